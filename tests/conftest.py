@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("kit")
+
+from kit import Cli, GitHost, Registry, Server  # noqa: E402
+from kit.tls import Authority  # noqa: E402
+
+
+@pytest.fixture
+def serve() -> Iterator[Callable]:
+    """Starts a server, and stops it when the test ends."""
+    running: list[Server] = []
+
+    def start(server: Server) -> Server:
+        running.append(server.start())
+        return server
+
+    yield start
+    for server in running:
+        server.stop()
+
+
+@pytest.fixture
+def host(tmp_path: Path, serve: Callable) -> GitHost:
+    return serve(GitHost(tmp_path / "host"))
+
+
+@pytest.fixture
+def cli(tmp_path: Path, host: GitHost) -> Cli:
+    return Cli(tmp_path / "machine", host)
+
+
+@pytest.fixture
+def registry(cli: Cli, serve: Callable) -> Registry:
+    """The registry that `cli` uses by default."""
+    registry = serve(Registry())
+    cli.npmrc(f"registry={registry.url}/")
+    return registry
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory: pytest.TempPathFactory) -> Authority:
+    return Authority(tmp_path_factory.mktemp("authority"))

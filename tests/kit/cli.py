@@ -1,0 +1,163 @@
+"""Runs the real `piplug` command in a scratch home."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kit.githost import GitHost
+from kit.plugin import Entries, Tree, read_tree
+from kit.terminal import converse
+
+PIPLUG = str(Path(sys.executable).with_name("piplug"))
+Arg = str | Path
+Json = dict[str, Any]
+
+
+@dataclass
+class Result:
+    exit_code: int
+    stdout: str
+    stderr: str
+
+    def __post_init__(self) -> None:
+        assert "Traceback (most recent call last)" not in self.output, self.output
+
+    @property
+    def output(self) -> str:
+        return self.stdout + self.stderr
+
+
+class Cli:
+    """One person's machine. `https://github.com/` and `https://git.test/` lead to `host`; nothing leads outside."""
+
+    def __init__(self, root: Path, host: GitHost | None = None) -> None:
+        self.root = root
+        self.host = host
+        self.home, self.cwd, self.tmp, self.bin = (root / name for name in ("home", "work", "tmp", "bin"))
+        for folder in (self.home, self.cwd, self.tmp, self.bin):
+            folder.mkdir(parents=True)
+        self.agent = self.home / "agent"
+        self.claude = self.home / "claude"
+        self.store = self.agent / "pi-claude" / "plugins"
+        self.index = self.store / "index.json"
+        self.env = {
+            "PATH": os.pathsep.join([str(self.bin), str(Path(shutil.which("git") or "").parent), "/usr/bin", "/bin"]),
+            "LANG": "C.UTF-8",
+            "HOME": str(self.home),
+            "PI_CODING_AGENT_DIR": str(self.agent),
+            "CLAUDE_CONFIG_DIR": str(self.claude),
+            "XDG_CACHE_HOME": str(self.home / "cache"),
+            "TMPDIR": str(self.tmp),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "PYTHONPATH": str(Path(__file__).with_name("startup")),
+        }
+        self.stub("ssh", "exit 255")
+        if host:
+            for base in ("https://github.com/", "https://git.test/"):
+                self.git_config(f'url "{host.url}/"', insteadOf=base)
+
+    def another(self, name: str = "other") -> Cli:
+        """A second machine, with an empty store and the same git host."""
+        return Cli(self.root.with_name(f"{self.root.name}-{name}"), self.host)
+
+    def git_config(self, section: str, **values: object) -> None:
+        with (self.home / ".gitconfig").open("a") as config:
+            config.write(f"[{section}]\n" + "".join(f"\t{key} = {value}\n" for key, value in values.items()))
+
+    def npmrc(self, *lines: str) -> None:
+        (self.home / ".npmrc").write_text("".join(f"{line}\n" for line in lines))
+
+    def stub(self, name: str, body: str = "") -> Path:
+        """Put a shell script on PATH. `calls(name)` gives its arguments, one line for each call."""
+        Tree().script(name, f'echo "$*" >> "$0.calls"\n{body}').write(self.bin)
+        return self.bin / name
+
+    def calls(self, name: str) -> list[str]:
+        log = self.bin / f"{name}.calls"
+        return log.read_text().splitlines() if log.exists() else []
+
+    def inject(self, code: str) -> None:
+        """Run this Python at the start of each later command, in place of any earlier code."""
+        self.env["KIT_INJECT"] = textwrap.dedent(code)
+
+    def start(self, *args: Arg, env: dict[str, str] | None = None, cwd: Path | None = None) -> subprocess.Popen[str]:
+        return subprocess.Popen(
+            [PIPLUG, *map(str, args)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=cwd or self.cwd,
+            env=self.env | (env or {}),
+            encoding="utf-8",
+            start_new_session=True,
+        )
+
+    def run(self, *args: Arg, **options: Any) -> Result:
+        """Run with no terminal. Any exit code is allowed, but never a traceback."""
+        with self.start(*args, **options) as process:
+            try:
+                stdout, stderr = process.communicate(timeout=120)
+            finally:
+                process.kill()
+        return Result(process.returncode, stdout, stderr)
+
+    def ok(self, *args: Arg, **options: Any) -> Result:
+        result = self.run(*args, **options)
+        assert result.exit_code == 0, result.output
+        return result
+
+    def json(self, *args: Arg, exit_code: int = 0, **options: Any) -> Json:
+        result = self.run(*args, "--json", **options)
+        assert result.exit_code == exit_code, result.output
+        document = json.loads(result.stdout)
+        assert document["ok"] is (exit_code == 0)
+        return document
+
+    def plugin(self, *args: Arg, **options: Any) -> Json:
+        """The only plugin row of a command that succeeds."""
+        (row,) = self.json(*args, **options)["plugins"]
+        return row
+
+    def statuses(self, *args: Arg, **options: Any) -> dict[str, str]:
+        return {row["name"]: row["status"] for row in self.json(*args, **options)["plugins"]}
+
+    def refused(self, *args: Arg, exit_code: int = 1, **options: Any) -> Json:
+        """The error of a command that must fail, change nothing and leave nothing behind."""
+        before = self.picture()
+        document = self.json(*args, exit_code=exit_code, **options)
+        assert self.picture() == before
+        assert not list(self.tmp.iterdir())
+        assert document["error"]["hint"]
+        return document["error"]
+
+    def asked(self, *args: Arg, **options: Any) -> dict[str, Json]:
+        """The consent items, by name, of a command that must exit 3 and change nothing."""
+        before = self.picture()
+        document = self.json(*args, exit_code=3, **options)
+        assert self.picture() == before
+        return {item["name"]: item for item in document["consent"]}
+
+    def terminal(self, *args: Arg, answers: Sequence[str] = ()) -> Result:
+        """Run on a terminal, answering each `[y/N]` in turn. `stdout` is the whole screen."""
+        env = self.env | {"TERM": "xterm", "NO_COLOR": "1"}
+        return Result(*converse([PIPLUG, *map(str, args)], answers, cwd=self.cwd, env=env), "")
+
+    def installed(self) -> list[str]:
+        """The names in the user's index."""
+        return sorted(json.loads(self.index.read_text())["plugins"]) if self.index.exists() else []
+
+    def listed(self) -> dict[str, Json]:
+        return {row["name"]: row for row in self.json("list")["plugins"]}
+
+    def picture(self) -> Entries:
+        """Every file in the plugin store but its locks, to compare before and after."""
+        return {path: entry for path, entry in read_tree(self.store).items() if not path.endswith("lock")}
