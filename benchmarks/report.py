@@ -1,0 +1,89 @@
+"""The results as Markdown and as JSON."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+from dataclasses import asdict
+from pathlib import Path
+
+from benchmarks.goals import Verdict, verdicts
+from benchmarks.scenario import Group, Result, Row
+
+COLUMNS = ["Work", "Delay", "Run by", "Median", "Range", "Time ÷ first row", "Peak memory", "Requests", "Sent", "Goals"]
+
+
+def hardware() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    return (
+        f"{cores} cores of {model[1] if model else platform.machine()}, {memory:.0f} GiB, "
+        f"{platform.system()} {platform.release()}, Python {platform.python_version()}, "
+        f"load {os.getloadavg()[0]:.1f} at the start"
+    )
+
+
+def markdown(facts: dict[str, str], groups: list[tuple[Group, list[Result]]], notes: list[str]) -> str:
+    lines = ["# Benchmarks", "", *(f"- {name}: {value}" for name, value in facts.items())]
+    failures = []
+    for group, results in groups:
+        lines += ["", f"## {group.title}", "", _line(COLUMNS), _line(["---"] * len(COLUMNS))]
+        for result in results:
+            first, *others = result.rows
+            work = [f"{result.scenario.title} (`{result.scenario.name}`)", f"{result.delay_ms:g} ms"]
+            lines.append(_line([*work, *_figures(first, first), "; ".join(map(_verdict, verdicts(result)))]))
+            lines += [_line(["", "", *_figures(row, first), ""]) for row in others]
+            failures += [f"- `{result.scenario.name}`, {r.label}: {r.failure}" for r in result.rows if r.failure]
+    if notes:
+        lines += ["", *notes]
+    if failures:
+        lines += ["", "## Failures", "", *dict.fromkeys(failures)]
+    return "\n".join(lines)
+
+
+def document(facts: dict[str, str], groups: list[tuple[Group, list[Result]]], notes: list[str]) -> dict[str, object]:
+    rows = [
+        {
+            "group": group.name,
+            "scenario": result.scenario.name,
+            "title": result.scenario.title,
+            "delay_ms": result.delay_ms,
+            "rows": [asdict(row) | {"seconds": None if row.failure else row.median("seconds")} for row in result.rows],
+            "goals": [asdict(verdict) for verdict in verdicts(result)],
+        }
+        for group, results in groups
+        for result in results
+    ]
+    return {"facts": facts, "notes": notes, "results": rows}
+
+
+def _line(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _figures(row: Row, first: Row) -> list[str]:
+    if row.failure:
+        return [row.label, "**failed**", "", "", "", "", ""]
+    times = [sample.seconds * 1000 for sample in row.samples]
+    return [
+        row.label,
+        f"{row.median('seconds') * 1000:,.0f} ms",
+        f"{min(times):,.0f} to {max(times):,.0f}",
+        "" if row is first or first.failure else f"{row.median('seconds') / first.median('seconds'):.2f}",
+        _size(row.median("peak_bytes")),
+        f"{row.median('requests'):.0f}",
+        _size(row.median("bytes_sent")),
+    ]
+
+
+def _size(count: float) -> str:
+    return f"{count / 2**20:,.0f} MiB" if count >= 10 * 2**20 else f"{count / 2**10:,.0f} KiB"
+
+
+def _verdict(verdict: Verdict) -> str:
+    if verdict.measured is None:
+        return f"{verdict.goal}: not measured"
+    return f"{verdict.goal}: {'met' if verdict.met else '**missed**'} ({verdict.measured:.3g})"
