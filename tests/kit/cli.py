@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from kit.githost import GitHost
+from kit.marketplace import Marketplace
 from kit.plugin import Entries, Tree, read_tree
+from kit.repo import Repo
 from kit.terminal import converse
 
 PIPLUG = str(Path(sys.executable).with_name("piplug"))
@@ -150,6 +152,13 @@ class Cli:
         """Run on a terminal, answering each `[y/N]` in turn. `stdout` is the whole screen."""
         env = self.env | {"TERM": "xterm", "NO_COLOR": "1"}
         return Result(*converse([PIPLUG, *map(str, args)], answers, cwd=self.cwd, env=env), "")
+
+    def subscribe(self, marketplace: Marketplace) -> Repo:
+        """Publish a marketplace on the git host, and add it."""
+        assert self.host
+        repo = self.host.publish(marketplace)
+        self.ok("marketplace", "add", f"acme/{marketplace.name}")
+        return repo
 
     def installed(self) -> list[str]:
         """The names in the user's index."""
