@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
+from piplug.text import redact
+
 Code = Literal[
     "ambiguous",
     "auth",
@@ -49,10 +51,10 @@ class PiplugError(Exception):
     """What failed, and the next step. `details` are further keys of the JSON result."""
 
     def __init__(self, code: Code, message: str, hint: str, **details: Any) -> None:
-        super().__init__(message)
+        super().__init__(redact(message))
         self.code: Code = code
-        self.message = message
-        self.hint = hint
+        self.message = redact(message)
+        self.hint = redact(hint)
         self.details = details
 
     @property

@@ -1,0 +1,190 @@
+"""The calls that the command line and pi both make. Each returns what `--json` prints, or raises `PiplugError`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import NotRequired, TypedDict, Unpack, cast
+
+from piplug.errors import PiplugError, from_os_error
+from piplug.install.session import Options, Session
+from piplug.install.ui import Ui
+from piplug.model import Json
+from piplug.store.layout import Layout, agent_folder
+
+
+class Flags(TypedDict, total=False):
+    """The keywords that the calls share; `Options` explains them."""
+
+    project: bool
+    dry_run: bool
+    yes: bool
+    accept: Sequence[str]
+    offline: bool
+    allow_local: bool
+
+
+class Result(TypedDict):
+    """`ok` is false when only some of the work succeeded. Some calls add keys of their own."""
+
+    ok: bool
+    warnings: list[str]
+    plugins: list[Json]
+    marketplaces: NotRequired[list[Json]]
+    error: NotRequired[dict[str, str]]
+    dry_run: NotRequired[bool]
+
+
+class Piplug:
+    def __init__(self, agent: str | None = None, cwd: str | None = None, ui: Ui | None = None) -> None:
+        """`agent` is pi's agent folder; `cwd` decides the project, and what relative paths mean."""
+        self.layout = Layout(os.path.abspath(agent) if agent else agent_folder())
+        self.cwd = cwd
+        self.ui = ui or Ui()
+
+    def run(self, work: Callable[[Session], Json], flags: Flags | None = None, *, looks: bool = False) -> Result:
+        """Run `work` in a session of its own. One that only `looks` stages outside the store and runs no command."""
+        options = Options(**(flags or {}))
+        warnings: list[str] = []
+        try:
+            session = Session(
+                self.layout, self.cwd or os.getcwd(), self.ui, options._replace(dry_run=options.dry_run or looks)
+            )
+            warnings = session.warnings
+            with session.cleanup:
+                result = work(session)
+        except (PiplugError, OSError) as cause:
+            error = cause if isinstance(cause, PiplugError) else from_os_error(cause)
+            error.details["warnings"] = warnings
+            raise error from (None if error is cause else cause)
+        return cast(
+            Result,
+            {
+                "ok": True,
+                "warnings": warnings,
+                "plugins": [],
+                **result,
+                **({"dry_run": True} if options.dry_run else {}),
+            },
+        )
+
+    def _install(self, work: Callable[[Session], Json], flags: Flags) -> Result:
+        def finish(session: Session) -> Json:
+            result = work(session)
+            new = [row["name"] for row in result.get("plugins", ()) if row["status"] in ("added", "updated", "enabled")]
+            if new and not session.options.dry_run:
+                from piplug.install.options import ask_required
+
+                ask_required(session, new)
+            return result
+
+        return self.run(finish, flags)
+
+    def add(
+        self,
+        specs: Sequence[str],
+        *,
+        name: str | None = None,
+        path: str | None = None,
+        sha256: str | None = None,
+        pin: bool = False,
+        root: str | None = None,
+        disabled: bool = False,
+        **flags: Unpack[Flags],
+    ) -> Result:
+        from piplug.install import add, requests
+
+        return self._install(
+            lambda s: add.add(s, specs, requests.Flags(name, path, sha256, pin, root), disabled=disabled), flags
+        )
+
+    def update(self, names: Sequence[str] = (), *, pin: bool = False, **flags: Unpack[Flags]) -> Result:
+        from piplug.install.update import update
+
+        return self._install(lambda session: update(session, names, pin=pin), flags)
+
+    def remove(self, names: Sequence[str], *, purge: bool = False, **flags: Unpack[Flags]) -> Result:
+        from piplug.install.switches import remove
+
+        return self.run(lambda session: remove(session, names, purge=purge), flags)
+
+    def enable(self, names: Sequence[str], **flags: Unpack[Flags]) -> Result:
+        from piplug.install.switches import switch
+
+        return self._install(lambda session: switch(session, names, on=True), flags)
+
+    def disable(self, names: Sequence[str], **flags: Unpack[Flags]) -> Result:
+        from piplug.install.switches import switch
+
+        return self.run(lambda session: switch(session, names, on=False), flags)
+
+    def list_plugins(self, **flags: Unpack[Flags]) -> Result:
+        from piplug.install.listing import list_plugins
+
+        return self.run(list_plugins, flags, looks=True)
+
+    def show(
+        self,
+        spec: str,
+        *,
+        path: str | None = None,
+        sha256: str | None = None,
+        pin: bool = False,
+        **flags: Unpack[Flags],
+    ) -> Result:
+        from piplug.install.preview import show
+
+        return self.run(lambda session: show(session, spec, path=path, sha256=sha256, pin=pin), flags, looks=True)
+
+    def diff(self, name: str, spec: str | None = None, **flags: Unpack[Flags]) -> Result:
+        from piplug.install.preview import diff
+
+        return self.run(lambda session: diff(session, name, spec), flags, looks=True)
+
+    def outdated(self, **flags: Unpack[Flags]) -> Result:
+        from piplug.install.preview import outdated
+
+        return self.run(outdated, flags, looks=True)
+
+    def search(self, words: Sequence[str] = (), *, marketplace: str | None = None, **flags: Unpack[Flags]) -> Result:
+        from piplug.install.search import search
+
+        return self.run(lambda session: search(session, words, marketplace), flags, looks=True)
+
+    def config(
+        self,
+        name: str,
+        values: Mapping[str, str | None] | None = None,
+        unset: Sequence[str] = (),
+        **flags: Unpack[Flags],
+    ) -> Result:
+        from piplug.install.options import configure
+
+        return self.run(lambda session: configure(session, name, values or {}, unset), flags)
+
+    def import_installs(self, names: Sequence[str] = (), **flags: Unpack[Flags]) -> Result:
+        from piplug.install.claude import import_installs
+
+        return self._install(lambda session: import_installs(session, names), flags)
+
+    def marketplace_add(
+        self, source: str, *, name: str | None = None, path: str | None = None, **flags: Unpack[Flags]
+    ) -> Result:
+        from piplug.install import marketplaces
+
+        return self.run(lambda session: marketplaces.add(session, source, name, path), flags)
+
+    def marketplace_update(self, names: Sequence[str] = (), **flags: Unpack[Flags]) -> Result:
+        from piplug.install import marketplaces
+
+        return self.run(lambda session: marketplaces.update(session, names), flags)
+
+    def marketplace_remove(self, names: Sequence[str], *, plugins: bool = False, **flags: Unpack[Flags]) -> Result:
+        from piplug.install import marketplaces
+
+        return self.run(lambda session: marketplaces.remove(session, names, plugins=plugins), flags)
+
+    def marketplace_list(self, **flags: Unpack[Flags]) -> Result:
+        from piplug.install import marketplaces
+
+        return self.run(marketplaces.list_marketplaces, flags, looks=True)

@@ -1,0 +1,1 @@
+"""Marketplaces, their entries, and what Claude Code has installed."""

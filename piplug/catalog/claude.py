@@ -1,0 +1,141 @@
+"""What Claude Code has installed. Its folder is only ever read, and a damaged file there is only a warning."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from piplug import names
+from piplug.documents import parse_object, read_file
+from piplug.errors import PiplugError
+from piplug.model import Json, Source
+from piplug.store.layout import claude_folder
+
+
+class ClaudeInstall(NamedTuple):
+    name: str
+    marketplace: str
+    scope: str
+    enabled: bool
+    path: str
+    version: str | None
+    commit: str | None
+    declared: Json  # what Claude Code kept of the marketplace entry
+    is_copy: bool  # else `path` is inside a folder marketplace
+
+
+class ClaudeConfig:
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self.folder = claude_folder()
+        self.plugins = os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR") or os.path.join(self.folder, "plugins")
+        self._warn = warn
+
+    def read(self, *parts: str) -> Json:
+        path = os.path.join(*parts)
+        try:
+            return parse_object(read_file(path), path, "bad-config")
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except (PiplugError, OSError) as error:
+            reason = error.message if isinstance(error, PiplugError) else f"`{path}`: {error.strerror}"
+            self._warn(f"A file of Claude Code's is left out: {reason}")
+            return {}
+
+    def settings(self, project: str | None = None) -> list[Json]:
+        """Weakest first. `project` is given only if the person has trusted it."""
+        files = [(self.folder, "settings.json")]
+        if project:
+            files += [(project, ".claude/settings.json"), (project, ".claude/settings.local.json")]
+        return [self.read(*file) for file in files]
+
+    def marketplaces(self) -> dict[str, Json]:
+        return {
+            name: row
+            for name, row in self.read(self.plugins, "known_marketplaces.json").items()
+            if isinstance(row, dict)
+        }
+
+    def installs(self, cwd: str, agent: str) -> list[ClaudeInstall]:
+        """The user's, and those of the project around `cwd` if pi has a saved yes for it."""
+        rows = self.read(self.plugins, "installed_plugins.json").get("plugins", {})
+        if not isinstance(rows, dict):
+            self._warn("Claude Code's `installed_plugins.json` is damaged, so its plugins are left out")
+        if not rows or not isinstance(rows, dict):
+            return []
+        project = trusted_project(cwd, agent)
+        enabled: Json = {}
+        for settings in self.settings(project):
+            enabled |= settings["enabledPlugins"] if isinstance(settings.get("enabledPlugins"), dict) else {}
+        found = []
+        for key, records in rows.items():
+            name, _, marketplace = key.partition("@")
+            records = records if isinstance(records, list) else [records]
+            if not (names.is_name(name) and names.is_name(marketplace) and all(isinstance(r, dict) for r in records)):
+                self._warn(f"Claude Code's record of `{key}` is damaged, so it is left out")
+                continue
+            here = [r for r in records if not r.get("projectPath") or r["projectPath"] == project]
+            if here:
+                record = max(here, key=lambda r: bool(r.get("projectPath")))
+                found.append(self._install(name, marketplace, record, enabled.get(key) is True))
+        return found
+
+    def _install(self, name: str, marketplace: str, record: Json, enabled: bool) -> ClaudeInstall:
+        def field(key: str) -> str | None:
+            return record[key] if isinstance(record.get(key), str) and "\0" not in record[key] else None
+
+        version = field("version")
+        cached = os.path.join(self.plugins, "cache", marketplace, name, re.sub(r"[^\w.-]", "-", version or "unknown"))
+        declared = record["entryDeclarations"] if isinstance(record.get("entryDeclarations"), dict) else {}
+        scope = "project" if record.get("projectPath") else "user"
+        path = copy = field("installPath") or cached
+        if isinstance(relative := declared.get("relativeSource"), str):
+            # A folder marketplace's plugins load from the folder, not from the copy.
+            source = source_of(self.marketplaces().get(marketplace, {}))
+            if (
+                source
+                and source[0]["kind"] == "folder"
+                and os.path.isdir(live := os.path.join(source[0]["location"], relative))
+            ):
+                path = os.path.normpath(live)
+        return ClaudeInstall(
+            name, marketplace, scope, enabled, path, version, field("gitCommitSha"), declared, path == copy
+        )
+
+    def catalog_file(self, marketplace: str) -> str | None:
+        location = self.marketplaces().get(marketplace, {}).get("installLocation")
+        paths = (location, f"{location}/.claude-plugin/marketplace.json") if isinstance(location, str) else ()
+        return next((path for path in paths if os.path.isfile(path)), None)
+
+
+def source_of(known: Json) -> tuple[Source, str | None] | None:
+    """A row of `known_marketplaces.json` as a source and a ref."""
+    from piplug.net.addresses import split_login
+
+    raw = known["source"] if isinstance(known.get("source"), dict) else {}
+    kind = str(raw.get("source"))
+    location = raw.get({"github": "repo", "directory": "path", "file": "path"}.get(kind, "url"))
+    ref = raw["ref"] if isinstance(raw.get("ref"), str) else None
+    if not isinstance(location, str) or not location.isprintable():
+        return None
+    if kind in ("github", "git"):
+        return {"kind": "git", "location": f"github:{location}" if kind == "github" else split_login(location)[0]}, ref
+    if kind == "directory" or (kind == "file" and location.endswith("/.claude-plugin/marketplace.json")):
+        return {"kind": "folder", "location": location.removesuffix("/.claude-plugin/marketplace.json")}, None
+    return ({"kind": "json", "location": split_login(location)[0]}, None) if kind in ("url", "file") else None
+
+
+def trusted_project(cwd: str, agent: str) -> str | None:
+    """The project around `cwd`, if pi's `trust.json` has a yes for it. The nearest answer counts."""
+    try:
+        answers = parse_object(read_file(os.path.join(agent, "trust.json")), "trust.json", "bad-config")
+    except (OSError, PiplugError):
+        return None
+    folders = [os.path.realpath(cwd)]
+    while (above := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(above)
+    home = os.path.realpath(os.path.expanduser("~"))
+    root = next((f for f in folders if f != home and os.path.isdir(os.path.join(f, ".claude"))), folders[0])
+    answer = next((answers[f] for f in folders[folders.index(root) :] if isinstance(answers.get(f), bool)), False)
+    return root if answer else None

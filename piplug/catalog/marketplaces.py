@@ -1,0 +1,221 @@
+"""Finding, fetching and keeping catalogs."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from piplug import names, text
+from piplug.catalog.catalog import FILE, Catalog
+from piplug.documents import read_file
+from piplug.errors import PiplugError
+from piplug.model import Marketplace, Source
+from piplug.net.addresses import Reach
+from piplug.parallel import Memo
+from piplug.store.files import write_atomic
+from piplug.store.layout import Layout, shipped
+
+if TYPE_CHECKING:
+    from piplug.sources.base import Fetcher
+
+# Claude Code keeps these for the `anthropics` organisation, and people trust them for that reason.
+_ANTHROPIC = (
+    *("claude-code-marketplace", "claude-code-plugins", "claude-plugins-official", "claude-plugins-community"),
+    *("claude-community", "claude-tag-plugins", "claude-plugin-directory", "claude-for-legal", "agent-skills"),
+    *("claude-for-financial-services", "anthropic-marketplace", "anthropic-plugins", "anthropic-agent-skills"),
+    *("anthropic-plugin-directory", "knowledge-work-plugins", "life-sciences", "financial-services-plugins"),
+    *("first-party-plugins", "healthcare"),
+)
+
+
+def describe(name: str, source: Source, ref: str | None = None) -> Marketplace:
+    """A marketplace that has not been fetched yet."""
+    return {"name": name, "source": source, "ref": ref, "pin": {}, "file": None, "updated": 0}
+
+
+def starter() -> Marketplace:
+    return describe(names.STARTER, {"kind": "starter", "location": names.STARTER})
+
+
+@cache
+def well_known() -> dict[str, Marketplace]:
+    repositories = json.loads(read_file(shipped("well-known.json")))
+    return {name: describe(name, {"kind": "git", "location": f"github:{repo}"}) for name, repo in repositories.items()}
+
+
+def rightful_owner(name: str, source: Source) -> str | None:
+    """Who has the claim to a built-in, well-known or reserved name, if `source` has not."""
+    key = name.lower().replace(".", "-").replace("_", "-")
+    known = {names.STARTER: starter(), **well_known()}.get(key)
+    if known and names.identity(known["source"]) != names.identity(source):
+        return "piplug itself" if key == names.STARTER else f"`{known['source']['location']}`"
+    if key in _ANTHROPIC and not names.repository(source["location"]).startswith("github.com/anthropics/"):
+        return "the `anthropics` organisation on GitHub"
+    return None
+
+
+def is_live(source: Source) -> bool:
+    """Whether the catalog is read in place each time, as a folder's is."""
+    return source["kind"] in ("starter", "folder") or (source["kind"] == "json" and "://" not in source["location"])
+
+
+def fetch_catalog(marketplace: Marketplace, fetcher: Callable[[], Fetcher], reach: Reach, login: str = "") -> Catalog:
+    """The catalog as its source has it now."""
+    source = marketplace["source"]
+    fresh: Marketplace = {**marketplace, "pin": {}, "file": None, "updated": int(time.time())}
+    if is_live(source):
+        return Catalog(fresh, _read_in_place(source))
+    from piplug.sources.base import Want, browse, reader
+    from piplug.sources.view import read_document
+
+    if source["kind"] == "json":
+        return Catalog(fresh, _download(source["location"], login, fetcher(), reach))
+    want = Want(source, marketplace["ref"], rule="entry", reach=reach, login=login)
+    fresh["pin"] = reader(source).resolve(want, fetcher())
+    view = browse(want, fresh["pin"], fetcher())
+    if source["kind"] == "air":
+        from piplug.sources.air import as_marketplace
+
+        return Catalog(fresh, as_marketplace(want, view, fetcher()), login)
+    if (data := read_document(view, f"{source.get('path', '')}/{FILE}".lstrip("/"))) is None:
+        raise _no_catalog(source)
+    return Catalog(fresh, data, login)
+
+
+def _no_catalog(source: Source) -> PiplugError:
+    message = f"`{names.describe(source)}` has no `{FILE}`"
+    return PiplugError(
+        "not-found", message, "Check the source; if it is a single plugin, use `piplug add`", catalog=False
+    )
+
+
+def _read_in_place(source: Source) -> bytes:
+    path = source["location"]
+    if source["kind"] != "json":
+        top = os.path.realpath(shipped(path) if source["kind"] == "starter" else path)
+        path = os.path.realpath(os.path.join(top, source.get("path", ""), FILE))
+        if os.path.commonpath([top, path]) != top:
+            raise PiplugError("unsafe-link", f"The link `{FILE}` leaves its source", "Replace the link with a copy")
+    if not os.path.isfile(path):
+        raise _no_catalog(source)
+    return read_file(path)
+
+
+def _download(url: str, login: str, fetcher: Fetcher, reach: Reach) -> bytes:
+    from urllib.parse import unquote
+
+    from piplug.net.addresses import check_encrypted
+    from piplug.net.http import Request, basic
+
+    check_encrypted(url)
+    secrets = {"Authorization": basic(*map(unquote, login.partition(":")[::2]))} if login else None
+    hint = "piplug stores no login for a catalog's address; put the marketplace in a git repository instead"
+    return fetcher.http.document(Request(url, reach, {"Accept": "application/json"}, secrets), hint)
+
+
+class Shelf:
+    """The catalogs that one command sees, each read or fetched once."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        registered: dict[str, Marketplace],
+        fetcher: Callable[[], Fetcher],
+        reach: Callable[[Source], Reach],
+    ) -> None:
+        self._layout = layout
+        self._fetcher = fetcher
+        self._reach = reach
+        self._memo = Memo()
+        self.registered = {names.STARTER: starter(), **registered}
+        self.fetched: dict[str, Catalog] = {}  # for the commit to keep
+
+    def find(self, name: str) -> Marketplace:
+        known = {**well_known(), **self.registered}
+        if found := known.get(name) or next((known[key] for key in known if key.lower() == name.lower()), None):
+            return found
+        hint = text.suggest(name, known, "Add it with `piplug marketplace add <source>`")
+        raise PiplugError("not-found", f"There is no marketplace `{name}`", hint)
+
+    def stored(self, marketplace: Marketplace) -> Catalog | None:
+        """The catalog as far as this machine knows it, with no request."""
+
+        def read() -> Catalog | None:
+            if is_live(marketplace["source"]):
+                return Catalog(marketplace, _read_in_place(marketplace["source"]))
+            path = self._layout.path("catalogs", os.path.basename(marketplace["file"] or "none"))
+            try:
+                return Catalog(marketplace, read_file(path))
+            except (FileNotFoundError, PiplugError):
+                return None
+
+        return self.fetched.get(marketplace["name"]) or self._memo.get(("stored", marketplace["name"]), read)
+
+    def load(self, marketplace: Marketplace) -> Catalog:
+        return self.stored(marketplace) or self.refresh(marketplace)
+
+    def readable(self, warn: Callable[[str], None]) -> list[Catalog]:
+        """The registered catalogs. One that cannot be read is a warning, and hides no other."""
+        catalogs = []
+        for name, marketplace in self.registered.items():
+            try:
+                catalogs.append(self.load(marketplace))
+            except PiplugError as error:
+                warn(error.about(name).message)
+        return catalogs
+
+    def refresh(self, marketplace: Marketplace, login: str = "") -> Catalog:
+        def fetch() -> Catalog:
+            if kept := self._unchanged(marketplace):
+                return kept
+            catalog = fetch_catalog(marketplace, self._fetcher, self._reach(marketplace["source"]), login)
+            check_tag(marketplace, catalog.marketplace)
+            return catalog
+
+        key = ("fresh", marketplace["name"], *names.identity(marketplace["source"]), marketplace["ref"])
+        catalog = self._memo.get(key, fetch)
+        if marketplace["name"]:
+            self.fetched[marketplace["name"]] = catalog
+        return catalog
+
+    def _unchanged(self, marketplace: Marketplace) -> Catalog | None:
+        """One small request tells whether a git catalog is still the stored one."""
+        if marketplace["source"]["kind"] != "git" or not marketplace["file"]:
+            return None
+        from piplug.sources.base import Want, reader
+
+        want = Want(marketplace["source"], marketplace["ref"], rule="entry", reach=self._reach(marketplace["source"]))
+        if reader(want.source).resolve(want, self._fetcher()) != marketplace["pin"] or not (
+            kept := self.stored(marketplace)
+        ):
+            return None
+        kept.marketplace = {**marketplace, "updated": int(time.time())}
+        return kept
+
+    def keep(self, catalog: Catalog) -> Marketplace:
+        """The record for the index, once the catalog is stored."""
+        if is_live(catalog.marketplace["source"]):
+            return catalog.marketplace
+        path = self._layout.path("catalogs", name := catalog.file_name)
+        if not os.path.exists(path) or read_file(path) != catalog.data:
+            write_atomic(path, catalog.data, durable=False)
+        return {**catalog.marketplace, "file": name}
+
+
+def check_tag(known: Marketplace, fresh: Marketplace) -> None:
+    old, new = known["pin"], fresh["pin"]
+    if old.get("ref") and old.get("ref") == new.get("ref") and old["commit"] != new["commit"]:
+        command = f"piplug marketplace add {names.spell(known['source'])}@{new['commit']} --name {known['name']}"
+        raise tag_moved(old["ref"], old["commit"], new["commit"], command)
+
+
+def tag_moved(tag: str, recorded: str, found: str, command: str) -> PiplugError:
+    return PiplugError(
+        "tag-moved",
+        f"The tag `{tag}` was recorded as {recorded}, but now names {found}",
+        f"Find out why it moved; to accept the new commit, run `{command}`",
+    )

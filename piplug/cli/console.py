@@ -1,0 +1,130 @@
+"""Where a command's text goes and its answers come from."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+from piplug import text
+from piplug.install.ui import Item, Ui
+
+_COLOURS = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+
+
+class Styled(str):
+    """Text with a colour. It is plain text until a console shows it, so outside text can never add a colour."""
+
+    style: str
+
+
+def styled(content: str, style: str) -> Styled:
+    span = Styled(content)
+    span.style = style
+    return span
+
+
+Line = str | list[str]  # a list is the parts of one line
+
+
+def format_line(line: Line, *, colour: bool = False) -> str:
+    parts = []
+    for part in [line] if isinstance(line, str) else line:
+        shown = text.visible(part)
+        parts.append(
+            f"\x1b[{_COLOURS[part.style]}m{shown}\x1b[0m" if colour and isinstance(part, Styled) and shown else shown
+        )
+    return "".join(parts).rstrip(" ")
+
+
+class Console(Ui, ABC):
+    """What the commands print through. The terminal is one; pi's bridge has another."""
+
+    width = 10_000
+    cwd: str | None = None
+
+    @abstractmethod
+    def write(self, content: str) -> None:
+        """Results, already made safe."""
+
+    def out(self, lines: Iterable[Line]) -> None:
+        self.write("".join(f"{format_line(line)}\n" for line in lines))
+
+    @abstractmethod
+    def err(self, lines: Iterable[Line]) -> None:
+        """Warnings, errors and questions."""
+
+    def notice(self, message: str) -> None:
+        self.err([message])
+
+    def warn(self, message: str) -> None:
+        self.err([[styled("warning: ", "yellow"), message]])
+
+    def consent(self, items: list[Item]) -> bool:
+        from piplug.cli.question import describe, question
+
+        self.err(describe(items, tokens=not self.interactive))
+        return self.interactive and self.confirm(question(items))
+
+
+class Terminal(Console):
+    def __init__(self) -> None:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        self.interactive = self.owns_terminal = os.isatty(0) and os.isatty(2)
+        self._capable = os.environ.get("TERM") != "dumb"
+        self._shows_progress = self._capable and os.isatty(2)
+        self._progress_at = time.monotonic()
+        self._progress_shown = False
+        self._guard = threading.RLock()
+        if os.isatty(1):
+            self.width = os.get_terminal_size(1).columns or 100
+
+    def _format(self, lines: Iterable[Line], descriptor: int) -> str:
+        colour = self._capable and not os.environ.get("NO_COLOR") and os.isatty(descriptor)
+        return "".join(f"{format_line(line, colour=colour)}\n" for line in lines)
+
+    def _show(self, content: str) -> None:
+        with self._guard:
+            sys.stderr.write(("\r\x1b[K" if self._progress_shown else "") + content)
+            sys.stderr.flush()
+            self._progress_shown = False
+
+    def write(self, content: str) -> None:
+        self._show("")
+        sys.stdout.write(content)
+        sys.stdout.flush()
+
+    def out(self, lines: Iterable[Line]) -> None:
+        self.write(self._format(lines, 1))
+
+    def err(self, lines: Iterable[Line]) -> None:
+        self._show(self._format(lines, 2))
+
+    def progress(self, message: str) -> None:
+        with self._guard:
+            if self._shows_progress and (not self._progress_shown or time.monotonic() > self._progress_at + 0.05):
+                self._show(f"{text.visible(message)}…")
+                self._progress_shown, self._progress_at = True, time.monotonic()
+
+    def confirm(self, question: str) -> bool:
+        return self.interactive and (self.ask(f"{question} [y/N]", secret=False) or "").strip().lower() in ("y", "yes")
+
+    def ask(self, question: str, *, secret: bool) -> str | None:
+        prompt = text.visible(question) + (" " if question.endswith("]") else ": ")
+        if secret and self.interactive:
+            import getpass
+
+            self._show("")
+            try:
+                return getpass.getpass(prompt, sys.stderr)
+            except EOFError:
+                return None
+        self._show(prompt if self.interactive else "")
+        answer = sys.stdin.readline() if sys.stdin else ""
+        return answer.rstrip("\r\n") if answer else None

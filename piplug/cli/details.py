@@ -1,0 +1,55 @@
+"""`show` and `diff` as text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from piplug.cli.console import Line, styled
+from piplug.cli.question import behaviour_lines, difference_lines
+from piplug.cli.render import table
+from piplug.model import Json
+from piplug.plugin.behaviour import as_hosts
+
+_PROVIDED = ("skills", "commands", "agents", "output_styles", "themes", "workflows", "options")
+
+
+def show(result: Json, width: int) -> Iterator[Line]:
+    for row in result["plugins"]:
+        state = row["status"] if row["installed"] else "not installed"
+        yield [
+            styled(row["name"], "bold"),
+            f" {row['label']}, {state}",
+            ", from Claude Code" * (row["origin"] == "claude"),
+        ]
+        if row["description"]:
+            yield " ".join(row["description"].split())
+        yield ""
+        facts = {
+            "source": row["source"],
+            "from": row.get("fetched_from") if row.get("fetched_from") != row["source"] else None,
+            "commit": row["commit"],
+            "digest": row["digest"],
+            "folder": row["path"],
+            "needs": ", ".join(row["dependencies"]),
+            **{kind.replace("_", " "): ", ".join(row["provides"][kind]) for kind in _PROVIDED},
+            "turned off": ", ".join(row.get("disabled_components", ())),
+            "prompt cost": f"about {row['prompt_tokens']:,} tokens in every prompt",
+            "versions kept": ", ".join(version["label"] for version in row.get("versions", ())),
+        }
+        yield from table([[styled(f"  {name}", "cyan"), value] for name, value in facts.items() if value])
+        yield ""
+        yield "It runs:" if row["runs"] else "It runs nothing."
+        yield from behaviour_lines([*row["runs"], *as_hosts(row["hosts"])], most=40)
+        if row["unsupported"]:
+            yield ""
+            yield "pi cannot use:"
+            yield from (f"  {gap}" for gap in row["unsupported"])
+
+
+def diff(result: Json, width: int) -> Iterator[Line]:
+    for row in result["plugins"]:
+        if "previous" not in row:
+            yield [styled(row["name"], "bold"), f" {row['label']}: no difference"]
+            continue
+        yield [styled(row["name"], "bold"), f" {row['previous']['label']} → {row['label']}"]
+        yield from list(difference_lines(row, most=200)) or ["  Only its source or marketplace entry differs."]

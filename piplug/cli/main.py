@@ -1,0 +1,77 @@
+"""The top-level command. Each family of commands is imported only when it is used."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+import click
+
+from piplug import text
+from piplug.cli.run import Invocation
+from piplug.errors import PiplugError
+from piplug.version import __version__
+
+# Each section of the help, with its commands and the module that defines each.
+SECTIONS = {
+    "Plugins": dict.fromkeys(("add", "update", "remove", "enable", "disable", "config", "import"), "plugins"),
+    "Looking": dict.fromkeys(("list", "show", "search", "outdated", "diff"), "looking"),
+    "Marketplaces": {"marketplace": "marketplaces"},
+    "Setting up": {"completion": "completion"},
+}
+MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
+ALIASES = {"install": "add", "uninstall": "remove"}
+
+
+class Group(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing and not args[0].startswith("-") and not self.get_command(ctx, args[0]):
+            hint = text.suggest(
+                args[0], self.list_commands(ctx), f"Run `{ctx.command_path} --help` to see the commands"
+            )
+            raise PiplugError("usage", f"There is no command `{args[0]}`", hint)
+        return super().resolve_command(ctx, args)
+
+
+class _Top(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*MODULES, *ALIASES]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if (name := ALIASES.get(cmd_name, cmd_name)) not in MODULES:
+            return None
+        module = importlib.import_module(f"piplug.cli.{MODULES[name]}")
+        return next(value for value in vars(module).values() if isinstance(value, click.Command) and value.name == name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            with formatter.section(title):
+                commands = filter(None, (self.get_command(ctx, name) for name in names))
+                formatter.write_dl([(str(command.name), command.get_short_help_str(70)) for command in commands])
+
+
+@click.group("piplug", cls=_Top, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, "-V", "--version", message="piplug %(version)s")
+def piplug() -> None:
+    """Install Claude Code plugins for the pi coding agent.
+
+    Try `piplug add guardrails@starter`. Every command takes `--json` and `--help`.
+    """
+
+
+def dispatch(arguments: list[str], invocation: Invocation) -> int:
+    try:
+        code: Any = piplug.main(arguments, "piplug", obj=invocation, standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        invocation.console.err(error.format_message().splitlines())
+        return 2
+    except click.UsageError as error:
+        hint = f"Run `{error.ctx.command_path if error.ctx else 'piplug'} --help`"
+        raise PiplugError("usage", error.format_message().removesuffix("."), hint) from error
+    except click.Abort as error:
+        raise KeyboardInterrupt from error
+    except SystemExit as done:  # how click ends a completion request
+        code = done.code
+    return int(code or 0)

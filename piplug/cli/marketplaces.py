@@ -1,0 +1,61 @@
+"""`piplug marketplace`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from piplug.cli import flags, render
+from piplug.cli.main import Group
+from piplug.cli.run import Invocation
+
+
+@click.group(cls=Group)
+def marketplace() -> None:
+    """Add, refresh, remove and list catalogs of plugins."""
+
+
+@marketplace.command()
+@click.argument("source")
+@click.option("--name", help="Register it under this name.")
+@click.option("--path", metavar="DIR", help="The marketplace's folder inside the source.")
+@click.option("-y", "--yes", is_flag=True, hidden=True)
+@flags.changing
+@click.pass_obj
+def add(run: Invocation, /, **arguments: Any) -> int:
+    """Register a marketplace.
+
+    SOURCE is `owner/repo[@ref]`, a git address, a folder, or the address of a `marketplace.json`.
+    """
+    return run.finish(run.piplug.marketplace_add(**arguments), render.marketplace_changes)
+
+
+@marketplace.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=flags.marketplaces)
+@flags.allow_local
+@flags.changing
+@click.pass_obj
+def update(run: Invocation, /, **arguments: Any) -> int:
+    """Refresh catalogs. No plugin moves."""
+    return run.finish(run.piplug.marketplace_update(**arguments), render.marketplace_changes)
+
+
+@marketplace.command()
+@click.argument("names", nargs=-1, required=True, metavar="NAME...", shell_complete=flags.marketplaces)
+@click.option("--plugins", is_flag=True, help="Remove its plugins too, keeping their data.")
+@click.option("-y", "--yes", is_flag=True, hidden=True)
+@flags.changing
+@click.pass_obj
+def remove(run: Invocation, /, **arguments: Any) -> int:
+    """Forget marketplaces. Their plugins stay installed."""
+    return run.finish(run.piplug.marketplace_remove(**arguments), render.marketplace_changes)
+
+
+@marketplace.command("list")
+@flags.project
+@flags.json
+@click.pass_obj
+def list_(run: Invocation, /, **arguments: Any) -> int:
+    """List your marketplaces, and those that piplug knows by name."""
+    return run.finish(run.piplug.marketplace_list(**arguments), render.marketplaces)

@@ -1,0 +1,160 @@
+"""Results as lines and tables."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+
+from piplug import text
+from piplug.cli.console import Line, styled
+from piplug.model import Json
+
+_COLOURS = {"failed": "red", "removed": "yellow", "disabled": "yellow", "current": "dim", "pinned": "dim"}
+_HELD = {"ref": "pinned", "commit": "pinned", "rollback": "rolled back"}
+
+
+def table(rows: Sequence[Sequence[str]], width: int = 10_000) -> Iterator[Line]:
+    """Aligned columns. Only the last is cut to fit `width`."""
+    sizes = [max(len(text.visible(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    room = max(width - sum(size + 2 for size in sizes[:-1] if size), 20)
+    for row in rows:
+        line = []
+        for cell, size in zip(row[:-1], sizes, strict=False):
+            line += [cell, " " * (size + 2 - len(text.visible(cell)))] if size else []
+        yield [*line, row[-1] if len(row[-1]) <= room else text.shorten(row[-1], room)]
+
+
+def _status(row: Json) -> str:
+    return styled(row["status"], _COLOURS.get(row["status"], "green"))
+
+
+def _notes(row: Json, *more: str) -> str:
+    off = row.get("disabled_components")
+    notes = [
+        *more,
+        "project" if row["scope"] == "project" else "",
+        "from Claude Code" if row["origin"] == "claude" else "",
+        "dependency" if row.get("auto") else "",
+        f"without {', '.join(off)}" if off else "",
+    ]
+    return styled(", ".join(filter(None, notes)), "dim")
+
+
+def _dry_run(result: Json) -> Iterator[Line]:
+    if result.get("dry_run"):
+        yield styled("This was a dry run; nothing was changed.", "dim")
+
+
+def changes(result: Json, width: int) -> Iterator[Line]:
+    rows = []
+    for row in result["plugins"]:
+        version = f"{row['previous']['label']} → {row['label']}" if "previous" in row else row["label"]
+        off = not row["enabled"] and row["status"] not in ("disabled", "removed")
+        held = row["status"] == "pinned" and row["held"] in ("ref", "rollback")
+        notes = ("disabled" if off else "", "needs consent" if row.get("needs_consent") else "")
+        hint = f"`piplug update {row['name']}` moves it" if held else ""
+        rows.append([_status(row), styled(row["name"], "bold"), version, row["source"], _notes(row, *notes, hint)])
+    yield from table(rows) if rows else ["Nothing to do."]
+    yield from _dry_run(result)
+
+
+def _listed(row: Json, indent: str = "") -> list[str]:
+    source = (
+        f"{row['source']} ({row['subfolder']})" if row.get("subfolder") and not row["marketplace"] else row["source"]
+    )
+    notes = (
+        "hidden" if row["hidden"] else "",
+        _HELD.get(row.get("held") or "", ""),
+        "unpinned" if row.get("unpinned") else "",
+    )
+    return [styled(indent + row["name"], "bold"), row["label"], _status(row), source, _notes(row, *notes)]
+
+
+def plugins(result: Json, width: int) -> Iterator[Line]:
+    if not result["plugins"]:
+        yield "No plugins are installed. Try `piplug search`, or `piplug add guardrails@starter`."
+    yield from table([_listed(row) for row in result["plugins"]])
+
+
+def tree(result: Json, width: int) -> Iterator[Line]:
+    def key(row: Json, name: str) -> tuple[str, str, str]:
+        return row["origin"], row["scope"], name.lower()
+
+    by_name = {key(row, row["name"]): row for row in result["plugins"]}
+    needed = {key(row, name) for row in by_name.values() for name in row["dependencies"]}
+    drawn: set[int] = set()
+
+    def branch(row: Json, lead: str, rest: str) -> Iterator[list[str]]:
+        yield _listed(row, lead)
+        below = (
+            [] if id(row) in drawn else [by_name[key(row, n)] for n in row["dependencies"] if key(row, n) in by_name]
+        )
+        drawn.add(id(row))
+        for child in below:
+            last = child is below[-1]
+            yield from branch(child, rest + ("└─ " if last else "├─ "), rest + ("   " if last else "│  "))
+
+    rows = [line for name, row in by_name.items() if name not in needed for line in branch(row, "", "")]
+    yield from table(rows) if rows else plugins(result, width)
+
+
+def matches(result: Json, width: int) -> Iterator[Line]:
+    if not result["plugins"]:
+        yield "Nothing matches in your marketplaces. To look further, add `--marketplace claude-plugins-official`."
+    rows = []
+    for row in result["plugins"]:
+        mark = "installed" if row["installed"] else "unsupported" if row["unsupported"] else ""
+        about = text.shorten("; ".join(row["unsupported"]) or row["description"], 300)
+        rows.append([styled(row["source"], "bold"), styled(mark, "green" if row["installed"] else "yellow"), about])
+    yield from table(rows, width)
+
+
+def outdated(result: Json, width: int) -> Iterator[Line]:
+    rows = []
+    for row in result["plugins"]:
+        latest = f"→ {row['latest']['label']}" if "latest" in row else styled("check failed", "red")
+        rows.append([styled(row["name"], "bold"), row["label"], latest, _notes(row, _HELD.get(row["held"] or "", ""))])
+    yield from table(rows) if rows else ["Nothing is outdated."]
+
+
+def options(result: Json, width: int) -> Iterator[Line]:
+    rows = []
+    for option in result["options"]:
+        if option["sensitive"] and option["set"]:
+            value = "(set, hidden)"
+        elif option["value"] is None:
+            value = styled("(required)", "yellow") if option["required"] else "(not set)"
+        else:
+            value = str(option["value"]).lower() if isinstance(option["value"], bool) else str(option["value"])
+        rows.append([styled(option["key"], "bold"), value, option["description"]])
+    yield from table(rows, width) if rows else [f"`{result['name']}` has no options."]
+    yield from _dry_run(result)
+
+
+def _marketplace(row: Json) -> list[str]:
+    size = "" if row["plugins"] is None else text.count(row["plugins"], "plugin")
+    source = "(built in)" if row["source"] == "starter" else row["source"] + (f"@{row['ref']}" if row["ref"] else "")
+    return [styled(row["name"], "bold"), size, source]
+
+
+def marketplace_changes(result: Json, width: int) -> Iterator[Line]:
+    yield from table([[_status(row), *_marketplace(row)] for row in result["marketplaces"]])
+    yield from changes(result, width) if result["plugins"] or not result["marketplaces"] else _dry_run(result)
+
+
+def marketplaces(result: Json, width: int) -> Iterator[Line]:
+    rows = []
+    for row in result["marketplaces"]:
+        age = (
+            f"fetched {text.age(time.time() - row['updated'])}"
+            if row["updated"] and not row["source"].startswith("/")
+            else ""
+        )
+        rows.append(
+            [*_marketplace(row), styled(", ".join(filter(None, [age, "project" * (row["scope"] == "project")])), "dim")]
+        )
+    yield from table(rows)
+    if result["well_known"]:
+        yield ""
+        yield "Known by name, and fetched when first used:"
+        yield from table([[f"  {row['name']}", row["source"]] for row in result["well_known"]])

@@ -1,0 +1,1 @@
+"""The commands: each plans changes, gets consent for them, and commits them in one step."""

@@ -1,0 +1,140 @@
+"""A planned change to one plugin, and how it is reported."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from piplug import names
+from piplug.errors import PiplugError
+from piplug.model import Json, Record, Release, Status
+from piplug.store.layout import Layout
+
+if TYPE_CHECKING:
+    from piplug.install.pipeline import Candidate
+
+KEPT_VERSIONS = 3
+
+
+class Change(NamedTuple):
+    status: Status
+    record: Record  # as it will be; for `removed`, as it was
+    before: Record | None
+    candidate: Candidate | None = None
+    error: PiplugError | None = None
+
+    @property
+    def name(self) -> str:
+        return self.record["name"]
+
+    @property
+    def writes(self) -> bool:
+        staged = self.candidate is not None and self.candidate.tree is not None
+        return self.status == "removed" or self.record != self.before or staged
+
+
+def unchanged(record: Record, status: Status = "current", error: PiplugError | None = None) -> Change:
+    return Change(status, record, record, None, error)
+
+
+def release_of(record: Record) -> Json:
+    return {field: record[field] for field in Release.__annotations__}  # type: ignore[literal-required]
+
+
+def same_content(one: Release, other: Release) -> bool:
+    """A new commit or version string alone is no change."""
+    return (one["digest"], one["entry"] or {}, names.identity(one["source"])) == (
+        other["digest"],
+        other["entry"] or {},
+        names.identity(other["source"]),
+    )
+
+
+def change_for(candidate: Candidate, before: Record | None) -> Change:
+    """Install `candidate` over `before`, keeping the person's choices."""
+    job = candidate.job
+    name = before["name"] if before else candidate.name
+    record: Record = {
+        "name": name,
+        "source": job.want.source,
+        "pin": candidate.pin,
+        "digest": candidate.digest,
+        "folder": f"{name}/{candidate.pin.get('commit') or candidate.digest.removeprefix('sha256:')}",
+        "version": candidate.version,
+        "marketplace": job.origin,
+        "entry": job.entry,
+        "enabled": before["enabled"] if before else candidate.inventory["default_enabled"],
+        "consent": before["consent"] if before else None,
+        "auto": before["auto"] if before else False,
+        "held": before["held"] if before else None,
+        "off": before["off"] if before else [],
+        "inventory": candidate.inventory,
+        "previous": before["previous"] if before else [],
+    }
+    if not before:
+        return Change("added", record, None, candidate)
+    if "command_consent" in before:
+        record["command_consent"] = before["command_consent"]
+    if record["digest"] == before["digest"]:
+        record["folder"] = before["folder"]
+    if same_content(record, before):
+        record["inventory"] = before["inventory"]
+        return Change("current", record, before, candidate)
+    older = [release for release in before["previous"] if not same_content(release, record)]  # type: ignore[arg-type]
+    record["previous"] = [release_of(before), *older][:KEPT_VERSIONS]
+    record["consent"] = None
+    return Change("updated", record, before, candidate)
+
+
+def edited(change: Change, **fields: object) -> Change:
+    return change._replace(record={**change.record, **fields})  # type: ignore[typeddict-item]
+
+
+def version_label(release: Release) -> str:
+    """The shortest text that tells a person which version this is."""
+    pin = release["pin"]
+    commit = pin.get("commit", "")
+    exact = pin["ref"] if pin.get("ref", commit) != commit else (commit or release["digest"][7:])[:7]
+    version = release["version"]
+    return exact if not version else version if exact.endswith(version) else f"{version} ({exact})"
+
+
+def release_row(release: Release) -> Json:
+    pin = release["pin"]
+    return {
+        "source": names.spec_of(release),
+        "ref": pin.get("ref") or (pin.get("follows") if pin.get("follows") != "HEAD" else None),
+        "version": release["version"],
+        "commit": pin.get("commit"),
+        "sha": release["folder"].partition("/")[2],
+        "digest": release["digest"],
+        "label": version_label(release),
+    }
+
+
+def row(layout: Layout, scope: str, record: Record, status: str) -> Json:
+    origin = record["marketplace"]
+    return {
+        "name": record["name"],
+        "status": status,
+        "enabled": record["enabled"] and status != "removed",
+        "origin": "piplug",
+        "scope": scope,
+        **release_row(record),
+        "path": layout.tree(record["folder"]),
+        "marketplace": origin["name"] if origin else None,
+        "subfolder": record["source"].get("path"),
+        "unpinned": record["pin"].get("unpinned", False),
+        "held": record["held"],
+        "auto": record["auto"],
+        "dependencies": list(dict.fromkeys(need["name"] for need in record["inventory"]["dependencies"])),
+        "disabled_components": record["off"],
+    }
+
+
+def change_row(layout: Layout, scope: str, change: Change) -> Json:
+    result = row(layout, scope, change.record, change.status)
+    if change.before and change.status in ("updated", "rolled-back"):
+        result["previous"] = release_row(change.before)
+    if change.error:
+        result["error"] = change.error.to_json()
+    return result

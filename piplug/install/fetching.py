@@ -1,0 +1,140 @@
+"""Running many jobs through the pipeline at once."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Sequence
+from typing import TypeVar
+
+from piplug import names, text
+from piplug.catalog.catalog import Catalog
+from piplug.errors import PiplugError
+from piplug.install.consent import allow_commands
+from piplug.install.pipeline import Candidate, Job, job_of
+from piplug.install.policy import check_policy
+from piplug.install.session import Session
+from piplug.model import Json, Record, Release
+from piplug.net.addresses import Reach
+from piplug.parallel import attempt_each
+from piplug.sources.base import Want, reader
+
+T = TypeVar("T")
+
+
+def prepare_all(session: Session, jobs: Sequence[Job]) -> list[Candidate | PiplugError]:
+    pipeline = session.pipeline
+    verdicts = [check_policy(session, job) for job in jobs]
+    commands = [job for job, refusal in zip(jobs, verdicts, strict=True) if not refusal and _runs_command(session, job)]
+    if not session.options.dry_run:
+        allow_commands(session, commands)
+    for job in jobs:
+        session.fetcher.expect(job.want.source)
+        reader(job.want.source)  # imported here, once, and not by every thread at the same time
+    done = itertools.count(1)
+    session.ui.progress(f"Fetching {text.count(len(jobs), 'plugin')}")
+
+    def prepare(position: int) -> Candidate:
+        job = jobs[position]
+        try:
+            if refusal := verdicts[position]:
+                raise refusal
+            if job in commands and not session.options.dry_run:
+                job = job._replace(want=job.want._replace(may_run=True))
+            candidate = pipeline.prepare(job)
+            _check_tag(session, candidate)
+            return candidate
+        except PiplugError as error:
+            subject = job.name or (names.spell(job.want.source) if len(jobs) > 1 else None)
+            raise error.about(subject) if subject else error from error
+        finally:
+            session.ui.progress(f"Fetching plugins: {next(done)} of {len(jobs)}")
+
+    return attempt_each(prepare, range(len(jobs)))
+
+
+def _runs_command(session: Session, job: Job) -> bool:
+    """A command does not run if its recorded output is at hand."""
+    stored = job.supply is not None or (job.digest is not None and os.path.exists(session.layout.snapshot(job.digest)))
+    return job.want.source["kind"] == "command" and not stored
+
+
+def _check_tag(session: Session, candidate: Candidate) -> None:
+    from piplug.catalog.marketplaces import tag_moved
+
+    job, tag = candidate.job, candidate.pin.get("ref")
+    record = session.scope.find(candidate.name)
+    if not (record and tag) or job.pin is not None:
+        return
+    releases: list[Release] = [record, *record["previous"]]  # type: ignore[list-item]
+    for release in releases:
+        if release["pin"].get("ref") == tag and names.identity(release["source"]) == names.identity(job.want.source):
+            old, new = release["pin"], candidate.pin
+            if old.get("commit") != new.get("commit"):
+                raise tag_moved(tag, old["commit"], new["commit"], f"piplug update {record['name']}@{new['commit']}")
+            if old.get("checksum", "")[:6] == new.get("checksum", "")[:6] and old.get("checksum") != new.get(
+                "checksum"
+            ):
+                message = (
+                    f"Version `{tag}` was recorded as {old['checksum']}, but the registry now has {new['checksum']}"
+                )
+                raise PiplugError(
+                    "integrity", message, "Find out why; to accept it, remove the plugin and add it again"
+                )
+
+
+def all_or_nothing(session: Session, results: Sequence[T | PiplugError]) -> list[T]:
+    errors = [result for result in results if isinstance(result, PiplugError)]
+    for other in errors[1:]:
+        if other.message != errors[0].message:
+            session.warn(f"This failed too: {other.message}")
+    if errors:
+        raise errors[0]
+    return [result for result in results if not isinstance(result, PiplugError)]
+
+
+def entry_job(session: Session, catalog: Catalog, entry: Json, name: str | None = None) -> Job:
+    from piplug.catalog.entries import catalog_reach, read_offer
+
+    own = min(session.reach(catalog.marketplace["source"]), Reach.LOCAL)
+    return job_of(
+        read_offer(catalog, entry, own, _entry_reach(session, catalog, catalog_reach(catalog.marketplace, own))), name
+    )
+
+
+def _entry_reach(session: Session, catalog: Catalog, reach: Reach) -> Reach:
+    """A catalog that is one of the project's files may not point at this machine, unless the person allows it."""
+    location = catalog.marketplace["source"]["location"]
+    in_project = session.options.project and f"{location}/".startswith(f"{session.scope_key}/")
+    return Reach.PUBLIC if in_project and not session.options.allow_local else reach
+
+
+def recorded_job(session: Session, record: Record, release: Release | None = None) -> Job:
+    """The job that gives exactly what was recorded, from its snapshot if there is one."""
+    release = release or record
+    origin, pin = release["marketplace"], release["pin"]
+    want = Want(release["source"], pin.get("ref"), pin.get("commit"), "entry", recorded_reach(session, release))
+    description = record["inventory"]["description"] if release is record else ""
+    return Job(
+        want, record["name"], origin, release["entry"], release["version"], description, (), pin, release["digest"]
+    )
+
+
+def recorded_reach(session: Session, release: Release) -> Reach:
+    from piplug.catalog.entries import catalog_reach
+    from piplug.catalog.marketplaces import describe
+
+    origin = release["marketplace"]
+    if not origin:
+        return session.reach(release["source"])
+    own = min(session.reach(origin["source"]), Reach.LOCAL)
+    if release["source"]["location"] == origin["source"]["location"]:
+        return own
+    return min(catalog_reach(describe(origin["name"], origin["source"]), own), session.reach(release["source"]))
+
+
+def is_whole(session: Session, record: Record) -> bool:
+    from piplug.store.snapshot import measure_drift
+
+    layout = session.layout
+    return measure_drift(layout.tree(record["folder"]), record["digest"], layout.snapshot(record["digest"])).whole

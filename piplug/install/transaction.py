@@ -1,0 +1,162 @@
+"""The one way that the store changes: plan, ask, then commit under the lock."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from piplug.errors import PiplugError
+from piplug.install.changes import Change, change_row, edited
+from piplug.install.consent import needs_consent, with_consent
+from piplug.install.graph import Graph
+from piplug.install.session import Session
+from piplug.model import Json
+from piplug.store.index import Index, Scope, read_index, write_index
+from piplug.store.layout import scope_label
+
+if TYPE_CHECKING:
+    from piplug.catalog.catalog import Catalog
+    from piplug.store.publish import Publisher
+
+MAX_ATTEMPTS = 50
+
+
+class Plan(NamedTuple):
+    changes: Sequence[Change] = ()
+    catalogs: Sequence[Catalog] = ()  # marketplaces to register or refresh
+    forget: Sequence[str] = ()  # marketplaces to drop
+    always: bool = False  # commit even if no record changes
+
+
+class _Outdated(Exception):
+    """Another process changed what the plan was based on."""
+
+
+def transact(session: Session, make_plan: Callable[[], Plan]) -> Json:
+    for _ in range(MAX_ATTEMPTS):
+        plan = make_plan()
+        _report(session, plan.changes)
+        if session.options.dry_run:
+            return _result(session, _with_folders(session.index, plan.changes))
+        plan = plan._replace(changes=with_consent(session, list(plan.changes)))
+        if not (plan.always or plan.catalogs or plan.forget or any(change.writes for change in plan.changes)):
+            return _result(session, plan.changes)
+        try:
+            return _result(session, _commit(session, plan))
+        except _Outdated:
+            session.reload()
+    raise PiplugError(
+        "conflict", "Other piplug commands keep changing the same plugins", "Try again when they are done"
+    )
+
+
+def _report(session: Session, changes: Sequence[Change]) -> None:
+    """Before the question, so that it can be answered knowing these."""
+    for change in changes:
+        if change.candidate and change.status in ("added", "updated", "rolled-back"):
+            from piplug.plugin.support import unsupported
+
+            notes = [str(problem) for problem in change.candidate.problems]
+            notes += [f"pi cannot use its {gap}" for gap in unsupported(change.record["inventory"])]
+            if change.record["pin"].get("unpinned"):
+                pin = change.record["pin"]
+                exact = pin.get("commit") or pin.get("ref") or pin["checksum"]
+                notes.append(f"its entry is unpinned, so it is recorded at {exact}")
+            for note in notes[:20]:
+                session.warn(f"{change.name}: {note}")
+            if len(notes) > 20:
+                session.warn(f"{change.name}: {len(notes) - 20} more; `piplug audit --installed` lists them all")
+
+
+def _result(session: Session, changes: Sequence[Change]) -> Json:
+    rows = [change_row(session.layout, scope_label(session.scope_key), change) for change in changes]
+    if session.options.dry_run:
+        for change, row in zip(changes, rows, strict=True):
+            row["needs_consent"] = change.status != "removed" and needs_consent(session, change.record)
+    result: Json = {"plugins": rows}
+    if failed := [change.error for change in changes if change.error]:
+        message = failed[0].message + (f" ({len(failed) - 1} more failed)" if len(failed) > 1 else "")
+        result |= {"ok": False, "error": {**failed[0].to_json(), "message": message}}
+    return result
+
+
+def _with_folders(index: Index, changes: Sequence[Change]) -> list[Change]:
+    """A folder that already holds other content, such as another part of the same commit, is left alone."""
+    placed = []
+    for change in changes:
+        folder, digest = change.record["folder"], change.record["digest"]
+        taken = index.trees.get(folder, digest) != digest
+        placed.append(edited(change, folder=f"{folder}-{digest[7:19]}") if taken else change)
+    return placed
+
+
+def _commit(session: Session, plan: Plan) -> list[Change]:
+    from piplug.store.locking import locked
+
+    session.ui.progress("Saving")
+    with locked(session.layout, session.ui.notice):
+        index = read_index(session.layout)
+        scope = index.scope(session.scope_key)
+        _check_basis(session, plan, scope)
+        changes = _with_folders(index, plan.changes)
+        publisher: Publisher | None = None
+        try:
+            if any(change.candidate for change in changes):
+                from piplug.store.publish import Publisher
+
+                # Trees land before the index names them: a crash between the two leaves only unused folders.
+                _publish(session, publisher := Publisher(session.layout, index), changes)
+            _apply(session, plan, changes, scope)
+            if session.options.project:
+                from piplug.install.project.files import saving
+
+                with saving(session, scope, changes):
+                    write_index(session.layout, index)
+            else:
+                write_index(session.layout, index)
+        except (OSError, PiplugError):
+            if publisher:
+                publisher.undo()
+            raise
+    session.reload()
+    for notice in publisher.notices if publisher else ():
+        session.warn(notice)
+    return changes
+
+
+def _check_basis(session: Session, plan: Plan, fresh: Scope) -> None:
+    names = [change.name for change in plan.changes]
+    then, now = Graph(session.scope.plugins.values()), Graph(fresh.plugins.values())
+    names += [record["name"] for record in Graph(fresh.plugins.values(), plan.changes).neighbourhood(names).values()]
+    names += [need["name"] for change in plan.changes for need in change.record["inventory"]["dependencies"]]
+    if then.neighbourhood(names) != now.neighbourhood(names):
+        raise _Outdated
+    for name in (*plan.forget, *(catalog.name for catalog in plan.catalogs)):
+        old, new = session.scope.marketplaces.get(name), fresh.marketplaces.get(name)
+        if (old and (old["source"], old["ref"])) != (new and (new["source"], new["ref"])):
+            raise _Outdated
+
+
+def _publish(session: Session, publisher: Publisher, changes: list[Change]) -> None:
+    from piplug.store.pins import remember
+
+    for change in changes:
+        if change.candidate and change.candidate.tree:
+            publisher.publish(change.candidate.tree, change.record["folder"])
+            if change.candidate.learned:
+                remember(session.layout, *change.candidate.learned)
+
+
+def _apply(session: Session, plan: Plan, changes: list[Change], scope: Scope) -> None:
+    for change in changes:
+        if change.status == "removed":
+            del scope.plugins[change.name]
+        else:
+            scope.plugins[change.name] = change.record
+            scope.damaged["plugins"].pop(change.name, None)
+    for catalog in plan.catalogs:
+        scope.marketplaces[catalog.name] = session.shelf.keep(catalog)
+        scope.damaged["marketplaces"].pop(catalog.name, None)
+    for name in plan.forget:
+        scope.marketplaces.pop(name, None)
+        scope.damaged["marketplaces"].pop(name, None)

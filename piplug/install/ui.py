@@ -1,0 +1,59 @@
+"""What a command needs from whoever is running it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from piplug.model import Behaviour, Json
+    from piplug.plugin.behaviour import Difference
+
+
+class Item(NamedTuple):
+    """One plugin, or one marketplace command, in a consent question."""
+
+    kind: Literal["plugin", "command"]
+    name: str
+    token: str
+    source: str
+    version: str
+    runs: list[Behaviour]
+    notes: list[str]
+    hosts: list[str]
+    replaces: str | None = None  # the version that is active now
+    difference: Difference | None = None
+
+    def to_json(self) -> Json:
+        return {
+            "name": self.name,
+            "token": self.token,
+            "runs": self.runs,
+            "notes": self.notes,
+            **(self.difference or {}),
+        }
+
+
+class Ui:
+    """Nobody is there: nothing is shown, and every question gets a no. Front ends override this."""
+
+    interactive = False
+    owns_terminal = False  # whether ssh may ask for a passphrase
+
+    def progress(self, message: str) -> None:
+        """Called from any thread."""
+
+    def notice(self, message: str) -> None:
+        """Something that was done or is being waited for."""
+
+    def warn(self, message: str) -> None:
+        """Also listed in the result's `warnings`."""
+
+    def consent(self, items: list[Item]) -> bool:
+        """Show what would run, and say whether the person accepts all of it."""
+        return False
+
+    def confirm(self, question: str) -> bool:
+        return False
+
+    def ask(self, question: str, *, secret: bool) -> str | None:
+        return None

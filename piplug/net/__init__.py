@@ -1,0 +1,1 @@
+"""HTTP, and the rules on which addresses may be contacted."""

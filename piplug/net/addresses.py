@@ -1,0 +1,129 @@
+"""Which addresses may be contacted, given who named them."""
+
+from __future__ import annotations
+
+import re
+from enum import IntEnum
+from typing import NamedTuple
+
+from piplug import text
+from piplug.errors import PiplugError
+
+_METADATA_HOSTS = {"metadata", "metadata.google.internal", "metadata.goog", "instance-data"}
+_METADATA_ADDRESSES = {"100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254"}
+
+
+class Reach(IntEnum):
+    """How far into this machine an address goes, and so how far its author may point."""
+
+    PUBLIC = 0
+    LOOPBACK = 1
+    LOCAL = 2  # paths on this machine
+    ANY = 3  # link-local and metadata addresses: only what a person types
+
+
+class Address(NamedTuple):
+    scheme: str  # `file` for a path, and `ssh` for `host:path` too
+    login: str
+    host: str
+    port: int | None
+    path: str
+
+    @property
+    def origin(self) -> tuple[str, str, int | None]:
+        return self.scheme, self.host, self.port or {"http": 80, "https": 443}.get(self.scheme)
+
+
+def parse_address(url: str) -> Address:
+    if url.startswith("file://"):
+        from urllib.parse import unquote
+
+        return Address("file", "", "", None, unquote(url[7:].removeprefix("localhost")))
+    if "://" not in url and not re.match(r"[^/]{2,}:", url):
+        return Address("file", "", "", None, url)
+    host = r"(?:([^/?#\\]*)@)?(\[[0-9A-Fa-f:.]+\]|\w[\w.-]*)"
+    if found := re.fullmatch(rf"([A-Za-z][A-Za-z+]*)://{host}(?::(\d{{1,5}}))?([/?#].*)?", url, re.ASCII):
+        scheme = {"git+ssh": "ssh", "ssh+git": "ssh"}.get(found[1].lower(), found[1].lower())
+        port = int(found[4]) if found[4] else None
+        name = found[3].strip("[]")
+        address = Address(scheme, found[2] or "", name if scheme == "ssh" else name.lower(), port, found[5] or "/")
+    elif "://" not in url and (found := re.fullmatch(rf"{host}:(?!:)(.+)", url, re.ASCII)):
+        address = Address("ssh", found[1] or "", found[2].strip("[]"), None, found[3])
+    else:
+        address = None
+    if not address or not url.isprintable() or (address.port or 0) > 65535 or address.login.startswith("-"):
+        raise PiplugError("invalid-spec", f"`{text.redact(url)}` is not a valid address", "Check its spelling")
+    return address
+
+
+def split_login(url: str) -> tuple[str, str]:
+    """`url` without its secret part, and that part. An SSH user name is no secret."""
+    if not (found := re.match(r"(?i)(https?://)([^/?#]*)@(.*)", url)):
+        return text.redact(url), ""
+    return found[1] + found[3], found[2]
+
+
+def classify(host: str) -> Reach:
+    """By spelling alone, including the numeric spellings that resolvers accept."""
+    host = host.lower().rstrip(".")
+    if host == "localhost" or host.endswith(".localhost") or re.fullmatch(r"127(\.\d{1,3}){3}", host):
+        return Reach.LOOPBACK
+    if host in _METADATA_HOSTS:
+        return Reach.ANY
+    if ":" not in host and not re.fullmatch(r"[0-9][0-9a-fx.]*", host):
+        return Reach.PUBLIC
+    import ipaddress
+    import socket
+
+    try:
+        number = ipaddress.ip_address(host if ":" in host else socket.inet_aton(host))
+    except (OSError, ValueError):
+        return Reach.PUBLIC
+    number = getattr(number, "ipv4_mapped", None) or number
+    if number.is_link_local or str(number) in _METADATA_ADDRESSES:
+        return Reach.ANY
+    return Reach.LOOPBACK if number.is_loopback or number.is_unspecified else Reach.PUBLIC
+
+
+def grant(url: str) -> Reach:
+    """How far content that came from `url` may point."""
+    address = parse_address(url)
+    if address.scheme == "file":
+        return Reach.LOCAL
+    return Reach.LOOPBACK if classify(address.host) == Reach.LOOPBACK else Reach.PUBLIC
+
+
+def check_reach(url: str, reach: Reach) -> None:
+    address = parse_address(url)
+    _refuse_beyond(url, Reach.LOCAL if address.scheme == "file" else classify(address.host), reach, "is")
+
+
+def check_resolved(url: str, reach: Reach) -> None:
+    """A public name can stand for a private address."""
+    import socket
+
+    if reach == Reach.ANY:
+        return
+    try:
+        answers = socket.getaddrinfo(parse_address(url).host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        return  # Connecting reports this, or it is an SSH alias.
+    _refuse_beyond(url, max(classify(str(answer[4][0]).partition("%")[0]) for answer in answers), reach, "resolves to")
+
+
+def _refuse_beyond(url: str, needed: Reach, reach: Reach, verb: str) -> None:
+    if needed > reach:
+        what = ("", "a loopback address", "a path on this machine", "a link-local or metadata address")[needed]
+        raise PiplugError(
+            "unsafe-address",
+            f"`{text.redact(url)}` {verb} {what}, which a catalog, project file or server may not point at",
+            "If you trust it, add that address yourself, or map a public address to it with git's `insteadOf`",
+        )
+
+
+def check_encrypted(url: str, hint: str = "Use its `https://` address") -> None:
+    address = parse_address(url)
+    if address.scheme in ("http", "git") and classify(address.host) != Reach.LOOPBACK:
+        raise PiplugError(
+            "unsafe-address", f"`{text.redact(url)}` is not encrypted, so anyone on the way could change it", hint
+        )

@@ -1,0 +1,208 @@
+"""Every HTTP request: checked addresses and redirects, retries, and a timeout on stalls."""
+
+from __future__ import annotations
+
+import os
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from typing import NamedTuple, TypeVar
+
+from piplug import text
+from piplug.documents import MAX_DOCUMENT, gather
+from piplug.errors import PiplugError
+from piplug.net.addresses import Reach, check_encrypted, check_reach, check_resolved, grant, parse_address, split_login
+from piplug.net.routes import Route, proxy_for
+from piplug.net.wires import DirectWire, HttpxWire, Reply
+from piplug.parallel import Memo, Task
+from piplug.version import __version__
+
+T = TypeVar("T")
+
+MAX_REDIRECTS = 10
+MIN_PROGRESS = 512  # bytes in each stall period
+BACK_OFF = (0.1, 0.4, 1.2)
+_PASSING = {408, 429, 500, 502, 503, 504}
+
+
+def stall_seconds() -> float:
+    return float(os.environ.get("PIPLUG_STALL_SECONDS") or 30)
+
+
+class Request(NamedTuple):
+    url: str
+    reach: Reach
+    headers: dict[str, str]
+    secrets: dict[str, str] | None = None  # headers that only the origin of `url` may see
+    body: bytes | None = None  # makes it a POST, which follows no redirect and is not retried on a 500
+    route: Route = Route()
+    git: bool = False
+
+
+class Response(NamedTuple):
+    url: str
+    status: int
+    headers: dict[str, str]
+    chunks: Iterator[bytes]
+
+
+class _TryAgain(Exception):
+    def __init__(self, after: str) -> None:
+        self.after = min(int(after), 10) if after.isdecimal() else 0
+
+
+def basic(user: str, password: str) -> str:
+    from binascii import b2a_base64
+
+    return "Basic " + b2a_base64(f"{user}:{password}".encode(), newline=False).decode()
+
+
+def paced(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """A server that drips has stalled too. Time that the reader spends does not count."""
+    limit, waited, received = stall_seconds(), 0.0, 0
+    asked = time.monotonic()
+    for chunk in chunks:
+        waited += time.monotonic() - asked
+        received += len(chunk)
+        if received >= MIN_PROGRESS:
+            waited, received = 0.0, 0
+        elif waited > limit:
+            raise TimeoutError
+        yield chunk
+        asked = time.monotonic()
+
+
+def shown(url: str) -> str:
+    """A query often holds a signature."""
+    return text.redact(url).partition("?")[0]
+
+
+def unreachable(url: str, error: OSError, route: Route) -> PiplugError:
+    reason = text.redact(error.strerror or str(error))
+    hint = "Check the address, your network and your proxy settings, then try again"
+    if isinstance(error, TimeoutError):
+        reason, hint = f"it stalled for {stall_seconds():g} s", "Try again, or raise `PIPLUG_STALL_SECONDS`"
+    elif "CERTIFICATE_VERIFY_FAILED" in reason:
+        reason = f"its certificate is not trusted ({reason.partition('failed: ')[2].partition(' (')[0]})"
+        hint = f"If your company has its own certificate authority, name its file in {route.setting}"
+    return PiplugError("network", f"Cannot reach `{shown(url)}`: {reason}", hint)
+
+
+def refusal(response: Response, login_hint: str) -> PiplugError:
+    message = f"`{shown(response.url)}` answered HTTP {response.status}"
+    if response.status == 407:
+        return PiplugError("auth", message, "Put the proxy's login in its address, as in `HTTPS_PROXY`")
+    if response.status in (401, 403):
+        return PiplugError("auth", message, login_hint)
+    if response.status in (404, 410):
+        return PiplugError("not-found", f"{message}: not found", "Check the spelling, and that you have access")
+    return PiplugError("network", message, "Try again later")
+
+
+class Http:
+    def __init__(self, offline: bool, on_wait: Callable[[], None]) -> None:
+        self.offline = offline
+        self._direct = DirectWire(stall_seconds(), on_wait)
+        self._httpx = HttpxWire(stall_seconds(), on_wait)
+        self._resolved = Memo()
+
+    def require_network(self, url: str) -> None:
+        if self.offline:
+            raise PiplugError(
+                "offline", f"`{shown(url)}` is needed, but piplug is offline", "Run it without `--offline`"
+            )
+
+    def fetch(self, request: Request, consume: Callable[[Response], T]) -> T:
+        """`consume` sees any final status, and runs again from the start after a passing failure."""
+        self.require_network(request.url)
+        pauses = list(BACK_OFF)
+        while True:
+            try:
+                return self._attempt(request, consume, last=not pauses)
+            except _TryAgain as again:
+                time.sleep(max(pauses.pop(0), again.after))
+
+    def _attempt(self, request: Request, consume: Callable[[Response], T], last: bool) -> T:
+        def fail(error: OSError) -> Exception:
+            passing = isinstance(error, ConnectionError) and not isinstance(error, ConnectionRefusedError)
+            return _TryAgain("") if passing and not last else unreachable(request.url, error, request.route)
+
+        def body(reply: Reply) -> Iterator[bytes]:
+            try:
+                yield from paced(reply.chunks)
+            except OSError as error:
+                raise fail(error) from error
+
+        try:
+            url, reply = self._follow(request)
+        except OSError as error:
+            raise fail(error) from error
+        with closing(reply):
+            # To a POST, a 500 is how an older git server says that it does not know the request.
+            if reply.status in _PASSING and not last and not (request.body and reply.status == 500):
+                raise _TryAgain(reply.headers.get("retry-after", ""))
+            return consume(Response(url, reply.status, reply.headers, body(reply)))
+
+    def _follow(self, request: Request) -> tuple[str, Reply]:
+        from urllib.parse import urljoin
+
+        url, reach = request.url, request.reach
+        for _ in range(MAX_REDIRECTS + 1):
+            same = parse_address(url).origin == parse_address(request.url).origin
+            reply = self._send(request, url, reach, same)
+            if request.body or reply.status not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
+                return url, reply
+            reply.close()
+            try:
+                target = split_login(urljoin(url, reply.headers["location"]))[0]
+            except ValueError as error:
+                raise OSError("it redirects to an invalid address") from error
+            if not target.lower().startswith(("http://", "https://")):
+                raise PiplugError("unsafe-address", f"`{shown(url)}` redirects away from HTTP", "Use another source")
+            if parse_address(target).origin != parse_address(url).origin:
+                reach = min(reach, grant(url))
+                check_reach(target, reach)
+                check_encrypted(target, "The server redirected there; ask its operator to use HTTPS")
+            url = target
+        raise OSError(f"it redirects more than {MAX_REDIRECTS} times")
+
+    def _send(self, request: Request, url: str, reach: Reach, same_origin: bool) -> Reply:
+        address = parse_address(url)
+        proxy = proxy_for(address, request.route)
+        check_reach(url, reach)
+        if not proxy:
+            self._resolved.get((address.host, reach), lambda: check_resolved(url, reach))
+        agent = f"git/2.0 (piplug {__version__})" if request.git else f"piplug/{__version__}"
+        headers = {"User-Agent": agent, "Accept-Encoding": "identity", **request.headers}
+        route = request.route if same_origin else request.route._replace(certificate=None, key=None)
+        if same_origin:
+            headers |= request.secrets or {}
+        if not all(value.isascii() and value.isprintable() for value in headers.values()):
+            raise OSError("a configured header or token is not valid in HTTP")
+
+        def send() -> Reply:
+            if request.git and not proxy:
+                return self._direct.send(url, headers, request.body, route)
+            return self._httpx.send(url, headers, request.body, route, proxy)
+
+        # A socket's timeout restarts with each byte, so headers that drip need a deadline of their own.
+        return Task(send).result(2 * stall_seconds())
+
+    def document(self, request: Request, login_hint: str, limit: int = MAX_DOCUMENT) -> bytes:
+        def consume(response: Response) -> bytes:
+            if response.status != 200:
+                raise refusal(response, login_hint)
+            data = gather(response.chunks, shown(request.url), limit)
+            if response.headers.get("content-encoding") != "gzip":
+                return data
+            try:
+                return gather([zlib.decompressobj(31).decompress(data, limit + 1)], shown(request.url), limit)
+            except zlib.error as error:
+                raise PiplugError("network", f"`{shown(request.url)}` sent damaged data", "Try again later") from error
+
+        return self.fetch(request._replace(headers={**request.headers, "Accept-Encoding": "gzip"}), consume)
+
+    def close(self) -> None:
+        self._direct.close()
+        self._httpx.close()

@@ -1,0 +1,1 @@
+"""What a plugin provides and runs, read from its files."""

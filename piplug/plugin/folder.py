@@ -1,0 +1,82 @@
+"""A plugin's files on disk, and the problems found while reading them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from piplug.documents import parse_json, read_file
+from piplug.errors import PiplugError
+from piplug.model import Problem
+from piplug.store.paths import inside, join
+from piplug.store.tree import FileFacts
+
+ENTRY = ".claude-plugin/marketplace.json"
+
+
+class PluginFolder:
+    def __init__(self, root: str, files: Mapping[str, FileFacts]) -> None:
+        self.root = root
+        self.files = files
+        self.problems: list[Problem] = []
+
+    def report(self, rule: str, file: str, message: str, needle: str = "", *, broken: bool = False) -> None:
+        problem = Problem(rule, file, message, needle, broken)
+        if problem not in self.problems[-50:]:
+            self.problems.append(problem)
+
+    def mistyped(self, file: str, subject: str = "") -> Callable[[str, str], None]:
+        """A reporter for `Shape.clean`."""
+        return lambda field, message: self.report(
+            "field-type", file, f"{subject}{message}; it is ignored", f'"{field}"'
+        )
+
+    def is_file(self, path: str) -> bool:
+        return os.path.isfile(f"{self.root}/{path}")
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(f"{self.root}/{path}")
+
+    def names(self, folder: str) -> list[str]:
+        return sorted(os.listdir(f"{self.root}/{folder}")) if self.is_folder(folder) else []
+
+    def walk(self, folder: str, suffix: str, seen: set[str] | None = None) -> Iterator[str]:
+        """Files below `folder`. Each real folder is entered once, however links lead to it."""
+        seen = set() if seen is None else seen
+        if (real := os.path.realpath(f"{self.root}/{folder}")) in seen:
+            return
+        seen.add(real)
+        for name in self.names(folder):
+            if self.is_folder(path := join(folder, name)):
+                yield from self.walk(path, suffix, seen)
+            elif name.lower().endswith(suffix) and self.is_file(path):
+                yield path
+
+    def read(self, path: str) -> bytes | None:
+        return read_file(f"{self.root}/{path}", path) if self.is_file(path) else None
+
+    def json(self, path: str, kind: type = dict) -> Any:
+        """The file's content; nothing, and a report, if it is not JSON of that kind."""
+        try:
+            if (data := self.read(path)) is None:
+                return None
+            if isinstance(value := parse_json(data, path, "bad-manifest"), kind):
+                return value
+            reason = f"it should hold a JSON {'list' if kind is list else 'object'}"
+        except PiplugError as error:
+            reason = error.message.replace(f"`{path}`", "it")
+        self.report("bad-json", path, f"{reason}; it is ignored", broken=True)
+        return None
+
+    def declared(self, path: str, field: str, file: str) -> str | None:
+        """A component path from a manifest, if it stays in the plugin and exists."""
+        if (clean := inside(path)) is None:
+            self.report("component-path", file, f"`{field}` path `{path}` leaves the plugin", path, broken=True)
+        elif not os.path.exists(f"{self.root}/{clean}"):
+            self.report("component-path", file, f"`{field}` path `{path}` does not exist", path, broken=True)
+        else:
+            if not path.startswith("./") and path != ".":
+                self.report("claude-rejects", file, f"Claude Code wants `./` before the `{field}` path `{path}`", path)
+            return clean
+        return None

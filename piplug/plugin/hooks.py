@@ -1,0 +1,97 @@
+"""Hook declarations, from `hooks.json`, a manifest, an entry or frontmatter."""
+
+from __future__ import annotations
+
+from piplug import text
+from piplug import validation as v
+from piplug.model import Hook, Json
+from piplug.plugin import places
+from piplug.plugin.folder import PluginFolder
+from piplug.plugin.manifest import Declared, Manifest, items
+
+EVENTS = (
+    *("SessionStart", "SessionEnd", "Setup", "UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PostToolUse"),
+    *("PostToolUseFailure", "PostToolBatch", "PermissionRequest", "PermissionDenied", "Notification"),
+    *("MessageDisplay", "SubagentStart", "SubagentStop", "Stop", "StopFailure", "TaskCreated", "TaskCompleted"),
+    *("TeammateIdle", "InstructionsLoaded", "ConfigChange", "CwdChanged", "DirectoryAdded", "FileChanged"),
+    *("WorktreeCreate", "WorktreeRemove", "PreCompact", "PostCompact", "PreModelSwitch", "PostModelSwitch"),
+    *("Elicitation", "ElicitationResult"),
+)
+# Each handler type, and the field that says what it does.
+TYPES = {"command": "command", "http": "url", "prompt": "prompt", "agent": "prompt", "mcp_tool": "tool"}
+
+_HANDLER = v.Shape(
+    **dict.fromkeys(("type", "command", "url", "prompt", "tool", "server", "if", "shell", "model"), v.TEXT),
+    **dict.fromkeys(("async", "asyncRewake", "once"), v.FLAG),
+    **dict.fromkeys(("args", "allowedEnvVars"), v.TEXTS),
+    statusMessage=v.TEXT,
+    timeout=v.number(0.001, 1e7),
+    headers=v.TEXT_MAP,
+    air=v.OBJECT,
+)
+
+
+def read_hooks(folder: PluginFolder, manifest: Manifest) -> list[Hook]:
+    files: set[str] = set()
+
+    def load(declared: Declared) -> list[Hook]:
+        if not isinstance(declared.value, str):
+            return parse_events(declared.value, declared.file, folder)
+        path = folder.declared(declared.value, "hooks", declared.file)
+        if path is None or path in files:
+            return []
+        files.add(path)
+        if (document := folder.json(path)) is None:
+            return []
+        if "modules" in document:
+            folder.report("pi-unsupported", path, "hook modules do not load in pi", '"modules"')
+        elif "hooks" not in document:
+            folder.report("bad-hook", path, 'it has no top-level `"hooks"`, so no hook in it loads', broken=True)
+        return [] if document.get("disableAllHooks") is True else parse_events(document.get("hooks", {}), path, folder)
+
+    sources = list(items(manifest.primary("hooks")))
+    if folder.is_file(places.HOOKS) and not manifest.only_declared:
+        sources.insert(0, Declared(f"./{places.HOOKS}", places.HOOKS))
+    hooks = [hook for declared in sources for hook in load(declared)]
+    from_entry = [hook for declared in items(manifest.appended("hooks")) for hook in load(declared)]
+    replaced = {hook["event"] for hook in from_entry}
+    return [hook for hook in hooks if hook["event"] not in replaced] + from_entry
+
+
+def parse_events(events: object, file: str, folder: PluginFolder) -> list[Hook]:
+    if not isinstance(events, dict):
+        folder.report("bad-hook", file, "`hooks` should map event names to lists", "hooks", broken=True)
+        return []
+    hooks: list[Hook] = []
+    for event, groups in events.items():
+        if event not in EVENTS:
+            message = f"`{event}` is not a hook event, so its hooks never run. {text.suggest(event, EVENTS, '')}"
+            folder.report("unknown-event", file, message.rstrip(". "), event)
+            continue
+        for group in groups if isinstance(groups, list) else [None]:
+            fields = group if isinstance(group, dict) else {}
+            handlers, matcher = fields.get("hooks"), fields.get("matcher") or ""
+            if not isinstance(handlers, list) or not isinstance(matcher, str):
+                message = (
+                    f'`{event}` should be a list of `{{"matcher": "…", "hooks": […]}}`; a hook in it does not load'
+                )
+                folder.report("bad-hook", file, message, event, broken=True)
+                continue
+            for raw in handlers:
+                if handler := _handler(raw, event, file, folder):
+                    hooks.append({"event": event, "matcher": matcher, "handler": handler, "file": file})
+    return hooks
+
+
+def _handler(raw: object, event: str, file: str, folder: PluginFolder) -> Json | None:
+    handler = _HANDLER.clean(raw, folder.mistyped(file, f"in a `{event}` hook, ")) if isinstance(raw, dict) else {}
+    # Without these, it would run another command, or on other occasions, than its author wrote.
+    lost = [field for field in ("args", "if") if isinstance(raw, dict) and field in raw and field not in handler]
+    kind = handler.get("type", "")
+    missing = "type" if kind not in TYPES else TYPES[kind] if not handler.get(TYPES[kind]) else "".join(lost[:1])
+    if missing:
+        folder.report(
+            "bad-hook", file, f"a `{event}` hook has no valid `{missing}`, and does not load", event, broken=True
+        )
+        return None
+    return {field: value for field, value in handler.items() if field in _HANDLER.fields}

@@ -1,0 +1,169 @@
+"""The one answer to what a plugin provides. Consent shows it, the index records it, and pi loads it."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from piplug import names, text
+from piplug import validation as v
+from piplug.model import Inventory, Json, Need, Problem
+from piplug.plugin.folder import PluginFolder
+from piplug.plugin.hooks import read_hooks
+from piplug.plugin.manifest import Manifest, items, parse_need
+from piplug.plugin.markdown import MarkdownReader
+from piplug.plugin.package import PACKAGE, Package
+from piplug.plugin.servers import read_monitors, read_servers
+from piplug.store.snapshot import disk_entry, disk_paths, is_generated
+from piplug.store.tree import HEAD, FileFacts
+
+_NODE = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
+_SCRIPTS = (
+    *(*_NODE, ".sh", ".bash", ".zsh", ".fish", ".py", ".pyc", ".rb", ".pl", ".php", ".lua", ".ps1", ".psm1"),
+    *(".bat", ".cmd", ".vbs", ".applescript", ".exe", ".jar", ".wasm"),
+)
+_LFS = b"version https://git-lfs.github.com/spec/"
+_HOST = re.compile(rb"(?:https?|wss?)://(?:[^/\s@'\"]{1,200}@)?([A-Za-z0-9][A-Za-z0-9.-]{0,250}[A-Za-z0-9])")
+_HOST_SCAN = 1 << 20  # of each script
+_OPTION = v.Shape(
+    type=v.text("^(string|number|boolean|directory|file)$", "`string`, `number`, `boolean`, `directory` or `file`"),
+    **dict.fromkeys(("title", "description"), v.TEXT),
+    **dict.fromkeys(("required", "multiple", "sensitive"), v.FLAG),
+    **dict.fromkeys(("min", "max"), v.number(-1e300, 1e300)),
+    options=v.LIST,
+)
+
+
+class Inspection(NamedTuple):
+    name: str
+    inventory: Inventory
+    problems: list[Problem]
+
+
+def is_script(path: str, facts: FileFacts) -> bool:
+    return facts.kind == "exec" or (
+        facts.kind == "file" and (facts.head.startswith((b"#!", b"\x7fELF")) or path.lower().endswith(_SCRIPTS))
+    )
+
+
+def is_lfs_pointer(facts: FileFacts) -> bool:
+    return facts.head.startswith(_LFS) and facts.size < 1024
+
+
+def survey_folder(root: str) -> dict[str, FileFacts]:
+    """The facts that the tree writer would give, for a folder that piplug did not write."""
+    files = {}
+    for path in disk_paths(root):
+        if not is_generated(path) and not path.startswith(".git/"):
+            entry = disk_entry(f"{root}/{path}", path)
+            files[path] = FileFacts(entry.kind, entry.size, next(iter(entry.chunks()), b"")[:HEAD])
+    return files
+
+
+def inspect(
+    root: str, files: Mapping[str, FileFacts], entry: Json | None = None, name: str | None = None, fallback: str = ""
+) -> Inspection:
+    """`name` was chosen by a person or an entry; `fallback` is the repository's or folder's."""
+    folder = PluginFolder(root, files)
+    manifest = Manifest(folder, entry)
+    package = Package(folder)
+    own_name = manifest.own.get("name") or (package.text("name") or "").rpartition("/")[2]
+    name = name or own_name or fallback
+    prefix = own_name if own_name and names.is_name(own_name) else name
+    markdown = MarkdownReader(folder, manifest, prefix)
+    inventory: Inventory = {
+        "prefix": prefix,
+        "version": manifest.own.get("version") or package.text("version") or _root_version(folder),
+        "description": text.shorten(manifest.own.get("description") or package.text("description") or "", 500),
+        "default_enabled": (manifest.own | manifest.entry).get("defaultEnabled", True),
+        "skills": markdown.skills([] if manifest.present else package.resources("skills")),
+        "commands": markdown.documents("commands", [] if manifest.present else package.resources("prompts")),
+        "agents": markdown.documents("agents", []),
+        "output_styles": markdown.documents("outputStyles", []),
+        "hooks": read_hooks(folder, manifest) + markdown.hooks,
+        "mcp_servers": read_servers(folder, manifest, "mcpServers"),
+        "lsp_servers": read_servers(folder, manifest, "lspServers"),
+        "monitors": read_monitors(folder, manifest),
+        "themes": _files(folder, manifest, "themes", ".json"),
+        "workflows": _files(folder, manifest, "workflows", ".js"),
+        "bin": [] if manifest.only_declared else [n for n in folder.names("bin") if folder.is_file(f"bin/{n}")],
+        "scripts": [path for path, facts in files.items() if is_script(path, facts)],
+        "hosts": [],
+        "settings": _settings(folder, manifest),
+        "options": _options(folder, manifest),
+        "channels": [str(row.get("server")) for row, _ in items(manifest.primary("channels")) if isinstance(row, dict)],
+        "dependencies": _dependencies(manifest),
+        "extensions": package.resources("extensions"),
+        "pi_themes": package.resources("themes"),
+    }
+    if inventory["extensions"] and manifest.present and (inventory["hooks"] or inventory["mcp_servers"]):
+        message = "its pi extension is not loaded, since its Claude Code hooks and servers are, and both would act"
+        folder.report("pi-unsupported", PACKAGE, message, '"pi"')
+        inventory["extensions"] = []
+    inventory["hosts"] = _hosts(root, inventory)
+    if any(path.endswith(_NODE) for path in inventory["scripts"]):
+        package.report_missing(for_extensions=bool(inventory["extensions"]))
+    if pointers := [path for path, facts in files.items() if is_lfs_pointer(facts)]:
+        folder.report("lfs-pointer", "", f"Git LFS files are left as pointers: {text.listing(pointers, 5)}")
+    return Inspection(name, inventory, folder.problems)
+
+
+def _root_version(folder: PluginFolder) -> str | None:
+    version = Package(folder, "plugin.json").data.get("version")
+    return version if isinstance(version, str) else None
+
+
+def _files(folder: PluginFolder, manifest: Manifest, field: str, suffix: str) -> list[str]:
+    primary = manifest.primary(field)
+    paths = [] if primary or manifest.only_declared else [field]
+    for value, file in (*items(primary), *items(manifest.appended(field))):
+        if (path := folder.declared(str(value), field, file)) is not None:
+            paths.append(path)
+    return list(
+        dict.fromkeys(
+            file for path in paths for file in ([path] if folder.is_file(path) else folder.walk(path, suffix))
+        )
+    )
+
+
+def _settings(folder: PluginFolder, manifest: Manifest) -> Json:
+    declared = manifest.primary("settings")
+    settings = (None if manifest.only_declared else folder.json("settings.json")) or (
+        declared.value if declared else {}
+    )
+    kept = {key: settings[key] for key in ("agent", "subagentStatusLine") if settings.get(key)}
+    return {key: value if key != "agent" else str(value) for key, value in kept.items()}
+
+
+def _options(folder: PluginFolder, manifest: Manifest) -> dict[str, Json]:
+    options: dict[str, Json] = {}
+    if declared := manifest.primary("userConfig"):
+        for key, raw in declared.value.items():
+            if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) and isinstance(raw, dict):
+                option = _OPTION.clean(raw, folder.mistyped(declared.file, f"in the option `{key}`, "))
+                # When in doubt, a value is kept secret.
+                options[key] = {"type": "string", "sensitive": "sensitive" in raw, **option}
+            else:
+                folder.report("field-type", declared.file, f"`{key}` is not a valid option; it is ignored", key)
+    return options
+
+
+def _dependencies(manifest: Manifest) -> list[Need]:
+    needs = [parse_need(value) for data in (manifest.entry, manifest.own) for value in data.get("dependencies", ())]
+    return [need for position, need in enumerate(needs) if need not in needs[:position]]
+
+
+def _hosts(root: str, inventory: Inventory) -> list[str]:
+    """The hosts that are spelled out in what the plugin runs."""
+    spans = [document.get("spans") for document in (*inventory["skills"], *inventory["commands"])]
+    declared = [inventory["hooks"], inventory["mcp_servers"], inventory["lsp_servers"], inventory["monitors"], spans]
+    found = set(_HOST.findall(json.dumps(declared).encode()))
+    for path in inventory["scripts"]:
+        if not is_generated(path):
+            with open(os.path.join(root, path), "rb", buffering=0) as file:
+                if b"://" in (content := file.read(_HOST_SCAN)):
+                    found.update(_HOST.findall(content))
+    return sorted({host.decode().lower() for host in found})

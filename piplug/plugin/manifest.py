@@ -1,0 +1,148 @@
+"""`plugin.json`, and how a marketplace entry combines with it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from piplug import text
+from piplug import validation as v
+from piplug.documents import parse_object
+from piplug.errors import PiplugError
+from piplug.model import Json, Need
+from piplug.names import NAME
+from piplug.plugin import places
+from piplug.plugin.folder import ENTRY, PluginFolder
+from piplug.store.paths import inside
+
+_PATHS = v.either(v.TEXT, v.TEXTS, wanted="a path or a list of paths")
+_PATHS_OR_INLINE = v.either(v.TEXT, v.OBJECT, v.LIST, wanted="a path, an object or a list of them")
+_LISTING = (
+    *("icon", "screenshots", "classification", "documentationUrl", "supportUrl", "privacyPolicyUrl"),
+    *("termsOfServiceUrl", "privacyPolicy", "support", "docs", "bugs", "$schema", "types", "binaries"),
+)
+FIELDS = {
+    **dict.fromkeys(("name", "version", "displayName", "description", "repository", "license", "homepage"), v.TEXT),
+    **dict.fromkeys(("author", "metadata", "engines", "experimental", "settings", "userConfig"), v.OBJECT),
+    **dict.fromkeys(("skills", "agents", "outputStyles", "workflows", "themes"), _PATHS),
+    **dict.fromkeys(("commands", "hooks", "mcpServers", "lspServers", "monitors"), _PATHS_OR_INLINE),
+    **dict.fromkeys(("dependencies", "channels"), v.LIST),
+    **dict.fromkeys(_LISTING, v.ANY),
+    "keywords": v.TEXTS,
+    "defaultEnabled": v.FLAG,
+}
+MANIFEST = v.Shape(**FIELDS)
+ENTRY_ONLY = ("category", "tags", "strict", "source", "relevance", "id", "headers", "headersHelper")
+
+
+class Declared(NamedTuple):
+    value: Any
+    file: str
+
+
+class Manifest:
+    """What `plugin.json` and the entry say between them."""
+
+    def __init__(self, folder: PluginFolder, entry: Json | None) -> None:
+        self.entry = entry or {}
+        data = folder.read(places.MANIFEST)
+        self.present = data is not None
+        self.own = _clean(parse_object(data, places.MANIFEST, "bad-manifest"), folder) if data is not None else {}
+        declares = any(field in self.entry for field in places.COMPONENT_FIELDS)
+        loose = self.entry.get("strict") is False
+        self.entry_rules = not self.present or (loose and declares)
+        if self.present and self.entry_rules:
+            message = "the entry has `strict: false` and components, beside a `plugin.json`; the entry is used"
+            folder.report("strict-conflict", ENTRY, message, '"strict"')
+        # Entries that share a folder get what they declare, not each other's parts.
+        self.only_declared = bool(self.entry.get("shared")) and loose and self.entry_rules
+        self.only_listed_skills = bool(self.entry.get("shared")) and "skills" in self.entry
+
+    def primary(self, field: str) -> Declared | None:
+        """The manifest's own value, which for most components replaces the default folder."""
+        data, file = (self.entry, ENTRY) if self.entry_rules else (self.own, places.MANIFEST)
+        experimental = data.get("experimental", {}) if field in ("themes", "monitors", "outputStyles") else {}
+        value = experimental.get(field, data.get(field))
+        return None if value is None else Declared(value, file)
+
+    def appended(self, field: str) -> Declared | None:
+        """What the entry adds to a plugin that has its own manifest."""
+        adds = not self.entry_rules and field in places.COMPONENT_FIELDS and field in self.entry
+        return Declared(self.entry[field], ENTRY) if adds else None
+
+
+def items(declared: Declared | None) -> Iterator[Declared]:
+    """One value or a list of them, as a list."""
+    if declared:
+        values = declared.value if isinstance(declared.value, list) else [declared.value]
+        yield from (Declared(value, declared.file) for value in values)
+
+
+def _clean(data: Json, folder: PluginFolder) -> Json:
+    for field in data:
+        if field not in FIELDS:
+            advice = "It belongs in the marketplace entry" if field in ENTRY_ONLY else text.suggest(field, FIELDS, "")
+            message = f"`{field}` is not a field that Claude Code defines, and is ignored. {advice}".rstrip(". ")
+            folder.report("unknown-field", places.MANIFEST, message, f'"{field}"')
+    return MANIFEST.clean({key: data[key] for key in data if key in FIELDS}, folder.mistyped(places.MANIFEST))
+
+
+def parse_need(value: object) -> Need:
+    """`lib`, `lib@market`, `lib@^1.2`, `lib@market@^1.2` or `{name, version, marketplace}`."""
+    name: object = None
+    marketplace = spelling = None
+    if isinstance(value, dict):
+        name, marketplace, spelling = value.get("name"), value.get("marketplace"), value.get("version")
+    elif isinstance(value, str):
+        name, *rest = value.strip().split("@", 2)
+        if rest and re.fullmatch(NAME, rest[0]) and (len(rest) == 2 or not re.match(r"v?\d+\.[\dx]", rest[0])):
+            marketplace = rest.pop(0)
+        spelling = "@".join(rest) if rest else None
+    if not all(isinstance(part, str) and re.fullmatch(NAME, part) for part in (name, marketplace or "x")):
+        message = f"The dependency `{text.shorten(str(value), 80)}` does not name a plugin"
+        raise PiplugError("dependency", message, 'Its author should write `"name"` or `{"name": …, "version": …}`')
+    need: Need = {"name": str(name)}
+    if marketplace:
+        need["marketplace"] = marketplace
+    if spelling is not None:
+        from piplug.sources.versions import is_range
+
+        if not isinstance(spelling, str) or not is_range(spelling):
+            message = f"The dependency `{name}` has the malformed version range `{spelling}`"
+            raise PiplugError("dependency", message, "Its author should write an npm range, such as `^1.2.0`")
+        if spelling.strip():
+            need["range"] = spelling.strip()
+    return need
+
+
+def component_paths(read: Callable[[str], bytes | None], entry: Json | None) -> list[str]:
+    """Every path that could hold a component or be run by one. A submodule on one of them is fetched."""
+    found = {*places.MARKERS, "bin"}
+    fields = (*places.COMPONENT_FIELDS, *places.SERVER_FIELDS, *places.OTHER_FIELDS)
+    documents = [entry or {}]
+    files = [places.MANIFEST, places.HOOKS, places.MCP, places.LSP, "package.json"]
+    for file in files:
+        with suppress(PiplugError):
+            documents.append(parse_object(read(file) or b"{}", file, "bad-manifest"))
+        for document in documents:
+            declared = [inside(path) for field in (*fields, "pi") for path in _strings(document.get(field))]
+            found.update(path for path in declared if path)
+            files += [path for path in declared if path and path.endswith(".json") and path not in files][
+                : 50 - len(files)
+            ]
+            found.update(
+                path for line in _strings(document) for path in re.findall(r"PLUGIN_ROOT\}?\"?/([\w./-]+)", line)
+            )
+        documents.clear()
+    return sorted(found)
+
+
+def _strings(value: object) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        if isinstance(value := pending.pop(), str):
+            yield value
+        elif isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value

@@ -1,0 +1,170 @@
+"""The components that are Markdown files: skills, commands, agents and output styles."""
+
+from __future__ import annotations
+
+import posixpath
+
+from piplug import text
+from piplug.errors import PiplugError
+from piplug.model import Document, Hook, Json
+from piplug.plugin.folder import PluginFolder
+from piplug.plugin.frontmatter import Markdown, parse_markdown
+from piplug.plugin.hooks import parse_events
+from piplug.plugin.manifest import Declared, Manifest, items
+from piplug.plugin.spans import find_spans
+from piplug.store.paths import join
+
+SKILL = "SKILL.md"
+MAX_DESCRIPTION = 1536
+DEFAULTS = {"commands": "commands", "agents": "agents", "outputStyles": "output-styles"}
+
+# The frontmatter that changes how a component behaves. The rest is not recorded.
+_META = (
+    *("name", "argument-hint", "arguments", "when_to_use", "disable-model-invocation", "user-invocable", "model"),
+    *("allowed-tools", "disallowed-tools", "context", "agent", "tools", "disallowedTools", "skills", "maxTurns"),
+    *("isolation", "keep-coding-instructions", "force-for-plugin", "shell"),
+)
+_INLINE_META = {"argumentHint": "argument-hint", "allowedTools": "allowed-tools"}
+
+
+class MarkdownReader:
+    def __init__(self, folder: PluginFolder, manifest: Manifest, prefix: str) -> None:
+        self.folder = folder
+        self.manifest = manifest
+        self.prefix = prefix
+        self.hooks: list[Hook] = []  # declared in the frontmatter of skills and commands
+
+    def skills(self, extra: list[str]) -> list[Document]:
+        declared = [*items(self.manifest.primary("skills")), *items(self.manifest.appended("skills"))]
+        if self.manifest.only_listed_skills:
+            declared = list(items(self.manifest.appended("skills") or self.manifest.primary("skills")))
+        paths: list[str] = []
+        if not (self.manifest.only_declared or self.manifest.only_listed_skills):
+            paths = self._skills_in("skills")
+            if not declared and not self.folder.is_folder("skills") and SKILL in self.folder.names(""):
+                paths = [SKILL]
+        for value, file in declared:
+            if (path := self.folder.declared(str(value), "skills", file)) is None:
+                continue
+            if self.folder.is_file(path):
+                self.folder.report("claude-rejects", file, f"the `skills` path `{value}` should be a folder", value)
+                paths += [path] if posixpath.basename(path) == SKILL else []
+            else:
+                paths += [join(path, SKILL)] if SKILL in self.folder.names(path) else self._skills_in(path)
+        named = [(_skill_name(path), path) for path in (*paths, *extra)]
+        return self._load_all("skills", named)
+
+    def _skills_in(self, folder: str) -> list[str]:
+        inner = (join(folder, name) for name in self.folder.names(folder))
+        return [f"{path}/{SKILL}" for path in inner if SKILL in self.folder.names(path)]
+
+    def documents(self, field: str, extra: list[str]) -> list[Document]:
+        """`field` is `commands`, `agents` or `outputStyles`."""
+        primary = self.manifest.primary(field)
+        # An entry adds to the default folder; only a plugin's own manifest replaces it.
+        replaced = self.manifest.only_declared or (primary is not None and not self.manifest.entry_rules)
+        named = [] if replaced else self._files_in(DEFAULTS[field])
+        inline: list[Document] = []
+        for declared in (*items(primary), *items(self.manifest.appended(field))):
+            if isinstance(declared.value, dict) and field == "commands":
+                inline += self._mapped_commands(declared)
+            elif (path := self.folder.declared(str(declared.value), field, declared.file)) is None:
+                continue
+            elif self.folder.is_folder(path):
+                if field == "agents":
+                    message = f"Claude Code wants files in `agents`, not the folder `{declared.value}`"
+                    self.folder.report("claude-rejects", declared.file, message, declared.value)
+                named += self._files_in(path)
+            else:
+                named.append((_stem(posixpath.basename(path)), path))
+        named += [(_stem(posixpath.basename(path)), path) for path in extra]
+        return self._load_all(field, named) + inline
+
+    def _files_in(self, folder: str) -> list[tuple[str, str]]:
+        paths = self.folder.walk(folder, ".md")
+        return [(_stem(path[len(folder) :].lstrip("/")).replace("/", ":"), path) for path in paths]
+
+    def _mapped_commands(self, declared: Declared) -> list[Document]:
+        commands = []
+        for name, value in declared.value.items():
+            value = value if isinstance(value, dict) else {}
+            fields = {str(_INLINE_META.get(key, key)): setting for key, setting in value.items()}
+            if isinstance(content := value.get("content"), str):
+                parsed = parse_markdown(content.encode(errors="replace"))
+                commands.append(
+                    self._document("commands", name, declared.file, parsed, fields) | {"content": parsed.body}
+                )
+            elif not isinstance(value.get("source"), str):
+                message = f"the command `{name}` has neither `source` nor `content`"
+                self.folder.report("component-path", declared.file, message, name, broken=True)
+            elif (path := self.folder.declared(value["source"], "commands", declared.file)) and (
+                from_file := self._parse(path)
+            ):
+                commands.append(self._document("commands", name, path, from_file, fields))
+        return commands
+
+    def _parse(self, path: str) -> Markdown | None:
+        try:
+            data = self.folder.read(path)
+        except PiplugError as error:
+            self.folder.report("frontmatter", path, f"{error.message}, and does not load", broken=True)
+            return None
+        return None if data is None else parse_markdown(data)
+
+    def _load_all(self, field: str, named: list[tuple[str, str]]) -> list[Document]:
+        found: dict[str, Document] = {}
+        seen: set[str] = set()
+        for name, path in named:
+            if path in seen or not (parsed := self._parse(path)):
+                continue
+            seen.add(path)
+            own = parsed.fields.get("name")
+            if isinstance(own, str) and own.strip() and (not name or field in ("agents", "outputStyles")):
+                name = ":".join([*name.split(":")[:-1], own.strip()])
+            if (name := name or self.prefix) in found:
+                message = f"`{name}` is also the name of `{found[name]['path']}`, so this file does not load"
+                self.folder.report("duplicate-component", path, message)
+            else:
+                found[name] = self._document(field, name, path, parsed, {})
+        return list(found.values())
+
+    def _document(self, field: str, name: str, path: str, parsed: Markdown, overrides: Json) -> Document:
+        fields = parsed.fields | overrides
+        if parsed.fault:
+            self.folder.report("frontmatter", path, f"{parsed.fault}, so it loads with no fields")
+        description = fields.get("description")
+        if description is not None and not isinstance(description, str):
+            self.folder.report("frontmatter", path, "`description` should be text", "description")
+        if not isinstance(description, str):
+            description = text.shorten(parsed.body.strip()[:1000].partition("\n")[0].lstrip("# "), 100)
+        document: Document = {
+            "name": f"{self.prefix}:{name}",
+            "path": path,
+            "description": description.strip()[:MAX_DESCRIPTION],
+        }
+        meta = {key: fields[key] for key in _META if fields.get(key) is not None}
+        if isinstance(hint := meta.get("argument-hint"), list):
+            meta["argument-hint"] = f"[{', '.join(map(str, hint))}]"  # YAML reads `[file]` as a list
+        if meta:
+            document["meta"] = meta
+        if field in ("skills", "commands"):
+            if spans := find_spans(parsed.body):
+                document["spans"] = spans
+            if fields.get("hooks"):
+                self.hooks += [
+                    {**hook, "owner": document["name"]} for hook in parse_events(fields["hooks"], path, self.folder)
+                ]
+        elif field == "agents" and (ignored := [key for key in ("hooks", "mcpServers") if fields.get(key)]):
+            self.folder.report(
+                "claude-ignores", path, f"a plugin's agent cannot have {text.listing(ignored)}", ignored[0]
+            )
+        return document
+
+
+def _stem(path: str) -> str:
+    return path[:-3] if path.lower().endswith(".md") else path
+
+
+def _skill_name(path: str) -> str:
+    folder, name = posixpath.split(path)
+    return posixpath.basename(folder) if name == SKILL else _stem(name)

@@ -1,0 +1,131 @@
+"""`package.json`: a pi package's resources, and the Node packages that a plugin lacks."""
+
+from __future__ import annotations
+
+import posixpath
+from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from piplug import text
+from piplug.documents import parse_object
+from piplug.errors import PiplugError
+from piplug.model import Json
+from piplug.plugin.folder import PluginFolder
+from piplug.store.paths import inside, join, within
+
+PACKAGE = "package.json"
+_CODE = (".js", ".ts", ".mjs", ".mts")
+# pi hands its own copies of these to every extension.
+_FROM_PI = ("@earendil-works/pi-*", "@mariozechner/pi-*", "typebox", "@sinclair/typebox")
+
+
+class Package:
+    def __init__(self, folder: PluginFolder, file: str = PACKAGE) -> None:
+        self.folder = folder
+        self.data: Json = {}
+        # For most plugins this file means nothing, so a broken one is no fault of the plugin's.
+        with suppress(PiplugError):
+            self.data = parse_object(folder.read(file) or b"{}", file, "bad-manifest")
+        self.pi = self._object("pi")
+
+    def _object(self, field: str) -> Json:
+        value = self.data.get(field)
+        return value if isinstance(value, dict) else {}
+
+    def text(self, field: str) -> str | None:
+        """A pi package's own name, version or description."""
+        value = self.data.get(field)
+        return value if "pi" in self.data and isinstance(value, str) else None
+
+    def _patterns(self, kind: str) -> list[str]:
+        value = self.pi.get(kind, [])
+        return [pattern for pattern in (value if isinstance(value, list) else [value]) if isinstance(pattern, str)]
+
+    def resources(self, kind: str) -> list[str]:
+        """The files that `pi.<kind>` selects: paths, folders and globs, less those after `!` or `-`."""
+        patterns = self._patterns(kind)
+        found = [
+            file
+            for pattern in patterns
+            if not pattern.startswith(("!", "-"))
+            for path in self._expand(pattern.removeprefix("+"), kind)
+            for file in self._files(path, kind)
+        ]
+        excluded = [inside(pattern[1:]) or "\0" for pattern in patterns if pattern.startswith(("!", "-"))]
+
+        def dropped(file: str) -> bool:
+            names = (file, posixpath.basename(file), posixpath.dirname(file))
+            return any(within(file, rule) or any(_matches(name, rule) for name in names) for rule in excluded)
+
+        return [file for file in dict.fromkeys(found) if not dropped(file)]
+
+    def _expand(self, pattern: str, kind: str) -> list[str]:
+        if not set(pattern) & set("*?["):
+            path = self.folder.declared(
+                pattern if pattern.startswith((".", "/")) else f"./{pattern}", f"pi.{kind}", PACKAGE
+            )
+            return [] if path is None else [path]
+        paths = {*self.folder.files, *map(posixpath.dirname, self.folder.files)}
+        return sorted(path for path in paths if _matches(path, inside(pattern) or "\0"))
+
+    def _files(self, path: str, kind: str) -> list[str]:
+        suffixes = {"extensions": _CODE, "themes": (".json",)}.get(kind, (".md",))
+        if self.folder.is_file(path):
+            return [path] if path.endswith(suffixes) and not path.endswith(".d.ts") else []
+        if kind == "skills":
+            return self._skills(path)
+        if kind != "extensions":
+            return list(self.folder.walk(path, suffixes[0]))
+        if entries := self._entry_points(path):
+            return entries
+        inner = (join(path, name) for name in self.folder.names(path) if name != "node_modules" and name[0] != ".")
+        return [
+            file
+            for at in inner
+            for file in (self._files(at, kind) if self.folder.is_file(at) else self._entry_points(at))
+        ]
+
+    def _skills(self, path: str) -> list[str]:
+        """pi looks no deeper than a folder that holds `SKILL.md`."""
+        files = [file for file in self.folder.walk(path, ".md") if posixpath.basename(file) == "SKILL.md"]
+        folders = [posixpath.dirname(file) for file in files]
+        return [file for file in files if sum(within(file, folder) for folder in folders) == 1]
+
+    def _entry_points(self, folder: str) -> list[str]:
+        listed = Package(self.folder, join(folder, PACKAGE))._patterns("extensions") if folder else []
+        for names in (listed, ["index.ts"], ["index.js"]):
+            paths = [join(folder, path) for name in names if (path := inside(name))]
+            if found := [path for path in paths if self.folder.is_file(path)]:
+                return found
+        return []
+
+    def report_missing(self, for_extensions: bool) -> None:
+        needed = set(self._object("dependencies")) - set(self._object("optionalDependencies"))
+        if for_extensions:
+            optional = {
+                name for name, meta in self._object("peerDependenciesMeta").items() if meta == {"optional": True}
+            }
+            needed |= set(self._object("peerDependencies")) - optional
+            needed = {name for name in needed if not any(fnmatchcase(name, own) for own in _FROM_PI)}
+        missing = sorted(
+            name for name in needed if not self.folder.is_folder(f"node_modules/{inside(name) or '.none'}")
+        )
+        if missing:
+            remedy = "`pi install` installs a package with" if for_extensions else "run `npm install` in its folder for"
+            message = (
+                f"it needs Node packages that it does not bundle: {text.listing(missing, 60)}. "
+                f"piplug installs none; {remedy} them"
+            )
+            self.folder.report("missing-packages", PACKAGE, message, '"dependencies"')
+
+
+def _matches(path: str, pattern: str) -> bool:
+    """A glob in which `*` stays within one name and `**` spans any number."""
+    parts = path.split("/")
+    reached = {0}
+    for rule in pattern.split("/"):
+        if rule == "**":
+            reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
+        else:
+            reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], rule)}
+    return len(parts) in reached

@@ -1,0 +1,70 @@
+"""MCP servers, LSP servers and monitors."""
+
+from __future__ import annotations
+
+from piplug import validation as v
+from piplug.model import Server
+from piplug.plugin import places
+from piplug.plugin.folder import PluginFolder
+from piplug.plugin.manifest import Declared, Manifest, items
+
+_SERVER = v.Shape(
+    **dict.fromkeys(("type", "command", "url", "cwd", "headersHelper"), v.TEXT),
+    **dict.fromkeys(("env", "headers"), v.TEXT_MAP),
+    args=v.either(v.many(v.SCALAR), wanted="a list of texts"),
+    oauth=v.OBJECT,
+)
+_REMOTE = {"http": "http", "streamable-http": "http", "sse": "sse", "ws": "ws"}
+
+
+def _sources(folder: PluginFolder, manifest: Manifest, field: str, default: str) -> list[Declared]:
+    own = [Declared(f"./{default}", default)] if folder.is_file(default) and not manifest.only_declared else []
+    return own + list(items(manifest.primary(field)))
+
+
+def read_servers(folder: PluginFolder, manifest: Manifest, field: str) -> list[Server]:
+    """`field` is `mcpServers` or `lspServers`. Of two servers with one name, the later wins."""
+    servers: dict[str, Server] = {}
+    for value, file in _sources(folder, manifest, field, places.MCP if field == "mcpServers" else places.LSP):
+        if isinstance(value, str) and value.partition("?")[0].endswith((".mcpb", ".dxt")):
+            servers[value] = {"name": value.rpartition("/")[2], "config": {"type": "mcpb", "url": value}, "file": file}
+            continue
+        if isinstance(value, str):
+            path = folder.declared(value, field, file)
+            if path is None or (document := folder.json(path)) is None:
+                continue
+            value, file = document.get(field, document), path
+        if not isinstance(value, dict):
+            folder.report("bad-server", file, f"`{field}` should map names to servers", field, broken=True)
+            continue
+        for name, config in value.items():
+            if name != "$schema" and (server := _server(name, config, file, folder)):
+                servers[name] = server
+    return list(servers.values())
+
+
+def _server(name: str, raw: object, file: str, folder: PluginFolder) -> Server | None:
+    config = _SERVER.clean(raw, folder.mistyped(file, f"in `{name}`, ")) if isinstance(raw, dict) else {}
+    if "url" in config and not config.keys() & {"type", "command"}:
+        folder.report("claude-rejects", file, f"the server `{name}` has a `url` but no `type`; `http` is assumed", name)
+        config["type"] = "http"
+    kind = config.get("type", "stdio")
+    needed = "url" if kind in _REMOTE else "command" if kind == "stdio" else "type"
+    if isinstance(raw, dict) and "args" in raw and "args" not in config:
+        needed = "args"
+    if needed == "type" or not config.get(needed):
+        folder.report("bad-server", file, f"`{name}` has no valid `{needed}`, and does not load", name, broken=True)
+        return None
+    return {"name": name, "config": {**config, "type": _REMOTE.get(kind, kind)}, "file": file}
+
+
+def read_monitors(folder: PluginFolder, manifest: Manifest) -> list[Server]:
+    declared = list(items(manifest.primary("monitors"))) or _sources(folder, manifest, "monitors", places.MONITORS)
+    monitors: list[Server | None] = []
+    for value, file in declared:
+        rows = [value]
+        if isinstance(value, str):
+            path = folder.declared(value, "monitors", file)
+            rows, file = (folder.json(path, list) or [], path) if path else ([], file)
+        monitors += [_server(str(row.get("name")) if isinstance(row, dict) else "?", row, file, folder) for row in rows]
+    return [monitor for monitor in monitors if monitor]

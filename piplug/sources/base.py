@@ -1,0 +1,85 @@
+"""What every source is asked, and what one command's fetches share."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, cast
+
+from piplug.model import Pin, Problem, Source
+from piplug.net.addresses import Reach
+from piplug.net.http import Http
+from piplug.parallel import Memo
+from piplug.store.entries import Entry
+
+if TYPE_CHECKING:
+    from piplug.sources.view import View
+
+ReadFile = Callable[[str], "bytes | None"]
+
+
+class Want(NamedTuple):
+    """A request that may move: a tag, a range, a branch, or whatever is latest."""
+
+    source: Source
+    ref: str | None = None
+    exact: str | None = None  # a commit or checksum; it wins over `ref`
+    # person: a tag or commit; pin: a branch too; look: the latest tag or else the branch; entry: anything
+    rule: Literal["person", "pin", "look", "entry"] = "person"
+    reach: Reach = Reach.ANY
+    name: str | None = None  # the plugin's, which picks among tag series
+    login: str = ""  # typed inside the address, and never stored
+    retry: str = ""  # the command that led here, with `{}` where a ref goes
+    may_run: bool = False  # a command source runs only once this is set, after consent
+
+
+class Reading(NamedTuple):
+    """What a source needs to know while it reads one plugin."""
+
+    components: Callable[[ReadFile], list[str]]  # the paths that matter, for choosing submodules
+    problems: list[Problem]
+
+
+class Reader(Protocol):
+    """Each source is a module with these two functions."""
+
+    def resolve(self, want: Want, fetcher: Fetcher) -> Pin: ...
+
+    def read(self, want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]: ...
+
+
+class Browsable(Reader, Protocol):
+    """A source whose files can be looked at one by one, as a catalog's must."""
+
+    def view(self, want: Want, pin: Pin, fetcher: Fetcher) -> View: ...
+
+
+_MODULES = {"git": "git.source", "starter": "folder", "zip": "archive", "hooks": "loose", "config": "loose"}
+
+
+def reader(source: Source) -> Reader:
+    return cast(Reader, importlib.import_module(f"piplug.sources.{_MODULES.get(source['kind'], source['kind'])}"))
+
+
+def browse(want: Want, pin: Pin, fetcher: Fetcher) -> View:
+    return cast(Browsable, reader(want.source)).view(want, pin, fetcher)
+
+
+class Fetcher:
+    """Connections, repositories and downloads that last for one command."""
+
+    def __init__(self, *, offline: bool = False, prompts: bool = False, on_wait: Callable[[], None]) -> None:
+        self.prompts = prompts  # whether ssh may use the terminal
+        self.memo = Memo()
+        self.cleanup = ExitStack()
+        self.http = Http(offline, on_wait)
+        self.cleanup.callback(self.http.close)
+        self._expected: dict[str, set[str]] = {}
+
+    def expect(self, source: Source) -> None:
+        """Announce a folder that will be read, so that one request can bring a repository's share."""
+        self._expected.setdefault(source["location"], set()).add(source.get("path", ""))
+
+    def expected(self, location: str) -> list[str]:
+        return sorted(self._expected.get(location, ()))

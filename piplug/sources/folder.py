@@ -1,0 +1,137 @@
+"""A folder on this machine: its files, less `.git` and what git ignores."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from piplug.errors import PiplugError
+from piplug.model import Pin
+from piplug.net.addresses import Reach, check_reach
+from piplug.sources.base import Fetcher, Reading, Want
+from piplug.sources.view import collect
+from piplug.store.entries import Entry
+from piplug.store.layout import shipped
+from piplug.store.paths import join
+from piplug.store.snapshot import disk_entry
+
+if TYPE_CHECKING:
+    from dulwich.ignore import IgnoreFilterManager
+
+CATALOG = ".claude-plugin/marketplace.json"
+
+
+class FolderView:
+    def __init__(self, top: str, ignored: Callable[[str, bool], bool] | None = None) -> None:
+        self.top = top
+        self._ignored = ignored
+        self._lists: dict[str, dict[str, str]] = {}
+
+    def list(self, folder: str) -> Mapping[str, str]:
+        if folder not in self._lists:
+            with os.scandir(os.path.join(self.top, folder)) as items:
+                kinds = {item.name: _kind(item) for item in items if item.name != ".git"}
+            self._lists[folder] = {
+                name: kind
+                for name, kind in sorted(kinds.items())
+                if not (self._ignored and self._ignored(join(folder, name), kind == "folder"))
+            }
+        return self._lists[folder]
+
+    def entry(self, path: str) -> Entry:
+        return disk_entry(f"{self.top}/{path}", path)
+
+    def prefetch(self, paths: Sequence[str]) -> None:
+        """The files are already here."""
+
+
+def _kind(item: os.DirEntry[str]) -> str:
+    return "link" if item.is_symlink() else "folder" if item.is_dir() else "file" if item.is_file() else "special"
+
+
+class _Ignores:
+    """Git's rules for the files below `top`, including those of a checkout around it."""
+
+    def __init__(self, top: str) -> None:
+        self.checkout = _enclosing(top, (".git",)) or top
+        self.prefix = _relative(top, self.checkout)
+        # A folder that its checkout ignores, such as a build's output, was named on purpose.
+        if self.prefix and self.rules.is_ignored(self.prefix + "/"):
+            self.checkout, self.prefix = top, ""
+            del self.rules
+
+    @cached_property
+    def rules(self) -> IgnoreFilterManager:
+        from dulwich.ignore import IgnoreFilter, IgnoreFilterManager, default_user_ignore_filter_path
+
+        from piplug.sources.git.config import load_config
+
+        paths = [default_user_ignore_filter_path(load_config()), f"{self.checkout}/.git/info/exclude"]
+        files = [path for path in map(os.path.expanduser, paths) if os.path.isfile(path)]
+        return IgnoreFilterManager(self.checkout, [IgnoreFilter.from_path(path) for path in files], False)
+
+    @cached_property
+    def tracked(self) -> set[str]:
+        """Git ignores no file that it tracks, nor the folders above one."""
+        from piplug.sources.git.local import tracked_files
+
+        paths = tracked_files(self.checkout) if os.path.exists(f"{self.checkout}/.git") else []
+        return {"/".join(parts[:end]) for parts in (path.split("/") for path in paths) for end in range(len(parts) + 1)}
+
+    def __call__(self, path: str, is_folder: bool) -> bool:
+        path = join(self.prefix, path)
+        return bool(self.rules.is_ignored(path + "/" * is_folder)) and path not in self.tracked
+
+
+def _relative(path: str, top: str) -> str:
+    return "" if path == top else os.path.relpath(path, top).replace(os.sep, "/")
+
+
+def _enclosing(folder: str, marks: Sequence[str]) -> str | None:
+    """The nearest folder that holds one of `marks`. A home that is kept in git is nobody's source."""
+    home = os.path.realpath(os.path.expanduser("~")) + os.sep
+    while not home.startswith(folder.rstrip(os.sep) + os.sep):
+        if any(os.path.exists(os.path.join(folder, mark)) for mark in marks):
+            return folder
+        folder, below = os.path.dirname(folder), folder
+        if folder == below:
+            break
+    return None
+
+
+def resolve(want: Want, fetcher: Fetcher) -> Pin:
+    if want.source["kind"] != "starter":
+        check_reach(want.source["location"], want.reach)
+        if not os.path.isdir(want.source["location"]):
+            message = f"There is no folder `{want.source['location']}`"
+            raise PiplugError("not-found", message, "Check the path; if the folder has moved, add it again")
+    return {}
+
+
+def view(want: Want, pin: Pin, fetcher: Fetcher) -> FolderView:
+    if want.source["kind"] == "starter":
+        # Installers byte-compile the scripts that a wheel ships.
+        return FolderView(shipped(want.source["location"]), lambda path, _: path.endswith("__pycache__"))
+    top = os.path.realpath(want.source["location"])
+    return fetcher.memo.get(("folder", top), lambda: FolderView(top, _Ignores(top)))
+
+
+def enclosing_view(folder: str) -> tuple[FolderView, str]:
+    """The repository or marketplace around `folder`, which its links may point into, and its path there."""
+    top = _enclosing(folder, (".git", CATALOG)) or folder
+    ignored = _Ignores(top)
+    if top != folder and ignored(_relative(folder, top), True):
+        return FolderView(folder, _Ignores(folder)), ""
+    return FolderView(top, ignored), _relative(folder, top)
+
+
+def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+    resolve(want, fetcher)
+    # Only a folder that a person named is looked at from outside; a catalog's own folder is its limit.
+    if want.reach == Reach.ANY:
+        files, inner = enclosing_view(os.path.realpath(want.source["location"]))
+    else:
+        files, inner = view(want, pin, fetcher), ""
+    return collect(files, join(inner, want.source.get("path", "")), reading)

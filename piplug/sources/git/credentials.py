@@ -1,0 +1,41 @@
+"""Logins for git over HTTP, looked up only after the server has asked for one."""
+
+from __future__ import annotations
+
+import netrc
+import os
+import subprocess
+from contextlib import suppress
+
+from piplug.net.addresses import parse_address
+from piplug.net.http import basic
+
+
+def look_up(url: str, user: str) -> str | None:
+    """An `Authorization` value from git's credential helpers, else from `~/.netrc`."""
+    return _from_helpers(url, user) or _from_netrc(parse_address(url).host)
+
+
+def _from_helpers(url: str, user: str) -> str | None:
+    question = f"url={url}\n" + (f"username={user}\n" if user and user.isprintable() else "") + "\n"
+    with suppress(OSError, subprocess.SubprocessError):
+        answer = subprocess.run(
+            ["git", "credential", "fill"],
+            input=question.encode(),
+            capture_output=True,
+            cwd=os.path.abspath(os.sep),  # outside any repository, whose config could name a helper
+            env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
+            timeout=120,
+            check=True,
+        )
+        fields = dict(line.partition("=")[::2] for line in answer.stdout.decode(errors="replace").splitlines())
+        return basic(fields.get("username", ""), fields.get("password", ""))
+    return None
+
+
+def _from_netrc(host: str) -> str | None:
+    with suppress(OSError, netrc.NetrcParseError, UnicodeError):
+        # Not the `default` entry, which would go to any server that asks.
+        if host != "default" and (found := netrc.netrc().hosts.get(host)):
+            return basic(found[0], found[2] or "")
+    return None

@@ -1,0 +1,199 @@
+"""npm packages: chosen as npm chooses, checked before unpacking, and never run."""
+
+from __future__ import annotations
+
+import re
+from binascii import b2a_base64
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from piplug import text
+from piplug.documents import parse_object
+from piplug.errors import PiplugError
+from piplug.model import Json, Pin, Source
+from piplug.net.addresses import Reach, check_encrypted, check_reach, grant, parse_address, split_login
+from piplug.net.http import Request, shown
+from piplug.sources.base import Fetcher, Reading, Want
+from piplug.sources.download import Download, download
+from piplug.sources.npmrc import NpmSettings
+from piplug.sources.spec import Direct
+from piplug.sources.tarball import read_tarball
+from piplug.sources.versions import highest, is_range, is_semver
+from piplug.store.entries import Entry
+
+MAX_PACKUMENT = 64 << 20
+_PACKAGE = r"(?:@[A-Za-z0-9][\w.~-]*/)?[A-Za-z0-9][\w.~-]*"
+_FORGES = ("github.com", "githubusercontent.com", "gitlab.com", "bitbucket.org", "sr.ht")
+_ALGORITHMS = ("sha512", "sha384", "sha256", "sha1")
+_ABBREVIATED = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*"
+_LOGIN = "Put a token for this registry in `~/.npmrc`, as `npm login` does"
+
+
+def _refuse(spec: str, what: str) -> PiplugError:
+    hint = "Name a package on a registry, as in `npm:name@1.2.3`; add a repository or folder without `npm:`"
+    return PiplugError("invalid-spec", f"The npm package `{text.redact(spec)}` is {what}", hint)
+
+
+def parse_package(spec: str, version: str | None = None) -> Direct:
+    """A registry package with an optional version, range or dist-tag; or an HTTPS link to a tarball."""
+    named = re.fullmatch(rf"({_PACKAGE})(?:@(.*))?", spec, re.ASCII)
+    if named and not spec.endswith((".tgz", ".tar.gz")):
+        target = version or named[2] or ""
+        if re.fullmatch(r"[\w.+\-^~<>=*| ]*", target, re.ASCII) and not target.startswith("."):
+            return Direct({"kind": "npm", "location": named[1]}, target.strip() or None)
+        spec = f"{named[1]}@{target}"
+    else:
+        target = version or spec
+    if target.startswith("npm:"):
+        raise _refuse(spec, "an alias")
+    if re.match(r"file:|[./~]|[A-Za-z]:\\", target) or re.fullmatch(r"[^:]*\.(tgz|tar\.gz)", target):
+        raise _refuse(spec, "a local path")
+    if not re.match(r"(?i)https?://", target) or re.search(r"\.git(#|$)", target):
+        raise _refuse(spec, "a git address" if re.search(r"[:/]", target) else "not a valid package name or version")
+    address = parse_address(target)
+    if address.login:
+        raise _refuse(spec, "a link with a user name or password")
+    if address.scheme != "https":
+        raise _refuse(spec, "an unencrypted link")
+    if any(f".{address.host.rstrip('.')}".endswith(f".{forge}") for forge in _FORGES):
+        raise _refuse(spec, "a tarball on a git host")
+    return Direct({"kind": "npm", "location": target})
+
+
+class _Registry(NamedTuple):
+    url: str
+    reach: Reach
+    authorization: str | None
+    settings: NpmSettings
+
+    def request(self, url: str, accept: str = "*/*") -> Request:
+        own = parse_address(url).origin == parse_address(self.url).origin
+        if not own:
+            check_encrypted(url, "The registry names this address; ask its operator to use HTTPS")
+        authorization = self.settings.authorization(url) or (self.authorization if own else None)
+        secrets = {"Authorization": authorization} if authorization else None
+        reach = self.reach if own else min(self.reach, grant(self.url))
+        return Request(split_login(url)[0], reach, {"Accept": accept}, secrets, route=self.settings.route)
+
+
+def _is_link(source: Source) -> bool:
+    return "://" in source["location"]
+
+
+def _registry(want: Want, fetcher: Fetcher) -> _Registry:
+    settings = fetcher.memo.get("npmrc", NpmSettings)
+    url, reach = settings.scope_registry(want.source["location"]), Reach.ANY
+    if not url and (url := want.source["location"] if _is_link(want.source) else want.source.get("registry")):
+        check_reach(url, reach := want.reach)
+        check_encrypted(url)
+    url = (url or fetcher.memo.get("npm registry", lambda: settings.registry)).rstrip("/") + "/"
+    if not re.match(r"(?i)https?://", url):
+        raise PiplugError("bad-config", f"The npm registry `{shown(url)}` is not an HTTP address", "Check `~/.npmrc`")
+    return _Registry(split_login(url)[0], reach, settings.authorization(url), settings)
+
+
+def _packument(want: Want, fetcher: Fetcher) -> Json:
+    registry, package = _registry(want, fetcher), want.source["location"]
+    url = registry.url + package.replace("/", "%2f")
+
+    def get() -> Json:
+        for accept in (_ABBREVIATED, "application/json"):
+            try:
+                data = fetcher.http.document(registry.request(url, accept), _LOGIN, MAX_PACKUMENT)
+            except PiplugError as error:
+                if error.code != "not-found":
+                    raise
+                continue
+            with suppress(PiplugError, KeyError, AttributeError, TypeError):
+                document = parse_object(data, url, "network")
+                versions = {key: value for key, value in document["versions"].items() if isinstance(value, dict)}
+                tags = {key: str(value) for key, value in document.get("dist-tags", {}).items()}
+                return {"versions": versions, "dist-tags": tags}
+            raise PiplugError("network", f"`{url}` did not answer with a package", "Check `registry` in `~/.npmrc`")
+        raise PiplugError("not-found", f"The registry has no package `{package}`", "Check the name, and your access")
+
+    return fetcher.memo.get(("packument", url), get)
+
+
+def _choose(document: Json, wanted: str | None) -> str | None:
+    versions, tags = document["versions"], document["dist-tags"]
+    if wanted and (is_semver(exact := wanted.lstrip("=v")) or not is_range(wanted)):
+        version = exact.partition("+")[0] if is_semver(exact) else tags.get(wanted)
+        return version if version in versions else None
+    current = [version for version, release in versions.items() if not release.get("deprecated")]
+    latest, ranges = tags.get("latest"), [wanted or "*"]
+    if latest in current and (ranges == ["*"] or highest([latest], ranges)):
+        return str(latest)
+    return highest(current, ranges) or highest(versions, ranges)
+
+
+def _integrity(release: Json, label: str) -> str:
+    dist = release["dist"] if isinstance(release.get("dist"), dict) else {}
+    values = dict(re.findall(r"(sha\d+)-([A-Za-z0-9+/]+=*)", str(dist.get("integrity"))))
+    if re.fullmatch(r"[0-9a-fA-F]{40}", shasum := str(dist.get("shasum"))):
+        values.setdefault("sha1", _base64(bytes.fromhex(shasum)))
+    for algorithm in _ALGORITHMS:
+        if algorithm in values and isinstance(dist.get("tarball"), str):
+            return f"{algorithm}-{values[algorithm]}"
+    raise PiplugError("integrity", f"The registry gives no checksum for `{label}`", "Tell the registry's operator")
+
+
+def _base64(data: bytes) -> str:
+    return b2a_base64(data, newline=False).decode()
+
+
+def resolve(want: Want, fetcher: Fetcher) -> Pin:
+    package = want.source["location"]
+    if _is_link(want.source):
+        file, checksum = _download(want, {}, fetcher, "sha512")
+        file.close()
+        return {"checksum": f"sha512-{_base64(checksum)}", "unpinned": want.rule == "entry"}
+    document = _packument(want, fetcher)
+    if not (version := _choose(document, want.ref)):
+        known = [*document["dist-tags"], *reversed(document["versions"])]
+        message = f"No version of `{package}` matches `{want.ref or '*'}`"
+        raise PiplugError("not-found", message, f"The registry has {text.listing(known) or 'none'}")
+    pin: Pin = {"ref": version, "checksum": _integrity(document["versions"][version], f"{package}@{version}")}
+    if not (want.ref and is_semver(want.ref.lstrip("=v"))):
+        if want.ref:
+            pin["follows"] = want.ref
+        if want.rule == "entry":
+            pin["unpinned"] = True
+    return pin
+
+
+def _download(want: Want, pin: Pin, fetcher: Fetcher, algorithm: str) -> Download:
+    registry, package = _registry(want, fetcher), want.source["location"]
+    get = partial(download, fetcher, algorithm=algorithm, login_hint=_LOGIN)
+    if _is_link(want.source):
+        return get(registry.request(package))
+    if not (release := _packument(want, fetcher)["versions"].get(pin["ref"])):
+        raise PiplugError("not-found", f"The registry no longer has `{package}@{pin['ref']}`", "Choose another version")
+    _integrity(release, package)
+    url = split_login(release["dist"]["tarball"])[0]
+    if not re.match(r"(?i)https?://", url):
+        raise PiplugError(
+            "unsafe-address", f"The tarball of `{package}` is not on HTTPS", "Tell the registry's operator"
+        )
+    address = parse_address(url)
+    # A mirror may pass on its upstream's addresses. The same file is then at the same path on the mirror.
+    if address.origin != parse_address(registry.url).origin and address.path.startswith(f"/{package}/-/"):
+        try:
+            return get(registry.request(registry.url + address.path[1:]))
+        except PiplugError as error:
+            if error.code != "not-found":
+                raise
+    return get(registry.request(url))
+
+
+def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+    label = shown(want.source["location"]) + (f"@{pin['ref']}" if "ref" in pin else "")
+    algorithm, _, expected = pin["checksum"].partition("-")
+    file, actual = _download(want, pin, fetcher, algorithm)
+    if _base64(actual).rstrip("=") != expected.rstrip("="):
+        file.close()
+        message = f"The download of `{label}` does not match its published checksum"
+        raise PiplugError("integrity", message, "Try again; if it still fails, tell the registry's operator")
+    return read_tarball(file, label)

@@ -1,0 +1,1 @@
+"""The store: safe trees, their snapshots, and the index that names them."""

@@ -1,0 +1,57 @@
+"""What a source hands to the tree writer, and the caps on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Literal, NamedTuple
+
+from piplug import text
+from piplug.errors import PiplugError
+
+MAX_BYTES = 256 << 20
+MAX_ENTRIES = 20_000
+CHUNK = 256 << 10
+
+Kind = Literal["file", "exec", "link"]
+
+
+class Entry(NamedTuple):
+    """A link's content is its target. `size` is a claim, which the writer checks."""
+
+    path: str
+    kind: Kind
+    size: int
+    chunks: Callable[[], Iterable[bytes]]
+
+
+def entry_of(path: str, data: bytes, kind: Kind = "file") -> Entry:
+    return Entry(path, kind, len(data), lambda: (data,))
+
+
+def read_chunks(file: IO[bytes], size: int) -> Iterator[bytes]:
+    """At most `size` bytes of `file`."""
+    while size > 0 and (chunk := file.read(min(size, CHUNK))):
+        size -= len(chunk)
+        yield chunk
+
+
+def check_caps(entries: int, size: int = 0, what: str = "files") -> None:
+    if entries > MAX_ENTRIES or size > MAX_BYTES:
+        limit = f"{MAX_ENTRIES:,} {what}" if entries > MAX_ENTRIES else text.size(MAX_BYTES)
+        raise PiplugError(
+            "too-large",
+            f"The plugin is over the limit of {limit}",
+            "If the plugin is one folder of a larger source, name that folder with `--path`",
+        )
+
+
+def in_order(entries: Iterable[Entry]) -> list[Entry]:
+    """Entries as the writer takes them. An oversized plugin is refused before a byte is written."""
+    found: list[Entry] = []
+    size = 0
+    for entry in entries:
+        found.append(entry)
+        size += entry.size
+        check_caps(len(found), size)
+    # Code point order is also the byte order of UTF-8.
+    return sorted(found, key=lambda entry: entry.path)

@@ -1,0 +1,168 @@
+"""`index.json`: read without a lock, replaced in one step under it."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from contextlib import suppress
+from typing import Any
+
+from piplug.errors import PiplugError
+from piplug.model import Inventory, Json, Marketplace, Record
+from piplug.store.files import write_atomic
+from piplug.store.layout import USER, Layout, scope_label
+
+FORMAT = "piplug"
+VERSION = 1
+REPAIR = "Run `piplug verify --repair`; it keeps the damaged file"
+
+_NONE = type(None)
+_RECORD: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(("name", "digest", "folder"), str),
+    **dict.fromkeys(("source", "pin", "inventory"), dict),
+    **dict.fromkeys(("version", "consent", "held"), (str, _NONE)),
+    **dict.fromkeys(("marketplace", "entry"), (dict, _NONE)),
+    **dict.fromkeys(("enabled", "auto"), bool),
+    **dict.fromkeys(("off", "previous"), list),
+}
+_MARKETPLACE: dict[str, type | tuple[type, ...]] = {
+    "name": str,
+    "updated": int,
+    **dict.fromkeys(("source", "pin"), dict),
+    **dict.fromkeys(("ref", "file"), (str, _NONE)),
+}
+_FOLDER = re.compile(r"[A-Za-z0-9][\w.-]*/[0-9a-f-]+")
+
+
+def _fault(name: str, record: Any, fields: dict[str, type | tuple[type, ...]]) -> str | None:
+    """The first field that makes a record unusable."""
+    if not isinstance(record, dict) or record.get("name") != name:
+        return "name"
+    for field, kind in fields.items():
+        if not isinstance(record.get(field, ...), kind):
+            return field
+    if not record["source"].keys() >= {"kind", "location"}:
+        return "source"
+    if fields is _RECORD:
+        if not _FOLDER.fullmatch(record["folder"]):
+            return "folder"
+        if not record["inventory"].keys() >= Inventory.__required_keys__:
+            return "inventory"
+        if record["marketplace"] and not record["marketplace"].keys() >= {"name", "source", "plugin"}:
+            return "marketplace"
+    return None
+
+
+class Scope:
+    """The plugins and marketplaces of the user, or of one project."""
+
+    def __init__(self, key: str, data: Json) -> None:
+        self.key = key
+        self.plugins: dict[str, Record] = {}
+        self.marketplaces: dict[str, Marketplace] = {}
+        self.synced: str | None = data.get("synced")
+        # Damaged records are written back as they are, so that a repair can still read them.
+        self.damaged: dict[str, Json] = {"plugins": {}, "marketplaces": {}}
+        self.faults: list[str] = []
+        self._sort("plugins", data["plugins"], self.plugins, _RECORD)
+        self._sort("marketplaces", data["marketplaces"], self.marketplaces, _MARKETPLACE)
+
+    def _sort(self, table: str, rows: Json, good: Json, fields: dict[str, type | tuple[type, ...]]) -> None:
+        for name, row in rows.items():
+            if field := _fault(name, row, fields):
+                self.damaged[table][name] = row
+                self.faults.append(f"The record of `{name}` is damaged (no valid `{field}`) and is not used. {REPAIR}")
+            else:
+                good[name] = row
+
+    @property
+    def label(self) -> str:
+        return scope_label(self.key)
+
+    def find(self, name: str) -> Record | None:
+        """Names are unique ignoring case."""
+        folded = name.lower()
+        return self.plugins.get(name) or next((r for key, r in self.plugins.items() if key.lower() == folded), None)
+
+    def to_json(self) -> Json:
+        tables = {"plugins": self.plugins, "marketplaces": self.marketplaces}
+        data: Json = {table: {**self.damaged[table], **rows} for table, rows in tables.items()}  # type: ignore[dict-item]
+        return {**data, "synced": self.synced} if self.synced else data
+
+
+class Index:
+    def __init__(self, data: Json | None = None) -> None:
+        data = data or {"plugins": {}, "marketplaces": {}, "projects": {}, "trees": {}, "settings": {}}
+        self.user = Scope(USER, data)
+        self.projects = {root: Scope(root, project) for root, project in data["projects"].items()}
+        self.trees: dict[str, str] = dict(data["trees"].items())  # every published folder and its digest
+        self.settings: Json = dict(data["settings"].items())
+
+    def scope(self, key: str) -> Scope:
+        if key == USER:
+            return self.user
+        return self.projects.setdefault(key, Scope(key, {"plugins": {}, "marketplaces": {}}))
+
+    def scopes(self) -> list[Scope]:
+        return [self.user, *self.projects.values()]
+
+    def to_bytes(self) -> bytes:
+        projects = {root: scope.to_json() for root, scope in self.projects.items()}
+        tables = {
+            **self.user.to_json(),
+            "projects": {root: data for root, data in projects.items() if any(data.values())},
+            "trees": self.trees,
+            "settings": self.settings,
+        }
+        # One row to a line: readable with grep, and `indent` would use the slow encoder.
+        parts = [f'{{"format": "{FORMAT}", "version": {VERSION}']
+        for table, rows in tables.items():
+            lines = ",".join(f"\n  {json.dumps(key)}: {json.dumps(rows[key])}" for key in sorted(rows))
+            parts.append(f' "{table}": {{{lines}}}')
+        return (",\n".join(parts) + "}\n").encode()
+
+
+def parse_index(raw: bytes, path: str) -> Index:
+    try:
+        data = json.loads(raw)
+        ours = data.get("format") == FORMAT
+        if ours and data["version"] == VERSION:
+            return Index(data)
+        newer = ours and data["version"] > VERSION
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        ours, newer = True, False
+    if newer:
+        message = f"The index `{path}` has format version {data['version']}, from a newer piplug"
+        raise PiplugError("index-damaged", message, "Upgrade piplug", foreign=True)
+    if not ours:
+        raise PiplugError(
+            "index-damaged",
+            f"The index `{path}` was written by another program, such as `@anthara/pi-claude`",
+            "Move that file aside to let piplug start its own, or set `PI_CODING_AGENT_DIR` to another folder",
+            foreign=True,
+        )
+    raise PiplugError("index-damaged", f"The index `{path}` is damaged", REPAIR)
+
+
+def read_index(layout: Layout) -> Index:
+    # The copy is written after the index, so seeing it first proves that an index was there.
+    had_index = os.path.exists(layout.index_copy)
+    try:
+        with open(layout.index, "rb") as file:
+            return parse_index(file.read(), layout.index)
+    except FileNotFoundError:
+        if had_index and os.path.isdir(layout.plugins):
+            raise PiplugError(
+                "index-damaged", f"The index `{layout.index}` is missing", "Run `piplug verify --repair` to restore it"
+            ) from None
+        return Index()
+
+
+def write_index(layout: Layout, index: Index) -> None:
+    """The caller holds the lock."""
+    data = index.to_bytes()
+    write_atomic(layout.index, data)
+    # The change is committed by now; failing to refresh the spare copy must not report otherwise.
+    with suppress(OSError):
+        write_atomic(layout.index_copy, data, durable=False)

@@ -1,0 +1,70 @@
+"""Where everything lives. `store-layout.md` describes each folder."""
+
+from __future__ import annotations
+
+import os
+
+from piplug import names
+from piplug.documents import fingerprint
+from piplug.model import Record
+
+USER = "user"
+
+
+def _setting(variable: str, default: str) -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
+
+
+def agent_folder() -> str:
+    return _setting("PI_CODING_AGENT_DIR", "~/.pi/agent")
+
+
+def claude_folder() -> str:
+    return _setting("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def shipped(*parts: str) -> str:
+    """A path in `marketplaces/`, which is inside the package in a wheel and beside it in a checkout."""
+    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    top = package if os.path.isdir(os.path.join(package, "marketplaces")) else os.path.dirname(package)
+    return os.path.join(top, "marketplaces", *parts)
+
+
+class Layout:
+    def __init__(self, agent: str) -> None:
+        self.agent = agent
+        self.root = os.path.join(agent, "pi-claude")
+        self.plugins = self.path("plugins")
+        self.index = self.path("plugins", "index.json")
+        self.index_copy = self.path("index.copy.json")
+        self.policy = self.path("policy.toml")
+        self.lock = self.path("index.lock")
+
+    def path(self, *parts: str) -> str:
+        return os.path.join(self.root, *parts)
+
+    def tree(self, folder: str) -> str:
+        return os.path.join(self.plugins, *folder.split("/"))
+
+    def snapshot(self, digest: str) -> str:
+        return self.path("snapshots", snapshot_name(digest))
+
+    def data(self, scope: str, record: Record) -> str:
+        """The plugin's `${CLAUDE_PLUGIN_DATA}`."""
+        return self.path("data", _state_key(scope, record))
+
+    def options(self, scope: str, record: Record) -> str:
+        return self.path("options", _state_key(scope, record) + ".json")
+
+
+def scope_label(key: str) -> str:
+    """A project's scope is keyed by its folder."""
+    return "user" if key == USER else "project"
+
+
+def snapshot_name(digest: str) -> str:
+    return digest.removeprefix("sha256:") + ".zst"
+
+
+def _state_key(scope: str, record: Record) -> str:
+    return f"{record['name']}-{fingerprint(scope, record['name'], names.supplier(record))[:16]}"

@@ -1,0 +1,40 @@
+"""Which digest each pin was found to have, so that a known pin needs no network.
+
+Only a fetch from the source writes here; a lock or bundle never does.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from piplug import names
+from piplug.documents import fingerprint, read_file
+from piplug.model import Json, Pin, Problem, Source
+from piplug.store.files import write_atomic
+from piplug.store.layout import Layout
+
+
+class Known(NamedTuple):
+    digest: str
+    problems: list[Problem]  # what the source reported while it was read
+
+
+def pin_key(source: Source, pin: Pin, entry: Json | None) -> str | None:
+    """Nothing for a source with no versions. The entry counts, since it decides which submodules are fetched."""
+    version = pin.get("commit") or pin.get("checksum")
+    return fingerprint(names.identity(source), version, entry or {}) if version else None
+
+
+def recall(layout: Layout, key: str) -> Known | None:
+    with suppress(OSError, ValueError, TypeError):
+        digest, problems = json.loads(read_file(layout.path("pins", key)))
+        if re.fullmatch(r"sha256:[0-9a-f]{64}", digest):
+            return Known(digest, [Problem(*problem) for problem in problems])
+    return None
+
+
+def remember(layout: Layout, key: str, known: Known) -> None:
+    write_atomic(layout.path("pins", key), json.dumps(known).encode(), durable=False)
