@@ -1,23 +1,149 @@
-"""What pi cannot do for a plugin."""
+"""What pi can and cannot do for a plugin. `add`, `show`, the bridge and `docs/components.md` all follow these."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
-from piplug.model import Inventory
+from piplug import text
+from piplug.model import Document, Hook, Inventory, Json, Server
+from piplug.plugin.frontmatter import flag
+
+# Each hook event that pi carries, and when it fires.
+EVENTS = {
+    "SessionStart": "A session starts, resumes or is compacted, or the plugin is turned on in it",
+    "SessionEnd": "pi quits or leaves the session",
+    "Setup": "pi starts with `--plugin-setup init` or `--plugin-setup maintenance`",
+    "InstructionsLoaded": "An `AGENTS.md` or `CLAUDE.md` first goes to the model",
+    "UserPromptSubmit": "A prompt is submitted",
+    "UserPromptExpansion": "A typed skill or command is about to be expanded",
+    "PreToolUse": "A tool is about to run",
+    "PostToolUse": "A tool has succeeded",
+    "PostToolUseFailure": "A tool has failed",
+    "PostToolBatch": "All the tool calls of one answer have finished",
+    "SubagentStart": "An agent is about to get its task",
+    "SubagentStop": "An agent has answered",
+    "Stop": "The model has finished answering",
+    "StopFailure": "A run has ended with an error",
+    "Notification": "pi waits for you: after a run, or when a hook asks about a tool call",
+    "PreCompact": "The conversation is about to be compacted",
+    "PostCompact": "The conversation has been compacted",
+    "PostModelSwitch": "The model has changed",
+    "FileChanged": "A file that the matcher names appears, changes or disappears",
+}
+
+# Each thing that does not work in pi, and why.
+GAPS = {
+    **dict.fromkeys(("PermissionRequest hook", "PermissionDenied hook"), "pi has no permission system"),
+    "MessageDisplay hook": "pi lets nothing answer as a message is drawn",
+    **dict.fromkeys(("TaskCreated hook", "TaskCompleted hook"), "pi has no task list"),
+    "TeammateIdle hook": "pi has no agent teams",
+    "ConfigChange hook": "pi does not watch its settings",
+    **dict.fromkeys(("CwdChanged hook", "DirectoryAdded hook"), "a pi session keeps its one folder"),
+    **dict.fromkeys(("WorktreeCreate hook", "WorktreeRemove hook"), "pi makes no worktrees"),
+    "PreModelSwitch hook": "pi announces a model only after the switch",
+    **dict.fromkeys(("Elicitation hook", "ElicitationResult hook"), "pi's MCP client takes no questions"),
+    "mcp_tool hook": "pi gives a hook no way to call an MCP tool",
+    "PowerShell hook": "hooks run in `sh` or `bash`",
+    "hook matcher": "it is not a regular expression that piplug can read",
+    "option in a shell command": "a value could become code; hooks get `$CLAUDE_PLUGIN_OPTION_<KEY>`",
+    "sensitive option in arguments or an address": "others could see it there; `env` and `headers` can carry it",
+    "sse MCP server": "pi speaks only stdio and streamable HTTP",
+    "ws MCP server": "pi speaks only stdio and streamable HTTP",
+    "mcpb MCP server": "pi does not unpack MCP bundles",
+    "LSP server": "pi has no language-server client",
+    "monitor": "pi has no background monitors",
+    "channel": "pi's MCP client takes no pushed messages",
+    "workflow": "pi has no workflow runner",
+    "Claude Code theme": "pi's themes have another format",
+    "subagentStatusLine setting": "pi has no such line",
+    "model choice": "skills and commands run on the session's model",
+    "worktree isolation": "agents work in the project folder",
+}
+
+OPTION = re.compile(r"\$\{user_config\.(\w+)\}")
+
+
+def compile_matcher(matcher: str, flags: int = 0) -> re.Pattern[str]:
+    """Matchers are written for JavaScript, which spells a named group without the `P`."""
+    return re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", matcher), flags)
+
+
+def _option_gap(inventory: Inventory, shell: str, config: Json) -> str | None:
+    if OPTION.search(shell):
+        return "option in a shell command"
+    exposed = " ".join(map(str, [config.get("command", ""), config.get("url", ""), *config.get("args", ())]))
+    secret = any(inventory["options"].get(key, {}).get("sensitive") for key in OPTION.findall(exposed))
+    return "sensitive option in arguments or an address" if secret else None
+
+
+def hook_gap(inventory: Inventory, hook: Hook) -> str | None:
+    """The key in `GAPS` that keeps this hook from running, if any."""
+    handler = hook["handler"]
+    if hook["event"] not in EVENTS:
+        return f"{hook['event']} hook"
+    if handler["type"] == "mcp_tool":
+        return "mcp_tool hook"
+    if handler.get("shell") == "powershell":
+        return "PowerShell hook"
+    try:
+        if (matcher := str(handler.get("air", hook).get("matcher") or "*")) != "*" and hook["event"] != "FileChanged":
+            compile_matcher(matcher)
+    except (re.error, OverflowError, RecursionError):
+        return "hook matcher"
+    return _option_gap(inventory, "" if "args" in handler else handler.get("command", ""), handler)
+
+
+def server_gap(inventory: Inventory, server: Server) -> str | None:
+    config = server["config"]
+    if config["type"] not in ("stdio", "http"):
+        return f"{config['type']} MCP server"
+    return _option_gap(inventory, config.get("headersHelper", ""), config)
+
+
+def _gaps(inventory: Inventory) -> Iterator[tuple[str | None, str]]:
+    """Each key in `GAPS` that applies, with the part of the plugin that it applies to."""
+    for hook in inventory["hooks"]:
+        yield hook_gap(inventory, hook), "" if hook["event"] not in EVENTS else hook["event"]
+    yield from ((server_gap(inventory, server), server["name"]) for server in inventory["mcp_servers"])
+    yield from (("LSP server", server["name"]) for server in inventory["lsp_servers"])
+    yield from (("monitor", monitor["name"]) for monitor in inventory["monitors"])
+    yield from (("channel", server) for server in inventory["channels"])
+    yield from (("workflow", path) for path in inventory["workflows"])
+    yield from (("Claude Code theme", path) for path in inventory["themes"])
+    if "subagentStatusLine" in inventory["settings"]:
+        yield "subagentStatusLine setting", ""
+    for document in (*inventory["skills"], *inventory["commands"]):
+        meta = document.get("meta", {})
+        if meta.get("model", "inherit") != "inherit" and meta.get("context") != "fork":
+            yield "model choice", document["name"]
+        if any(map(OPTION.search, document.get("spans", ()))):
+            yield "option in a shell command", document["name"]
+    isolated = (agent for agent in inventory["agents"] if agent.get("meta", {}).get("isolation"))
+    yield from (("worktree isolation", agent["name"]) for agent in isolated)
 
 
 def unsupported(inventory: Inventory) -> list[str]:
-    gaps = [f"LSP server `{server['name']}`: pi has no language-server client" for server in inventory["lsp_servers"]]
-    gaps += [f"monitor `{server['name']}`: pi has no background monitors" for server in inventory["monitors"]]
-    return gaps + [
-        f"MCP server `{server['name']}`: pi does not speak `{server['config']['type']}`"
-        for server in inventory["mcp_servers"]
-        if server["config"]["type"] not in ("stdio", "http")
-    ]
+    """One line for each kind of gap, worded to follow "pi cannot use its"."""
+    parts: dict[str, dict[str, None]] = {}
+    for gap, part in _gaps(inventory):
+        if gap:
+            parts.setdefault(gap, {}).update({part: None} if part else {})
+    return [gap + (f" ({text.listing(names)})" if names else "") + f": {GAPS[gap]}" for gap, names in parts.items()]
+
+
+def is_listed(document: Document) -> bool:
+    """Whether the model is told of this skill or command. A pi prompt template is only ever typed."""
+    meta = document.get("meta", {})
+    return not flag(meta.get("disable-model-invocation")) and not meta.get("pi")
+
+
+def listing_line(document: Document) -> str:
+    about = f"{document['description']} {document.get('meta', {}).get('when_to_use', '')}"
+    return f"- {document['name']}: {' '.join(about.split())[:1536]}"
 
 
 def prompt_tokens(inventory: Inventory, off: Sequence[str] = ()) -> int:
     """Roughly what the plugin's listings add to every prompt, at four characters to a token."""
-    listed = (*inventory["skills"], *inventory["commands"], *inventory["agents"])
-    return sum(len(d["name"]) + len(d["description"]) for d in listed if d["name"].partition(":")[2] not in off) // 4
+    listed = (*filter(is_listed, (*inventory["skills"], *inventory["commands"])), *inventory["agents"])
+    return sum(len(listing_line(d)) + 1 for d in listed if d["name"].partition(":")[2] not in off) // 4

@@ -1,0 +1,46 @@
+"""`piplug setup`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Unpack
+
+import click
+
+from piplug import text
+from piplug.api import Flags
+from piplug.cli import flags
+from piplug.cli.console import Line, styled
+from piplug.cli.run import Invocation
+from piplug.model import Json
+from piplug.pi import setup as bridge
+
+
+@click.command()
+@click.option("--remove", is_flag=True, help="Take piplug out of pi again. Your plugins stay installed.")
+@click.option("--no-claude", is_flag=True, help="Do not load the plugins that Claude Code has enabled.")
+@flags.consenting
+@flags.dry_run
+@flags.json
+@click.pass_obj
+def setup(run: Invocation, /, remove: bool, no_claude: bool, **shared: Unpack[Flags]) -> int:
+    """Make pi load your plugins, and give it `/plugin`.
+
+    This writes one file, `extensions/piplug.js` in pi's agent folder. If Claude Code has enabled plugins, it asks
+    once whether pi may load those too.
+    """
+    result = run.piplug.run(lambda session: bridge.setup(session, remove=remove, claude=not no_claude), shared)
+    return run.finish(result, _render)
+
+
+def _render(result: Json, width: int) -> Iterator[Line]:
+    extension = result["extension"]
+    if result.get("dry_run"):
+        yield f"{extension['status']}  {extension['path']}"
+        yield styled("This was a dry run; nothing was changed.", "dim")
+    elif not extension["present"]:
+        yield f"Removed `{extension['path']}`." if extension["status"] == "removed" else "pi does not load piplug."
+    else:
+        yield f"pi loads piplug through `{extension['path']}`. Start pi and type `/plugin`."
+        if result["plugins"]:
+            yield f"It also loads Claude Code's {text.listing(row['name'] for row in result['plugins'])}."

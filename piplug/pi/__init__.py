@@ -1,0 +1,1 @@
+"""The bridge to pi: `js/` forwards pi's events to one Python child, and applies its answers."""
