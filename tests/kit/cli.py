@@ -17,7 +17,7 @@ from kit.githost import GitHost
 from kit.marketplace import Marketplace
 from kit.plugin import Entries, Tree, read_tree
 from kit.repo import Repo
-from kit.terminal import converse
+from kit.terminal import Answer, converse
 
 PIPLUG = str(Path(sys.executable).with_name("piplug"))
 Arg = str | Path
@@ -91,6 +91,16 @@ class Cli:
         """Run this Python at the start of each later command, in place of any earlier code."""
         self.env["KIT_INJECT"] = textwrap.dedent(code)
 
+    def at_exit(self, code: str) -> None:
+        """Run this Python as each later command ends. piplug leaves through `os._exit`, which skips `atexit`."""
+        self.inject(f"""
+            import os
+            def leave(status, really=os._exit):
+                exec({textwrap.dedent(code)!r}, {{}})
+                really(status)
+            os._exit = leave
+        """)
+
     def start(self, *args: Arg, env: dict[str, str] | None = None, cwd: Path | None = None) -> subprocess.Popen[str]:
         return subprocess.Popen(
             [PIPLUG, *map(str, args)],
@@ -148,7 +158,7 @@ class Cli:
         assert self.picture() == before
         return {item["name"]: item for item in document["consent"]}
 
-    def terminal(self, *args: Arg, answers: Sequence[str] = ()) -> Result:
+    def terminal(self, *args: Arg, answers: Sequence[Answer] = ()) -> Result:
         """Run on a terminal, answering each `[y/N]` in turn. `stdout` is the whole screen."""
         env = self.env | {"TERM": "xterm", "NO_COLOR": "1"}
         return Result(*converse([PIPLUG, *map(str, args)], answers, cwd=self.cwd, env=env), "")
@@ -165,8 +175,9 @@ class Cli:
         return sorted(json.loads(self.index.read_text())["plugins"]) if self.index.exists() else []
 
     def listed(self) -> dict[str, Json]:
-        return {row["name"]: row for row in self.json("list")["plugins"]}
+        """The rows of `list` by name, less those that another plugin of that name hides."""
+        return {row["name"]: row for row in self.json("list")["plugins"] if not row.get("hidden")}
 
     def picture(self) -> Entries:
-        """Every file in the plugin store but its locks, to compare before and after."""
-        return {path: entry for path, entry in read_tree(self.store).items() if not path.endswith("lock")}
+        """Every file in piplug's folder but its locks, to compare before and after."""
+        return {path: entry for path, entry in read_tree(self.store.parent).items() if not path.endswith("lock")}

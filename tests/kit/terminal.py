@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import select
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 QUESTION = b"[y/N]"
+Answer = str | Callable[[], str]  # A function is called while the question waits.
 
 
-def converse(command: list[str], answers: Sequence[str], *, cwd: Path, env: dict[str, str]) -> tuple[int, str]:
+def converse(command: list[str], answers: Sequence[Answer], *, cwd: Path, env: dict[str, str]) -> tuple[int, str]:
     """The exit code and all that the screen showed. A question beyond `answers` gets an empty line."""
     ours, theirs = os.openpty()
     process = subprocess.Popen(
@@ -29,7 +30,8 @@ def converse(command: list[str], answers: Sequence[str], *, cwd: Path, env: dict
                 break
             screen += data
             if screen.count(QUESTION) > answered:
-                os.write(ours, (answers[answered] if answered < len(answers) else "").encode() + b"\n")
+                answer = answers[answered] if answered < len(answers) else ""
+                os.write(ours, (answer() if callable(answer) else answer).encode() + b"\n")
                 answered += 1
         return process.wait(5), screen.decode(errors="replace").replace("\r\n", "\n")
     finally:
