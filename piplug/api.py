@@ -74,8 +74,10 @@ class Piplug:
             new = [row["name"] for row in result.get("plugins", ()) if row["status"] in ("added", "updated", "enabled")]
             if new and not session.options.dry_run:
                 from piplug.install.options import ask_required
+                from piplug.pi.setup import first_time
 
                 ask_required(session, new)
+                first_time(session)
             return result
 
         return self.run(finish, flags)
@@ -166,6 +168,45 @@ class Piplug:
         from piplug.install.claude import import_installs
 
         return self._install(lambda session: import_installs(session, names), flags)
+
+    def import_config(self, folders: Sequence[str] = (), *, name: str | None = None, **flags: Unpack[Flags]) -> Result:
+        from piplug.install.claude import import_config
+
+        return self._install(lambda session: import_config(session, folders, name), flags)
+
+    def sync(self, *, frozen: bool = False, place: str | None = None, **flags: Unpack[Flags]) -> Result:
+        """`place` is a bundle, or a folder or host that holds a bundle's files."""
+        from piplug.install.project.state import already_synced
+
+        def work(session: Session) -> Json:
+            if result := already_synced(session):
+                return result
+            from piplug.install.project.sync import sync
+
+            return sync(session, frozen=frozen, place=place)
+
+        return self._install(work, {**flags, "project": True})
+
+    def bundle(self, file: str, **flags: Unpack[Flags]) -> Result:
+        from piplug.install.project.sync import bundle
+
+        write = not flags.get("dry_run")
+        return self.run(lambda session: bundle(session, file, write=write), {**flags, "project": True}, looks=True)
+
+    def rollback(self, name: str, **flags: Unpack[Flags]) -> Result:
+        from piplug.install.rollback import rollback
+
+        return self._install(lambda session: rollback(session, name), flags)
+
+    def verify(self, *, repair: bool = False, **flags: Unpack[Flags]) -> Result:
+        from piplug.install.verify import verify
+
+        return self.run(lambda session: verify(session, repair=repair), flags)
+
+    def gc(self, **flags: Unpack[Flags]) -> Result:
+        from piplug.install.gc import collect_garbage
+
+        return self.run(collect_garbage, flags)
 
     def marketplace_add(
         self, source: str, *, name: str | None = None, path: str | None = None, **flags: Unpack[Flags]

@@ -31,6 +31,7 @@ class Pin(TypedDict, total=False):
     checksum: str  # of a zip or an npm tarball
     follows: str  # the branch, npm range or dist-tag that it was read from
     unpinned: bool  # the marketplace entry follows something that moves
+    includes: dict[str, str]  # the commit of each repository that an AIR catalog draws on
 
 
 class Origin(TypedDict):
@@ -112,18 +113,28 @@ class Release(TypedDict):
     version: str | None
     marketplace: Origin | None
     entry: Json | None
+    verified: bool  # the source itself supplied these bytes, not a bundle or another program
 
 
-class Record(Release):
+class Locked(Release):
+    """A release with the choices made about it: what a project's lock holds."""
+
     name: str
     enabled: bool
-    consent: str | None
-    command_consent: NotRequired[str]  # to the text of a command source
     auto: bool  # installed only because another plugin needs it
     held: Literal["ref", "commit", "rollback"] | None  # why a bare `update` leaves it alone
     off: list[str]  # components that were turned off
+
+
+class Earlier(Release):
+    needs: list[Locked]  # its dependencies, as they were then
+
+
+class Record(Locked):
+    consent: str | None
+    command_consent: NotRequired[str]  # to the text of a command source
     inventory: Inventory
-    previous: list[Json]  # earlier releases, newest first
+    previous: list[Earlier]  # newest first
 
 
 class Marketplace(TypedDict):

@@ -14,9 +14,8 @@ from piplug.model import Json
 
 
 def either(*choices: CoreSchema, wanted: str) -> CoreSchema:
-    return schema.union_schema(
-        list(choices), custom_error_type="wanted", custom_error_message=f"Input should be {wanted}"
-    )
+    message = f"Input should be {wanted}"
+    return schema.custom_error_schema(schema.union_schema(list(choices)), "wanted", custom_error_message=message)
 
 
 def text(pattern: str, wanted: str) -> CoreSchema:

@@ -37,9 +37,11 @@ class Catalog:
         self.marketplace = marketplace
         self.data = data
         self.login = login
-        self.document = parse_object(data, FILE, "bad-catalog")
+        source = marketplace["source"]
+        file = source["location"] if source["kind"] == "json" else FILE
+        self.document = parse_object(data, file, "bad-catalog")
         if not isinstance(rows := self.document.get("plugins"), list):
-            message = f"`{FILE}` has no `plugins` list"
+            message = f"`{file}` has no `plugins` list"
             raise PiplugError("bad-catalog", message, "Check that it is a Claude Code marketplace", file=FILE, line=1)
         renames = self.document.get("renames")
         self.renames: Json = renames if isinstance(renames, dict) else {}

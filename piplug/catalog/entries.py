@@ -17,6 +17,7 @@ from piplug.sources.base import Want
 from piplug.sources.spec import SHORTHAND, check_ref, is_commit, with_path
 from piplug.store.paths import inside, join
 
+COMMAND_TEXT = re.compile(r"[\t\n -~]{1,4000}")
 ENTRY = v.Shape(
     **{
         **FIELDS,
@@ -33,7 +34,7 @@ _SOURCE = v.Shape(
     ),
     sha=v.text("^[0-9a-fA-F]{40}$", "a full commit id of 40 digits"),
     sha256=v.text("^[0-9a-fA-F]{64}$", "64 hexadecimal digits"),
-    command=v.text(r"^[\t\n -~]{1,4000}$", "up to 4,000 characters of printable ASCII, tabs and line feeds"),
+    command=v.text(f"^{COMMAND_TEXT.pattern}$", "up to 4,000 characters of printable ASCII, tabs and line feeds"),
     timeout=v.number(1, 600),
 )
 _DECLARING = (*places.COMPONENT_FIELDS, *places.SERVER_FIELDS, *places.OTHER_FIELDS)
@@ -59,6 +60,16 @@ def _bad(reason: str) -> PiplugError:
     return PiplugError("bad-catalog", f"Its marketplace entry {reason}", "Ask the marketplace's owner to fix the entry")
 
 
+def _effective(entry: Json) -> Json:
+    return {field: entry[field] for field in _EFFECTIVE if field in entry and (field != "strict" or not entry[field])}
+
+
+def effective_entry(recorded: Json) -> Json:
+    """An effective entry that comes from outside, as a lock's does, checked like a catalog's."""
+    shared = {"shared": True} if recorded.get("shared") is True else {}
+    return _effective(ENTRY.clean(recorded, lambda field, message: None)) | shared
+
+
 def read_offer(catalog: Catalog, raw: Json, own_reach: Reach = Reach.LOCAL, reach: Reach | None = None) -> Offer:
     """`own_reach` is for fetching the marketplace's own files; `reach` for the addresses that it names."""
     name: str = raw["name"]
@@ -72,9 +83,7 @@ def read_offer(catalog: Catalog, raw: Json, own_reach: Reach = Reach.LOCAL, reac
         report("unknown-field", field, f"`{field}` is not a field that Claude Code defines, and is ignored")
     if entry.keys() & {"headers", "headersHelper"}:
         report("ignored-headers", "headers", "`headers` and `headersHelper` are not used: piplug sends no credentials")
-    effective = {field: entry[field] for field in _EFFECTIVE if field in entry}
-    if effective.get("strict"):
-        del effective["strict"]
+    effective = _effective(entry)
     source = entry.get("source")
     try:
         if isinstance(source, str):

@@ -76,11 +76,11 @@ def fetch_catalog(marketplace: Marketplace, fetcher: Callable[[], Fetcher], reac
         return Catalog(fresh, _download(source["location"], login, fetcher(), reach))
     want = Want(source, marketplace["ref"], rule="entry", reach=reach, login=login)
     fresh["pin"] = reader(source).resolve(want, fetcher())
-    view = browse(want, fresh["pin"], fetcher())
     if source["kind"] == "air":
         from piplug.sources.air import as_marketplace
 
-        return Catalog(fresh, as_marketplace(want, view, fetcher()), login)
+        return Catalog(fresh, as_marketplace(want, fresh["pin"], fetcher()), login)
+    view = browse(want, fresh["pin"], fetcher())
     if (data := read_document(view, f"{source.get('path', '')}/{FILE}".lstrip("/"))) is None:
         raise _no_catalog(source)
     return Catalog(fresh, data, login)
@@ -106,13 +106,11 @@ def _read_in_place(source: Source) -> bytes:
 
 
 def _download(url: str, login: str, fetcher: Fetcher, reach: Reach) -> bytes:
-    from urllib.parse import unquote
-
     from piplug.net.addresses import check_encrypted
-    from piplug.net.http import Request, basic
+    from piplug.net.http import Request, login_header
 
     check_encrypted(url)
-    secrets = {"Authorization": basic(*map(unquote, login.partition(":")[::2]))} if login else None
+    url, secrets = (url + login, None) if login.startswith("?") else (url, login_header(login))
     hint = "piplug stores no login for a catalog's address; put the marketplace in a git repository instead"
     return fetcher.http.document(Request(url, reach, {"Accept": "application/json"}, secrets), hint)
 

@@ -16,8 +16,9 @@ from piplug.version import __version__
 SECTIONS = {
     "Plugins": dict.fromkeys(("add", "update", "remove", "enable", "disable", "config", "import"), "plugins"),
     "Looking": dict.fromkeys(("list", "show", "search", "outdated", "diff"), "looking"),
-    "Marketplaces": {"marketplace": "marketplaces"},
-    "Setting up": {"completion": "completion"},
+    "Marketplaces": {"marketplace": "marketplaces", "audit": "audit"},
+    "Teams and upkeep": dict.fromkeys(("sync", "bundle", "rollback", "verify", "gc"), "projects"),
+    "Setting up": {"setup": "setup", "completion": "completion"},
 }
 MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
 ALIASES = {"install": "add", "uninstall": "remove"}

@@ -105,10 +105,20 @@ def config(run: Invocation, /, settings: tuple[str, ...], **arguments: Any) -> i
 
 
 @click.command("import")
-@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.argument("names", nargs=-1, metavar="[NAME|FOLDER]...")
+@click.option("--config", is_flag=True, help="Import loose skills, commands, agents, styles, hooks and servers.")
+@click.option("--name", help="With `--config`: the name of the plugin that they become.")
 @flags.consenting
+@flags.allow_local
 @flags.changing
 @click.pass_obj
-def import_(run: Invocation, /, **arguments: Any) -> int:
-    """Copy Claude Code's plugins and marketplaces into piplug."""
-    return run.finish(run.piplug.import_installs(**arguments), render.changes)
+def import_(run: Invocation, /, names: tuple[str, ...], config: bool, name: str | None, **arguments: Any) -> int:
+    """Copy Claude Code's plugins, or its loose configuration.
+
+    With `--config`, each FOLDER is a Claude config folder or a project; the default is your config folder.
+    """
+    if config:
+        return run.finish(run.piplug.import_config(names, name=name, **arguments), render.changes)
+    if name:
+        raise click.UsageError("`--name` goes with `--config`")
+    return run.finish(run.piplug.import_installs(names, **arguments), render.changes)

@@ -68,9 +68,11 @@ def run(arguments: list[str], console: Console) -> int:
 
 
 def _plain(invocation: Invocation, words: list[str]) -> int | None:
-    """Quick commands with no options have nothing to parse, and importing click would double their time."""
+    """These quick commands have nothing to parse, and importing click would double their time."""
     if words == ["list"]:
         return invocation.finish(invocation.piplug.list_plugins(), render.plugins)
+    if words in (["sync"], ["sync", "--frozen"]):
+        return invocation.finish(invocation.piplug.sync(frozen=len(words) > 1), render.changes)
     if len(words) > 1 and words[0] in ("enable", "disable") and not any(word.startswith("-") for word in words):
         return invocation.finish(getattr(invocation.piplug, words[0])(words[1:]), render.changes)
     return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from piplug import names
 from piplug.catalog.catalog import FILE, Catalog
@@ -27,9 +27,13 @@ def add(session: Session, specs: Sequence[str], flags: Flags, *, disabled: bool 
     if flags.root and not any(spec.startswith("air:") for spec in specs):
         raise PiplugError("usage", "`--root` applies only to an `air:` source", "Leave out `--root`")
 
+    return install(session, lambda: request_jobs(session, specs, flags), disabled=disabled)
+
+
+def install(session: Session, jobs: Callable[[], list[Job]], *, disabled: bool = False) -> Json:
     def plan() -> Plan:
-        changes = plan_additions(session, request_jobs(session, specs, flags), disabled=disabled)
-        return Plan(changes, catalogs_to_keep(session, changes))
+        changes = plan_additions(session, jobs(), disabled=disabled)
+        return Plan(changes, catalogs_to_keep(session, changes), named=[change.name for change in changes])
 
     return transact(session, plan)
 
@@ -98,14 +102,18 @@ def _against(session: Session, job: Job, same_supplier: list[Record]) -> Job:
     record = min(matches, key=lambda match: match["name"] != match["inventory"]["prefix"])
     pin, whole = record["pin"], is_whole(session, record)
     job = job._replace(name=record["name"], installed=record if whole else None)
-    if not job.origin and (not pin or want.exact or want.source["kind"] == "zip"):
+    if not job.origin and (not pin.keys() & {"commit", "checksum"} or want.exact or want.source["kind"] == "zip"):
         return job  # A folder or a file has no versions: naming it names what it holds now.
     if not job.origin and want.ref and not (want.rule == "pin" and want.ref == pin.get("follows")):
         return job
     if "commit" in pin and (tag := pin.get("ref")) and not is_commit(tag) and not session.options.offline and whole:
         recorded = recorded_job(session, record)
         return recorded._replace(
-            want=recorded.want._replace(exact=None, login=want.login), pin=None, digest=None, installed=record
+            want=recorded.want._replace(exact=None, login=want.login),
+            pin=None,
+            digest=None,
+            supply=None,
+            installed=record,
         )
     return recorded_job(session, record)._replace(installed=job.installed)
 
@@ -127,7 +135,7 @@ def second_look(session: Session, job: Job, result: Candidate | PiplugError) -> 
 def held_by(want: Want, candidate: Candidate) -> str | None:
     """Whether a person chose this exact version, which a bare `update` then leaves alone."""
     pin = candidate.pin
-    if want.rule == "entry":
+    if want.rule == "entry" or not pin:
         return None
     if "commit" in pin and pin.get("ref") == pin["commit"]:
         return "commit"

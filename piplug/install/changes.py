@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from piplug import names
 from piplug.errors import PiplugError
-from piplug.model import Json, Record, Release, Status
+from piplug.model import Earlier, Json, Locked, Record, Release, Status
 from piplug.store.layout import Layout
 
 if TYPE_CHECKING:
@@ -36,8 +37,16 @@ def unchanged(record: Record, status: Status = "current", error: PiplugError | N
     return Change(status, record, record, None, error)
 
 
-def release_of(record: Record) -> Json:
-    return {field: record[field] for field in Release.__annotations__}  # type: ignore[literal-required]
+def _only(shape: type, record: Record) -> Any:
+    return {field: value for field, value in record.items() if field in shape.__annotations__}
+
+
+def with_history(change: Change, needs: Sequence[Record]) -> Change:
+    """Keep what an update replaces, and the dependencies that it had, for `rollback`."""
+    assert change.before
+    replaced: Earlier = _only(Release, change.before) | {"needs": [_only(Locked, record) for record in needs]}
+    older = [release for release in change.before["previous"] if not same_content(release, change.record)]
+    return edited(change, previous=[replaced, *older][:KEPT_VERSIONS])
 
 
 def same_content(one: Release, other: Release) -> bool:
@@ -62,6 +71,7 @@ def change_for(candidate: Candidate, before: Record | None) -> Change:
         "version": candidate.version,
         "marketplace": job.origin,
         "entry": job.entry,
+        "verified": candidate.verified,
         "enabled": before["enabled"] if before else candidate.inventory["default_enabled"],
         "consent": before["consent"] if before else None,
         "auto": before["auto"] if before else False,
@@ -79,8 +89,6 @@ def change_for(candidate: Candidate, before: Record | None) -> Change:
     if same_content(record, before):
         record["inventory"] = before["inventory"]
         return Change("current", record, before, candidate)
-    older = [release for release in before["previous"] if not same_content(release, record)]  # type: ignore[arg-type]
-    record["previous"] = [release_of(before), *older][:KEPT_VERSIONS]
     record["consent"] = None
     return Change("updated", record, before, candidate)
 

@@ -15,17 +15,19 @@ from piplug.catalog.entries import Offer, read_offer
 from piplug.catalog.marketplaces import describe, is_live, rightful_owner
 from piplug.documents import read_file
 from piplug.errors import PiplugError
+from piplug.install import add
 from piplug.install.changes import Change, change_for, edited, unchanged
 from piplug.install.dependencies import complete
 from piplug.install.fetching import all_or_nothing, prepare_all
 from piplug.install.pipeline import Job, job_of
 from piplug.install.session import Session
 from piplug.install.transaction import Plan, transact
-from piplug.model import Json, Marketplace
+from piplug.model import Json, Marketplace, Source
 from piplug.plugin.inventory import Inspection, inspect, survey_folder
 from piplug.sources.base import Reading, Want
 from piplug.sources.folder import FolderView, enclosing_view
 from piplug.sources.view import collect
+from piplug.store.layout import claude_folder
 from piplug.store.tree import Tree
 from piplug.store.workspace import Workspace
 
@@ -103,6 +105,23 @@ def import_installs(session: Session, requests: Sequence[str]) -> Json:
     if not result["plugins"]:
         session.warn(f"Claude Code has no plugins in `{config.folder}`")
     return result
+
+
+def import_config(session: Session, folders: Sequence[str], name: str | None) -> Json:
+    """Loose skills, commands, agents, styles, hooks and servers, as one plugin for each folder."""
+    if name and len(folders) > 1:
+        raise PiplugError("usage", "`--name` applies to one folder", "Import that folder by itself")
+    jobs = []
+    for folder in folders or [session.scope_key if session.options.project else claude_folder()]:
+        path = os.path.abspath(os.path.join(session.cwd, os.path.expanduser(folder)))
+        if os.path.basename(path) == ".claude" and path not in (claude_folder(), os.path.expanduser("~/.claude")):
+            path = os.path.dirname(path)
+        source: Source = {"kind": "config", "location": path}
+        if session.options.project:
+            source["select"] = "shared"  # without `settings.local.json`, which colleagues do not have
+        session.typed.append(source)
+        jobs.append(Job(Want(source), name and names.check_name(name)))
+    return add.install(session, lambda: jobs)
 
 
 def _named(session: Session, request: str) -> ClaudeInstall:

@@ -56,7 +56,7 @@ def _item(session: Session, change: Change) -> Item:
     notes = []
     if hides_user_plugin(session, record):
         notes.append(f"In this project it hides your own `{record['name']}`")
-    if change.candidate and not change.candidate.verified:
+    if not record["verified"]:
         notes.append("Its origin is unverified: these files were not fetched from that source")
     if record["pin"].get("unpinned"):
         notes.append("Its entry is unpinned, so each update takes whatever is newest")

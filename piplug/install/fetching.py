@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Sequence
-from typing import TypeVar
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
 
 from piplug import names, text
 from piplug.catalog.catalog import Catalog
@@ -14,10 +15,14 @@ from piplug.install.consent import allow_commands
 from piplug.install.pipeline import Candidate, Job, job_of
 from piplug.install.policy import check_policy
 from piplug.install.session import Session
-from piplug.model import Json, Record, Release
+from piplug.model import Json, Locked, Record, Release
 from piplug.net.addresses import Reach
 from piplug.parallel import attempt_each
 from piplug.sources.base import Want, reader
+from piplug.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from piplug.store.tree import Tree
 
 T = TypeVar("T")
 
@@ -66,18 +71,15 @@ def _check_tag(session: Session, candidate: Candidate) -> None:
     record = session.scope.find(candidate.name)
     if not (record and tag) or job.pin is not None:
         return
-    releases: list[Release] = [record, *record["previous"]]  # type: ignore[list-item]
+    releases: list[Release] = [record, *record["previous"]]
     for release in releases:
         if release["pin"].get("ref") == tag and names.identity(release["source"]) == names.identity(job.want.source):
             old, new = release["pin"], candidate.pin
             if old.get("commit") != new.get("commit"):
                 raise tag_moved(tag, old["commit"], new["commit"], f"piplug update {record['name']}@{new['commit']}")
-            if old.get("checksum", "")[:6] == new.get("checksum", "")[:6] and old.get("checksum") != new.get(
-                "checksum"
-            ):
-                message = (
-                    f"Version `{tag}` was recorded as {old['checksum']}, but the registry now has {new['checksum']}"
-                )
+            before, now = old.get("checksum", ""), new.get("checksum", "")
+            if before != now and before.partition("-")[0] == now.partition("-")[0]:
+                message = f"Version `{tag}` was recorded as {before}, but the registry now has {now}"
                 raise PiplugError(
                     "integrity", message, "Find out why; to accept it, remove the plugin and add it again"
                 )
@@ -109,15 +111,28 @@ def _entry_reach(session: Session, catalog: Catalog, reach: Reach) -> Reach:
     return Reach.PUBLIC if in_project and not session.options.allow_local else reach
 
 
-def recorded_job(session: Session, record: Record, release: Release | None = None) -> Job:
-    """The job that gives exactly what was recorded, from its snapshot if there is one."""
-    release = release or record
-    origin, pin = release["marketplace"], release["pin"]
-    want = Want(release["source"], pin.get("ref"), pin.get("commit"), "entry", recorded_reach(session, release))
-    description = record["inventory"]["description"] if release is record else ""
-    return Job(
-        want, record["name"], origin, release["entry"], release["version"], description, (), pin, release["digest"]
-    )
+def locked_job(session: Session, row: Locked) -> Job:
+    """The job that gives exactly this version."""
+    pin = row["pin"]
+    want = Want(row["source"], pin.get("ref"), pin.get("commit"), "entry", recorded_reach(session, row))
+    return Job(want, row["name"], row["marketplace"], row["entry"], row["version"], pin=pin, digest=row["digest"])
+
+
+def recorded_job(session: Session, row: Locked) -> Job:
+    """The same, for a version that this store has had: its snapshot or its intact tree serves first."""
+
+    def from_tree(workspace: Workspace) -> Tree | None:
+        from piplug.store.snapshot import disk_entry, disk_paths, is_generated
+
+        root = session.layout.tree(row["folder"])
+        everything = disk_paths(root)
+        for paths in ([path for path in everything if not is_generated(path)], everything):
+            with suppress(PiplugError):
+                if (tree := workspace.stage(disk_entry(f"{root}/{p}", p) for p in paths)).digest == row["digest"]:
+                    return tree
+        return None
+
+    return locked_job(session, row)._replace(supply=from_tree, recorded=True, verified=row["verified"])
 
 
 def recorded_reach(session: Session, release: Release) -> Reach:

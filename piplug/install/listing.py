@@ -69,7 +69,7 @@ def list_plugins(session: Session) -> Json:
         if hidden and install.enabled:
             session.warn(f"Claude Code's `{install.name}` does not load in pi, since piplug has one of that name")
         waiting |= install.enabled and not hidden and not session.index.settings.get(CLAUDE_CONSENT)
-        rows.append({**claude_row(install), "hidden": hidden})
+        rows.append({**claude_row(install), "enabled": install.enabled and not hidden, "hidden": hidden})
     if waiting:
         session.warn("Claude Code's plugins do not load in pi until you allow them with `piplug setup`")
     return {"plugins": rows}

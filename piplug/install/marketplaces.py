@@ -41,11 +41,13 @@ def _report(session: Session, catalog: Catalog) -> None:
         session.warn(f"{catalog.name}: {len(notes) - 20} more entries have faults; `piplug audit` lists them")
 
 
-def parse_marketplace(spec: str, cwd: str, path: str | None = None) -> tuple[Source, str | None, str]:
+def parse_marketplace(
+    spec: str, cwd: str, path: str | None = None, *, must_exist: bool = True
+) -> tuple[Source, str | None, str]:
     """Its source, ref and login. A checkout with no ref is read in place, as a folder."""
     from piplug.sources.spec import Listed, invalid, parse_spec, with_path
 
-    parsed = parse_spec(spec, cwd)
+    parsed = parse_spec(spec, cwd, must_exist=must_exist)
     forms = "Give `owner/repo`, a git address, `./folder`, or the address of a `marketplace.json`"
     if isinstance(parsed, Listed):
         if spec not in well_known():
@@ -59,6 +61,8 @@ def parse_marketplace(spec: str, cwd: str, path: str | None = None) -> tuple[Sou
         source = {"kind": "folder", "location": location.removesuffix(f"/{FILE}")}
     elif source["kind"] == "git" and not ref and os.path.isabs(location) and os.path.exists(f"{location}/.git"):
         source = {**source, "kind": "folder"}
+    elif source["kind"] == "air" and not ref and os.path.exists(f"{location.removeprefix('file://')}/.git"):
+        source = {**source, "location": location.removeprefix("file://")}
     return with_path(source, path or ""), ref, login
 
 
@@ -73,7 +77,8 @@ def discover(session: Session, source: Source, ref: str | None, login: str = "")
     except PiplugError as error:
         other: Source | None = None
         if "catalog" in error.details and source["kind"] in ("git", "folder"):
-            other = {**source, "kind": "air"}
+            bare = source["kind"] == "git" and os.path.isabs(source["location"])
+            other = {**source, "kind": "air", "location": "file://" * bare + source["location"]}
         elif (
             source["kind"] == "git"
             and source["location"].startswith("http")

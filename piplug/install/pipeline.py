@@ -38,6 +38,8 @@ class Job(NamedTuple):
     digest: str | None = None  # the content that it must have
     installed: Record | None = None  # if nothing differs from this, nothing is fetched
     supply: Callable[[Workspace], Tree | None] | None = None  # bytes from elsewhere than the source
+    recorded: bool = False  # `digest` is from this store's own index, so its snapshot will do
+    verified: bool = False  # the source supplied `digest` before
 
 
 def job_of(offer: Offer, name: str | None = None) -> Job:
@@ -70,7 +72,12 @@ class Pipeline:
     def prepare(self, job: Job) -> Candidate:
         pin = job.pin if job.pin is not None else reader(job.want.source).resolve(job.want, self.fetcher)
         key = pin_key(job.want.source, pin, job.entry)
-        if (old := job.installed) and key and key == pin_key(old["source"], old["pin"], old["entry"]):
+        if (
+            (old := job.installed)
+            and old["verified"]
+            and key
+            and key == pin_key(old["source"], old["pin"], old["entry"])
+        ):
             return Candidate(job, old["name"], pin, old["digest"], old["version"], old["inventory"], [], None)
         # A plan that is made again, after another process changed the index, fetches and runs nothing twice.
         again = fingerprint(job.want.source, pin, job.name, job.origin, job.entry, job.digest)
@@ -82,7 +89,9 @@ class Pipeline:
         digest = job.digest or (known.digest if known else None)
         if known and known.digest != digest:
             raise _differs(job, known.digest)
-        tree = (self._restore(digest) if digest else None) or (job.supply(self.workspace) if job.supply else None)
+        # A lock's digest is checked against the source, unless the source cannot or need not be asked.
+        reuse = known or job.recorded or job.supply or self.fetcher.http.offline or job.want.source["kind"] == "command"
+        tree = (self._restore(digest) if digest and reuse else None) or (job.supply and job.supply(self.workspace))
         learned = None
         if fetched := tree is None:
             found = []
@@ -101,7 +110,16 @@ class Pipeline:
             flush_snapshot(tree)
         problems = [*job.problems, *found, *problems]
         return Candidate(
-            job, name, pin, tree.digest, version, inventory, problems, tree, learned, fetched or bool(known)
+            job,
+            name,
+            pin,
+            tree.digest,
+            version,
+            inventory,
+            problems,
+            tree,
+            learned,
+            fetched or bool(known) or job.verified,
         )
 
     def _restore(self, digest: str) -> Tree | None:
@@ -135,8 +153,6 @@ def _differs(job: Job, found: str) -> PiplugError:
 
 def _fallback_name(want: Want) -> str:
     source = want.source
-    if select := source.get("select"):
-        return select.rpartition("/")[2].replace(":", "-")
     last = posixpath.basename(
         source.get("path") or source["location"].replace(os.sep, "/").partition("?")[0].rstrip("/")
     )

@@ -43,7 +43,7 @@ def show(session: Session, spec: str, **flags: object) -> Json:
                 "installed": True,
                 "fetched_from": names.describe(record["source"]),
                 "data": session.layout.data(session.scope_key, record),
-                "versions": [release_row(release) for release in record["previous"]],  # type: ignore[arg-type]
+                "versions": [release_row(release) for release in record["previous"]],
             }
             return {"plugins": [shown | _details(record["inventory"], record["off"])]}
         if install := session.claude_install(spec):

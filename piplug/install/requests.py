@@ -43,12 +43,15 @@ def request_job(session: Session, spec: str, flags: Flags) -> Job:
         return direct_job(session, parsed, flags)
     if flags.path or flags.sha256:
         raise _usage("--path" if flags.path else "--sha256", "a source that is named directly")
-    catalog, entry = find_entry(session, parsed)
-    return entry_job(session, catalog, entry, flags.name)
+    return listed_job(session, parsed, flags.name)
 
 
-def direct_job(session: Session, direct: Direct, flags: Flags) -> Job:
-    source: Source = direct.source
+def listed_job(session: Session, listed: Listed, name: str | None) -> Job:
+    return entry_job(session, *find_entry(session, listed), name)
+
+
+def complete_source(source: Source, flags: Flags) -> tuple[Source, str | None]:
+    """The source with its `--path`, and the checksum that it must have."""
     if source["kind"] == "json":
         if "://" in source["location"] or source["location"].endswith("marketplace.json"):
             raise marketplace_hint(source)
@@ -57,19 +60,26 @@ def direct_job(session: Session, direct: Direct, flags: Flags) -> Job:
         if source["kind"] not in ("git", "folder", "zip", "air"):
             raise _usage("--path", "git repositories, folders and zips")
         source = with_path(source, flags.path)
-    if flags.sha256 is not None and source["kind"] != "zip":
+    if flags.sha256 is None:
+        return source, None
+    if source["kind"] != "zip":
         raise _usage("--sha256", "a zip")
-    if flags.sha256 is not None and not re.fullmatch(r"(sha256:)?[0-9a-fA-F]{64}", flags.sha256):
+    if not re.fullmatch(r"(sha256:)?[0-9a-fA-F]{64}", flags.sha256):
         raise PiplugError("usage", f"`{flags.sha256}` is not a SHA-256", "Give the 64 digits that `sha256sum` prints")
-    if direct.login and source["kind"] == "zip":
+    return source, f"sha256:{flags.sha256.lower()[-64:]}"
+
+
+def direct_job(session: Session, direct: Direct, flags: Flags) -> Job:
+    source, checksum = complete_source(direct.source, flags)
+    if direct.login[:1] not in ("", "?") and source["kind"] == "zip":
         raise PiplugError("invalid-spec", "piplug sends no login for a zip", "Download it yourself, then add the file")
     if direct.login:
-        session.warn("The login in the address is used once and not stored; updates need a git credential helper")
+        session.warn("The secret in the address is used once and not stored, so `update` will not have it")
     session.typed.append(source)
     want = Want(
         source,
         direct.ref,
-        f"sha256:{flags.sha256.lower()[-64:]}" if flags.sha256 else None,
+        checksum,
         "pin" if flags.pin else "person",
         name=flags.name,
         login=direct.login,

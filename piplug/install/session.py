@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 PROJECT_FILE = "piplug.toml"
+LOCK_FILE = "piplug.lock"
 
 
 class Options(NamedTuple):
@@ -96,7 +97,10 @@ class Session:
     def project(self) -> str | None:
         """The nearest folder at or above this one that is a project."""
         roots = ancestors(self.cwd)
-        return next((r for r in roots if r in self.index.projects or os.path.lexists(f"{r}/{PROJECT_FILE}")), None)
+        marked = (
+            root for root in roots if any(os.path.lexists(f"{root}/{name}") for name in (PROJECT_FILE, LOCK_FILE))
+        )
+        return next(marked, None)
 
     @shared
     def scope_key(self) -> str:
@@ -109,8 +113,9 @@ class Session:
     def turn_to(self, scope_key: str) -> None:
         """For commands that only look, at one scope after another."""
         self.options = self.options._replace(project=scope_key != USER)
-        for name in ("scope_key", "shelf", "policies"):
+        for name in ("shelf", "policies"):
             vars(self).pop(name, None)
+        vars(self)["scope_key"] = scope_key
 
     @property
     def scope(self) -> Scope:
@@ -155,6 +160,9 @@ class Session:
             return PiplugError(
                 "not-installed", message, f"Run it {'without' if self.options.project else 'with'} `--project`"
             )
+        if self.options.project and self.project and self._only_in_files(name):
+            message = f"`{name}` is in the project's files, but has not been installed here"
+            return PiplugError("lock-outdated", message, "Run `piplug sync` first")
         if self.claude_install(name):
             message = f"`{name}` was installed by Claude Code, whose files piplug only reads"
             return PiplugError(
@@ -162,6 +170,12 @@ class Session:
             )
         hint = text.suggest(name.partition("@")[0], self.scope.plugins, "Run `piplug list` to see what is")
         return PiplugError("not-installed", f"`{name}` is not installed", hint)
+
+    def _only_in_files(self, name: str) -> bool:
+        from piplug.install.project.state import read_files
+        from piplug.install.project.wanted import parse_wanted
+
+        return name in parse_wanted(self, read_files(self.scope_key).wanted).plugins
 
     def reach(self, source: Source) -> Reach:
         """How far a recorded source may point. A person typed the user's; a project's may come from a clone."""
@@ -182,9 +196,12 @@ class Session:
     @shared
     def fetcher(self) -> Fetcher:
         from piplug.install.warmup import Warmup
+        from piplug.net.addresses import Reach
         from piplug.sources.base import Fetcher
 
         fetcher = Fetcher(offline=self.options.offline, prompts=self.ui.owns_terminal, on_wait=Warmup().start)
+        if self.options.project and not self.options.allow_local:
+            fetcher.local_grant = Reach.PUBLIC
         self.cleanup.enter_context(fetcher.cleanup)
         return fetcher
 

@@ -102,13 +102,20 @@ def remove(session: Session, requests: Sequence[str], *, purge: bool = False) ->
 
     result = transact(session, plan)
     if purge and not session.options.dry_run:
-        purge_state(session, removed)
+        gone = {record["name"].lower() for record in removed}
+        _purge(session, removed, [name for name in requests if name.lower() not in gone])
     return result
 
 
-def purge_state(session: Session, records: Sequence[Record]) -> None:
-    from piplug.store.files import delete
+def _purge(session: Session, removed: Sequence[Record], earlier: Sequence[str]) -> None:
+    """Of a plugin that was removed `earlier`, only the name is left to go by."""
+    from piplug.store.files import children, delete
+    from piplug.store.layout import state_prefix
 
-    for record in records:
-        delete(session.layout.data(session.scope_key, record))
-        delete(session.layout.options(session.scope_key, record))
+    layout, scope = session.layout, session.scope_key
+    paths = [path for record in removed for path in (layout.data(scope, record), layout.options(scope, record))]
+    prefixes = tuple(state_prefix(scope, name) for name in earlier if not session.scope.find(name))
+    for folder in ("data", "options"):
+        paths += [layout.path(folder, name) for name in children(layout.path(folder)) if name.startswith(prefixes)]
+    for path in paths:
+        delete(path)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.install.changes import Change, change_row, edited
+from piplug.install.changes import Change, change_row, edited, with_history
 from piplug.install.consent import needs_consent, with_consent
 from piplug.install.graph import Graph
 from piplug.install.session import Session
@@ -25,25 +25,31 @@ class Plan(NamedTuple):
     changes: Sequence[Change] = ()
     catalogs: Sequence[Catalog] = ()  # marketplaces to register or refresh
     forget: Sequence[str] = ()  # marketplaces to drop
-    always: bool = False  # commit even if no record changes
+    named: Collection[str] = ()  # plugins that a project's files must list, even if nothing else changes
+    save: Callable[[Scope], list[tuple[str, bytes]]] | None = None  # the project's files, in place of the usual edit
 
 
-class _Outdated(Exception):
+class Outdated(Exception):
     """Another process changed what the plan was based on."""
 
 
 def transact(session: Session, make_plan: Callable[[], Plan]) -> Json:
     for _ in range(MAX_ATTEMPTS):
         plan = make_plan()
+        if session.options.project and not plan.save:
+            from piplug.install.project.saving import check_plan
+
+            check_plan(session, plan)
         _report(session, plan.changes)
         if session.options.dry_run:
             return _result(session, _with_folders(session.index, plan.changes))
         plan = plan._replace(changes=with_consent(session, list(plan.changes)))
-        if not (plan.always or plan.catalogs or plan.forget or any(change.writes for change in plan.changes)):
+        files = session.options.project and (plan.changes or plan.save)
+        if not (files or plan.catalogs or plan.forget or any(change.writes for change in plan.changes)):
             return _result(session, plan.changes)
         try:
             return _result(session, _commit(session, plan))
-        except _Outdated:
+        except Outdated:
             session.reload()
     raise PiplugError(
         "conflict", "Other piplug commands keep changing the same plugins", "Try again when they are done"
@@ -98,7 +104,13 @@ def _commit(session: Session, plan: Plan) -> list[Change]:
         index = read_index(session.layout)
         scope = index.scope(session.scope_key)
         _check_basis(session, plan, scope)
-        changes = _with_folders(index, plan.changes)
+        graph = Graph(scope.plugins.values())
+        changes = [
+            with_history(change, graph.closure([change.before])[1:])
+            if change.before and change.status == "updated"
+            else change
+            for change in _with_folders(index, plan.changes)
+        ]
         publisher: Publisher | None = None
         try:
             if any(change.candidate for change in changes):
@@ -107,13 +119,7 @@ def _commit(session: Session, plan: Plan) -> list[Change]:
                 # Trees land before the index names them: a crash between the two leaves only unused folders.
                 _publish(session, publisher := Publisher(session.layout, index), changes)
             _apply(session, plan, changes, scope)
-            if session.options.project:
-                from piplug.install.project.files import saving
-
-                with saving(session, scope, changes):
-                    write_index(session.layout, index)
-            else:
-                write_index(session.layout, index)
+            write_index(session.layout, index, _project_files(session, plan._replace(changes=changes), scope))
         except (OSError, PiplugError):
             if publisher:
                 publisher.undo()
@@ -124,17 +130,25 @@ def _commit(session: Session, plan: Plan) -> list[Change]:
     return changes
 
 
+def _project_files(session: Session, plan: Plan, scope: Scope) -> list[tuple[str, bytes]]:
+    if plan.save or not session.options.project:
+        return plan.save(scope) if plan.save else []
+    from piplug.install.project.saving import record_changes
+
+    return record_changes(session, plan, scope)
+
+
 def _check_basis(session: Session, plan: Plan, fresh: Scope) -> None:
     names = [change.name for change in plan.changes]
     then, now = Graph(session.scope.plugins.values()), Graph(fresh.plugins.values())
     names += [record["name"] for record in Graph(fresh.plugins.values(), plan.changes).neighbourhood(names).values()]
     names += [need["name"] for change in plan.changes for need in change.record["inventory"]["dependencies"]]
     if then.neighbourhood(names) != now.neighbourhood(names):
-        raise _Outdated
+        raise Outdated
     for name in (*plan.forget, *(catalog.name for catalog in plan.catalogs)):
         old, new = session.scope.marketplaces.get(name), fresh.marketplaces.get(name)
         if (old and (old["source"], old["ref"])) != (new and (new["source"], new["ref"])):
-            raise _Outdated
+            raise Outdated
 
 
 def _publish(session: Session, publisher: Publisher, changes: list[Change]) -> None:

@@ -27,6 +27,7 @@ class Target(NamedTuple):
     ref: str | None = None
     named: bool = True
     pin: bool = False
+    held: bool = False
 
 
 def update(session: Session, requests: Sequence[str], *, pin: bool = False) -> Json:
@@ -35,7 +36,12 @@ def update(session: Session, requests: Sequence[str], *, pin: bool = False) -> J
 
     def plan() -> Plan:
         targets = {target.record["name"]: target for target in (target_of(session, r, pin) for r in requests)}
-        everything = [Target(record, named=False) for record in session.scope.plugins.values()]
+        # A bare update undoes no rollback, nor the part of one that took dependencies back.
+        graph = Graph(records := session.scope.plugins.values())
+        frozen = {r["name"] for r in graph.closure(r for r in records if r["held"] == "rollback") if r["auto"]}
+        everything = [
+            Target(record, held=bool(record["held"]) or record["name"] in frozen, named=False) for record in records
+        ]
         changes = _with_dependencies(session, plan_updates(session, list(targets.values()) or everything))
         return Plan(changes, catalogs_to_keep(session, changes))
 
@@ -90,7 +96,7 @@ def _job(session: Session, target: Target, graph: Graph) -> Job | None:
         record["marketplace"],
         "commit" in record["pin"] or source["kind"] == "git",
     )
-    if not target.named and record["held"]:
+    if target.held:
         return None
     if target.ref is not None and not (versioned or source["kind"] == "npm"):
         raise PiplugError("invalid-spec", f"`{name}` has no refs to choose from", f"Run `piplug update {name}`")

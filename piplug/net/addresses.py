@@ -12,6 +12,8 @@ from piplug.errors import PiplugError
 _METADATA_HOSTS = {"metadata", "metadata.google.internal", "metadata.goog", "instance-data"}
 _METADATA_ADDRESSES = {"100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254"}
 
+SECRET_NAME = r"(?i)token|secret|passw|credential|sig(nature)?$|auth|key$|key[_-]|(^|[_-])(pat|pwd|dsn)$"
+
 
 class Reach(IntEnum):
     """How far into this machine an address goes, and so how far its author may point."""
@@ -61,6 +63,17 @@ def split_login(url: str) -> tuple[str, str]:
     if not (found := re.match(r"(?i)(https?://)([^/?#]*)@(.*)", url)):
         return text.redact(url), ""
     return found[1] + found[3], found[2]
+
+
+def split_signature(url: str) -> tuple[str, str]:
+    """`url` without a query that carries a token or signature, and that query."""
+    plain, mark, query = url.partition("?")
+    secret = "://" in plain and any(re.search(SECRET_NAME, pair.partition("=")[0]) for pair in query.split("&"))
+    return (plain, mark + query) if secret else (url, "")
+
+
+def has_secret(value: str) -> bool:
+    return bool(re.search(r"://[^/\s@]*:[^/\s]*@", value) or split_login(value)[1] or split_signature(value)[1])
 
 
 def classify(host: str) -> Reach:

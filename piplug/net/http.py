@@ -23,6 +23,7 @@ T = TypeVar("T")
 MAX_REDIRECTS = 10
 MIN_PROGRESS = 512  # bytes in each stall period
 BACK_OFF = (0.1, 0.4, 1.2)
+_PROXY_LOGIN = "Put the proxy's login in its address, as in `HTTPS_PROXY=http://user:password@host:port`"
 _PASSING = {408, 429, 500, 502, 503, 504}
 
 
@@ -58,6 +59,13 @@ def basic(user: str, password: str) -> str:
     return "Basic " + b2a_base64(f"{user}:{password}".encode(), newline=False).decode()
 
 
+def login_header(login: str) -> dict[str, str] | None:
+    """For the `user:password` of an address."""
+    from urllib.parse import unquote
+
+    return {"Authorization": basic(*map(unquote, login.partition(":")[::2]))} if login else None
+
+
 def paced(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """A server that drips has stalled too. Time that the reader spends does not count."""
     limit, waited, received = stall_seconds(), 0.0, 0
@@ -74,8 +82,8 @@ def paced(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def shown(url: str) -> str:
-    """A query often holds a signature."""
-    return text.redact(url).partition("?")[0]
+    """The address as a person would know it. A query often holds a signature."""
+    return text.redact(url).partition("?")[0].removesuffix("/git-upload-pack").removesuffix("/info/refs")
 
 
 def unreachable(url: str, error: OSError, route: Route) -> PiplugError:
@@ -83,6 +91,8 @@ def unreachable(url: str, error: OSError, route: Route) -> PiplugError:
     hint = "Check the address, your network and your proxy settings, then try again"
     if isinstance(error, TimeoutError):
         reason, hint = f"it stalled for {stall_seconds():g} s", "Try again, or raise `PIPLUG_STALL_SECONDS`"
+    elif "proxy answered 407" in reason:
+        return PiplugError("auth", f"Cannot reach `{shown(url)}`: {reason}", _PROXY_LOGIN)
     elif "CERTIFICATE_VERIFY_FAILED" in reason:
         reason = f"its certificate is not trusted ({reason.partition('failed: ')[2].partition(' (')[0]})"
         hint = f"If your company has its own certificate authority, name its file in {route.setting}"
@@ -92,7 +102,7 @@ def unreachable(url: str, error: OSError, route: Route) -> PiplugError:
 def refusal(response: Response, login_hint: str) -> PiplugError:
     message = f"`{shown(response.url)}` answered HTTP {response.status}"
     if response.status == 407:
-        return PiplugError("auth", message, "Put the proxy's login in its address, as in `HTTPS_PROXY`")
+        return PiplugError("auth", message, _PROXY_LOGIN)
     if response.status in (401, 403):
         return PiplugError("auth", message, login_hint)
     if response.status in (404, 410):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from piplug import names, text
 from piplug import validation as v
 from piplug.model import Inventory, Json, Need, Problem
+from piplug.plugin.behaviour import documents
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.hooks import read_hooks
 from piplug.plugin.manifest import Manifest, items, parse_need
@@ -99,8 +100,12 @@ def inspect(
         "extensions": package.resources("extensions"),
         "pi_themes": package.resources("themes"),
     }
-    if inventory["extensions"] and manifest.present and (inventory["hooks"] or inventory["mcp_servers"]):
-        message = "its pi extension is not loaded, since its Claude Code hooks and servers are, and both would act"
+    if (
+        inventory["extensions"]
+        and manifest.present
+        and (any(documents(inventory)) or inventory["hooks"] or inventory["mcp_servers"])
+    ):
+        message = "its pi extension is not loaded, since it is installed as a Claude Code plugin and both would act"
         folder.report("pi-unsupported", PACKAGE, message, '"pi"')
         inventory["extensions"] = []
     inventory["hosts"] = _hosts(root, inventory)

@@ -78,7 +78,11 @@ class MarkdownReader:
             else:
                 named.append((_stem(posixpath.basename(path)), path))
         named += [(_stem(posixpath.basename(path)), path) for path in extra]
-        return self._load_all(field, named) + inline
+        found = self._load_all(field, named)
+        for document in found:
+            if document["path"] in extra:  # a pi prompt template, whose arguments count from 1
+                document["meta"] = {**document.get("meta", {}), "pi": True}
+        return found + inline
 
     def _files_in(self, folder: str) -> list[tuple[str, str]]:
         paths = self.folder.walk(folder, ".md")

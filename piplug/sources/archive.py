@@ -33,7 +33,7 @@ def _get(want: Want, fetcher: Fetcher) -> Download:
             raise PiplugError("not-found", f"There is no file `{location}`", "Check the path")
         return spool(file_chunks(location, os.path.getsize(location)), location, "sha256")
     hint = "piplug sends no credentials for a zip; download it yourself, then add the file"
-    return download(fetcher, Request(location, want.reach, {}), "sha256", hint)
+    return download(fetcher, Request(location + want.login, want.reach, {}), "sha256", hint)
 
 
 def resolve(want: Want, fetcher: Fetcher) -> Pin:

@@ -29,7 +29,7 @@ class Want(NamedTuple):
     rule: Literal["person", "pin", "look", "entry"] = "person"
     reach: Reach = Reach.ANY
     name: str | None = None  # the plugin's, which picks among tag series
-    login: str = ""  # typed inside the address, and never stored
+    login: str = ""  # a login, or a signed `?query`, that was typed inside the address; never stored
     retry: str = ""  # the command that led here, with `{}` where a ref goes
     may_run: bool = False  # a command source runs only once this is set, after consent
 
@@ -71,6 +71,7 @@ class Fetcher:
 
     def __init__(self, *, offline: bool = False, prompts: bool = False, on_wait: Callable[[], None]) -> None:
         self.prompts = prompts  # whether ssh may use the terminal
+        self.local_grant = Reach.LOCAL  # how far a repository on this machine may point
         self.memo = Memo()
         self.cleanup = ExitStack()
         self.http = Http(offline, on_wait)

@@ -24,7 +24,7 @@ def spool(chunks: Iterable[bytes], name: str, algorithm: str, limit: int = MAX_B
     try:
         for chunk in chunks:
             if file.tell() + len(chunk) > limit:
-                raise too_large(name)
+                raise too_large(name, limit)
             hasher.update(chunk)
             file.write(chunk)
         file.seek(0)
@@ -34,20 +34,22 @@ def spool(chunks: Iterable[bytes], name: str, algorithm: str, limit: int = MAX_B
     return file, hasher.digest()
 
 
-def too_large(name: str) -> PiplugError:
+def too_large(name: str, limit: int) -> PiplugError:
     return PiplugError(
-        "too-large", f"`{name}` is over the limit of {text.size(MAX_BYTES)}", "Ask its author to shrink it"
+        "too-large",
+        f"`{name}` is over the limit of {text.size(MAX_BYTES if limit < 2 * MAX_BYTES else limit)}",
+        "Ask its author to shrink it",
     )
 
 
-def download(fetcher: Fetcher, request: Request, algorithm: str, login_hint: str) -> Download:
+def download(fetcher: Fetcher, request: Request, algorithm: str, login_hint: str, limit: int = MAX_BYTES) -> Download:
     def consume(response: Response) -> Download:
         if response.status != 200:
             raise refusal(response, login_hint)
         length = response.headers.get("content-length", "")
-        if length.isdecimal() and int(length[:20]) > MAX_BYTES:
-            raise too_large(shown(request.url))
-        return spool(response.chunks, shown(request.url), algorithm)
+        if length.isdecimal() and int(length[:20]) > limit:
+            raise too_large(shown(request.url), limit)
+        return spool(response.chunks, shown(request.url), algorithm, limit)
 
     return fetcher.http.fetch(request, consume)
 

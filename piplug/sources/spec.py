@@ -10,7 +10,7 @@ from piplug import text
 from piplug.errors import PiplugError
 from piplug.model import Source, SourceKind
 from piplug.names import NAME
-from piplug.net.addresses import parse_address, split_login
+from piplug.net.addresses import parse_address, split_login, split_signature
 from piplug.store.paths import inside, join
 
 SHORTHAND = r"[A-Za-z0-9][\w.-]*/(?!\.\.?(?:@|#|$))[\w.-]+"
@@ -48,7 +48,7 @@ def with_path(source: Source, path: str) -> Source:
     return {**source, "path": join(source.get("path", ""), clean)} if clean else source
 
 
-def parse_spec(spec: str, cwd: str) -> Direct | Listed:
+def parse_spec(spec: str, cwd: str, *, must_exist: bool = True) -> Direct | Listed:
     spec = spec.strip()
     if not spec.isprintable():
         raise invalid(spec, "holds a control or invisible character", "Type it again")
@@ -57,13 +57,13 @@ def parse_spec(spec: str, cwd: str) -> Direct | Listed:
 
         return parse_package(spec[4:])
     if spec.startswith("air:"):
-        return _air(spec, cwd)
+        return _air(spec, cwd, must_exist)
     if re.match(r"(\.\.?|~)([/\\@]|$)|/|[A-Za-z]:[/\\]", spec):
-        return _local(spec, cwd)
+        return _local(spec, cwd, must_exist)
     if listed := re.fullmatch(rf"({NAME})(?:@({NAME}))?", spec):
-        return _local(spec, cwd) if spec.endswith((".zip", ".json")) else Listed(listed[1], listed[2])
+        return _local(spec, cwd, must_exist) if spec.endswith((".zip", ".json")) else Listed(listed[1], listed[2])
     if short := re.fullmatch(rf"(github:)?({SHORTHAND})/?(?:[@#](.*))?", spec, re.ASCII):
-        if not short[1] and os.path.exists(os.path.join(cwd, short[2])):
+        if must_exist and not short[1] and os.path.exists(os.path.join(cwd, short[2])):
             message = f"`{spec}` could be a path here or a repository on GitHub"
             raise PiplugError("ambiguous", message, f"Write `./{spec}` or `github:{spec}`")
         return _git(f"github:{short[2].removesuffix('.git')}", short[3])
@@ -76,14 +76,14 @@ def parse_spec(spec: str, cwd: str) -> Direct | Listed:
     raise invalid(spec)
 
 
-def _air(spec: str, cwd: str) -> Direct:
+def _air(spec: str, cwd: str, must_exist: bool) -> Direct:
     location, _, select = spec[4:].partition("#")
-    inner = parse_spec(location, cwd)
-    if isinstance(inner, Direct) and inner.source["kind"] in ("json", "hooks"):
-        inner = parse_spec(os.path.dirname(location), cwd)
+    inner = parse_spec(re.sub(r"(\.air/)?(?<=/)air\.json$", "", location), cwd, must_exist=must_exist)
     if not isinstance(inner, Direct) or inner.source["kind"] not in ("git", "folder"):
         raise invalid(spec, "does not name an AIR catalog", "Write `air:./folder#id` or `air:owner/repo@tag#id`")
     source: Source = {**inner.source, "kind": "air"}
+    if inner.source["kind"] == "git" and os.path.isabs(source["location"]):
+        source["location"] = f"file://{source['location']}"
     return inner._replace(source={**source, "select": select} if select else source)
 
 
@@ -96,21 +96,23 @@ def is_repository(folder: str) -> bool:
     return bare or os.path.exists(os.path.join(folder, ".git"))
 
 
-def _local(spec: str, cwd: str) -> Direct:
+def _local(spec: str, cwd: str, must_exist: bool) -> Direct:
     # A path may hold `@` itself, so the longest reading that exists wins.
     for end in (len(spec), *(at.start() for at in reversed(list(re.finditer("[@#]", spec))))):
         path = os.path.abspath(os.path.join(cwd, os.path.expanduser(spec[:end])))
         if os.path.exists(path):
             break
     else:
-        raise PiplugError("not-found", f"There is no file or folder `{spec}`", "Check the path")
+        if must_exist:
+            raise PiplugError("not-found", f"There is no file or folder `{spec}`", "Check the path")
     ref = spec[end + 1 :] if end < len(spec) else None
-    if is_repository(path):
+    if is_repository(path) or (ref and not os.path.exists(path)):
         return _git(path, ref)
     if ref is not None:
         raise invalid(spec, "has a ref, but is not the top of a git checkout", "Leave out the `@` and what follows")
-    kind: SourceKind = "folder" if os.path.isdir(path) else "json" if path.lower().endswith(".json") else "zip"
-    if kind == "zip" and not path.lower().endswith(".zip"):
+    suffix = "" if os.path.isdir(path) else os.path.splitext(path)[1].lower()
+    kind: SourceKind = "json" if suffix == ".json" else "zip" if suffix == ".zip" else "folder"
+    if kind == "folder" and os.path.isfile(path):
         raise invalid(spec, "is a file, but not a `.zip` or a `hooks.json`", "Name the plugin's folder")
     return Direct({"kind": kind, "location": path})
 
@@ -122,7 +124,8 @@ def _remote(spec: str) -> Direct:
         raise invalid(spec, f"uses `{address.scheme}`, which piplug does not speak")
     file = re.split(r"[?#]", address.path)[0].lower()
     if address.scheme.startswith("http") and file.endswith((".zip", ".json")):
-        return Direct({"kind": "zip" if file.endswith(".zip") else "json", "location": url}, None, login)
+        url, signature = split_signature(url)
+        return Direct({"kind": "zip" if file.endswith(".zip") else "json", "location": url}, None, login or signature)
     page = rf"https://(?:www\.)?github\.com/({SHORTHAND})/(?:tree|commit|releases/tag)/([^/?#]+)([^?#]*).*"
     if pasted := re.fullmatch(page, url):
         from urllib.parse import unquote

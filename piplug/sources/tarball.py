@@ -1,4 +1,4 @@
-"""Reading a verified npm tarball."""
+"""Reading tar archives: a verified npm tarball, or a bundle."""
 
 from __future__ import annotations
 
@@ -6,8 +6,11 @@ import gzip
 import tarfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import IO, cast
+
+from zstandard import ZstdError
 
 from piplug.errors import PiplugError
 from piplug.sources.download import Leash, refuse_member, spool
@@ -18,19 +21,26 @@ MAX_HEADER = 32 << 10
 MAX_UNPACKED = MAX_BYTES + MAX_ENTRIES * 3072
 
 
+@contextmanager
+def unreadable_tar(name: str, hint: str) -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, tarfile.TarError, zlib.error, ZstdError, EOFError, ValueError, RecursionError) as error:
+        raise PiplugError("bad-archive", f"`{name}` is not a readable archive: {error}", hint) from error
+
+
 def read_tarball(packed: IO[bytes], name: str) -> Iterator[Entry]:
     """The writer wants entries sorted and a tar has its own order, so it is unzipped to a file first."""
-    try:
+    with unreadable_tar(name, "Ask the package's author to publish it again"):
         with packed, gzip.GzipFile(fileobj=packed) as stream:
             plain, _ = spool(iter(lambda: stream.read(CHUNK), b""), name, "sha1", MAX_UNPACKED)
         with plain:
-            yield from in_order(_members(plain))
-    except (gzip.BadGzipFile, tarfile.TarError, zlib.error, EOFError, ValueError, RecursionError) as error:
-        message = f"`{name}` is not a readable tarball: {error}"
-        raise PiplugError("bad-archive", message, "Ask the package's author to publish it again") from error
+            # npm drops the top folder, whatever it is called, and with it any file beside it.
+            inner = (entry._replace(path=entry.path.partition("/")[2]) for entry in tar_entries(plain))
+            yield from (entry for entry in in_order(inner) if entry.path)
 
 
-def _members(plain: IO[bytes]) -> Iterator[Entry]:
+def tar_entries(plain: IO[bytes]) -> Iterator[Entry]:
     def chunks(offset: int, size: int) -> Iterator[bytes]:
         plain.seek(offset)
         return read_chunks(plain, size)
@@ -51,12 +61,9 @@ def _members(plain: IO[bytes]) -> Iterator[Entry]:
                 folders += 1
             elif not member.isreg() or member.issparse():
                 raise refuse_member(name, member.issym() or member.islnk())
-            elif path := name.partition("/")[2]:  # npm drops the top folder, whatever it is called
-                content = partial(chunks, member.offset_data, member.size)
-                yield Entry(path, "exec" if member.mode & 0o100 else "file", member.size, content)
             else:
-                check_caps(folders, what="folders")
-                folders += 1
+                content = partial(chunks, member.offset_data, member.size)
+                yield Entry(name, "exec" if member.mode & 0o100 else "file", member.size, content)
         # `tarfile` takes a corrupt or missing header for the end.
         plain.seek(archive.offset)
         if plain.read(512) != bytes(512):

@@ -41,7 +41,7 @@ def check_caps(entries: int, size: int = 0, what: str = "files") -> None:
         raise PiplugError(
             "too-large",
             f"The plugin is over the limit of {limit}",
-            "If the plugin is one folder of a larger source, name that folder with `--path`",
+            "Ask its author to shrink it; if it is one folder of a repository, name that folder with `--path`",
         )
 
 

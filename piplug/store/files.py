@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
 
 
 def rename(source: str, target: str) -> None:
@@ -26,14 +28,22 @@ def sync_folder(path: str) -> None:
             os.close(descriptor)
 
 
-def write_atomic(path: str, data: bytes, *, mode: int = 0o666, durable: bool = True) -> None:
-    """Readers see the old content or the new, never a part."""
+@contextmanager
+def replacing(path: str, *, mode: int = 0o666, durable: bool = True, exclusive: bool = False) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` on leaving: readers see the old content or the new, never a part.
+
+    An `exclusive` writer holds the lock, so it reuses one temporary name and a killed run leaves no litter behind.
+    """
     folder, name = os.path.split(path)
     os.makedirs(folder, exist_ok=True)
-    temporary = os.path.join(folder, f".{name}.{os.urandom(6).hex()}.tmp")
+    temporary = os.path.join(folder, f".{name}.{'new' if exclusive else os.urandom(6).hex()}.tmp")
+    if exclusive:
+        delete(temporary)
+        with suppress(FileNotFoundError):
+            mode = os.stat(path).st_mode & 0o777
     try:
         with open(temporary, "xb", opener=lambda file, flags: os.open(file, flags, mode)) as file:
-            file.write(data)
+            yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
@@ -44,6 +54,11 @@ def write_atomic(path: str, data: bytes, *, mode: int = 0o666, durable: bool = T
         raise
     if durable:
         sync_folder(folder)
+
+
+def write_atomic(path: str, data: bytes, *, mode: int = 0o666, durable: bool = True) -> None:
+    with replacing(path, mode=mode, durable=durable) as file:
+        file.write(data)
 
 
 def delete(path: str) -> None:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import os
 import re
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from piplug.errors import PiplugError
 from piplug.model import Inventory, Json, Marketplace, Record
-from piplug.store.files import write_atomic
+from piplug.store.files import replacing, write_atomic
 from piplug.store.layout import USER, Layout, scope_label
 
 FORMAT = "piplug"
@@ -23,7 +24,7 @@ _RECORD: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("source", "pin", "inventory"), dict),
     **dict.fromkeys(("version", "consent", "held"), (str, _NONE)),
     **dict.fromkeys(("marketplace", "entry"), (dict, _NONE)),
-    **dict.fromkeys(("enabled", "auto"), bool),
+    **dict.fromkeys(("enabled", "auto", "verified"), bool),
     **dict.fromkeys(("off", "previous"), list),
 }
 _MARKETPLACE: dict[str, type | tuple[type, ...]] = {
@@ -86,8 +87,10 @@ class Scope:
         return self.plugins.get(name) or next((r for key, r in self.plugins.items() if key.lower() == folded), None)
 
     def to_json(self) -> Json:
-        tables = {"plugins": self.plugins, "marketplaces": self.marketplaces}
-        data: Json = {table: {**self.damaged[table], **rows} for table, rows in tables.items()}  # type: ignore[dict-item]
+        data: Json = {
+            "plugins": self.damaged["plugins"] | self.plugins,
+            "marketplaces": self.damaged["marketplaces"] | self.marketplaces,
+        }
         return {**data, "synced": self.synced} if self.synced else data
 
 
@@ -159,10 +162,31 @@ def read_index(layout: Layout) -> Index:
         return Index()
 
 
-def write_index(layout: Layout, index: Index) -> None:
-    """The caller holds the lock."""
+def read_copy(layout: Layout) -> Index | None:
+    with suppress(OSError, PiplugError), open(layout.index_copy, "rb") as file:
+        return parse_index(file.read(), layout.index_copy)
+    return None
+
+
+def write_index(layout: Layout, index: Index, along: Sequence[tuple[str, bytes]] = ()) -> None:
+    """The caller holds the lock. The files `along` are replaced first, once all the new bytes are on disk."""
     data = index.to_bytes()
-    write_atomic(layout.index, data)
+    with ExitStack() as stack:
+        for path, content in ((layout.index, data), *along):
+            file = stack.enter_context(replacing(path, exclusive=True))
+            file.write(content)
+            file.flush()
     # The change is committed by now; failing to refresh the spare copy must not report otherwise.
     with suppress(OSError):
-        write_atomic(layout.index_copy, data, durable=False)
+        write_atomic(layout.index_copy, _spare(layout, index, data), durable=False)
+
+
+def _spare(layout: Layout, index: Index, data: bytes) -> bytes:
+    """The copy keeps its good version of a record that is damaged in the index."""
+    if not any(scope.faults for scope in index.scopes()) or not (old := read_copy(layout)):
+        return data
+    copy = parse_index(data, layout.index_copy)
+    for scope in copy.scopes():
+        good = old.scope(scope.key).to_json()
+        scope.damaged = {table: {name: good[table].get(name) for name in rows} for table, rows in scope.damaged.items()}
+    return copy.to_bytes()

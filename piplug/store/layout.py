@@ -23,6 +23,10 @@ def claude_folder() -> str:
     return _setting("CLAUDE_CONFIG_DIR", "~/.claude")
 
 
+def cache_folder() -> str:
+    return _setting("PIPLUG_CACHE_DIR", os.path.join(_setting("XDG_CACHE_HOME", "~/.cache"), "piplug"))
+
+
 def shipped(*parts: str) -> str:
     """A path in `marketplaces/`, which is inside the package in a wheel and beside it in a checkout."""
     package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
@@ -66,5 +70,10 @@ def snapshot_name(digest: str) -> str:
     return digest.removeprefix("sha256:") + ".zst"
 
 
+def state_prefix(scope: str, name: str) -> str:
+    """How the data and options of any plugin of this name in this scope begin."""
+    return f"{name}-{fingerprint(scope, name)[:8]}-"
+
+
 def _state_key(scope: str, record: Record) -> str:
-    return f"{record['name']}-{fingerprint(scope, record['name'], names.supplier(record))[:16]}"
+    return state_prefix(scope, record["name"]) + fingerprint(names.supplier(record))[:12]

@@ -45,7 +45,7 @@ def check_path(path: str) -> None:
         if len(part.encode()) > 255:
             raise refuse(path, "has a part longer than 255 bytes")
         if re.sub(_IGNORED_BY_HFS, "", part).partition(":")[0].rstrip(". ").lower() in (".git", "git~1"):
-            raise refuse(path, "could be taken for `.git`")
+            raise refuse(path, "is, or could be taken for, git's own folder")
 
 
 def fold(path: str) -> str:

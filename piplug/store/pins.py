@@ -25,7 +25,7 @@ class Known(NamedTuple):
 def pin_key(source: Source, pin: Pin, entry: Json | None) -> str | None:
     """Nothing for a source with no versions. The entry counts, since it decides which submodules are fetched."""
     version = pin.get("commit") or pin.get("checksum")
-    return fingerprint(names.identity(source), version, entry or {}) if version else None
+    return fingerprint(names.identity(source), version, pin.get("includes"), entry or {}) if version else None
 
 
 def recall(layout: Layout, key: str) -> Known | None:

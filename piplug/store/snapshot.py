@@ -29,10 +29,14 @@ def damaged(digest: str) -> PiplugError:
     return PiplugError("damaged", f"The snapshot of `{digest}` is damaged", "Run `piplug verify --repair`")
 
 
+def unpacked(file: IO[bytes]) -> io.BufferedReader[io.RawIOBase]:
+    unpacker = zstandard.ZstdDecompressor(max_window_size=_MAX_WINDOW)
+    return io.BufferedReader(cast(io.RawIOBase, unpacker.stream_reader(file, read_across_frames=True, closefd=False)))
+
+
 def read_snapshot(file: IO[bytes], digest: str) -> Iterator[Entry]:
     """Each entry must be read before the next is asked for. The caller checks the digest of what it got."""
-    unpacker = zstandard.ZstdDecompressor(max_window_size=_MAX_WINDOW)
-    stream = io.BufferedReader(cast(io.RawIOBase, unpacker.stream_reader(file, closefd=False)))
+    stream = unpacked(file)
 
     def content(size: int) -> Iterator[bytes]:
         try:

@@ -17,7 +17,10 @@ from piplug.store.layout import Layout
 if TYPE_CHECKING:
     from piplug.store.tree import Tree
 
-LIVE_MARK = "live.lock"
+
+def _discard(path: str) -> None:
+    with suppress(OSError):
+        os.unlink(path)
 
 
 class Workspace:
@@ -45,13 +48,11 @@ class Workspace:
 
         os.makedirs(self._layout.root, mode=0o700, exist_ok=True)
         folder = self._layout.path("staging", os.urandom(8).hex())
-        os.makedirs(folder)
-        try:
-            if mark := hold(os.path.join(folder, LIVE_MARK), 5):
-                self._cleanup.callback(mark.release)
-        except BaseException:
-            delete(folder)
-            raise
+        # The mark comes first, so `gc` never sees this folder without its owner.
+        if mark := hold(f"{folder}.lock", 5):
+            self._cleanup.callback(_discard, f"{folder}.lock")
+            self._cleanup.callback(mark.release)
+        os.mkdir(folder)
         return folder
 
     def stage(self, entries: Iterable[Entry]) -> Tree:

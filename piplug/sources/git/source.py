@@ -167,8 +167,9 @@ def view(want: Want, pin: Pin, fetcher: Fetcher, *, blobs: bool = False, nesting
         if nesting >= MAX_NESTING:
             raise PiplugError("too-large", f"Submodules nest more than {MAX_NESTING} deep", "Ask the plugin's author")
         parent = names.clone_url(location)
+        allowed = fetcher.local_grant if grant(parent) == Reach.LOCAL else grant(parent)
         address = _beside(parent, url) if url.startswith(("./", "../")) else split_login(url)[0]
-        inner = Want({"kind": "git", "location": address}, reach=min(want.reach, grant(parent)))
+        inner = Want({"kind": "git", "location": address}, reach=min(want.reach, allowed))
         return view(inner, {"commit": commit}, fetcher, nesting=nesting + 1)
 
     return fetcher.memo.get(

@@ -1,0 +1,112 @@
+"""The commands that keep machines the same, and the store healthy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from piplug import text
+from piplug.cli import flags, render
+from piplug.cli.console import Line, styled
+from piplug.cli.run import Invocation
+from piplug.model import Json
+
+_GARBAGE = {"tree": "unused tree", "snapshot": "old snapshot", "cache": "cached file", "leftover": "leftover"}
+
+
+@click.command()
+@click.option("--frozen", is_flag=True, help="Fail if the lock does not match `piplug.toml`.")
+@click.option("--from", "place", metavar="BUNDLE|FOLDER|URL", help="Take the files from here.")
+@click.option("--project", is_flag=True, hidden=True)
+@flags.offline
+@flags.allow_local
+@flags.consenting
+@flags.dry_run
+@flags.json
+@click.pass_obj
+def sync(run: Invocation, /, **arguments: Any) -> int:
+    """Make this machine match the project's lock."""
+    return run.finish(run.piplug.sync(**arguments), render.changes)
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False))
+@click.option("--project", is_flag=True, hidden=True)
+@flags.offline
+@flags.allow_local
+@flags.dry_run
+@flags.json
+@click.pass_obj
+def bundle(run: Invocation, /, **arguments: Any) -> int:
+    """Pack the project's lock and plugins into one `.tar.zst`."""
+
+    def written(result: Json, width: int) -> Iterator[Line]:
+        plugins = text.count(len(result["plugins"]), "plugin")
+        if result["bytes"] is None:
+            yield f"Would pack {plugins} into {result['path']}"
+        else:
+            yield f"Packed {plugins} into {result['path']} ({text.size(result['bytes'])})"
+
+    return run.finish(run.piplug.bundle(**arguments), written)
+
+
+@click.command()
+@click.argument("name", shell_complete=flags.installed)
+@flags.consenting
+@flags.offline
+@flags.allow_local
+@flags.changing
+@click.pass_obj
+def rollback(run: Invocation, /, **arguments: Any) -> int:
+    """Return a plugin to its previous version."""
+    return run.finish(run.piplug.rollback(**arguments), render.changes)
+
+
+def _verified(result: Json, width: int) -> Iterator[Line]:
+    for row in result["plugins"]:
+        if row["status"] == "failed" or row["repaired"] or row["extra"]:
+            state = "repaired" if row["repaired"] else "damaged" if row["status"] == "failed" else "whole"
+            where = f" in {row['project']}" if "project" in row else ""
+            yield [styled(row["name"], "bold"), f"{where}: ", styled(state, "red" if state == "damaged" else "green")]
+            for label, key, most in (("changed", "changed", 50), ("missing", "missing", 50), ("added  ", "extra", 10)):
+                yield from (f"  {label}  {path}" for path in row[key][:most])
+                if len(row[key]) > most:
+                    yield f"  {label}  and {len(row[key]) - most:,} more"
+    yield from result["repairs"]
+    whole = sum(row["status"] != "failed" for row in result["plugins"])
+    yield f"{whole} of {text.count(len(result['plugins']), 'plugin')} whole."
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Restore what is damaged, keeping a copy of any edits.")
+@click.option("-y", "--yes", is_flag=True, hidden=True)
+@click.option("--project", is_flag=True, hidden=True)
+@flags.offline
+@flags.dry_run
+@flags.json
+@click.pass_obj
+def verify(run: Invocation, /, **arguments: Any) -> int:
+    """Check every installed file against its digest."""
+    return run.finish(run.piplug.verify(**arguments), _verified)
+
+
+def _collected(result: Json, width: int) -> Iterator[Line]:
+    rows = []
+    for kind, noun in _GARBAGE.items():
+        if sizes := [item["bytes"] for item in result["garbage"] if item["kind"] == kind]:
+            rows.append([f"  {text.count(len(sizes), noun)}", text.size(sum(sizes))])
+    verb = "Would free" if result.get("dry_run") else "Freed"
+    yield f"{verb} {text.size(result['bytes'])}:" if rows else "Nothing to clean up."
+    yield from render.table(rows)
+
+
+@click.command()
+@click.option("-y", "--yes", is_flag=True, hidden=True)
+@flags.dry_run
+@flags.json
+@click.pass_obj
+def gc(run: Invocation, /, **arguments: Any) -> int:
+    """Delete old versions, caches and leftovers."""
+    return run.finish(run.piplug.gc(**arguments), _collected)

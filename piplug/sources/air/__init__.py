@@ -1,0 +1,73 @@
+"""AIR plugins. One is a list of ids, so reading it means collecting what they name into an ordinary plugin."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable
+
+from piplug.documents import fingerprint
+from piplug.errors import PiplugError
+from piplug.model import Pin
+from piplug.net.addresses import Reach
+from piplug.sources import base
+from piplug.sources.air.assembly import assemble, plugin_name
+from piplug.sources.air.catalog import AirCatalog
+from piplug.sources.air.discovery import Loader
+from piplug.sources.base import Fetcher, Reading, Want
+from piplug.sources.view import View
+from piplug.store.entries import Entry
+
+
+def _carrier(want: Want) -> Want:
+    """The folder or repository that holds the catalog. A checkout's committed files are written as `file://`."""
+    kind = "folder" if os.path.isabs(want.source["location"]) else "git"
+    return want._replace(source={**want.source, "kind": kind})  # type: ignore[typeddict-item]
+
+
+def view(want: Want, pin: Pin, fetcher: Fetcher) -> View:
+    return base.browse(_carrier(want), pin, fetcher)
+
+
+def load(want: Want, pin: Pin, fetcher: Fetcher) -> AirCatalog:
+    """`pin["includes"]` holds the commit of each `github://` address; one that is not there is resolved now."""
+
+    def open_github(repo: str, ref: str | None, commit: str | None) -> tuple[View, Pin]:
+        inner = Want({"kind": "git", "location": f"github:{repo}"}, ref, commit, "entry", Reach.PUBLIC)
+        found = base.reader(inner.source).resolve(inner, fetcher)
+        return base.browse(inner, found, fetcher), found
+
+    source = want.source
+    key = ("air", source["location"], source.get("path"), fingerprint(pin.get("commit"), pin.get("includes")))
+    return fetcher.memo.get(
+        key, lambda: Loader(open_github, pin.get("includes", {})).load(view(want, pin, fetcher), source)
+    )
+
+
+def resolve(want: Want, fetcher: Fetcher) -> Pin:
+    pin = base.reader((carrier := _carrier(want)).source).resolve(carrier, fetcher)
+    catalog = load(want, pin, fetcher)
+    if catalog.includes:
+        pin = {**pin, "includes": dict(sorted(catalog.includes.items()))}
+    return {**pin, "unpinned": True} if catalog.unpinned else pin
+
+
+def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+    catalog = load(want, pin, fetcher)
+    if "select" not in want.source:
+        raise PiplugError("invalid-spec", "An AIR source needs a plugin's id", "Write it after `#`")
+    return assemble(catalog, catalog.plugin(want.source["select"]), reading)
+
+
+def as_marketplace(want: Want, pin: Pin, fetcher: Fetcher) -> bytes:
+    """The catalog's plugins as a `marketplace.json`."""
+    catalog = load(want, pin, fetcher)
+    entries = [
+        {
+            **{field: plugin.entry[field] for field in ("description", "version", "keywords") if field in plugin.entry},
+            "name": plugin_name(catalog.spelling(plugin)),
+            "source": {"source": "air", "select": catalog.spelling(plugin)},
+        }
+        for plugin in catalog.artifacts["plugins"].values()
+    ]
+    return json.dumps({"name": catalog.name, "plugins": entries}, indent=1).encode()

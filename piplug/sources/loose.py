@@ -1,0 +1,146 @@
+"""Loose configuration as a plugin: one `hooks.json`, or the components of a Claude config folder or project."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from piplug.documents import parse_object, read_file
+from piplug.errors import PiplugError
+from piplug.model import Json, Pin, Problem
+from piplug.net.addresses import check_reach
+from piplug.plugin import places
+from piplug.sources.base import Fetcher, Reading, Want
+from piplug.sources.folder import FolderView
+from piplug.sources.secrets import Scrubber
+from piplug.sources.view import collect
+from piplug.store.entries import Entry, entry_of, in_order
+from piplug.store.files import children
+from piplug.store.layout import claude_folder
+from piplug.store.links import refuse_link
+from piplug.store.snapshot import disk_entry
+
+_FOLDERS = ("skills", "commands", "agents", "output-styles")
+
+
+def resolve(want: Want, fetcher: Fetcher) -> Pin:
+    location = want.source["location"]
+    check_reach(location, want.reach)
+    if not (os.path.isfile if want.source["kind"] == "hooks" else os.path.isdir)(location):
+        raise PiplugError("not-found", f"`{location}` does not exist", "Check the path")
+    return {}
+
+
+def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+    resolve(want, fetcher)
+    location = want.source["location"]
+    if want.source["kind"] == "config":
+        return in_order(_Config(location, want.source.get("select") == "shared", reading).entries())
+    document = _document(location)
+    if not isinstance(document.get("hooks"), dict):
+        hint = 'A hooks file is `{"hooks": {"PreToolUse": […]}}`; for a plugin, name its folder'
+        raise PiplugError("bad-manifest", f"`{location}` has no `hooks` object", hint)
+    if "CLAUDE_PLUGIN_ROOT" in json.dumps(document["hooks"]):
+        message = f"The hooks in `{location}` use a plugin's own files"
+        raise PiplugError("invalid-spec", message, "Add the plugin's folder instead")
+    return in_order(_declarations(_name(os.path.dirname(location), location), [document], {}, reading))
+
+
+def _name(folder: str, file: str = "") -> str:
+    stem = os.path.basename(file).removesuffix(".json") or "config"
+    name = f"{os.path.basename(folder)}-{stem}" if stem in ("hooks", "settings", "config") else stem
+    return re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip("-_.")[:100]
+
+
+def _document(path: str) -> Json:
+    return parse_object(read_file(path), path, "bad-manifest") if os.path.isfile(path) else {}
+
+
+def _declarations(name: str, settings: list[Json], servers: Json, reading: Reading) -> Iterator[Entry]:
+    """Only hooks and servers leave the settings, and their credentials become options."""
+    hooks: dict[str, list[object]] = {}
+    for document in settings:
+        for event, groups in document["hooks"].items() if isinstance(document.get("hooks"), dict) else ():
+            known = hooks.setdefault(event, [])
+            known += [group for group in (groups if isinstance(groups, list) else [groups]) if group not in known]
+    if hooks and [False, *(d["disableAllHooks"] for d in settings if "disableAllHooks" in d)][-1] is True:
+        reading.problems.append(Problem("hooks-disabled", "", "`disableAllHooks` is set, so its hooks are left out"))
+        hooks = {}
+    scrubber = Scrubber()
+    files: dict[str, Json | None] = {
+        places.HOOKS: {"hooks": scrubber.hooks(hooks)} if hooks else None,
+        places.MCP: {"mcpServers": {key: scrubber.config(key, servers[key]) for key in servers}} if servers else None,
+    }
+    files[places.MANIFEST] = {"name": name, **({"userConfig": scrubber.options} if scrubber.options else {})}
+    yield from (entry_of(path, json.dumps(data, indent=2).encode() + b"\n") for path, data in files.items() if data)
+
+
+class _Config:
+    def __init__(self, location: str, shared_only: bool, reading: Reading) -> None:
+        self.top = os.path.realpath(location)
+        self.is_project = any(os.path.lexists(f"{self.top}/{mark}") for mark in (".claude", places.MCP))
+        self.is_own = self.top == os.path.realpath(claude_folder())
+        self.is_project &= not self.is_own
+        self.folder = f"{self.top}/.claude" if self.is_project else self.top
+        self.shared_only = shared_only
+        self.reading = reading
+
+    def real(self, path: str) -> str:
+        """People link their own config to a dotfiles repository. A project's links stay in the project."""
+        real = os.path.realpath(path)
+        if not self.is_own and not real.startswith(self.top + os.sep):
+            raise refuse_link(os.path.relpath(path, self.top), "leaves its source")
+        return real
+
+    def document(self, path: str) -> Json:
+        return _document(self.real(path)) if os.path.exists(path) else {}
+
+    def entries(self) -> Iterator[Entry]:
+        found = [entry for folder in _FOLDERS for entry in self.components(folder)]
+        names = ["settings.json", *(["settings.local.json"] if self.is_project and not self.shared_only else [])]
+        settings = [self.document(f"{self.folder}/{name}") for name in names]
+        name = _name(self.top) if self.is_project else "claude-config"
+        declared = list(_declarations(name, settings, self.servers(), self.reading))
+        if not found and len(declared) == 1 and not self.reading.problems:
+            message = f"`{self.top}` has no skills, commands, agents, output styles, hooks or MCP servers"
+            raise PiplugError("not-found", message, "Name a Claude config folder, or a project that has `.claude/`")
+        yield from (*found, *declared)
+
+    def servers(self) -> Json:
+        if self.is_project:
+            document = self.document(f"{self.top}/{places.MCP}")
+            servers = document.get("mcpServers", document)
+        else:
+            # The default config folder has its `.claude.json` beside it; any other has it inside.
+            beside = (
+                [os.path.expanduser("~/.claude.json")]
+                if self.top == os.path.realpath(os.path.expanduser("~/.claude"))
+                else []
+            )
+            files = [*beside, f"{self.top}/.claude.json", f"{self.top}/{places.MCP}"]
+            servers = next((found for file in files if (found := self.document(file).get("mcpServers"))), {})
+        return servers if isinstance(servers, dict) else {}
+
+    def components(self, folder: str) -> Iterator[Entry]:
+        """Each is read as a source of its own, so that no link in it can reach credentials or history."""
+        for name in children(f"{self.folder}/{folder}"):
+            path, place = f"{self.folder}/{folder}/{name}", f"{folder}/{name}"
+            if name.startswith(".") or not os.path.exists(path):
+                continue
+            real = self.real(path)
+            if os.path.isfile(real):
+                if real.lower().endswith(".md") and folder != "skills":
+                    yield disk_entry(real, place)
+            elif os.path.isdir(real) and (folder != "skills" or os.path.isfile(f"{real}/SKILL.md")):
+
+                def unwanted(inner: str, is_folder: bool) -> bool:
+                    last = inner.rpartition("/")[2]
+                    private = last == ".env" or last in ("node_modules", "__pycache__")
+                    return private or (
+                        folder != "skills" and (last[0] == "." or not (is_folder or last.lower().endswith(".md")))
+                    )
+
+                for entry in collect(FolderView(real, unwanted), "", self.reading):
+                    yield entry._replace(path=f"{place}/{entry.path}")
