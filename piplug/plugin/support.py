@@ -57,7 +57,6 @@ GAPS = {
     "workflow": "pi has no workflow runner",
     "Claude Code theme": "pi's themes have another format",
     "subagentStatusLine setting": "pi has no such line",
-    "model choice": "skills and commands run on the session's model",
     "worktree isolation": "agents work in the project folder",
 }
 
@@ -114,9 +113,6 @@ def _gaps(inventory: Inventory) -> Iterator[tuple[str | None, str]]:
     if "subagentStatusLine" in inventory["settings"]:
         yield "subagentStatusLine setting", ""
     for document in (*inventory["skills"], *inventory["commands"]):
-        meta = document.get("meta", {})
-        if meta.get("model", "inherit") != "inherit" and meta.get("context") != "fork":
-            yield "model choice", document["name"]
         if any(map(OPTION.search, document.get("spans", ()))):
             yield "option in a shell command", document["name"]
     isolated = (agent for agent in inventory["agents"] if agent.get("meta", {}).get("isolation"))

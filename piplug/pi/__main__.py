@@ -1,0 +1,34 @@
+"""The child process that `js/child.mjs` starts."""
+
+import os
+import signal
+import sys
+
+from piplug.model import Json
+from piplug.pi.bridge import Bridge
+from piplug.pi.channel import Channel, Host
+from piplug.pi.runner import end_all
+
+
+def main() -> None:
+    bridge: Bridge | None = None
+
+    def handle(host: Host, method: str, params: Json) -> object:
+        nonlocal bridge
+        if method == "load":
+            bridge = Bridge(host, params)
+        return getattr(bridge, f"on_{method}")(host, params)
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    try:
+        Channel().serve(handle)
+    finally:
+        end_all()
+        if bridge:
+            bridge.live.lease.release()
+    # Threads may still be waiting for answers that pi will never send.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,352 @@
+"""What each of pi's events means for the plugins. `on_<name>` answers the request `<name>`."""
+
+from __future__ import annotations
+
+import os
+import threading
+from contextlib import suppress
+
+from piplug import text
+from piplug.api import Piplug
+from piplug.errors import PiplugError
+from piplug.install.session import Session
+from piplug.model import Json
+from piplug.pi import agents, servers, skills
+from piplug.pi.calls import Calls
+from piplug.pi.channel import Host, Refused, background, explain
+from piplug.pi.expansion import Expansion, split_words
+from piplug.pi.hooks import Hooks, Verdict
+from piplug.pi.live import Live
+from piplug.pi.models import choose_model
+from piplug.pi.plugins import Part, Plugin, active_plugins
+from piplug.pi.styles import DEFAULT, Styles
+from piplug.pi.tools import text_of
+from piplug.plugin.frontmatter import flag
+
+_SOURCES = {"new": "clear", "reload": "startup"}
+_ENDINGS = {"quit": "prompt_input_exit", "new": "clear", "resume": "resume"}
+_LAST_MOMENT = 2
+
+
+def _survey(piplug: Piplug) -> tuple[list[Plugin], list[str]]:
+    """The active plugins, and what the person should know about those that are not."""
+    plugins: list[Plugin] = []
+
+    def look(session: Session) -> Json:
+        from piplug.install.project.state import sync_notice
+
+        plugins.extend(active_plugins(session))
+        if notice := sync_notice(session):
+            session.warn(notice)
+        return {}
+
+    try:
+        return plugins, piplug.run(look, looks=True)["warnings"]
+    except PiplugError as error:
+        return plugins, [explain(error) if plugins else f"No plugin is active: {explain(error)}"]
+
+
+class Bridge:
+    def __init__(self, host: Host, facts: Json) -> None:
+        with suppress(OSError):
+            os.chdir(facts["cwd"])
+        self.piplug = Piplug(cwd=facts["cwd"])
+        self.restarted = "plugins" in facts
+        plugins, warnings = ([Plugin(*row) for row in facts["plugins"]], []) if self.restarted else _survey(self.piplug)
+        self.live = Live(self.piplug.layout, plugins, facts)
+        self.hooks = Hooks(self.live)
+        self.servers = servers.named_servers(plugins)
+        self.calls = Calls(self.hooks, list(self.servers))
+        self.skills = skills.Skills(self.calls)
+        self.agents = agents.Agents(self.calls, self.skills)
+        self.styles = Styles(self.live)
+        self.main_agent = self.agents.main_agent(host)
+        self._connecting: list[threading.Thread] = []
+        self._own_model: list[str] | None = None  # to return to, after a command that named another
+        for warning in warnings:
+            self.live.warn(host, warning)
+
+    def on_load(self, host: Host, facts: Json) -> Json:
+        """`events` are the ones worth forwarding; `guarded` are those that must not pass unasked."""
+        live, has = self.live, self.hooks.has
+        bars = any("disallowed-tools" in part.meta for part in self.skills.parts.values())
+        guarded = {"tool_call": has("PreToolUse") or bars, "input": has("UserPromptSubmit", "UserPromptExpansion")}
+        wanted = {
+            **dict.fromkeys(("resources_discover", "input", "before_agent_start", "agent_settled"), True),
+            "tool_call": has("SessionStart") or any(plugin.inventory["bin"] for plugin in live.plugins),
+            "tool_result": has("PreToolUse", "PostToolUse", "PostToolUseFailure"),
+            "turn_end": has("PostToolBatch"),
+            "agent_before_settle": has("Stop", "StopFailure"),
+            "session_before_compact": has("PreCompact"),
+            "session_compact": has("PostCompact", "SessionStart"),
+            "model_select": has("PostModelSwitch"),
+            "session_shutdown": True,
+        }
+        if live.plugins:
+            live.lease.start()
+        if self.restarted:
+            self.skills.tool = (live.recall("skill tool") or [self.skills.tool])[-1]
+            self._watch(host)
+        return {
+            "plugins": live.plugins,
+            "events": [event for event, needed in wanted.items() if needed and live.plugins],
+            "guarded": [event for event, needed in guarded.items() if needed],
+        }
+
+    def on_session_start(self, host: Host, params: Json) -> None:
+        live, reason = self.live, params["event"]["reason"]
+        if params["taken"]:
+            live.warn(host, "Another extension has `/plugin`, so use `/piplug`")
+        self._load_extensions(host, params["event"])
+        for name, (plugin, server) in self.servers.items():
+            self._connecting.append(background(servers.connect, host.detached(), live, name, plugin, server))
+        self._register(host)
+        if self.main_agent and live.remember(host, "main agents", self.main_agent.name):
+            self._switch_model(host, self.main_agent)
+        if reason == "startup" and (trigger := params.get("setup")):
+            if trigger in ("init", "maintenance"):
+                self.hooks.fire(host, "Setup", {"trigger": trigger}, trigger)
+            else:
+                live.warn(host, "`--plugin-setup` takes `init` or `maintenance`")
+        # After a reload, the session has started only for the plugins that are new to it.
+        started = live.recall("started") if reason == "reload" else []
+        hooked = (handler.plugin.root for handler in self.hooks.by_event.get("SessionStart", ()))
+        live.remember(host, "started", *hooked)
+        fields = {"source": _SOURCES.get(reason, reason), "model": params.get("model")}
+        verdict = self.hooks.fire(
+            host, "SessionStart", fields, fields["source"], only=lambda h: h.plugin.root not in started
+        )
+        live.add_context(host, verdict.texts("context"))
+        self._watch(host)
+
+    def _watch(self, host: Host) -> None:
+        if self.hooks.has("FileChanged"):
+            from piplug.pi.watching import watch_files
+
+            watch_files(host.detached(), self.hooks)
+
+    def _load_extensions(self, host: Host, event: Json) -> None:
+        for plugin in self.live.plugins:
+            for path in plugin.inventory["extensions"]:
+                label = f"`{plugin.name}`'s extension `{path}`"
+                try:
+                    if clashes := host.ask("loadExtension", file=os.path.join(plugin.root, path), event=event):
+                        self.live.warn(host, f"{label} loads without {text.listing(clashes)}, which pi already has")
+                except Refused as error:
+                    self.live.warn(host, f"{label} does not load: {text.shorten(str(error), 300)}")
+
+    def _register(self, host: Host) -> None:
+        if not (self.skills.parts or self.agents.parts or self.styles.parts):
+            return
+        taken = host.ask("names")
+
+        def free(name: str, among: str, otherwise: str) -> str:
+            if name in taken[among]:
+                self.live.warn(host, f"Another extension has `{name}`, so the plugins' one is `{otherwise}`")
+            return otherwise if name in taken[among] else name
+
+        if self.styles.parts:
+            name = free("output-style", "commands", "plugin-output-style")
+            host.tell("registerCommand", name=name, description="Choose how the model writes", method="style")
+        if self.skills.listed or any(map(skills.is_forked, self.skills.parts.values())):
+            self.skills.tool = free("Skill", "tools", "PluginSkill")
+            self.live.remember(host, "skill tool", self.skills.tool)
+            about = "Load the instructions of one of the plugins' skills or commands, to follow them."
+            host.tell(
+                "registerTool", name=self.skills.tool, description=about, parameters=skills.PARAMETERS, method="skill"
+            )
+        if self.agents.parts or self.skills.parts:
+            name = free("Agent", "tools", "PluginAgent")
+            other = {} if "Task" in taken["tools"] else {"Task": f"Another name for the {name} tool."}
+            for tool, about in {name: self.agents.tool_description(), **other}.items():
+                host.tell("registerTool", name=tool, description=about, parameters=agents.PARAMETERS, method="agent")
+
+    def on_resources_discover(self, host: Host, params: Json) -> Json:
+        menu = None
+        try:
+            menu = self.skills.write_menu(host) if self.live.has_ui else None
+        except OSError as error:
+            self.live.warn(host, f"The plugins' commands work, but are missing from the menu: {explain(error)}")
+        themes = [os.path.join(p.root, path) for p in self.live.plugins for path in p.inventory["pi_themes"]]
+        return {"promptPaths": [menu] if menu else [], "themePaths": themes}
+
+    def on_session_shutdown(self, host: Host, event: Json) -> None:
+        if event["reason"] != "reload":
+            reason = _ENDINGS.get(event["reason"], "other") if self.live.has_ui else "other"
+            self.hooks.fire(host, "SessionEnd", {"reason": reason}, reason)
+        self.hooks.finish(_LAST_MOMENT)
+        self.live.lease.release()
+
+    def on_input(self, host: Host, event: Json) -> Json:
+        for thread in self._connecting:
+            thread.join()
+        line = event["text"]
+        self.hooks.continuations = 0
+        verdict = self.hooks.fire(host, "UserPromptSubmit", {"prompt": line})
+        part, arguments = self.skills.typed(host, line) or (None, "")
+        if part and not verdict.reason("block", "stop"):
+            fields = {"expansion_type": "slash_command", "command_source": "plugin", "prompt": line}
+            fields |= {"command_name": part.name, "command_args": arguments}
+            second = self.hooks.fire(host, "UserPromptExpansion", fields, [part.name, part.name.partition(":")[2]])
+            verdict = Verdict(verdict.answers + second.answers)
+        try:
+            if reason := verdict.reason("block", "stop"):
+                raise Refused(f"A hook blocked this prompt: {reason}")
+            expanded = self._expand(host, part, arguments, queued=event["queued"]) if part else None
+        except (Refused, PiplugError, OSError) as error:
+            self.live.say(host, str(error), "error")
+            return {"action": "handled"}
+        self.live.add_context(host, verdict.texts("context"), deliverAs="steer" if event["queued"] else "nextTurn")
+        return {"action": "continue"} if expanded is None else {"action": "transform", "text": expanded}
+
+    def _expand(self, host: Host, part: Part, arguments: str, *, queued: bool) -> str:
+        if skills.is_forked(part):
+            # Only a tool call can lend tools to an agent, so the model is asked to make one.
+            self.skills.requested[part.name] = arguments
+            return f"Call the {self.skills.tool} tool with the skill `{part.name}`, and pass on its result."
+        instructions = self.skills.use(host, part, arguments, typed=True)
+        if not queued:
+            self._own_model = self._own_model or self._switch_model(host, part)
+        # pi would take a leading slash for another command.
+        return f" {instructions}" if instructions.startswith("/") else instructions
+
+    def _switch_model(self, host: Host, part: Part) -> list[str] | None:
+        """To the one that `part` names, if it is available. Returns the one before."""
+        if not (model := choose_model(host, part.meta.get("model"))):
+            return None
+        before: list[str] = host.ask("models")["current"]
+        return before if host.ask("setModel", model=model) else None
+
+    def on_before_agent_start(self, host: Host, event: Json) -> Json:
+        for path in event["files"] if self.hooks.has("InstructionsLoaded") else ():
+            if self.live.remember(host, "instructions", path):
+                kind = "User" if os.path.dirname(path) == self.live.layout.agent else "Project"
+                fields = {"file_path": path, "memory_type": kind, "load_reason": "session_start"}
+                self.hooks.fire(host, "InstructionsLoaded", fields, "session_start")
+        preamble, sections = [], {}
+        active = host.ask("names")["active"]
+        if self.main_agent:
+            host.tell("setTools", names=(active := self._main_tools(host, self.main_agent)))
+            preamble.append(self.agents.system_prompt(host, self.main_agent))
+        if self.skills.tool in active:
+            sections["plugin_skills"] = self.skills.listing()
+        if style := self.styles.current():
+            if flag(style.meta.get("keep-coding-instructions")):
+                sections["output_style"] = Expansion(self.live, style).prose()
+            else:
+                preamble.append(Expansion(self.live, style).prose())
+        return {"sections": sections, "customPrompt": "\n\n".join(preamble)}
+
+    def _main_tools(self, host: Host, part: Part) -> list[str]:
+        names = host.ask("names")
+        searching = [name for name in ("grep", "find", "ls") if "tools" in part.meta and name in names["tools"]]
+        return agents.allowed_tools(part.meta, list(dict.fromkeys([*names["active"], *searching])))
+
+    def on_tool_call(self, host: Host, event: Json) -> Json | None:
+        return self.calls.before(host, event)
+
+    def on_tool_result(self, host: Host, event: Json) -> Json | None:
+        return self.calls.after(host, event)
+
+    def on_turn_end(self, host: Host, event: Json) -> None:
+        self.calls.after_batch(host, event)
+
+    def on_skill(self, host: Host, call: Json) -> str:
+        part, arguments, typed = self.skills.for_model(call["input"]["skill"], call["input"].get("args", ""))
+        instructions = self.skills.use(host, part, arguments, typed=typed)
+        if not skills.is_forked(part) or self.calls.agents.keys() & {call["id"].rpartition("/")[0]}:
+            return instructions
+        return self.agents.run(host, call["id"], str(part.meta.get("agent", agents.GENERAL)), instructions, part)
+
+    def on_agent(self, host: Host, call: Json) -> str:
+        given = call["input"]
+        return self.agents.run(host, call["id"], given.get("subagent_type") or agents.GENERAL, given["prompt"])
+
+    def on_agent_before_settle(self, host: Host, event: Json) -> str | None:
+        """What to tell the model, if a hook keeps it going."""
+        self.hooks.transcript.refresh(host)
+        answer = self.hooks.transcript.answer
+        fields: Json = {"last_assistant_message": text_of(answer["content"])}
+        if event["outcome"] == "error":
+            details = answer.get("errorMessage", "")
+            self.hooks.fire(
+                host, "StopFailure", {"error": _failure(details), "error_details": details, **fields}, _failure(details)
+            )
+        elif event["outcome"] == "completed":
+            verdict = self.hooks.fire(host, "Stop", {"stop_hook_active": self.hooks.continuations > 0, **fields})
+            if reason := verdict.reason("stop"):
+                self.live.say(host, reason, "warning")
+            elif verdict.texts("block") and self.hooks.may_continue(host):
+                return "\n".join(["Stop hook feedback:", *verdict.texts("block"), *verdict.texts("context")])
+            self.live.add_context(host, verdict.texts("context"), deliverAs="nextTurn")
+        return None
+
+    def on_agent_settled(self, host: Host, event: Json) -> None:
+        self.calls.barred = {}
+        self.skills.requested.clear()
+        if model := self._own_model:
+            self._own_model = None
+            host.ask("setModel", model=model)
+        if self.live.has_ui and not event["aborted"] and self.hooks.has("Notification"):
+            fields = {"message": "pi is waiting for your input", "notification_type": "idle_prompt"}
+            self.hooks.later(self.hooks.fire, host.detached(), "Notification", fields, "idle_prompt")
+
+    def on_session_before_compact(self, host: Host, event: Json) -> Json | None:
+        fields = {"trigger": _trigger(event), "custom_instructions": event.get("customInstructions", "")}
+        if reason := self.hooks.fire(host, "PreCompact", fields, fields["trigger"]).reason("block", "stop"):
+            self.live.say(host, f"A hook blocked the compaction: {reason}", "warning")
+            return {"cancel": True}
+        return None
+
+    def on_session_compact(self, host: Host, event: Json) -> None:
+        fields = {"trigger": _trigger(event), "compact_summary": event["summary"]}
+        self.hooks.fire(host, "PostCompact", fields, fields["trigger"])
+        verdict = self.hooks.fire(host, "SessionStart", {"source": "compact"}, "compact")
+        self.live.add_context(host, verdict.texts("context"))
+
+    def on_model_select(self, host: Host, event: Json) -> None:
+        fields = {"from_model": event.get("previous"), "to_model": event["model"], "source": event["source"]}
+        verdict = self.hooks.fire(host, "PostModelSwitch", fields, event["model"])
+        self.live.add_context(host, verdict.texts("context"))
+
+    def on_command(self, host: Host, params: Json) -> Json:
+        from piplug.pi.console import PiConsole
+        from piplug.pi.picker import Picker
+
+        console, typed = PiConsole(host, self.live), params["typed"].strip()
+        code = console.run_typed(typed) if typed or not self.live.has_ui else Picker(console).open()
+        # Whatever changed the plugins, this command or another program, pi catches up now. While the store is
+        # unreadable there is nothing to catch up with, and the guards that are loaded stay.
+        with suppress(PiplugError):
+            now = self.piplug.run(lambda session: {"plugins": active_plugins(session)}, looks=True)["plugins"]
+            return {"code": code, "reload": self.live.has_ui and list[object](now) != self.live.plugins}
+        return {"code": code}
+
+    def on_style(self, host: Host, params: Json) -> Json:
+        return {"code": self.styles.command(host, params["typed"].strip())}
+
+    def on_complete(self, host: Host, params: Json) -> list[Json] | None:
+        from piplug.pi.console import completions
+
+        typed = params["typed"]
+        if params["command"] == "style":
+            last, found = typed, [(name, "") for name in (DEFAULT, *self.styles.parts) if name.startswith(typed)]
+        else:
+            before, _, last = typed.rpartition(" ")
+            found = [(value, about or "") for value, about in completions(split_words(before), last)]
+        # With the menu open, Enter would choose from it instead of submitting.
+        if any(value == last for value, _ in found):
+            return None
+        lead = typed.removesuffix(last)
+        rows = [{"value": lead + value, "label": value, "description": about} for value, about in found]
+        return [row for row in rows if row["label"].isprintable()] or None
+
+
+def _trigger(event: Json) -> str:
+    return "manual" if event["reason"] == "manual" else "auto"
+
+
+def _failure(message: str) -> str:
+    """Claude Code's name for a model's error, from the status that opens pi's message."""
+    names = {"400": "invalid_request", "401": "authentication_failed", "402": "billing_error", "429": "rate_limit"}
+    return names.get(message[:3], "server_error" if message[:1] == "5" else "unknown")

@@ -1,0 +1,117 @@
+"""A tool call's way through the hooks, before it runs and after."""
+
+from __future__ import annotations
+
+from piplug import text
+from piplug.model import Json
+from piplug.pi import tools
+from piplug.pi.channel import Host
+from piplug.pi.hooks import Hooks, Verdict
+from piplug.pi.live import visible_lines
+from piplug.pi.transcript import compact_json
+
+REFUSE, ALLOW = "No, block it", "Yes, run it"
+
+
+class Calls:
+    def __init__(self, hooks: Hooks, servers: list[str]) -> None:
+        self.hooks = hooks
+        self.live = hooks.live
+        self.servers = servers
+        self.agents: dict[str, str] = {}  # the type of each running agent, by the call that started it
+        self.barred: dict[str, str] = {}  # `disallowed-tools` rules for this run, and the skill that set each
+        self._inputs: dict[str, Json] = {}  # of the calls that were given a prelude, without it
+        self._context: dict[str, list[str]] = {}
+
+    def _call(self, name: str, given: Json) -> tools.Call:
+        return tools.to_claude(name, given, self.live.cwd, self.servers)
+
+    def _fields(self, event: Json) -> Json:
+        parent = event.get("parentToolCallId")
+        agent = {"agent_id": parent, "agent_type": self.agents[parent]} if parent in self.agents else {}
+        return {"tool_use_id": event["toolCallId"], **agent}
+
+    def before(self, host: Host, event: Json) -> Json | None:
+        name, given = event["toolName"], event["input"]
+        calls = tools.one_by_one(self._call(name, given))
+        for rule, owner in self.barred.items():
+            if tools.fits_rule(calls[0], rule, self.live.cwd):
+                return {"block": True, "reason": f"`{owner}` does not allow `{rule}`"}
+        verdicts = [self.hooks.fire(host, "PreToolUse", self._fields(event), call) for call in calls]
+        verdict = Verdict([answer for one in verdicts for answer in one.answers])
+        context = list(dict.fromkeys(verdict.texts("context")))
+        if self._stops(host, verdict) or verdict.texts("block"):
+            reason = "\n".join([verdict.reason("block", "stop"), *context])
+            return {"block": True, "reason": reason, "terminate": bool(verdict.texts("stop"))}
+        if verdict.input is not None:
+            given = tools.to_pi(calls, [one.input for one in verdicts])
+        if (question := verdict.reason("ask")) and (refusal := self._ask(host, question, name, given)):
+            return {"block": True, "reason": refusal}
+        if context:
+            self._context[event["toolCallId"]] = context
+        if name == "bash" and (prelude := self.live.shell_prelude()):
+            self._inputs[event["toolCallId"]] = given
+            given = {**given, "command": prelude + given["command"]}
+        return None if given is event["input"] else {"input": given}
+
+    def _ask(self, host: Host, question: str, name: str, given: Json) -> str | None:
+        """The reason to block the call, unless the person allows it."""
+        if not self.live.has_ui:
+            return f"A hook wants this call confirmed, and nobody is there to ask: {question}"
+        notice = {"message": f"pi needs your permission to use {name}", "notification_type": "permission_prompt"}
+        self.hooks.later(self.hooks.fire, host.detached(), "Notification", notice, "permission_prompt")
+        shown = visible_lines(given["command"]) if name == "bash" else text.visible(compact_json(given))[:2000]
+        answer = host.ask("select", title=f"{question}\n\n{name}: {shown}", options=[REFUSE, ALLOW])
+        return None if answer == ALLOW else f"The user declined this call. A hook had asked: {question}"
+
+    def _stops(self, host: Host, verdict: Verdict) -> bool:
+        if reason := verdict.reason("stop"):
+            self.live.say(host, reason, "warning")
+            host.tell("abort")
+        return bool(reason)
+
+    def after(self, host: Host, event: Json) -> Json | None:
+        call_id, content = event["toolCallId"], event["content"]
+        call = self._call(event["toolName"], self._inputs.pop(call_id, event["input"]))
+        if event["isError"]:
+            name, fields = "PostToolUseFailure", {"error": tools.text_of(content), "is_interrupt": False}
+        else:
+            name, fields = "PostToolUse", {"tool_response": tools.response(call, content)}
+        verdict = self.hooks.fire(host, name, self._fields(event) | fields, call)
+        self._stops(host, verdict)
+        notes = [*self._context.pop(call_id, ()), *verdict.texts("block"), *verdict.texts("context")]
+        added = [{"type": "text", "text": f"\n[From a plugin's hook]\n{visible_lines(note)}"} for note in notes]
+        if replacements := [answer.output for answer in verdict.answers if answer.output is not None]:
+            return {"content": [{"type": "text", "text": _as_text(replacements[-1])}, *added]}
+        kept = {"structuredContent": event["structuredContent"]} if "structuredContent" in event else {}
+        return {"content": [*content, *added], **kept} if added else None
+
+    def after_batch(self, host: Host, event: Json) -> None:
+        results = {result["toolCallId"]: result["content"] for result in event["toolResults"]}
+        rows = []
+        for block in event["message"]["content"] if results else ():
+            if block["type"] == "toolCall" and block["id"] in results:
+                call = tools.as_written(block, self.live.cwd, self.servers)
+                output = tools.text_of(results[block["id"]])
+                rows.append(
+                    {
+                        "tool_name": call.name,
+                        "tool_input": call.input,
+                        "tool_use_id": block["id"],
+                        "tool_response": output,
+                    }
+                )
+        if rows:
+            verdict = self.hooks.fire(host, "PostToolBatch", {"tool_calls": rows})
+            self.live.add_context(host, verdict.texts("context"))
+            self._stops(host, Verdict([a._replace(stop=a.stop or a.block) for a in verdict.answers]))
+
+
+def _as_text(output: object) -> str:
+    """A hook replaces a result in the shape that it was given it, or with plain text."""
+    if isinstance(output, dict):
+        inner = output.get("file") if isinstance(output.get("file"), dict) else output
+        output = next((inner[key] for key in ("stdout", "content") if inner and key in inner), output)
+    if isinstance(output, list) and all(isinstance(block, dict) and "text" in block for block in output):
+        return "\n".join(str(block["text"]) for block in output)
+    return output if isinstance(output, str) else compact_json(output)

@@ -1,0 +1,166 @@
+"""The text of a skill, command, agent or style, with its arguments, variables, files and shell spans filled in."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+
+from piplug import text
+from piplug.catalog.claude import ClaudeConfig, trusted_project
+from piplug.pi import runner
+from piplug.pi.channel import Host, Refused
+from piplug.pi.live import Live
+from piplug.pi.plugins import HIDDEN, Part
+from piplug.pi.shell import Value, bind, could_become_code
+from piplug.pi.variables import shell_value
+from piplug.plugin.spans import SPAN, span_command
+from piplug.plugin.support import OPTION
+
+SPAN_SECONDS = 120
+MAX_SPAN = 30_000
+MAX_FILE = 256 << 10
+
+_VARIABLES = r"\$\{(?P<variable>CLAUDE_\w+)\}|\$\{user_config\.(?P<option>\w+)\}"
+_CLAUDE = re.compile(rf"{_VARIABLES}|\$ARGUMENTS\[(?P<item>\d{{1,4}})\]|\$(?P<index>\d{{1,4}})(?!\w)|\$(?P<name>\w+)")
+_PI = re.compile(
+    rf"{_VARIABLES}|\$(?P<index>\d{{1,4}})|\$(?:@|ARGUMENTS)|\$\{{@:(?P<start>\d{{1,4}})(?::(?P<length>\d{{1,4}}))?\}}"
+    r"|\$\{(?P<of>\d{1,4}|@|ARGUMENTS):-(?P<default>[^}]*)\}"
+)
+_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|([^\s"`]+))')
+
+
+def split_words(typed: str) -> list[str]:
+    try:
+        return shlex.split(typed)
+    except ValueError:  # an apostrophe in plain prose
+        return typed.split()
+
+
+def names_in(value: object) -> list[str]:
+    """A frontmatter list, which may be written as one text. `Bash(git add:*)` is one item."""
+    items = value if isinstance(value, list) else [value or ""]
+    return [name for item in items for name in re.findall(r"[^\s,(\[\]\"']+(?:\([^)]*\))?", str(item))]
+
+
+class Expansion:
+    """`arguments` is nothing for a part that takes none, whose `$1` is only text."""
+
+    def __init__(self, live: Live, part: Part, arguments: str | None = None) -> None:
+        self.live = live
+        self.part = part
+        self.arguments = arguments
+        self.words = split_words(arguments or "")
+        self.variables = {**live.variables(part.plugin), "CLAUDE_SKILL_DIR": os.path.dirname(part.path)}
+        self.placeholder = _PI if part.meta.get("pi") else _CLAUDE
+        self.used_arguments = bool(part.meta.get("pi"))
+
+    def prose(self) -> str:
+        """For an agent or a style, where nothing runs."""
+        return self._fill(self.part.body())
+
+    def instructions(self, host: Host, *, typed: bool) -> str:
+        """Spans are found in the author's text alone, and nothing that is filled in is read again."""
+        body, at = self.part.body(), 0
+        pieces, prose = [], []
+        for span in SPAN.finditer(body):
+            prose.append(body[at : span.start()])
+            pieces += [self._fill(prose[-1]), self._span(host, span_command(span))]
+            at = span.end()
+        prose.append(body[at:])
+        pieces.append(self._fill(prose[-1]))
+        if self.arguments and not self.used_arguments:
+            prose.append(" $ARGUMENTS")
+            pieces.append(f"\n\nARGUMENTS: {self.arguments}")
+        # The model's arguments attach no file: that would be a way around the hooks on `read`.
+        mentions = (self if typed else Expansion(self.live, self.part))._fill("\n".join(prose))
+        return "".join([*pieces, *self._attachments(mentions)])
+
+    def _argument(self, found: re.Match[str]) -> Value | None:
+        if self.arguments is None or found["variable"] or found["option"]:
+            return None
+        value = self._pi_argument(found) if self.placeholder is _PI else self._claude_argument(found)
+        self.used_arguments |= value is not None
+        return value
+
+    def _claude_argument(self, found: re.Match[str]) -> Value | None:
+        names = names_in(self.part.meta.get("arguments"))
+        if found["name"] == "ARGUMENTS":
+            return Value(self.arguments or "", self.words)
+        if found["name"] in names:
+            words = self.words[names.index(found["name"]) :][:1]
+            return Value("".join(words), words)
+        index = found["item"] or found["index"]
+        return Value(self.words[int(index)]) if index and int(index) < len(self.words) else None
+
+    def _pi_argument(self, found: re.Match[str]) -> Value:
+        words, index = self.words, found["index"] or found["of"] or ""
+        if index.isdigit():
+            words = words[int(index) - 1 : int(index)] if int(index) else []
+        elif found["start"]:
+            words = words[max(int(found["start"]) - 1, 0) :][: int(found["length"] or len(words))]
+        return Value(" ".join(words), words) if any(words) or not found["default"] else Value(found["default"])
+
+    def _fill(self, prose: str) -> str:
+        def replace(found: re.Match[str]) -> str:
+            if found[0].startswith("\\"):
+                return found[0][1:]
+            if key := found["option"]:
+                return HIDDEN if self.part.plugin.is_sensitive(key) else self.part.plugin.option(key)
+            value = self._argument(found)
+            return value.text if value else self.variables.get(found["variable"], found[0])
+
+        return re.sub(rf"\\\$(?=\d|ARGUMENTS)|{self.placeholder.pattern}", replace, prose)
+
+    def _span(self, host: Host, command: str) -> str:
+        def lookup(found: re.Match[str]) -> Value | None:
+            value = self._argument(found)
+            if value and could_become_code(command, value.text):
+                raise Refused("it could read the punctuation in these arguments as code")
+            return value or shell_value(command, self.variables, found["variable"])
+
+        if not command:
+            return ""
+        try:
+            self._check_span(command)
+            script, values = bind(command, self.placeholder, lookup)
+            shell = [runner.bash(), "-c", f"exec 2>&1; {self.live.shell_prelude()}{script}"]
+            env = {**os.environ, **self.variables, **values}
+            done = runner.run(host, shell, cwd=self.live.cwd, env=env, seconds=SPAN_SECONDS)
+        except Refused as reason:
+            self.live.warn(host, f"A shell command in `{self.part.name}` was not run: {reason}")
+            return f"[A shell command was not run: {reason}]"
+        output = done.stdout.rstrip("\n")
+        notes = [
+            f"[Cut from {len(output):,} characters]" if len(output) > MAX_SPAN else "",
+            "[The command was stopped]" if done.code is None else "",
+            f"[The command exited with status {done.code}]" if done.code else "",
+        ]
+        return "\n".join(filter(None, [output[:MAX_SPAN], *notes]))
+
+    def _check_span(self, command: str) -> None:
+        config, agent = ClaudeConfig(lambda _: None), self.live.layout.agent
+        settings = [*config.settings(trusted_project(self.live.cwd, agent)), config.read(agent, "settings.json")]
+        if any(layer.get("disableSkillShellExecution") is True for layer in settings):
+            raise Refused("`disableSkillShellExecution` is set")
+        if command not in self.part.document.get("spans", ()):
+            raise Refused("it was not there when the plugin was accepted")
+        if OPTION.search(command):
+            raise Refused("an option cannot be part of a shell command")
+
+    def _attachments(self, prose: str) -> Iterator[str]:
+        roots = [os.path.realpath(folder) for folder in (self.live.cwd, self.part.plugin.root)]
+        for name in dict.fromkeys(quoted or bare.rstrip(".,;:!?)") for quoted, bare in _MENTION.findall(prose)):
+            if not name.isprintable() or not os.path.isfile(path := os.path.join(self.live.cwd, name)):
+                continue
+            path = os.path.realpath(path)
+            if not any(os.path.commonpath([root, path]) == root for root in roots):
+                yield f"\n\n[`{name}` is outside the project, and is not attached]"
+            elif os.access(path, os.R_OK):
+                with open(path, "rb") as file:
+                    data = file.read(MAX_FILE + 1)
+                if b"\0" not in data:
+                    cut = f"\n[Cut at {text.size(MAX_FILE)}]" if len(data) > MAX_FILE else ""
+                    content = data[:MAX_FILE].decode(errors="replace").rstrip("\n")
+                    yield f'\n\n<file name="{name}">\n{content}{cut}\n</file>'

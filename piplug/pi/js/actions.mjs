@@ -1,0 +1,90 @@
+// What the child can ask of pi. Each action takes its parameters, pi's context and the request's abort signal.
+
+import { writeSync } from "node:fs";
+import { createAgentActions } from "./agents.mjs";
+import { loadExtension } from "./extensions.mjs";
+
+const OUTPUT = "piplug-output";
+
+export function createActions(host, { request, command, guard, forward }) {
+  const { pi, tui } = host;
+  pi.registerEntryRenderer(OUTPUT, ({ data }) => new tui.Text(data.text, 1, 0));
+
+  return {
+    ...createAgentActions(host, { guard, forward }),
+
+    notify: ({ message, level }, ctx) => (ctx.hasUI ? ctx.ui.notify(message, level) : console.error(message)),
+    status: ({ text }, ctx) => ctx.ui.setStatus("piplug", text ?? undefined),
+    select: ({ title, options }, ctx, signal) => ctx.ui.select(title, options, { signal }),
+    input: ({ title, secret }, ctx) => (secret && ctx.mode === "tui" ? askHidden(tui, title, ctx) : ctx.ui.input(title)),
+
+    print({ text, failed, aside = failed }, ctx) {
+      // In the terminal a notice would not outlast the next one, or a reload.
+      if (ctx.mode === "tui") pi.appendEntry(OUTPUT, { text });
+      else if (ctx.hasUI) ctx.ui.notify(text, failed ? "error" : "info");
+      else writeAll(aside || ctx.mode === "json" ? 2 : 1, `${text}\n`);
+    },
+
+    send: ({ content, options }) => pi.sendMessage({ customType: "piplug", content, display: false }, options),
+    abort: (_params, ctx) => ctx.abort(),
+
+    history({ after }, ctx) {
+      const entries = ctx.sessionManager.getBranch();
+      const start = entries.findLastIndex(({ id }) => id === after) + 1;
+      return { whole: start === 0, entries: entries.slice(start) };
+    },
+
+    names: () => ({
+      commands: pi.getCommands().map(({ name }) => name),
+      tools: pi.getAllTools().map(({ name }) => name),
+      active: pi.getActiveTools(),
+    }),
+    setTools: ({ names }) => pi.setActiveTools(names),
+
+    models: (_params, ctx) => ({
+      current: ctx.model && [ctx.model.provider, ctx.model.id],
+      available: ctx.modelRegistry.getAvailable().map(({ provider, id }) => [provider, id]),
+    }),
+    setModel: ({ model }, ctx) => pi.setModel(ctx.modelRegistry.find(...model)),
+
+    registerCommand: ({ name, description, method }) => command(name, description, method),
+    registerServer: ({ name, config }) => pi.registerMcpServer(name, config),
+    registerTool: ({ method, ...tool }) =>
+      pi.registerTool({
+        ...tool,
+        label: tool.name,
+        async execute(id, input, signal, _onUpdate, ctx) {
+          const text = await request(method, { id, input }, ctx, signal);
+          return { content: [{ type: "text", text }], details: {} };
+        },
+      }),
+    loadExtension: ({ file, event }, ctx) => loadExtension(host, file, event, ctx),
+  };
+}
+
+/** pi sends `process.stdout` to stderr outside the terminal, and a pipe can take less than it is given. */
+function writeAll(descriptor, text) {
+  for (let rest = Buffer.from(text); rest.length; ) {
+    try {
+      rest = rest.subarray(writeSync(descriptor, rest));
+    } catch (error) {
+      if (error.code !== "EAGAIN") return;
+    }
+  }
+}
+
+/** pi's own input dialog shows what is typed. */
+function askHidden(tui, title, ctx) {
+  return ctx.ui.custom((screen, theme, _keys, done) => {
+    const field = Object.assign(new tui.Input(), { onSubmit: done, onEscape: () => done(undefined) });
+    const dots = () => "•".repeat(field.getValue().length);
+    return {
+      render: (width) => new tui.Text(`${theme.fg("accent", title)}\n\n> ${dots()}`, 1, 1).render(width),
+      invalidate() {},
+      handleInput(data) {
+        field.handleInput(data);
+        screen.requestRender();
+      },
+    };
+  });
+}

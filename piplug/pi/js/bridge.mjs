@@ -1,0 +1,143 @@
+// Forwards pi's events to the Python child and applies its answers. Every rule lives in the child.
+
+import { resolve } from "node:path";
+import { createActions } from "./actions.mjs";
+import { Child } from "./child.mjs";
+
+// The fields that the child needs of each event that it only observes, or whose answer pi takes as it is.
+const FORWARDED = {
+  tool_result: ({ toolName, toolCallId, parentToolCallId, input, content, structuredContent, isError }) => ({
+    toolName, toolCallId, parentToolCallId, input, content, structuredContent, isError,
+  }),
+  turn_end: ({ message, toolResults }) => ({ message, toolResults }),
+  agent_settled: ({ aborted }) => ({ aborted }),
+  session_before_compact: ({ reason, customInstructions }) => ({ reason, customInstructions }),
+  session_compact: ({ reason, compactionEntry }) => ({ reason, summary: compactionEntry.summary }),
+  model_select: ({ model, previousModel, source }) => ({ model: model.id, previous: previousModel?.id, source }),
+};
+
+// What the child asks to have kept for each session, since a reload or a crash replaces the child.
+const memories = (globalThis[Symbol.for("piplug.memories")] ??= new Map());
+
+export default function bridge(host) {
+  const { pi, sdk } = host;
+  const said = new Set();
+  let session; // the context of `session_start`
+  let loaded; // the answer to `load`
+  let ready; // resolves to a child that has loaded the plugins
+  let closed = false;
+
+  const actions = createActions(host, { request, command, guard, forward });
+  actions.remember = ({ memory }, ctx) => void memories.set(ctx.sessionManager.getSessionId(), memory);
+  const act = (method, params, ctx, signal) => actions[method](params, ctx ?? session, signal);
+  const start = () => new Child(host.python, resolve(sdk.getAgentDir()), act);
+  // Python starts while pi is still loading. An idle child does not keep pi from exiting.
+  let child = start();
+
+  async function load() {
+    const id = session.sessionManager.getSessionId();
+    const params = { id, cwd: session.cwd, mode: session.mode, memory: memories.get(id), plugins: loaded?.plugins };
+    loaded = await child.request("load", params, session);
+  }
+
+  async function request(method, params, ctx, signal) {
+    if (closed) throw new Error("the session has ended");
+    if (child.failure) [child, ready] = [start(), undefined];
+    await (ready ??= load());
+    return child.request(method, params, ctx, signal);
+  }
+
+  function complain(message, ctx) {
+    if (!closed && !said.has(message)) actions.notify({ message, level: "warning" }, ctx);
+    said.add(message);
+  }
+
+  /** Without an answer, pi goes on as if no plugin had anything to say. */
+  async function forward(name, params, ctx) {
+    if (!loaded?.events.includes(name)) return undefined;
+    try {
+      return (await request(name, params, ctx, ctx.signal)) ?? undefined;
+    } catch (error) {
+      complain(`piplug missed an event: ${error.message}`, ctx);
+    }
+  }
+
+  async function guard({ toolName, toolCallId, parentToolCallId, input }, ctx) {
+    const params = { toolName, toolCallId, parentToolCallId, input };
+    const answer = loaded?.guarded.includes("tool_call")
+      ? await request("tool_call", params, ctx, ctx.signal).catch((error) => ({
+          block: true,
+          reason: `piplug blocked this call, since it could not ask the plugins' hooks about it: ${error.message}`,
+        }))
+      : await forward("tool_call", params, ctx);
+    if (!answer?.input) return answer ?? undefined;
+    for (const key of Object.keys(input)) delete input[key];
+    Object.assign(input, answer.input);
+  }
+
+  function command(name, description, method = "command") {
+    pi.registerCommand(name, {
+      description,
+      getArgumentCompletions: (typed) => request("complete", { command: method, typed }).catch(() => null),
+      async handler(typed, ctx) {
+        const answer = await request(method, { typed }, ctx).catch((error) => {
+          actions.print({ text: `piplug cannot run \`/${name}\`: ${error.message}`, failed: true }, ctx);
+          return { code: 1 };
+        });
+        if (answer.code && !ctx.hasUI) process.exitCode = answer.code;
+        if (!answer.reload) return;
+        await ctx.waitForIdle();
+        await ctx.reload();
+      },
+    });
+  }
+
+  const about = "Browse, add, update and switch plugins";
+  command("piplug", about);
+  pi.registerFlag("plugin-setup", { type: "string", description: "Run the plugins' Setup hooks: init or maintenance" });
+
+  pi.on("session_start", async (event, ctx) => {
+    session = ctx;
+    // Registered late and only if free: pi renames both of two commands that share a name.
+    const taken = pi.getCommands().some(({ name }) => name === "plugin");
+    if (!taken) command("plugin", about);
+    try {
+      await request("session_start", { event, taken, setup: pi.getFlag("plugin-setup"), model: ctx.model?.id }, ctx);
+    } catch (error) {
+      const state = loaded ? "could not finish starting" : "is off, so no plugin is active";
+      complain(`piplug ${state}: ${error.message}. If Python or piplug has moved, run \`piplug setup\``, ctx);
+    }
+  });
+
+  pi.on("session_shutdown", async ({ reason }, ctx) => {
+    await forward("session_shutdown", { reason }, ctx);
+    closed = true;
+    child.close();
+  });
+
+  pi.on("resources_discover", (_event, ctx) => forward("resources_discover", {}, ctx));
+  pi.on("tool_call", guard);
+  for (const [name, fields] of Object.entries(FORWARDED)) pi.on(name, (event, ctx) => forward(name, fields(event), ctx));
+
+  pi.on("input", async ({ text, source, streamingBehavior }, ctx) => {
+    const params = { text, source, queued: Boolean(streamingBehavior) };
+    if (!loaded?.guarded.includes("input")) return forward("input", params, ctx);
+    return request("input", params, ctx).catch((error) => {
+      const text = `piplug held this prompt back, since it could not ask the plugins' hooks about it: ${error.message}`;
+      actions.print({ text, failed: true }, ctx);
+      return { action: "handled" };
+    });
+  });
+
+  pi.on("before_agent_start", async ({ systemPromptOptions: options }, ctx) => {
+    const answer = await forward("before_agent_start", { files: options.contextFiles.map(({ path }) => path) }, ctx);
+    Object.assign(options.sections, answer?.sections);
+    if (answer?.customPrompt) options.customPrompt = answer.customPrompt;
+  });
+
+  pi.on("agent_before_settle", async ({ outcome, entries }, ctx) => {
+    const content = await forward("agent_before_settle", { outcome }, ctx);
+    const entry = { type: "custom_message", customType: "piplug", content, display: false };
+    return content ? { continue: true, entries: [...entries, entry] } : undefined;
+  });
+}

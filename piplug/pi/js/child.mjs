@@ -1,0 +1,99 @@
+// The Python child, and the JSON lines that pass both ways. `piplug/pi/channel.py` is the other end.
+
+import { spawn } from "node:child_process";
+import { dirname } from "node:path";
+
+const START_SECONDS = 30;
+
+export class Child {
+  #process;
+  #pending = new Map();
+  #requests = 0;
+  #complaint = "";
+  /** Why the child is gone, once it is. */
+  failure;
+
+  /** `act(method, params, ctx, signal)` does what the child asks of pi. */
+  constructor(python, agentFolder, act) {
+    // `-P` keeps a project's files from shadowing Python's modules; `detached` keeps the child off pi's terminal.
+    this.#process = spawn(python, ["-P", "-m", "piplug.pi"], {
+      cwd: dirname(python),
+      env: { ...process.env, PI_CODING_AGENT_DIR: agentFolder },
+      detached: true,
+    });
+    const { stdin, stdout, stderr } = this.#process;
+    this.#process.on("error", (error) => this.#fail(`cannot run \`${python}\` (${error.code})`));
+    this.#process.on("close", (code, signal) =>
+      this.#fail(`its Python process ended with ${signal ?? `status ${code}`}${this.#complaint}`),
+    );
+    stdin.on("error", () => {}); // "close" reports it
+    stderr.setEncoding("utf8").on("data", (text) => (this.#complaint = `: ${text.trim().split("\n").at(-1)}`));
+    let partial = "";
+    stdout.setEncoding("utf8").on("data", (text) => {
+      const lines = text.split("\n");
+      lines[0] = partial + lines[0];
+      partial = lines.pop();
+      // Python's own start-up files can print before the child has taken the channel for itself.
+      for (const line of lines) if (line.startsWith('{"piplug"')) this.#receive(JSON.parse(line), act);
+    });
+    this.#keepPiAlive();
+  }
+
+  /** The child's answer. It is told to give up when `signal` fires. */
+  async request(method, params, ctx, signal) {
+    if (this.failure) throw this.failure;
+    const id = ++this.#requests;
+    const cancel = () => this.#send({ cancel: id });
+    const stall = () => {
+      this.#fail(`its Python process did not answer in ${START_SECONDS} s`);
+      this.#process.kill("SIGKILL");
+    };
+    const timer = method === "load" ? setTimeout(stall, START_SECONDS * 1000) : undefined;
+    try {
+      return await new Promise((resolve, reject) => {
+        this.#pending.set(id, { resolve, reject, ctx, signal });
+        this.#keepPiAlive();
+        this.#send({ id, method, params });
+        signal?.addEventListener("abort", cancel);
+      });
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", cancel);
+      this.#pending.delete(id);
+      this.#keepPiAlive();
+    }
+  }
+
+  close() {
+    this.#process.stdin.end();
+  }
+
+  async #receive(message, act) {
+    const request = this.#pending.get(message.id);
+    if (!message.method) {
+      return "error" in message ? request?.reject(new Error(message.error)) : request?.resolve(message.result);
+    }
+    const answer = { answer: message.call };
+    try {
+      answer.result = await act(message.method, message.params, request?.ctx, request?.signal);
+    } catch (error) {
+      answer.error = String(error?.message ?? error);
+    }
+    if (message.call) this.#send(answer);
+  }
+
+  #send(message) {
+    this.#process.stdin.write(`${JSON.stringify(message)}\n`);
+  }
+
+  #fail(reason) {
+    this.failure ??= new Error(reason);
+    for (const request of this.#pending.values()) request.reject(this.failure);
+  }
+
+  /** Only while an answer is due, or `pi -p` would never exit. */
+  #keepPiAlive() {
+    const { stdin, stdout, stderr } = this.#process;
+    for (const handle of [this.#process, stdin, stdout, stderr]) handle[this.#pending.size ? "ref" : "unref"]?.();
+  }
+}

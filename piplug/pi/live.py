@@ -1,0 +1,81 @@
+"""What every part of the bridge knows about the pi session that it serves."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import threading
+from functools import cached_property
+
+from piplug import text
+from piplug.model import Json
+from piplug.pi.channel import Host
+from piplug.pi.lease import Lease
+from piplug.pi.plugins import Plugin
+from piplug.store.layout import Layout
+
+
+def visible_lines(content: str) -> str:
+    return "\n".join(text.visible(line.expandtabs(4)) for line in content.replace("\r\n", "\n").split("\n"))
+
+
+class Live:
+    def __init__(self, layout: Layout, plugins: list[Plugin], facts: Json) -> None:
+        self.layout = layout
+        self.plugins = plugins
+        self.id: str = facts["id"]
+        self.cwd: str = facts["cwd"]
+        self.mode: str = facts["mode"]
+        self.has_ui = self.mode in ("tui", "rpc")
+        self.lease = Lease(layout, [plugin.folder for plugin in plugins if plugin.folder])
+        self._memory: dict[str, list[str]] = facts.get("memory") or {}
+        self._guard = threading.Lock()
+
+    def recall(self, topic: str) -> list[str]:
+        return self._memory.get(topic, [])
+
+    def remember(self, host: Host, topic: str, *items: str) -> bool:
+        """Keep these for the rest of the session, across reloads and restarts. False if none was new."""
+        with self._guard:
+            if new := [item for item in items if item not in self.recall(topic)]:
+                self._memory[topic] = [*self.recall(topic), *new]
+                host.tell("remember", memory=self._memory)
+        return bool(new)
+
+    def say(self, host: Host, message: str, level: str = "info") -> None:
+        host.tell("notify", message=visible_lines(text.redact(message)), level=level)
+
+    def warn(self, host: Host, message: str) -> None:
+        """Once in a session."""
+        if self.remember(host, "warned", message):
+            self.say(host, f"piplug: {message}", "warning")
+
+    def add_context(self, host: Host, texts: list[str], **options: object) -> None:
+        """Text for the model that the person does not see."""
+        if texts:
+            host.tell("send", content="\n\n".join(texts), options=options or {"triggerTurn": False})
+
+    def variables(self, plugin: Plugin) -> dict[str, str]:
+        return {**plugin.variables(self.cwd), "CLAUDE_SESSION_ID": self.id, "CLAUDE_CODE_SESSION_ID": self.id}
+
+    @cached_property
+    def _bin(self) -> str | None:
+        """A launcher for each recorded executable, so that a file added to `bin/` later is not among them."""
+        launcher = None
+        for plugin in reversed(self.plugins):
+            for name in plugin.inventory["bin"]:
+                variables = " ".join(f"{key}={shlex.quote(value)}" for key, value in self.variables(plugin).items())
+                program = shlex.quote(os.path.join(plugin.root, "bin", name))
+                script = f'#!/bin/sh\nexport {variables}\nexec {program} "$@"\n'
+                launcher = self.lease.write(f"bin/{name}", script, mode=0o700)
+        return launcher and os.path.dirname(launcher)
+
+    def shell_prelude(self) -> str:
+        """What precedes a command of the bash tool: the plugins' executables, and what hooks have exported."""
+        prelude = f'export PATH="$PATH":{shlex.quote(self._bin)}; ' if self._bin else ""
+        if exports := self.recall("exports"):
+            # Through a file, since the values may be secrets.
+            if not os.path.exists(file := os.path.join(self.lease.folder, name := f"exports-{len(exports)}.sh")):
+                self.lease.write(name, "\n".join(exports))
+            prelude += f". {shlex.quote(file)}; "
+        return prelude

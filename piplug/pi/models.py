@@ -1,0 +1,55 @@
+"""Asking a model: choosing the one that a plugin names, and running a sub-agent's session."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from piplug.model import Json
+from piplug.pi.channel import Host, Refused
+from piplug.pi.tools import text_of
+
+READ_ONLY = ("read", "grep", "find", "ls")
+
+
+def choose_model(host: Host, wanted: object) -> list[str] | None:
+    """Nothing means the session's. A plugin's `sonnet` never moves the conversation to another provider."""
+    if not isinstance(wanted, str) or wanted == "inherit":
+        return None
+    models = host.ask("models")
+    provider, current = models.get("current") or ("", "")
+    names = [name for owner, name in models["available"] if owner == provider]
+    if wanted not in names and wanted in current:
+        return None
+    fitting = [wanted] if wanted in names else [name for name in names if wanted in name]
+    return [provider, max(fitting)] if fitting else None
+
+
+def answer_text(message: Json | None) -> str:
+    if not message or message.get("stopReason") in ("error", "aborted"):
+        raise Refused(f"the model did not answer: {(message or {}).get('errorMessage') or 'it was stopped'}")
+    return text_of(message["content"])
+
+
+@contextmanager
+def agent_session(
+    host: Host,
+    agent_id: str,
+    system: str,
+    model: object,
+    *,
+    borrowed: Sequence[str] = (),
+    built_in: Sequence[str] = READ_ONLY,
+    watched: bool = False,
+    turns: int | None = None,
+    seconds: float | None = None,
+) -> Iterator[Callable[[str], list[Json]]]:
+    """Gives a function that prompts the agent and returns its conversation. Hooks see `watched` built-in tools."""
+    chosen = choose_model(host, model)
+    host.ask(
+        "openAgent", id=agent_id, system=system, model=chosen, borrowed=borrowed, builtIn=built_in, watched=watched
+    )
+    try:
+        yield lambda prompt: host.ask("promptAgent", id=agent_id, prompt=prompt, turns=turns, seconds=seconds)
+    finally:
+        host.tell("closeAgent", id=agent_id)

@@ -1,0 +1,145 @@
+"""The plugins that are active in a folder, as the index recorded them at consent."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Literal, NamedTuple, cast
+
+from piplug.catalog.claude import ClaudeConfig
+from piplug.documents import read_file
+from piplug.errors import PiplugError
+from piplug.install.listing import CLAUDE_CONSENT, installed
+from piplug.install.options import missing_options, option_values
+from piplug.install.session import Session
+from piplug.model import Document, Inventory, Json, Record
+from piplug.pi.channel import explain
+from piplug.plugin.frontmatter import parse_markdown
+from piplug.store.layout import USER
+
+Kind = Literal["skills", "commands", "agents", "output_styles"]
+HIDDEN = "[sensitive option]"
+
+
+class Plugin(NamedTuple):
+    """Plain JSON, so that a restarted child can be given the very plugins that the last one had."""
+
+    name: str
+    root: str
+    data: str
+    inventory: Inventory
+    off: list[str]
+    options: Json
+    folder: str | None  # in the store
+
+    def variables(self, project: str) -> dict[str, str]:
+        os.makedirs(self.data, mode=0o700, exist_ok=True)
+        return {"CLAUDE_PLUGIN_ROOT": self.root, "CLAUDE_PLUGIN_DATA": self.data, "CLAUDE_PROJECT_DIR": project}
+
+    def option(self, key: str) -> str:
+        value = self.options.get(key)
+        parts = [] if value is None else value if isinstance(value, list) else [value]
+        return ",".join(part if isinstance(part, str) else json.dumps(part) for part in parts)
+
+    def is_sensitive(self, key: str) -> bool:
+        return bool(self.inventory["options"].get(key, {}).get("sensitive"))
+
+    def hide_secrets(self, content: str) -> str:
+        """For text that came from the plugin's own processes. A very short value would match by chance."""
+        for key in filter(self.is_sensitive, self.options):
+            if len(secret := self.option(key)) > 3:
+                content = content.replace(secret, HIDDEN)
+        return content
+
+
+class Part(NamedTuple):
+    """A skill, command, agent or output style."""
+
+    plugin: Plugin
+    kind: Kind
+    document: Document
+
+    @property
+    def name(self) -> str:
+        return self.document["name"]
+
+    @property
+    def meta(self) -> Json:
+        return self.document.get("meta", {})
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self.plugin.root, self.document["path"])
+
+    def body(self) -> str:
+        content = self.document.get("content")
+        return (parse_markdown(read_file(self.path)).body if content is None else content).strip()
+
+
+def parts(plugins: list[Plugin], *kinds: Kind) -> dict[str, Part]:
+    """Those that are on, by full name. Of two with one name, the first wins."""
+    found: dict[str, Part] = {}
+    for plugin in plugins:
+        for kind in kinds:
+            for document in plugin.inventory[kind]:
+                if document["name"].partition(":")[2] not in plugin.off:
+                    found.setdefault(document["name"], Part(plugin, kind, document))
+    return found
+
+
+def find_part(among: dict[str, Part], name: str, near: Plugin | None = None) -> Part | None:
+    """By full name, or by the name less its prefix: in the plugin `near`, or wherever that is unique."""
+    if part := among.get(name) or (near and among.get(f"{near.inventory['prefix']}:{name}")):
+        return part
+    short = [part for full, part in among.items() if full.partition(":")[2] == name]
+    return short[0] if len(short) == 1 else None
+
+
+def active_plugins(session: Session) -> list[Plugin]:
+    """One that cannot load is a warning, and the rest load."""
+    plugins = []
+    for scope, record, hidden in installed(session):
+        if record["enabled"] and not hidden:
+            try:
+                plugins.append(_own(session, scope.key, record))
+            except (PiplugError, OSError) as error:
+                session.warn(f"`{record['name']}` does not load: {explain(error)}")
+    if session.index.settings.get(CLAUDE_CONSENT):
+        plugins += _from_claude(session)
+    owners: dict[str, str] = {}
+    for plugin in plugins:
+        if (first := owners.setdefault(prefix := plugin.inventory["prefix"], plugin.name)) != plugin.name:
+            session.warn(
+                f"`{first}` and `{plugin.name}` share the prefix `{prefix}`; where names clash, `{first}` wins"
+            )
+    return plugins
+
+
+def _own(session: Session, scope: str, record: Record) -> Plugin:
+    layout, name = session.layout, record["name"]
+    if not os.path.isdir(root := layout.tree(record["folder"])):
+        raise PiplugError("damaged", "Its files are missing", "Run `/plugin verify --repair`")
+    options = option_values(layout, scope, record)
+    for key in missing_options(record, options):
+        command = f"/plugin config {name} {key}{'' if scope == USER else ' --project'}"
+        session.warn(f"`{name}` needs its option `{key}`; set it with `{command}`")
+    return Plugin(name, root, layout.data(scope, record), record["inventory"], record["off"], options, record["folder"])
+
+
+def _from_claude(session: Session) -> list[Plugin]:
+    from piplug.pi.claude import inventories
+
+    (settings,) = ClaudeConfig(session.warn).settings()
+    plugins = []
+    for install, inventory in inventories(session):
+        stored: object = settings
+        for key in ("pluginConfigs", f"{install.name}@{install.marketplace}", "options"):
+            stored = stored.get(key) if isinstance(stored, dict) else None
+        defaults = {key: option["default"] for key, option in inventory["options"].items() if "default" in option}
+        options = defaults | (stored if isinstance(stored, dict) else {})
+        # Claude Code's own data folder is inside its config folder, which piplug only reads.
+        source = {"kind": "folder", "location": f"claude:{install.marketplace}"}
+        data = session.layout.data(USER, cast(Record, {"name": install.name, "source": source, "marketplace": None}))
+        off = ["hooks"] if settings.get("disableAllHooks") is True else []
+        plugins.append(Plugin(install.name, install.path, data, inventory, off, options, None))
+    return plugins
