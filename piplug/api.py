@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import NotRequired, TypedDict, Unpack, cast
+from typing import Any, NotRequired, TypedDict, Unpack, cast
 
 from piplug.errors import PiplugError, from_os_error
 from piplug.install.session import Options, Session
@@ -207,6 +207,16 @@ class Piplug:
         from piplug.install.gc import collect_garbage
 
         return self.run(collect_garbage, flags)
+
+    def audit(
+        self, target: str | None = None, *, offline: bool = False, allow_local: bool = False, **choices: Any
+    ) -> Result:
+        """`choices` are the fields of `piplug.audit.request.Request`."""
+        from piplug.audit.request import Request
+        from piplug.audit.run import audit
+
+        flags: Flags = {"offline": offline, "allow_local": allow_local}
+        return self.run(lambda session: audit(session, Request(target, **choices)), flags, looks=True)
 
     def marketplace_add(
         self, source: str, *, name: str | None = None, path: str | None = None, **flags: Unpack[Flags]

@@ -20,6 +20,7 @@ Code = Literal[
     "damaged",
     "dependency",
     "filesystem",
+    "findings",
     "index-damaged",
     "integrity",
     "interrupted",

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 
 import pytest
 from kit import Cli, GitHost, Marketplace, Plugin, Proxy, Registry, Reply, Server, Tree, read_tree, zipped
@@ -205,3 +206,21 @@ def test_a_server_that_talks_nonsense_gets_a_clear_error(cli: Cli, host: GitHost
     assert "acme/notes" in cli.refused("add", "acme/notes")["message"]
     assert "notes" in cli.refused("add", "npm:notes")["message"]
     assert cli.refused("marketplace", "add", f"{host.url}/catalog.json")["code"] == "bad-catalog"
+
+
+def test_a_repository_on_a_static_host_installs_from_loose_objects_and_packs(
+    cli: Cli, host: GitHost, serve: Callable
+) -> None:
+    repo = host.publish(NOTES)
+    repo.git("repack", "-adq")
+    newer = Plugin("notes", "2.0.0").skill().script("run.sh")
+    repo.release(newer)
+    repo.git("update-server-info")
+    static = serve(Server())
+    files = Path(repo.git("rev-parse", "--absolute-git-dir").strip())
+    for file in filter(Path.is_file, files.rglob("*")):
+        static.put(f"notes.git/{file.relative_to(files)}", file.read_bytes())
+
+    row = cli.plugin("add", f"{static.url}/notes.git", "--yes")
+
+    assert (row["ref"], row["digest"]) == ("v2.0.0", cli.another().plugin("add", "acme/notes", "--yes")["digest"])

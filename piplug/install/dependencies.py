@@ -22,7 +22,7 @@ def tagged_job(session: Session, job: Job, ranges: list[str]) -> Job:
     """The highest `name--v` tag within `ranges`; with no such tag, the entry as listed."""
     from piplug.sources.git.source import tags
     from piplug.sources.spec import is_repository
-    from piplug.sources.versions import highest
+    from piplug.versions import highest
 
     source = job.want.source
     if source["kind"] == "folder" and is_repository(source["location"]):
@@ -43,7 +43,7 @@ def version_of(record: Record) -> str:
 def fits(record: Record, ranges: list[str]) -> bool:
     if not ranges:
         return True
-    from piplug.sources.versions import highest
+    from piplug.versions import highest
 
     return highest([version_of(record)], ranges) is not None
 

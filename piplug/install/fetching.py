@@ -99,16 +99,8 @@ def entry_job(session: Session, catalog: Catalog, entry: Json, name: str | None 
     from piplug.catalog.entries import catalog_reach, read_offer
 
     own = min(session.reach(catalog.marketplace["source"]), Reach.LOCAL)
-    return job_of(
-        read_offer(catalog, entry, own, _entry_reach(session, catalog, catalog_reach(catalog.marketplace, own))), name
-    )
-
-
-def _entry_reach(session: Session, catalog: Catalog, reach: Reach) -> Reach:
-    """A catalog that is one of the project's files may not point at this machine, unless the person allows it."""
-    location = catalog.marketplace["source"]["location"]
-    in_project = session.options.project and f"{location}/".startswith(f"{session.scope_key}/")
-    return Reach.PUBLIC if in_project and not session.options.allow_local else reach
+    onward = min(own, session.fetcher.grant(catalog_reach(catalog.marketplace)))
+    return job_of(read_offer(catalog, entry, own, onward), name)
 
 
 def locked_job(session: Session, row: Locked) -> Job:

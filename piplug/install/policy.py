@@ -76,7 +76,7 @@ def is_pinned(want: Want) -> bool:
     if want.exact or local:
         return True
     if kind == "npm":
-        from piplug.sources.versions import is_semver
+        from piplug.versions import is_semver
 
         return "://" not in want.source["location"] and (want.rule != "entry" or is_semver(want.ref or ""))
     return kind in ("git", "air") and want.rule != "entry"

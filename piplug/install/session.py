@@ -201,7 +201,7 @@ class Session:
 
         fetcher = Fetcher(offline=self.options.offline, prompts=self.ui.owns_terminal, on_wait=Warmup().start)
         if self.options.project and not self.options.allow_local:
-            fetcher.local_grant = Reach.PUBLIC
+            fetcher.local_onward = Reach.PUBLIC
         self.cleanup.enter_context(fetcher.cleanup)
         return fetcher
 

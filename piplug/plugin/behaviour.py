@@ -122,16 +122,22 @@ def compare(
 
 
 def provides(inventory: Inventory) -> Json:
+    # As Claude Code counts them: handlers that differ only in their `if` are one hook.
+    hooks = {
+        (hook["event"], hook["matcher"], hook_action(hook)): {
+            "event": hook["event"],
+            "type": hook["handler"]["type"],
+            "command": text.redact(hook_action(hook)),
+        }
+        for hook in inventory["hooks"]
+        if "owner" not in hook
+    }
     return {
         "skills": [document["name"] for document in inventory["skills"]],
         "commands": [document["name"] for document in inventory["commands"]],
         "agents": [document["name"] for document in inventory["agents"]],
         "output_styles": [document["name"] for document in inventory["output_styles"]],
-        "hooks": [
-            {"event": hook["event"], "type": hook["handler"]["type"], "command": text.redact(hook_action(hook))}
-            for hook in inventory["hooks"]
-            if "owner" not in hook
-        ],
+        "hooks": list(hooks.values()),
         "mcp_servers": [server["name"] for server in inventory["mcp_servers"]],
         "lsp_servers": [server["name"] for server in inventory["lsp_servers"]],
         "monitors": [server["name"] for server in inventory["monitors"]],

@@ -107,7 +107,7 @@ def parse_need(value: object) -> Need:
     if marketplace:
         need["marketplace"] = marketplace
     if spelling is not None:
-        from piplug.sources.versions import is_range
+        from piplug.versions import is_range
 
         if not isinstance(spelling, str) or not is_range(spelling):
             message = f"The dependency `{name}` has the malformed version range `{spelling}`"

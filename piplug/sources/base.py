@@ -71,12 +71,17 @@ class Fetcher:
 
     def __init__(self, *, offline: bool = False, prompts: bool = False, on_wait: Callable[[], None]) -> None:
         self.prompts = prompts  # whether ssh may use the terminal
-        self.local_grant = Reach.LOCAL  # how far a repository on this machine may point
+        self.onward = Reach.ANY  # how far any fetched content may point; an audit lowers it
+        self.local_onward = Reach.LOCAL  # the same for content on this machine; a project's files lower it
         self.memo = Memo()
         self.cleanup = ExitStack()
         self.http = Http(offline, on_wait)
         self.cleanup.callback(self.http.close)
         self._expected: dict[str, set[str]] = {}
+
+    def grant(self, granted: Reach) -> Reach:
+        """How far content may point whose own address grants `granted`."""
+        return min(self.local_onward if granted == Reach.LOCAL else granted, self.onward)
 
     def expect(self, source: Source) -> None:
         """Announce a folder that will be read, so that one request can bring a repository's share."""

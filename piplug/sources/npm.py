@@ -20,8 +20,8 @@ from piplug.sources.download import Download, download
 from piplug.sources.npmrc import NpmSettings
 from piplug.sources.spec import Direct
 from piplug.sources.tarball import read_tarball
-from piplug.sources.versions import highest, is_range, is_semver
 from piplug.store.entries import Entry
+from piplug.versions import highest, is_range, is_semver
 
 MAX_PACKUMENT = 64 << 20
 _PACKAGE = r"(?:@[A-Za-z0-9][\w.~-]*/)?[A-Za-z0-9][\w.~-]*"

@@ -122,9 +122,9 @@ class _Assembly:
             if (place := self.file("hooks", hook, "HOOK.json")) and self.declare(hook, place, f"hooks/{label}"):
                 yield from self.copy(hook, place, f"hooks/{label}")
         servers = {label: _server(server.entry) for label, server in self.labelled("mcp")}
-        manifest = {
+        manifest: Json = {
             "name": plugin_name(plugin.short),
-            **{field: body[field] for field in ("version", "description") if field in body},
+            **{field: value for field, value in sorted(body.items()) if field in ("version", "description")},
             **({"hooks": self.hooks} if self.hooks else {}),
             **({"mcpServers": servers} if servers else {}),
         }

@@ -97,7 +97,11 @@ class CommitView:
             with suppress(ValueError):
                 for place, url, _ in parse_submodules(ConfigFile.from_file(content, expand_includes=False)):
                     if place.decode(errors="replace").rstrip("/") == path:
-                        return self._open_submodule(url.decode(errors="replace"), commit)
+                        try:
+                            return self._open_submodule(url.decode(errors="replace"), commit)
+                        except PiplugError as error:
+                            message = f"The submodule `{path}`: {error.message}"
+                            raise PiplugError(error.code, message, error.hint, **error.details) from error
         hint = "Ask the plugin's author to fix `.gitmodules`"
         raise PiplugError("bad-repository", f"`.gitmodules` gives no address for the submodule `{path}`", hint)
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -15,7 +14,7 @@ from dulwich.refs import Ref
 from dulwich.repo import Repo
 
 from piplug.errors import PiplugError
-from piplug.sources.git.pack import KINDS, read_object_header
+from piplug.sources.git.pack import KINDS, read_loose, read_object_header
 from piplug.sources.git.protocol import Refs
 from piplug.sources.git.remote import GitObject
 from piplug.sources.git.stream import Stream
@@ -95,10 +94,9 @@ class LocalRepository:
         path = os.path.join(self._repo.object_store.path, name[:2], name[2:])
         if not os.path.exists(path):
             return None
-        with open(path, "rb") as file:
-            head = zlib.decompressobj().decompress(file.read(1024), 32).partition(b"\0")[0]
-        kind, size = head.decode().split()
-        return GitObject(kind, int(size), partial(self._inflate, path, 0, int(size), len(head) + 1))
+        with open(path, "rb", buffering=0) as file:
+            kind, size, _ = read_loose(Stream(iter(lambda: file.read(256), b"")))
+        return GitObject(kind, size, partial(self._stream, path, 0, size, lambda stream: read_loose(stream)[2]))
 
     def _packed(self, name: str) -> GitObject | None:
         for pack in self._repo.object_store.packs:
@@ -109,15 +107,13 @@ class LocalRepository:
                     head = Stream([file.read(16)])
                 number, size = read_object_header(head)
                 if number in KINDS:
-                    start = offset + head.position
-                    return GitObject(KINDS[number], size, partial(self._inflate, str(pack.data.path), start, size, 0))
+                    path, inflate = str(pack.data.path), partial(Stream.inflate, size=size)
+                    return GitObject(
+                        KINDS[number], size, partial(self._stream, path, offset + head.position, size, inflate)
+                    )
         return None
 
-    def _inflate(self, path: str, offset: int, size: int, header: int) -> Iterator[bytes]:
-        with open(path, "rb", buffering=0) as file:
+    def _stream(self, path: str, offset: int, size: int, read: Callable[[Stream], Iterator[bytes]]) -> Iterator[bytes]:
+        with _unreadable(self._path), open(path, "rb", buffering=0) as file:
             file.seek(offset)
-            packed = Stream(iter(lambda: file.read(min(size + 256, CHUNK)), b""))
-            with _unreadable(self._path):
-                content = Stream(packed.inflate(header + size))
-                content.read(header)
-                yield from content.rest()
+            yield from read(Stream(iter(lambda: file.read(min(size + 256, CHUNK)), b"")))

@@ -106,16 +106,16 @@ class Unpacker:
         offset = stream.position
         number, size = read_object_header(stream)
         if number in KINDS:
-            return self._settle(offset, *self._keep(KINDS[number], size, stream.inflate(size)))
+            return self._settle(offset, *self.keep(KINDS[number], size, stream.inflate(size)))
         if number not in (_OFFSET_DELTA, _REF_DELTA):
             raise Rejected("an object is corrupt")
         key = offset - _distance(stream) if number == _OFFSET_DELTA else stream.read(20).hex()
-        _, delta = self._keep("delta", size, stream.inflate(size))
+        _, delta = self.keep("delta", size, stream.inflate(size))
         if base := self._by_offset.get(key) if isinstance(key, int) else self.objects.get(key):
             return self._settle(offset, *self._apply(base, delta))
         return self._waiting.setdefault(key, []).append((offset, delta))
 
-    def _keep(self, kind: str, size: int, chunks: Iterable[bytes]) -> tuple[str, Stored]:
+    def keep(self, kind: str, size: int, chunks: Iterable[bytes]) -> tuple[str, Stored]:
         self._room -= size
         if self._room < 0:
             raise too_large(self._limit_name)
@@ -144,7 +144,7 @@ class Unpacker:
         if _varint(steps) != base.size:
             raise Rejected("a delta does not fit its base")
         size = _varint(steps)
-        return self._keep(base.kind, size, self._expand(base, steps, size))
+        return self.keep(base.kind, size, self._expand(base, steps, size))
 
     def _expand(self, base: Stored, steps: Stream, left: int) -> Iterator[bytes]:
         while steps.more():
@@ -160,6 +160,27 @@ class Unpacker:
             yield from self._spool.read(base.place, start, length) if step & 128 else (steps.read(length),)
         if left:
             raise Rejected("a delta is corrupt")
+
+
+def read_loose(stream: Stream) -> tuple[str, int, Iterator[bytes]]:
+    """The kind, size and content of an object that has a file of its own."""
+    content = Stream(stream.inflate(None))
+    head = b""
+    while len(head) < 32 and (byte := content.read(1)) != b"\0":
+        head += byte
+    kind, _, size = head.decode(errors="replace").partition(" ")
+    if kind not in KINDS.values() or not (size.isascii() and size.isdigit()):
+        raise Rejected("an object is corrupt")
+
+    def chunks(left: int) -> Iterator[bytes]:
+        for chunk in content.rest():
+            if (left := left - len(chunk)) < 0:
+                break
+            yield chunk
+        if left:
+            raise Rejected("an object does not have its stated size")
+
+    return kind, int(size), chunks(int(size))
 
 
 def read_object_header(stream: Stream) -> tuple[int, int]:

@@ -54,10 +54,10 @@ def read_abilities(stream: Stream) -> Abilities:
         return Abilities(2, frozenset(word for line in lines if line[:6] == "fetch=" for word in line[6:].split()))
     features = next((line.partition("\0")[2] for line in lines if "\0" in line), "")
     # Version 0 servers rarely serve a lone tree or file afterwards, so a filter would only add requests.
-    return Abilities(0, frozenset(features.split()) - {"filter"}, _parse_refs(lines))
+    return Abilities(0, frozenset(features.split()) - {"filter"}, parse_refs(lines))
 
 
-def _parse_refs(lines: Iterable[str]) -> Refs:
+def parse_refs(lines: Iterable[str]) -> Refs:
     commits: dict[str, str] = {}
     tips: dict[str, str] = {}
     head = None
@@ -85,7 +85,7 @@ def read_refs(stream: Stream) -> Refs:
     lines = list(_text(stream))
     if not all(map(_REF.match, lines)):
         raise Rejected("the answer is not a list of refs")
-    return _parse_refs(lines)
+    return parse_refs(lines)
 
 
 def fetch_request(abilities: Abilities, wants: Sequence[str], *, shallow: bool, blobs: bool) -> bytes:

@@ -10,6 +10,7 @@ from piplug import text
 from piplug.errors import PiplugError
 from piplug.parallel import Memo
 from piplug.sources.git import protocol
+from piplug.sources.git.dumb import DumbHost, NotSmart
 from piplug.sources.git.pack import MAX_UNPACKED, Spool, Stored, Unpacker
 from piplug.sources.git.protocol import Abilities, Refs
 from piplug.sources.git.stream import Rejected, Stream
@@ -53,6 +54,7 @@ class RemoteRepository:
         self._objects: dict[str, Stored] = {}
         self._complete: set[str] = set()  # commits and trees whose blobs are all here
         self._once = Memo()
+        self._dumb: DumbHost | None = None
 
     def _ask(self, request: Callable[[Abilities], T]) -> T:
         if self._channel.stateless and "abilities" not in self._once.values:
@@ -64,7 +66,11 @@ class RemoteRepository:
 
     def _discover(self) -> Abilities:
         try:
-            return self._channel.advertise(protocol.read_abilities)
+            try:
+                return self._channel.advertise(protocol.read_abilities)
+            except NotSmart as answer:
+                self._dumb = DumbHost(answer, self._spool)
+                return Abilities(0, frozenset(), self._dumb.refs)
         except Rejected as error:
             raise self._unusable(error) from error
 
@@ -85,6 +91,8 @@ class RemoteRepository:
         """`plugins` says that the answer is just that many plugins, which lets their cap refuse it early."""
 
         def request(abilities: Abilities) -> None:
+            if self._dumb:
+                return  # It is asked for one object at a time, by `get`.
             limit = (MAX_UNPACKED, "")
             if plugins and (not shallow or "shallow" in abilities.features):
                 limit = (min(plugins * (MAX_BYTES + MAX_BYTES // 2), MAX_UNPACKED), text.size(MAX_BYTES))
@@ -143,6 +151,10 @@ class RemoteRepository:
         self._once.get(("history", blobs), fetch)
 
     def get(self, name: str) -> GitObject | None:
-        if not (stored := self._objects.get(name)):
+        try:
+            stored = self._dumb.find(name) if self._dumb else self._objects.get(name)
+        except Rejected as error:
+            raise self._unusable(error) from error
+        if not stored:
             return None
         return GitObject(stored.kind, stored.size, partial(self._spool.read, stored.place, 0, stored.size))

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
-from typing import TypeVar
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from dulwich.config import StackedConfig
 
+from piplug.documents import gather
 from piplug.errors import PiplugError
 from piplug.net.addresses import Reach, grant, parse_address, split_login
-from piplug.net.http import Request, Response, basic, refusal
+from piplug.net.http import Request, Response, basic, refusal, shown
+from piplug.net.routes import Route
 from piplug.sources.base import Fetcher
 from piplug.sources.git.config import HttpSettings
+from piplug.sources.git.dumb import NotSmart
 from piplug.sources.git.stream import Rejected, Stream
 
 T = TypeVar("T")
@@ -25,78 +30,110 @@ class _Challenge(Exception):
         self.response = response
 
 
+class _Target(NamedTuple):
+    """Replaced as a whole, so that no thread can pair one host's address with another's secrets."""
+
+    url: str
+    login: str
+    reach: Reach
+    route: Route
+    secrets: dict[str, str]
+
+
 class HttpChannel:
     stateless = True
 
     def __init__(self, url: str, login: str, reach: Reach, config: StackedConfig, fetcher: Fetcher) -> None:
         self._config = config
         self._fetcher = fetcher
-        self._reach = reach
         url, own_login = split_login(url)
-        self._aim(url.rstrip("/"), own_login or login)
+        self._target = self._aim(url.rstrip("/"), own_login or login, reach)
 
-    def _aim(self, url: str, login: str = "") -> None:
+    def _aim(self, url: str, login: str, reach: Reach) -> _Target:
         settings = HttpSettings(self._config, url)
-        self._url, self._login = url, login
-        self._route, self._secrets = settings.route(), settings.headers()
+        return _Target(url, login, reach, settings.route(), settings.headers())
 
     def advertise(self, consume: Callable[[Stream], T]) -> T:
-        return self._request(_DISCOVERY, None, 2, consume)
+        def answered(response: Response) -> T:
+            if response.status != 200:
+                raise refusal(response, _LOGIN)
+            if "git-upload-pack" in response.headers.get("content-type", ""):
+                return _read(response, consume)
+            if re.match(rb"[0-9a-f]{40}\t", listing := gather(response.chunks, "info/refs")):
+                raise NotSmart(listing, self)
+            hint = "Check the address; a login page or a proxy may be in the way"
+            raise PiplugError("bad-repository", f"`{shown(response.url)}` is not a git repository", hint)
+
+        return self._request(_DISCOVERY, {"Git-Protocol": "version=2"}, None, answered)
 
     def exchange(self, body: bytes, version: int, consume: Callable[[Stream], T]) -> T:
-        return self._request("/git-upload-pack", body, version, consume)
-
-    def _request(self, suffix: str, body: bytes | None, version: int, consume: Callable[[Stream], T]) -> T:
-        headers = {"Git-Protocol": "version=2"} if version == 2 else {}
-        if body:
-            headers["Content-Type"] = "application/x-git-upload-pack-request"
-            headers["Accept"] = "application/x-git-upload-pack-result"
-
         def answered(response: Response) -> T:
-            self._note_redirect(response.url.partition("?")[0].removesuffix(suffix.partition("?")[0]))
+            if response.status in (407, 429, 503):
+                raise refusal(response, _LOGIN)
+            if response.status != 200:
+                raise Rejected(f"HTTP {response.status}")
+            return _read(response, consume)
+
+        headers = {
+            "Content-Type": "application/x-git-upload-pack-request",
+            "Accept": "application/x-git-upload-pack-result",
+            **({"Git-Protocol": "version=2"} if version == 2 else {}),
+        }
+        return self._request("/git-upload-pack", headers, body, answered)
+
+    def file(self, path: str, consume: Callable[[Stream], T]) -> T | None:
+        def answered(response: Response) -> T | None:
+            if response.status not in (200, 403, 404):
+                raise refusal(response, _LOGIN)
+            return _read(response, consume) if response.status == 200 else None
+
+        return self._request(f"/{path}", {}, None, answered)
+
+    def _request(
+        self, suffix: str, headers: dict[str, str], body: bytes | None, answered: Callable[[Response], T]
+    ) -> T:
+        def consume(response: Response) -> T:
+            if suffix == _DISCOVERY:
+                self._moved(response.url.partition("?")[0].removesuffix("/info/refs"))
             if response.status == 401:
                 raise _Challenge(response)
-            if response.status != 200:
-                if body and response.status not in (407, 429, 503):
-                    raise Rejected(f"HTTP {response.status}")
-                raise refusal(response._replace(url=self._url), _LOGIN)
-            if not body and "git-upload-pack" not in response.headers.get("content-type", ""):
-                message = f"`{self._url}` is not a git repository, or its server speaks only the dumb protocol"
-                raise PiplugError(
-                    "bad-repository", message, "Check the address; a login page or proxy may be in the way"
-                )
-            stream = Stream(response.chunks)
-            result = consume(stream)
-            stream.more()  # Reaching the end frees the connection for the next request.
-            return result
+            return answered(response)
 
-        challenges = 0
+        tried: list[_Target] = []
         while True:
-            secrets = self._secrets
-            request = Request(self._url + suffix, self._reach, headers, secrets, body, self._route, git=True)
+            tried.append(target := self._target)
+            request = Request(target.url + suffix, target.reach, headers, target.secrets, body, target.route, git=True)
             try:
-                return self._fetcher.http.fetch(request, answered)
+                return self._fetcher.http.fetch(request, consume)
             except _Challenge as challenge:
-                authorization = self._fetcher.memo.get(("login", self._url), self._authorization)
-                challenges += 1
-                if not authorization or secrets.get("Authorization") == authorization or challenges > 3:
-                    raise refusal(challenge.response._replace(url=self._url), _LOGIN) from None
-                self._secrets = {**self._secrets, "Authorization": authorization}
+                target = self._target
+                if authorization := self._fetcher.memo.get(("login", target.url), partial(_authorization, target)):
+                    self._target = target._replace(secrets={**target.secrets, "Authorization": authorization})
+                if self._target in tried or len(tried) > 3:
+                    raise refusal(challenge.response, _LOGIN) from None
 
-    def _note_redirect(self, url: str) -> None:
-        if parse_address(url).origin == parse_address(self._url).origin:
-            self._url = url
+    def _moved(self, url: str) -> None:
+        target = self._target
+        if parse_address(url).origin == parse_address(target.url).origin:
+            self._target = target._replace(url=url)
         else:
             # Another host gets its own login and headers, never the first one's.
-            self._reach = min(self._reach, grant(self._url))
-            self._aim(url)
+            self._target = self._aim(url, "", min(target.reach, grant(target.url)))
 
-    def _authorization(self) -> str | None:
-        from urllib.parse import unquote
 
-        from piplug.sources.git.credentials import look_up
+def _read(response: Response, consume: Callable[[Stream], T]) -> T:
+    stream = Stream(response.chunks)
+    result = consume(stream)
+    stream.more()  # Reaching the end frees the connection for the next request.
+    return result
 
-        user, colon, password = map(unquote, self._login.partition(":"))
-        if colon:
-            return basic(user, password)
-        return look_up(self._url, user) or (basic(user, "") if user else None)
+
+def _authorization(target: _Target) -> str | None:
+    from urllib.parse import unquote
+
+    from piplug.sources.git.credentials import look_up
+
+    user, colon, password = map(unquote, target.login.partition(":"))
+    if colon:
+        return basic(user, password)
+    return look_up(target.url, user) or (basic(user, "") if user else None)

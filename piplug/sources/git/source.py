@@ -23,10 +23,10 @@ from piplug.sources.git.protocol import Refs
 from piplug.sources.git.remote import Channel, RemoteRepository, Repository
 from piplug.sources.git.smart_http import HttpChannel
 from piplug.sources.spec import is_commit
-from piplug.sources.versions import latest_tag
 from piplug.sources.view import collect, read_document
 from piplug.store.entries import Entry
 from piplug.store.paths import join
+from piplug.versions import latest_tag
 
 if TYPE_CHECKING:
     from piplug.sources.git.commit import CommitView
@@ -167,8 +167,10 @@ def view(want: Want, pin: Pin, fetcher: Fetcher, *, blobs: bool = False, nesting
         if nesting >= MAX_NESTING:
             raise PiplugError("too-large", f"Submodules nest more than {MAX_NESTING} deep", "Ask the plugin's author")
         parent = names.clone_url(location)
-        allowed = fetcher.local_grant if grant(parent) == Reach.LOCAL else grant(parent)
-        address = _beside(parent, url) if url.startswith(("./", "../")) else split_login(url)[0]
+        relative = url.startswith(("./", "../"))
+        # A relative address stays on the host that was already contacted.
+        allowed = grant(parent) if relative and grant(parent) != Reach.LOCAL else fetcher.grant(grant(parent))
+        address = _beside(parent, url) if relative else split_login(url)[0]
         inner = Want({"kind": "git", "location": address}, reach=min(want.reach, allowed))
         return view(inner, {"commit": commit}, fetcher, nesting=nesting + 1)
 

@@ -51,17 +51,18 @@ class Stream:
         while self.more():
             yield self._some(CHUNK)
 
-    def inflate(self, size: int) -> Iterator[bytes]:
-        """One zlib stream that claims to hold `size` bytes."""
+    def inflate(self, size: int | None) -> Iterator[bytes]:
+        """One zlib stream, which must hold `size` bytes if that is known."""
         inflater = zlib.decompressobj()
+        produced = 0
         while not inflater.eof:
             try:
-                data = inflater.decompress(self._some(size + 256), CHUNK)
+                data = inflater.decompress(self._some(CHUNK if size is None else size - produced + 256), CHUNK)
             except zlib.error as error:
                 raise Rejected("an object is corrupt") from error
             self._at -= len(inflater.unused_data if inflater.eof else inflater.unconsumed_tail)
-            size -= len(data)
-            if size < 0 or (size and inflater.eof):
+            produced += len(data)
+            if size is not None and (produced > size or (produced < size and inflater.eof)):
                 raise Rejected("an object does not have its stated size")
             yield data
 
