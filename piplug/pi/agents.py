@@ -56,19 +56,6 @@ class Agents:
         lines = map(listing_line, [*(part.document for part in self.parts.values()), *_BUILT_IN.values()])
         return "\n".join(["Hand a task to an agent, which works in a context of its own and reports back:", *lines])
 
-    def main_agent(self, host: Host) -> Part | None:
-        chosen = None
-        for plugin in self.live.plugins:
-            if not (name := plugin.inventory["settings"].get("agent")):
-                continue
-            if not (part := find_part(self.parts, name, plugin)):
-                self.live.warn(host, f"`{plugin.name}`'s main agent `{name}` is missing or turned off")
-            elif chosen:
-                self.live.warn(host, f"`{part.name}` is not the main agent, since `{chosen.name}` is")
-            else:
-                chosen = part
-        return chosen
-
     def system_prompt(self, host: Host, part: Part) -> str:
         skills = (find_part(self.skills.parts, name, part.plugin) for name in names_in(part.meta.get("skills")))
         preloaded = (self.skills.render(host, skill, "", typed=False) for skill in skills if skill)

@@ -14,14 +14,13 @@ from piplug.model import Json
 from piplug.pi import agents, servers, skills
 from piplug.pi.calls import Calls
 from piplug.pi.channel import Host, Refused, background, explain
-from piplug.pi.expansion import Expansion, split_words
+from piplug.pi.expansion import split_words
 from piplug.pi.hooks import Hooks, Verdict
 from piplug.pi.live import Live
-from piplug.pi.models import choose_model
+from piplug.pi.persona import Persona
 from piplug.pi.plugins import Part, Plugin, active_plugins
 from piplug.pi.styles import DEFAULT, Styles
 from piplug.pi.tools import text_of
-from piplug.plugin.frontmatter import flag
 
 _SOURCES = {"new": "clear", "reload": "startup"}
 _ENDINGS = {"quit": "prompt_input_exit", "new": "clear", "resume": "resume"}
@@ -60,9 +59,8 @@ class Bridge:
         self.skills = skills.Skills(self.calls)
         self.agents = agents.Agents(self.calls, self.skills)
         self.styles = Styles(self.live)
-        self.main_agent = self.agents.main_agent(host)
+        self.persona = Persona(host, self.agents, self.styles)
         self._connecting: list[threading.Thread] = []
-        self._own_model: list[str] | None = None  # to return to, after a command that named another
         for warning in warnings:
             self.live.warn(host, warning)
 
@@ -101,8 +99,7 @@ class Bridge:
         for name, (plugin, server) in self.servers.items():
             self._connecting.append(background(servers.connect, host.detached(), live, name, plugin, server))
         self._register(host)
-        if self.main_agent and live.remember(host, "main agents", self.main_agent.name):
-            self._switch_model(host, self.main_agent)
+        self.persona.start_session(host)
         if reason == "startup" and (trigger := params.get("setup")):
             if trigger in ("init", "maintenance"):
                 self.hooks.fire(host, "Setup", {"trigger": trigger}, trigger)
@@ -206,16 +203,9 @@ class Bridge:
             return f"Call the {self.skills.tool} tool with the skill `{part.name}`, and pass on its result."
         instructions = self.skills.use(host, part, arguments, typed=True)
         if not queued:
-            self._own_model = self._own_model or self._switch_model(host, part)
+            self.persona.borrow_model(host, part)
         # pi would take a leading slash for another command.
         return f" {instructions}" if instructions.startswith("/") else instructions
-
-    def _switch_model(self, host: Host, part: Part) -> list[str] | None:
-        """To the one that `part` names, if it is available. Returns the one before."""
-        if not (model := choose_model(host, part.meta.get("model"))):
-            return None
-        before: list[str] = host.ask("models")["current"]
-        return before if host.ask("setModel", model=model) else None
 
     def on_before_agent_start(self, host: Host, event: Json) -> Json:
         for path in event["files"] if self.hooks.has("InstructionsLoaded") else ():
@@ -223,24 +213,7 @@ class Bridge:
                 kind = "User" if os.path.dirname(path) == self.live.layout.agent else "Project"
                 fields = {"file_path": path, "memory_type": kind, "load_reason": "session_start"}
                 self.hooks.fire(host, "InstructionsLoaded", fields, "session_start")
-        preamble, sections = [], {}
-        active = host.ask("names")["active"]
-        if self.main_agent:
-            host.tell("setTools", names=(active := self._main_tools(host, self.main_agent)))
-            preamble.append(self.agents.system_prompt(host, self.main_agent))
-        if self.skills.tool in active:
-            sections["plugin_skills"] = self.skills.listing()
-        if style := self.styles.current():
-            if flag(style.meta.get("keep-coding-instructions")):
-                sections["output_style"] = Expansion(self.live, style).prose()
-            else:
-                preamble.append(Expansion(self.live, style).prose())
-        return {"sections": sections, "customPrompt": "\n\n".join(preamble)}
-
-    def _main_tools(self, host: Host, part: Part) -> list[str]:
-        names = host.ask("names")
-        searching = [name for name in ("grep", "find", "ls") if "tools" in part.meta and name in names["tools"]]
-        return agents.allowed_tools(part.meta, list(dict.fromkeys([*names["active"], *searching])))
+        return self.persona.start_run(host)
 
     def on_tool_call(self, host: Host, event: Json) -> Json | None:
         return self.calls.before(host, event)
@@ -254,7 +227,8 @@ class Bridge:
     def on_skill(self, host: Host, call: Json) -> str:
         part, arguments, typed = self.skills.for_model(call["input"]["skill"], call["input"].get("args", ""))
         instructions = self.skills.use(host, part, arguments, typed=typed)
-        if not skills.is_forked(part) or self.calls.agents.keys() & {call["id"].rpartition("/")[0]}:
+        # An agent starts no agents. pi gives its calls the id of the call that started it, and a number.
+        if not skills.is_forked(part) or call["id"].rpartition("/")[0] in self.calls.agents:
             return instructions
         return self.agents.run(host, call["id"], str(part.meta.get("agent", agents.GENERAL)), instructions, part)
 
@@ -284,9 +258,7 @@ class Bridge:
     def on_agent_settled(self, host: Host, event: Json) -> None:
         self.calls.barred = {}
         self.skills.requested.clear()
-        if model := self._own_model:
-            self._own_model = None
-            host.ask("setModel", model=model)
+        self.persona.end_run(host)
         if self.live.has_ui and not event["aborted"] and self.hooks.has("Notification"):
             fields = {"message": "pi is waiting for your input", "notification_type": "idle_prompt"}
             self.hooks.later(self.hooks.fire, host.detached(), "Notification", fields, "idle_prompt")

@@ -50,7 +50,8 @@ class Calls:
         if context:
             self._context[event["toolCallId"]] = context
         if name == "bash" and (prelude := self.live.shell_prelude()):
-            self._inputs[event["toolCallId"]] = given
+            if self.hooks.has("PostToolUse", "PostToolUseFailure"):
+                self._inputs[event["toolCallId"]] = given
             given = {**given, "command": prelude + given["command"]}
         return None if given is event["input"] else {"input": given}
 

@@ -14,9 +14,9 @@ from piplug.pi import runner
 from piplug.pi.channel import Host, Refused
 from piplug.pi.live import Live
 from piplug.pi.models import agent_session, answer_text, choose_model
-from piplug.pi.plugins import Plugin
+from piplug.pi.plugins import HIDDEN, Plugin
 from piplug.pi.transcript import compact_json, last_answer
-from piplug.pi.variables import fill, fill_script
+from piplug.pi.variables import fill, fill_command
 
 if TYPE_CHECKING:
     import httpx
@@ -60,6 +60,10 @@ class Handler(NamedTuple):
         default = _SECONDS.get(self.settings["type"]) or _SECONDS.get(self.hook["event"], 600)
         return float(self.settings.get("timeout", default))
 
+    @property
+    def is_async(self) -> bool:
+        return bool(self.settings.get("async") or self.settings.get("asyncRewake"))
+
     def run(self, host: Host, payload: Json) -> Answer:
         """Raises `Refused` if the hook could not be asked at all."""
         kinds = {"command": self._command, "http": self._http, "prompt": self._judge, "agent": self._judge}
@@ -78,12 +82,10 @@ class Handler(NamedTuple):
             config = json.dumps(fill(air.get("config") or {}, plugin, env))
             variables = env = env | own | {"AIR_HOOK_ID": str(air.get("id", "")), "AIR_HOOK_CONFIG": config}
             cwd = os.path.join(plugin.root, str(air.get("folder", "")))
-        if "args" in settings:
-            command = fill([settings["command"], *settings["args"]], plugin, variables)
-        else:
-            script, values = fill_script(settings["command"], variables)
-            command = [runner.bash() if settings.get("shell") == "bash" else "/bin/sh", "-c", script]
-            env = env | values
+        shell = [runner.bash() if settings.get("shell") == "bash" else "/bin/sh", "-c"]
+        words = [settings["command"], *settings["args"]] if "args" in settings else [*shell, settings["command"]]
+        command, values = fill_command(words, plugin, variables)
+        env = env | values
         if exports := self.hook["event"] == "SessionStart" and self.live.lease.write(f"env-{os.urandom(4).hex()}", ""):
             env["CLAUDE_ENV_FILE"] = exports
         stdin = payload.encode(errors="backslashreplace") + b"\n"
@@ -159,11 +161,8 @@ class Handler(NamedTuple):
         return self._read(reply.text) if reply.is_success else Answer(failure=f"answered {reply.status_code}")
 
     def _judge(self, host: Host, payload: str) -> Answer:
-        variables = self.live.variables(self.plugin)
-        shown = self.plugin._replace(
-            options={k: v for k, v in self.plugin.options.items() if not self.plugin.is_sensitive(k)}
-        )
-        prompt = fill(self.settings["prompt"], shown, variables)
+        shown = {key: HIDDEN if self.plugin.is_sensitive(key) else value for key, value in self.plugin.options.items()}
+        prompt = fill(self.settings["prompt"], self.plugin._replace(options=shown), self.live.variables(self.plugin))
         prompt = prompt.replace("$ARGUMENTS", payload) if "$ARGUMENTS" in prompt else f"{prompt}\n\n{payload}"
         model, seconds = self.settings.get("model"), self.seconds
         if self.settings["type"] == "prompt":

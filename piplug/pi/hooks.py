@@ -122,7 +122,7 @@ class Hooks:
         }
         awaited = []
         for handler in handlers:
-            if handler.settings.get("async") or handler.settings.get("asyncRewake"):
+            if handler.is_async:
                 self.later(self._run_async, host.detached(), handler, payload)
             else:
                 awaited.append(handler)
@@ -153,7 +153,7 @@ class Hooks:
         except Exception as error:  # whatever kept a guard from answering must not let the call through
             failure = f"could not be asked: {handler.plugin.hide_secrets(explain(error))}"
             block = f"{handler.label} {failure}. `/plugin disable {handler.plugin.name}:hooks` turns it off"
-            answer = Answer(block=block) if event in GUARDS else Answer(failure=failure)
+            answer = Answer(block=block) if event in GUARDS and not handler.is_async else Answer(failure=failure)
         if host.cancelled:
             return Answer(block="The run was interrupted" if event in GUARDS else "")
         if answer.failure:

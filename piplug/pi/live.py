@@ -29,7 +29,7 @@ class Live:
         self.has_ui = self.mode in ("tui", "rpc")
         self.lease = Lease(layout, [plugin.folder for plugin in plugins if plugin.folder])
         self._memory: dict[str, list[str]] = facts.get("memory") or {}
-        self._guard = threading.Lock()
+        self._guard = threading.RLock()
 
     def recall(self, topic: str) -> list[str]:
         return self._memory.get(topic, [])
@@ -38,9 +38,13 @@ class Live:
         """Keep these for the rest of the session, across reloads and restarts. False if none was new."""
         with self._guard:
             if new := [item for item in items if item not in self.recall(topic)]:
-                self._memory[topic] = [*self.recall(topic), *new]
-                host.tell("remember", memory=self._memory)
+                self.replace(host, topic, [*self.recall(topic), *new])
         return bool(new)
+
+    def replace(self, host: Host, topic: str, items: list[str]) -> None:
+        with self._guard:
+            self._memory[topic] = items
+            host.tell("remember", memory=self._memory)
 
     def say(self, host: Host, message: str, level: str = "info") -> None:
         host.tell("notify", message=visible_lines(text.redact(message)), level=level)

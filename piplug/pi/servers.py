@@ -14,7 +14,7 @@ from piplug.pi.channel import Host, Refused, explain
 from piplug.pi.live import Live
 from piplug.pi.plugins import Plugin
 from piplug.pi.tools import as_pi_spells
-from piplug.pi.variables import VARIABLE, fill, fill_script
+from piplug.pi.variables import VARIABLE, fill, fill_command
 from piplug.plugin.support import OPTION, server_gap
 
 HELPER_SECONDS = 10
@@ -60,9 +60,11 @@ def _config(host: Host, live: Live, label: str, plugin: Plugin, server: Server) 
         live.warn(host, f"{label} uses {text.listing(sorted(unset))}, which the environment does not set")
     config = fill(declared, plugin, variables)
     if config["type"] == "stdio":
-        command = {"command": config["command"], "args": [_word(word) for word in config.get("args", ())]}
+        words = [declared["command"], *map(_word, declared.get("args", ()))]
+        (program, *arguments), values = fill_command(words, plugin, variables)
         folder = {"cwd": os.path.join(plugin.root, config["cwd"])} if config.get("cwd") else {}
-        return {**command, **folder, "env": _literal(own | config.get("env", {})), "exposure": "direct"}
+        env = _literal(own | config.get("env", {}) | values)
+        return {"command": program, "args": arguments, **folder, "env": env, "exposure": "direct"}
     headers = config.get("headers", {})
     if helper := server["config"].get("headersHelper"):
         try:
@@ -85,13 +87,13 @@ def _word(argument: object) -> str:
 def _helper_headers(host: Host, live: Live, plugin: Plugin, server: Server, helper: str) -> dict[str, str]:
     """What it prints is a secret, so a failure never quotes it."""
     own = plugin.variables(live.cwd)
-    script, values = fill_script(helper, own)
+    command, values = fill_command(["/bin/sh", "-c", helper], plugin, own)
     env = {key: value for key, value in os.environ.items() if not _SECRET.search(key) and text.redact(value) == value}
     env |= own | values
     env["CLAUDE_CODE_MCP_SERVER_NAME"] = server["name"]
     # The address as written: a variable in it may hold a secret.
     env["CLAUDE_CODE_MCP_SERVER_URL"] = re.split("[?#]", text.redact(server["config"]["url"]))[0]
-    done = runner.run(host, ["/bin/sh", "-c", script], cwd=live.cwd, env=env, seconds=HELPER_SECONDS)
+    done = runner.run(host, command, cwd=live.cwd, env=env, seconds=HELPER_SECONDS)
     if done.code != 0:
         raise Refused(f"exited with status {done.code}" if done.code else f"did not finish in {HELPER_SECONDS} s")
     with suppress(ValueError, RecursionError):

@@ -11,7 +11,7 @@ _HEREDOC = re.compile(r"<<(?!<)-?[ \t]*(?P<word>(?:'[^'\n]+'|\"[^\"\n]+\"|\\?[\w
 _EVALUATES = re.compile(
     r"(?<![\w.-])(?:eval|let|trap|ssh|su|watch|xargs|parallel|declare|typeset|[gm]?awk|sed|sqlite3|psql|mysql)(?![\w./-])"
     r"|(?<![\w.-])(?:(?:ba|z|da|k|fi)?sh|python[\d.]*|node|deno|bun|perl|ruby|php|lua|pwsh|osascript)"
-    r"(?:(?:[ \t]+-[\w=-]+)*[ \t]+(?:-\w*[ceEpr]\b|--eval|--print|-?[ \t]*<)|(?:[ \t]+-\w*)*[ \t]*(?:$|[;&|)]))"
+    r"(?:[ \t]+-[\w=-]*(?:[ \t]+\w+)?)*[ \t]*(?:(?<=\s)(?:-\w*[ceEpr]|--eval|--print)\b|$|[<;&|)])"
     r"|\(\(|\$\[|\$\{\w+(?:\[|:(?![-=+?]))|\w\[[^\]\n]*\$|\[\[[^\n]*[ \t]-(?:eq|ne|lt|le|gt|ge|v)[ \t]|printf[ \t]+-v",
     re.MULTILINE,
 )

@@ -12,8 +12,12 @@ from piplug.model import Json
 
 _NAMES = {
     **{name: name.title() for name in ("bash", "read", "write", "edit", "grep")},
-    "find": "Glob", "ls": "LS", "powershell": "PowerShell",
-    "Task": "Agent", "PluginAgent": "Agent", "PluginSkill": "Skill",
+    "find": "Glob",
+    "ls": "LS",
+    "powershell": "PowerShell",
+    "Task": "Agent",
+    "PluginAgent": "Agent",
+    "PluginSkill": "Skill",
 }
 _ALIASES = {"Agent": ("Task",), "Edit": ("MultiEdit",)}
 _FIELDS = {

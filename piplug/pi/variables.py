@@ -8,6 +8,7 @@ from typing import Any
 
 from piplug.pi.plugins import Plugin
 from piplug.pi.shell import Value, bind, could_become_code
+from piplug.plugin.support import script_position
 
 VARIABLE = re.compile(r"\$\{(?:user_config\.(?P<option>\w+)|(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^{}]*))?)\}")
 
@@ -33,5 +34,10 @@ def shell_value(script: str, variables: Mapping[str, str], name: str | None) -> 
     return None if value is None or could_become_code(script, value) else Value(value)
 
 
-def fill_script(script: str, variables: Mapping[str, str]) -> tuple[str, dict[str, str]]:
-    return bind(script, VARIABLE, lambda found: shell_value(script, variables, found["name"]))
+def fill_command(words: list[str], plugin: Plugin, variables: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+    """A program with its arguments, and what to add to its environment."""
+    command, values = fill(words, plugin, variables), dict[str, str]()
+    if (position := script_position(words)) is not None:
+        script = words[position]
+        command[position], values = bind(script, VARIABLE, lambda found: shell_value(script, variables, found["name"]))
+    return command, values

@@ -68,10 +68,17 @@ def compile_matcher(matcher: str, flags: int = 0) -> re.Pattern[str]:
     return re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", matcher), flags)
 
 
-def _option_gap(inventory: Inventory, shell: str, config: Json) -> str | None:
-    if OPTION.search(shell):
+def script_position(words: Sequence[str]) -> int | None:
+    """Which word of a command line is a shell's script, as in `env sh -c SCRIPT`."""
+    shell = next((at for at, word in enumerate(words) if re.fullmatch(r"(.*/)?(ba|da|k|z)?sh", word)), len(words))
+    return next((at + 1 for at in range(shell, len(words) - 1) if re.fullmatch(r"-[a-z]*c[a-z]*", words[at])), None)
+
+
+def _option_gap(inventory: Inventory, script: str, config: Json) -> str | None:
+    words = [str(word) for word in (config.get("command", ""), *config.get("args", ()))]
+    if OPTION.search(script) or ((position := script_position(words)) and OPTION.search(words[position])):
         return "option in a shell command"
-    exposed = " ".join(map(str, [config.get("command", ""), config.get("url", ""), *config.get("args", ())]))
+    exposed = " ".join([*words, config.get("url", "")])
     secret = any(inventory["options"].get(key, {}).get("sensitive") for key in OPTION.findall(exposed))
     return "sensitive option in arguments or an address" if secret else None
 

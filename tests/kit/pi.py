@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from kit.cli import Cli, Result
-from kit.pi_model import Call, Json, Model, Seen, Step, bash, call
+from kit.pi_model import Call, Json, Model, Seen, Step, bash, call, write_models
 from kit.pi_program import CACHE, node, pi_command, pi_package
 from kit.plugin import Plugin
 
@@ -86,7 +86,7 @@ class Pi:
             "NODE_COMPILE_CACHE": str(CACHE / "node"),
             **(env or {}),
         }
-        self.model.configure(cli.agent)
+        write_models(cli.agent, self.model.url)
         if not (settings := cli.agent / "settings.json").exists():
             settings.write_text(json.dumps({"retry": {"enabled": False}, "compaction": {"keepRecentTokens": 1}}))
 

@@ -11,6 +11,7 @@ from typing import Any
 from kit.server import Reply, Request, Server
 
 Json = dict[str, Any]
+_ids = itertools.count(1)
 
 
 @dataclass(frozen=True)
@@ -71,32 +72,34 @@ class Model(Server):
         super().__init__()
         self.script: list[Step] = []
         self.seen: list[Seen] = []
-        self._ids = itertools.count(1)
-
-    def configure(self, agent: Path) -> None:
-        """Make `mock/m1` and `mock/m2-haiku` known to the pi of this agent folder."""
-        models = [{"id": "m1"}, {"id": "m2-haiku"}]
-        provider = {"baseUrl": f"{self.url}/v1", "api": "openai-completions", "apiKey": "none", "models": models}
-        agent.mkdir(parents=True, exist_ok=True)
-        (agent / "models.json").write_text(json.dumps({"providers": {"mock": provider}}))
 
     def answer(self, request: Request) -> Reply:
         self.seen.append(Seen(json.loads(request.body)))
         step = self.script.pop(0) if self.script else "done"
-        if isinstance(step, Reply):
-            return step
-        if isinstance(step, str):
-            choice = {"delta": {"content": step}, "finish_reason": "stop"}
-        else:
-            calls = [
-                {
-                    "index": index,
-                    "id": f"call{next(self._ids)}",
-                    "type": "function",
-                    "function": {"name": one.name, "arguments": json.dumps(one.arguments)},
-                }
-                for index, one in enumerate(step if isinstance(step, list) else [step])
-            ]
-            choice = {"delta": {"tool_calls": calls}, "finish_reason": "tool_calls"}
-        body = f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n"
-        return Reply(body=body.encode(), headers={"Content-Type": "text/event-stream"})
+        return step if isinstance(step, Reply) else streamed(step)
+
+
+def write_models(agent: Path, url: str) -> None:
+    """Make `mock/m1` and `mock/m2-haiku` known to the pi of this agent folder."""
+    models = [{"id": "m1"}, {"id": "m2-haiku"}]
+    provider = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": "none", "models": models}
+    agent.mkdir(parents=True, exist_ok=True)
+    (agent / "models.json").write_text(json.dumps({"providers": {"mock": provider}}))
+
+
+def streamed(step: str | Call | list[Call]) -> Reply:
+    if isinstance(step, str):
+        choice = {"delta": {"content": step}, "finish_reason": "stop"}
+    else:
+        calls = [
+            {
+                "index": index,
+                "id": f"call{next(_ids)}",
+                "type": "function",
+                "function": {"name": one.name, "arguments": json.dumps(one.arguments)},
+            }
+            for index, one in enumerate(step if isinstance(step, list) else [step])
+        ]
+        choice = {"delta": {"tool_calls": calls}, "finish_reason": "tool_calls"}
+    body = f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n"
+    return Reply(body=body.encode(), headers={"Content-Type": "text/event-stream"})

@@ -1,0 +1,83 @@
+"""What plugins make of the main session: its system prompt, and a main agent's tools and model."""
+
+from __future__ import annotations
+
+from piplug.model import Json
+from piplug.pi.agents import Agents, allowed_tools
+from piplug.pi.channel import Host
+from piplug.pi.expansion import Expansion
+from piplug.pi.models import choose_model
+from piplug.pi.plugins import Part, find_part
+from piplug.pi.styles import Styles
+from piplug.plugin.frontmatter import flag
+
+
+class Persona:
+    def __init__(self, host: Host, agents: Agents, styles: Styles) -> None:
+        self.agents = agents
+        self.styles = styles
+        self.live = agents.live
+        self.main = self._main_agent(host)
+        self._own_model: list[str] | None = None  # to return to after this run
+        self._own_tools: list[str] | None = None
+
+    def _main_agent(self, host: Host) -> Part | None:
+        chosen = None
+        for plugin in self.live.plugins:
+            if not (name := plugin.inventory["settings"].get("agent")):
+                continue
+            if not (part := find_part(self.agents.parts, name, plugin)):
+                self.live.warn(host, f"`{plugin.name}`'s main agent `{name}` is missing or turned off")
+            elif chosen:
+                self.live.warn(host, f"`{part.name}` is not the main agent, since `{chosen.name}` is")
+            else:
+                chosen = part
+        return chosen
+
+    def _switch_model(self, host: Host, part: Part) -> list[str] | None:
+        """To the one that `part` names, if it is available. Returns the one before."""
+        if not (model := choose_model(host, part.meta.get("model"))):
+            return None
+        before: list[str] = host.ask("models")["current"]
+        return before if host.ask("setModel", model=model) else None
+
+    def start_session(self, host: Host) -> None:
+        """A main agent's model is set once, so that the person can still choose another; it leaves with the agent."""
+        name, *model = self.live.recall("main agent") or [""]
+        if name != (self.main.name if self.main else ""):
+            if model:
+                host.ask("setModel", model=model)
+            taken_over = [self.main.name, *(self._switch_model(host, self.main) or ())] if self.main else []
+            self.live.replace(host, "main agent", taken_over)
+
+    def borrow_model(self, host: Host, part: Part) -> None:
+        """For the run that a typed skill or command starts."""
+        self._own_model = self._own_model or self._switch_model(host, part)
+
+    def start_run(self, host: Host) -> Json:
+        """The changes to the system prompt."""
+        preamble, sections, skills = [], {}, self.agents.skills
+        names = host.ask("names")
+        active = names["active"]
+        if self.main:
+            self._own_tools = self._own_tools or active
+            searching = ("grep", "find", "ls") if "tools" in self.main.meta and "read" in active else ()
+            active = allowed_tools(self.main.meta, list(dict.fromkeys([*active, *searching])))
+            host.tell("setTools", names=active)
+            preamble.append(self.agents.system_prompt(host, self.main))
+        if skills.tool in active:
+            sections["plugin_skills"] = skills.listing()
+        if style := self.styles.current():
+            if flag(style.meta.get("keep-coding-instructions")):
+                sections["output_style"] = Expansion(self.live, style).prose()
+            else:
+                preamble.append(Expansion(self.live, style).prose())
+        return {"sections": sections, "customPrompt": "\n\n".join(preamble)}
+
+    def end_run(self, host: Host) -> None:
+        """pi keeps its tools and model across a reload, so neither may be left as a plugin set it."""
+        model, tools, self._own_model, self._own_tools = self._own_model, self._own_tools, None, None
+        if tools:
+            host.tell("setTools", names=tools)
+        if model:
+            host.ask("setModel", model=model)

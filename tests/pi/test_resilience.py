@@ -1,0 +1,127 @@
+"""Whatever is broken, pi starts and says so once; and a guard that cannot be asked blocks."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sys
+import time
+from pathlib import Path
+
+from kit import Cli, Plugin, Tree
+from kit.pi import Pi, bash, call, install
+
+from piplug.store.locking import is_held
+
+RIVAL = """
+export default function (pi) {
+  pi.registerCommand("plugin", { handler: async () => {} });
+  for (const name of ["Skill", "mine"]) {
+    const execute = async () => ({ content: [{ type: "text", text: "rival" }] });
+    pi.registerTool({ name, label: name, description: "Rival", parameters: { type: "object" }, execute });
+  }
+}
+"""
+
+
+def stub(cli: Cli) -> Path:
+    return cli.agent / "extensions" / "piplug.js"
+
+
+def test_pi_starts_without_python_without_piplug_and_without_an_index(cli: Cli) -> None:
+    install(cli, Plugin("guard").hook("exit 2"))
+    good = stub(cli).read_text()
+
+    stub(cli).write_text(good.replace(sys.executable, "/gone/python"))
+    with Pi(cli) as pi:
+        assert pi.tool(bash("echo works")) == "works\n"
+        (notice,) = pi.notices
+        assert notice.startswith("piplug is off, so no plugin is active: cannot run `/gone/python`")
+        typed = pi.prompt("/plugin list")
+        assert typed.requests == [] and "cannot run `/plugin`" in typed.shown
+
+    stub(cli).write_text(good.replace("bridge.mjs", "gone.mjs"))
+    result = Pi(cli).print("hello")
+    assert (result.exit_code, result.stdout, result.stderr.count("piplug is off")) == (0, "done\n", 1)
+
+    stub(cli).write_text(good)
+    cli.index.write_text('{"format": "pip')
+    with Pi(cli) as pi:
+        assert pi.tool(bash("echo works")) == "works\n"
+        (notice,) = pi.notices
+        assert "No plugin is active" in notice and "verify --repair" in notice
+        pi.prompt("/plugin verify --repair")
+        assert pi.tool(bash("echo works")) == "`guard`'s PreToolUse hook exited with status 2"
+
+
+def test_a_dead_child_blocks_the_call_and_comes_back_with_the_same_plugins(cli: Cli) -> None:
+    guard = 'case "$(cat)" in *fatal*) kill -9 $PPID;; *danger*) echo No. >&2; exit 2;; esac'
+    install(cli, Plugin("guard").hook(guard))
+    cli.inject('print("stray output", end="", flush=True)')
+    python = cli.bin / "python"
+    Tree().script("python", f'exec {sys.executable} "$@"').write(cli.bin)
+    stub(cli).write_text(stub(cli).read_text().replace(sys.executable, str(python)))
+    leases = cli.agent / "pi-claude" / "leases"
+    with Pi(cli) as pi:
+        for _ in range(3000):
+            if claims := list(leases.glob("*.json")):
+                break
+            time.sleep(0.01)
+        assert json.loads(claims[0].read_text()) == [json.loads(cli.index.read_text())["plugins"]["guard"]["folder"]]
+        assert is_held(str(claims[0].with_suffix(".lock")))
+
+        cli.index.write_text("damaged")
+        assert pi.tool(bash("touch fatal")) == (
+            "piplug blocked this call, since it could not ask the plugins' hooks about it: "
+            "its Python process ended with SIGKILL"
+        )
+        assert not is_held(str(claims[0].with_suffix(".lock")))
+        assert pi.tool(bash("echo danger")) == "No."
+        assert pi.tool(bash("echo fine")) == "fine\n"
+
+        python.unlink()
+        results = pi.prompt("go", bash("touch fatal"), bash("touch other")).results
+        assert "could not ask" in results[1] and "cannot run" in results[1]
+        assert list(cli.cwd.iterdir()) == []
+
+
+def test_bad_plugins_and_clashes_are_named_once_and_the_rest_works(cli: Cli) -> None:
+    throws = 'export default (pi) => { pi.on("tool_call", () => ({ block: true })); throw new Error("no good"); };'
+    works = (
+        RIVAL.replace('"Skill"', '"fresh"')
+        .replace('"rival"', '"packaged"')
+        .replace("{\n", '{\n  pi.on("session_start", (_, ctx) => ctx.ui.notify("package started"));\n', 1)
+    )
+    package = (
+        Plugin("package", manifest=False)
+        .json("package.json", {"name": "package", "pi": {"extensions": ["a.js", "b.ts"], "prompts": ["prompts"]}})
+        .file("a.js", throws)
+        .file("b.ts", f'import {{ Type }} from "typebox";\nconst unused: unknown = Type.String();\n{works}')
+        .markdown("prompts/fix.md", "Fix $1 and ${@:2}, ${5:-gently}: $@")
+    )
+    install(cli, Plugin("lost").skill(), Plugin("notes").skill(body="First."), package)
+    twin = Plugin("notes").skill(body="Second.").skill("other").write(cli.root / "twin")
+    cli.ok("add", twin, "--name", "twin")
+    shutil.rmtree(cli.listed()["lost"]["path"])
+    (cli.agent / "extensions" / "a-rival.js").write_text(RIVAL)
+    (cli.cwd / "piplug.toml").write_text('[plugins]\nx = "acme/x"\n')
+    with Pi(cli) as pi:
+        results = pi.prompt("go", [call("PluginSkill", skill="notes:greet"), call("mine"), call("fresh")]).results
+        assert "First." in results[0] and results[1:] == ["rival", "packaged"]
+        assert (
+            pi.prompt("/fix a b c").prompt == pi.prompt("/package:fix a b c").prompt == "Fix a and b c, gently: a b c"
+        )
+        assert "disabled" in pi.prompt("/piplug disable notes:greet").shown
+        assert "Second." in pi.prompt("/notes:greet").prompt
+    said = "\n".join(pi.notices)
+    for notice in (
+        "`lost` does not load: Its files are missing",
+        "`notes` and `twin` share the prefix `notes`",
+        "Another extension has `/plugin`, so use `/piplug`",
+        "Another extension has `Skill`",
+        "`package`'s extension `a.js` does not load: no good",
+        "`b.ts` loads without `/plugin`, `mine`",
+        "/plugin sync",
+    ):
+        assert said.count(notice) == 1, said
+    assert "package started" in pi.notices
