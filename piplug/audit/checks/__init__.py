@@ -1,0 +1,1 @@
+"""The checks. Each yields faults, and none runs or changes what it reads."""

@@ -1,0 +1,92 @@
+"""What is wrong with a catalog as a whole."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from piplug import names, text
+from piplug.audit.checks.content import scan_metadata
+from piplug.audit.faults import Fault, from_problem
+from piplug.audit.places import CatalogText, Finding, Site
+from piplug.catalog.catalog import Catalog
+from piplug.catalog.marketplaces import rightful_owner
+
+_FIELDS = (
+    *("$schema", "name", "owner", "plugins", "description", "version", "metadata", "renames"),
+    *("allowCrossMarketplaceDependenciesOn", "forceRemoveDeletedPlugins"),
+)
+_SAME_LOOK = str.maketrans("01i5", "olls", "-_.")
+# Below this length, honest names are often one letter apart.
+_SLIP_LENGTH = 8
+
+
+def check_catalog(catalog: Catalog, prefix: str) -> Iterator[Finding]:
+    places = CatalogText(catalog, prefix)
+    if catalog.marketplace["source"]["kind"] != "air":
+        yield from map(Site(None, entry=places.whole).finding, _header(catalog))
+    # The catalog reports the rows that it leaves out in their order, so each can be matched with its text.
+    seen: set[str] = set()
+    left_out = []
+    for name, span in places.rows:
+        usable = isinstance(name, str) and names.is_name(name)
+        if not usable or str(name).lower() in seen:
+            left_out.append(Site(str(name) if usable else None, entry=span))
+        seen.add(str(name).lower() if usable else "")
+    for problem in catalog.problems:
+        site = left_out.pop(0) if problem.broken and left_out else Site(None, entry=places.whole)
+        yield site.finding(from_problem(problem))
+
+
+def _header(catalog: Catalog) -> Iterator[Fault]:
+    document, source = catalog.document, catalog.marketplace["source"]
+    name, owner = document.get("name"), document.get("owner")
+    yield from scan_metadata(json.dumps({**document, "plugins": []}, ensure_ascii=False))
+    if not isinstance(name, str) or not names.is_name(name):
+        yield Fault("schema", "The catalog has no usable `name`, so it cannot be added")
+    # A folder does not say where it will be published.
+    elif not os.path.isabs(source["location"]) and (claimant := rightful_owner(name, source)):
+        yield Fault("schema", f"The name `{name}` belongs to {claimant}", fix="Choose another name")
+    if not isinstance(owner, dict) or not isinstance(owner.get("name"), str):
+        yield Fault("claude-rejects", "Claude Code wants an `owner` with a `name` in the catalog", needle='"owner"')
+    for field in document:
+        if field not in _FIELDS:
+            message = f"`{field}` is not a catalog field that Claude Code defines, and is ignored"
+            yield Fault("claude-ignores", message, needle=f'"{field}"', fix=text.suggest(field, _FIELDS, ""))
+    for old in catalog.renames:
+        if not catalog.renamed(old) and not _is_withdrawn(catalog, old):
+            yield Fault("claude-rejects", f"The renaming of `{old}` leads to no listed plugin", needle=f'"{old}"')
+
+
+def _is_withdrawn(catalog: Catalog, name: object) -> bool:
+    for _ in catalog.renames:
+        name = catalog.renames.get(name, False) if isinstance(name, str) else name
+    return name is None
+
+
+def look_alikes(listed: Sequence[str], established: set[str]) -> dict[str, Fault]:
+    """Each name that resembles an older one. Names meet in a table, as comparing all pairs would be quadratic."""
+    seen: dict[str, str] = {}
+    faults = {}
+    for name in sorted(listed, key=lambda name: name not in established):
+        keys = list(_keys(name))
+        if twin := next((seen[key] for key in keys if key in seen and not _is_series(name, seen[key])), None):
+            faults[name] = Fault("look-alike", f"`{name}` is easily taken for `{twin}`", needle=f'"{name}"')
+        for key in keys:
+            seen.setdefault(key, name)
+    return faults
+
+
+def _keys(name: str) -> Iterator[str]:
+    """Names share a key if they look the same, or if one doubles, drops, adds or swaps an inner letter."""
+    shape = name.lower().translate(_SAME_LOOK).replace("rn", "m").replace("vv", "w")
+    yield shape
+    if len(shape) >= _SLIP_LENGTH:
+        yield from (shape[:at] + shape[at + 1 :] for at in range(1, len(shape) - 1))
+
+
+def _is_series(one: str, other: str) -> bool:
+    """Numbered siblings, such as `python-311` and `python-312`, are told apart on purpose."""
+    return re.sub(r"\d+", "#", one) == re.sub(r"\d+", "#", other) or one.rstrip("0123456789") == other

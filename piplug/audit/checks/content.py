@@ -1,0 +1,101 @@
+"""Reading a plugin's text, and weighing each match by where it stands."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from piplug.audit.checks.context import Role, is_cautioned, is_inert, line_around
+from piplug.audit.checks.invisible import find_invisible
+from piplug.audit.checks.patterns import PATTERNS
+from piplug.audit.faults import Fault
+from piplug.audit.rules import Severity
+from piplug.audit.secrets import excerpt, find_credentials
+from piplug.store.tree import FileFacts
+
+_WINDOW = 1 << 20
+_MOST = 200  # matches of one pattern that are weighed, in one window
+_MEDIA = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"%PDF", b"\x1f\x8b", b"PK\x03\x04", b"\x7fELF", b"wOF", b"RIFF")
+_ESCAPED = re.compile(r"\\u(?i:db40)\\u(?i:(d[cd][0-9a-f]{2}))")
+_HAS_PAYLOAD = re.compile(r"[A-Za-z0-9+/]{12,}={0,2}['\"]?\s*(\||\)|,|$)|(curl|wget) +\S*\s*\S*://|\\x[0-9a-f]{2}")
+
+Match = tuple[str, int, str, Severity]  # the rule, position, message and ceiling
+
+
+def scan_file(root: str, path: str, facts: FileFacts, role: Role) -> Iterator[Fault]:
+    wide = facts.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    binary = facts.head.startswith(_MEDIA) or (b"\0" in facts.head and not wide)
+    # A shell and a model both read on past a strange first line.
+    if binary and role not in (Role.PROMPT, Role.REFERENCE) and not facts.head.startswith(b"#!"):
+        return
+    first = 1
+    with open(f"{root}/{path}", encoding="utf-16" if wide else "utf-8", errors="replace", newline="\n") as file:
+        while content := file.read(_WINDOW):
+            content += file.readline(_WINDOW)
+            if path.endswith(".json") and "\\u" in content:
+                content = _ESCAPED.sub(lambda pair: chr(0xE0000 + int(pair[1], 16) - 0xDC00), content)
+            for rule, position, message, ceiling in _matches(path, content, role):
+                line = first + content.count("\n", 0, position)
+                yield Fault(rule, message, path, "", line, excerpt(content, position), ceiling=ceiling)
+            first += content.count("\n")
+
+
+def scan_command(command: str, file: str, needle: str) -> Iterator[Fault]:
+    for rule, position, message, _ in _suspicious("command", command, Role.COMMAND):
+        yield Fault(rule, message, file, needle, evidence=excerpt(command, position))
+
+
+def scan_metadata(content: str) -> Iterator[Fault]:
+    for rule, position, message, _ in _concealed(content, Role.PROMPT):
+        yield Fault(rule, message, evidence=excerpt(content, position))
+
+
+def _matches(path: str, content: str, role: Role) -> Iterator[Match]:
+    yield from _concealed(content, role)
+    yield from _suspicious(path, content, role)
+
+
+def _concealed(content: str, role: Role) -> Iterator[Match]:
+    """No wording excuses hidden text in what a model is given: an attacker would write that wording too."""
+    usual = _unless_test(role, "error")
+    for rule, position, message in find_invisible(content):
+        shown = role is Role.OTHER and not content.lstrip().startswith("{") and is_cautioned(content, position)
+        yield rule, position, message, "warning" if shown else usual
+    for position, owner in islice(find_credentials(content), _MOST):
+        yield "credential", position, f"This looks like {owner}", usual
+
+
+def _suspicious(path: str, content: str, role: Role) -> Iterator[Match]:
+    for rule, find in PATTERNS:
+        grave = rule == "encoded-payload"
+        # What a README tells a person to do, or a test does, is not something that the plugin does.
+        if not grave and role in (Role.OTHER, Role.TEST):
+            continue
+        for number, (position, message) in enumerate(find(content, role)):
+            if number == _MOST:
+                # Weighing is slow, so a flood of harmless matches ends it, but may not bury the one that follows.
+                yield rule, position, f"{message}, or is mentioned too often to tell", _unless_test(role, "warning")
+                break
+            if ceiling := _weigh(grave, path, content, position, role):
+                yield rule, position, message, ceiling
+
+
+def _unless_test(role: Role, severity: Severity) -> Severity:
+    return "note" if role is Role.TEST else severity
+
+
+def _weigh(grave: bool, path: str, content: str, position: int, role: Role) -> Severity | None:
+    """The most that a match can be, or nothing if it is harmless."""
+    if role is Role.COMMAND:
+        return "error"
+    if role is Role.SCRIPT:
+        return None if is_inert(path, content, position) else "error"
+    if not grave:
+        return None if is_cautioned(content, position) else "error"
+    if not _HAS_PAYLOAD.search("".join(line_around(content, position))):
+        return None
+    if role is Role.TEST or is_cautioned(content, position):
+        return "note"
+    return "error" if role is not Role.OTHER or path.lower().endswith(".md") else "warning"

@@ -1,0 +1,35 @@
+"""What can be said of an entry without fetching it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+from piplug import names
+from piplug.audit.checks.content import scan_command, scan_metadata
+from piplug.audit.faults import Fault, from_problem
+from piplug.install.pipeline import Job
+from piplug.install.policy import is_pinned
+from piplug.model import Json
+
+
+def check_entry(raw: Json) -> Iterator[Fault]:
+    """A model reads descriptions when it searches a catalog."""
+    return scan_metadata(json.dumps(raw, ensure_ascii=False))
+
+
+def check_job(job: Job, own: bool) -> Iterator[Fault]:
+    want = job.want
+    yield from map(from_problem, job.problems)
+    if own:
+        return
+    if want.login:
+        yield Fault("credential", "Its address holds a login", needle='"url"')
+    if want.source["kind"] == "command":
+        command = want.source["location"]
+        yield Fault("command-source", f"Installing it runs `{command}`", needle=command)
+        yield from scan_command(command, "", command)
+    elif not is_pinned(want):
+        moving = {"git": "its default branch", "npm": "the latest version"}.get(want.source["kind"], "the content")
+        follows = f"`{want.ref}`" if want.ref else moving
+        yield Fault("unpinned", f"It follows {follows} of `{names.spell(want.source)}`", needle='"source"')

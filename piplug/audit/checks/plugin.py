@@ -1,0 +1,94 @@
+"""Every check of a plugin whose files are on disk."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+
+from piplug import text
+from piplug.audit.checks.commands import check_commands, declared_commands
+from piplug.audit.checks.content import scan_command, scan_file
+from piplug.audit.checks.context import Roles
+from piplug.audit.checks.files import check_files
+from piplug.audit.faults import Fault, declared_in
+from piplug.audit.rules import SEVERITIES
+from piplug.errors import PiplugError
+from piplug.install.pipeline import Candidate
+from piplug.model import Inventory
+from piplug.net.addresses import check_encrypted
+from piplug.plugin import places
+from piplug.plugin.support import unsupported
+
+
+def check_plugin(candidate: Candidate) -> Iterator[Fault]:
+    tree, inventory = candidate.tree, candidate.inventory
+    assert tree
+    commands = list(declared_commands(inventory))
+    roles = Roles(inventory, [command.text for command in commands])
+    yield from check_commands(tree.root, commands)
+    yield from check_files(tree, roles)
+    found = [fault for command in commands for fault in scan_command(command.text, command.file, command.needle)]
+    for path, facts in tree.files.items():
+        # A catalog beside the plugin is checked entry by entry.
+        if facts.kind != "link" and (declared_in(path) or not candidate.job.origin):
+            found += scan_file(tree.root, path, facts, roles.of(path))
+    yield from _gravest(found)
+    yield from _cleartext(inventory)
+    yield from _overridden(candidate, os.path.isfile(f"{tree.root}/{places.MANIFEST}"))
+    for gap in unsupported(inventory):
+        subject = "".join(gap.split("`")[1:2])
+        subject = subject or gap.partition(" ")[0]
+        yield Fault("pi-unsupported", f"pi cannot use its {gap}", _declaring(inventory, subject), subject)
+
+
+def _gravest(faults: Iterable[Fault]) -> Iterator[Fault]:
+    """One finding for each rule and file: a page that repeats a command is one thing to fix."""
+    groups: dict[tuple[str, str], list[Fault]] = {}
+    for fault in faults:
+        groups.setdefault((fault.rule, fault.file), []).append(fault)
+    for group in groups.values():
+        # A declared command is also met as text in its file, with a line of its own.
+        declared = [fault for fault in group if not fault.line]
+        yield from dict.fromkeys(declared)
+        if not declared:
+            first = min(group, key=lambda fault: (SEVERITIES.index(fault.ceiling), fault.line))
+            others = len({fault.line for fault in group}) - 1
+            yield first._replace(message=first.message + f" (and on {text.count(others, 'more line')})" * bool(others))
+
+
+def _cleartext(inventory: Inventory) -> Iterator[Fault]:
+    remote = [(f"The server `{s['name']}`", s["config"].get("url"), s["file"]) for s in inventory["mcp_servers"]]
+    remote += [(f"A `{hook['event']}` hook", hook["handler"].get("url"), hook["file"]) for hook in inventory["hooks"]]
+    for subject, url, file in remote:
+        scheme, _, rest = (url or "").partition("://")
+        if scheme.lower() in ("http", "ws"):
+            try:
+                # The port and path may hold variables, which no address parser takes.
+                host = rest.partition("/")[0].partition(":$")[0]
+                check_encrypted(f"http://{host}")
+            except PiplugError as error:
+                if error.code == "unsafe-address":
+                    yield Fault("cleartext-server", f"{subject} uses `{url}`", declared_in(file), str(url))
+
+
+def _overridden(candidate: Candidate, has_manifest: bool) -> Iterator[Fault]:
+    entry, listed, own = candidate.job.entry or {}, candidate.job.version, candidate.inventory["version"]
+    if not has_manifest:
+        return
+    if listed and own and listed != own:
+        message = f"The entry says version `{listed}`, but the manifest's `{own}` is the one that counts"
+        yield Fault("claude-ignores", message, needle='"version"')
+    for field in (*places.SERVER_FIELDS, "userConfig", "channels") if entry.get("strict", True) else ():
+        if field in entry:
+            message = f"The entry's `{field}` is ignored, since the plugin has a manifest"
+            yield Fault("claude-ignores", message, needle=f'"{field}"', fix="Move it into `plugin.json`")
+
+
+def _declaring(inventory: Inventory, name: str) -> str:
+    """The file that declares the server, event or component of this name."""
+    servers = (*inventory["mcp_servers"], *inventory["lsp_servers"], *inventory["monitors"])
+    files = [server["file"] for server in servers if server["name"] == name]
+    files += [hook["file"] for hook in inventory["hooks"] if name in (hook["event"], hook["handler"]["type"])]
+    documents = (*inventory["skills"], *inventory["commands"], *inventory["agents"], *inventory["output_styles"])
+    files += [document["path"] for document in documents if document["name"] == name]
+    return declared_in(files[0]) if files else ""

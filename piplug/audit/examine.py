@@ -1,0 +1,218 @@
+"""One entry: through the pipeline, past the checks, and against its earlier self."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from piplug import names
+from piplug.audit.checks.entry import check_entry, check_job
+from piplug.audit.checks.plugin import check_plugin
+from piplug.audit.faults import Fault, from_problem, from_refusal
+from piplug.audit.places import Finding, Site
+from piplug.audit.sandbox import Sandbox
+from piplug.errors import PiplugError, from_os_error
+from piplug.install.changes import change_for
+from piplug.install.pipeline import Candidate, Job
+from piplug.install.policy import check_policy
+from piplug.model import Behaviour, Inventory, Json
+from piplug.plugin import behaviour
+from piplug.plugin.places import MANIFEST
+from piplug.store.snapshot import Listing, list_snapshot
+
+# Checking is all computation, so threads that did it at once would only hold more files in memory.
+_CHECKING = threading.Lock()
+
+
+class Subject(NamedTuple):
+    site: Site
+    job: Job | PiplugError  # an error if its entry cannot be read
+    raw: Json | None = None  # its entry
+    own: bool = True  # its files are part of what was audited
+
+
+class Version(NamedTuple):
+    """What remains of a plugin once its staged files are gone."""
+
+    facts: Json
+    inventory: Inventory | None = None
+    files: Listing | None = None
+    command: str | None = None
+    refusal: str | None = None  # the rule that it broke
+
+
+@dataclass
+class Outcome:
+    name: str
+    status: str = "checked"
+    reason: str | None = None  # why it was skipped
+    facts: Json = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    change: Json | None = None
+    untouched: bool = False  # since the base
+    cached: bool = False
+    needs: list[str] = field(default_factory=list)
+
+    def skip(self, reason: str) -> None:
+        self.status, self.reason = "skipped", self.reason or reason
+
+    def row(self) -> Json:
+        blank: Json = {"digest": None, "description": "", "runs": [], "hosts": [], "provides": {}}
+        return {"name": self.name, "status": self.status, "reason": self.reason, **_facts(None), **blank, **self.facts}
+
+    def inspect(self, site: Site, candidate: Candidate, more: Iterable[Fault] = ()) -> None:
+        """Run the checks on a plugin whose files are on disk."""
+        assert candidate.tree
+        inventory = candidate.inventory
+        with _CHECKING:
+            problems = [problem for problem in candidate.problems if problem not in candidate.job.problems]
+            faults = [*map(from_problem, problems), *check_plugin(candidate), *more]
+            self.findings += [site.finding(fault, candidate.tree.root) for fault in faults]
+        if any(fault.rule == "lfs-pointer" for fault in faults):
+            self.skip("its Git LFS files were not read")
+        self.facts |= {
+            "digest": candidate.digest or None,
+            "version": candidate.version,
+            "commit": candidate.pin.get("commit"),
+            "description": inventory["description"],
+            "runs": behaviour.runs(inventory),
+            "hosts": inventory["hosts"],
+            "provides": dict(Counter(kind for kind, _ in behaviour.documents(inventory))),
+        }
+
+
+def _facts(job: Job | None, candidate: Candidate | None = None) -> Json:
+    return {
+        "source": names.describe(job.want.source) if job else None,
+        "version": candidate.version if candidate else None,
+        "commit": candidate.pin.get("commit") if candidate else None,
+        "digest": candidate.digest if candidate else None,
+    }
+
+
+def _version(subject: Subject, candidate: Candidate | None = None) -> Version:
+    job = subject.job if isinstance(subject.job, Job) else None
+    facts = _facts(job, candidate)
+    if subject.own:
+        facts |= {"source": f"./{subject.site.prefix}", "commit": None}
+    if candidate and candidate.tree:
+        return Version(facts, candidate.inventory, list_snapshot(candidate.tree.snapshot, candidate.digest))
+    return Version(facts, command=job.want.source["location"] if job and job.want.source["kind"] == "command" else None)
+
+
+def read_earlier(sandbox: Sandbox, subject: Subject) -> Version:
+    try:
+        if isinstance(job := subject.job, PiplugError) or (not subject.own and check_policy(sandbox, job)):
+            return _version(subject)
+        with sandbox.caching.staged(job) as candidate:
+            return _version(subject, candidate)
+    except Exception as cause:
+        return _version(subject)._replace(refusal=_refusal(subject, _as_refusal(cause)).rule)
+
+
+def _refusal(subject: Subject, error: PiplugError) -> Fault:
+    fault = from_refusal(error)
+    in_folder = isinstance(subject.job, Job) and subject.job.want.source["kind"] == "folder"
+    return fault._replace(rule="missing-path") if in_folder and fault.rule == "dead-source" else fault
+
+
+def difference(name: str, old: Version | None, new: Version | None) -> Json:
+    """A version that could not be read gives no grounds to say that something was lost."""
+
+    def command(version: Version | None, other: Version | None) -> list[Behaviour]:
+        changed = version and version.command and version.command != (other and other.command)
+        return [{"kind": "source", "name": name, "detail": str(version.command)}] if version and changed else []
+
+    before = old if old and (not new or new.inventory) else Version({})
+    after = new or Version({})
+    view = behaviour.compare(before.inventory, after.inventory, before.files or {}, after.files or {})
+    return {
+        "name": name,
+        "status": "added" if not old else "updated" if new else "removed",
+        **view,
+        "added": command(new, old) + view["added"],
+        "removed": command(old, new) + view["removed"],
+        "before": old and old.facts,
+        "after": new and new.facts,
+        "unread": [side for side, version in (("before", old), ("after", new)) if version and not version.inventory],
+    }
+
+
+def unbumped(version: str | None, earlier: str | None) -> list[Fault]:
+    fault = Fault("no-version-bump", f"Its files changed, but the version is still `{version}`", needle='"version"')
+    return [fault] if version and version == earlier else []
+
+
+def check_dependencies(sandbox: Sandbox, site: Site, candidate: Candidate, outcome: Outcome) -> None:
+    if not candidate.inventory["dependencies"]:
+        return
+    if not candidate.job.origin:
+        return outcome.skip("its dependencies can be checked only through its marketplace")
+    from piplug.install.dependencies import complete
+
+    try:
+        complete(sandbox, [change_for(candidate, None)])
+    except PiplugError as error:
+        cause = error.__cause__ if isinstance(error.__cause__, PiplugError) else error
+        if cause.code == "offline":
+            outcome.skip("a dependency was not fetched, since piplug is offline")
+        elif unknown := cause.details.get("unknown_marketplace"):
+            outcome.skip(f"it needs a plugin from `{unknown}`, which is not one of your marketplaces")
+        else:
+            fault = from_refusal(error)
+            if not (candidate.job.entry or {}).get("dependencies"):
+                fault = fault._replace(file=MANIFEST)
+            outcome.status = "failed"
+            outcome.findings.append(site.finding(fault, candidate.tree and candidate.tree.root))
+    return None
+
+
+def examine(sandbox: Sandbox, subject: Subject, earlier: Subject | None, *, compares: bool) -> Outcome:
+    site, job = subject.site, subject.job
+    outcome = Outcome(site.plugin or "", facts=_version(subject).facts)
+    old = read_earlier(sandbox, earlier) if earlier else None
+    same_entry = earlier is not None and earlier.raw == subject.raw
+    new = _version(subject)
+    outcome.findings += map(site.finding, check_entry(subject.raw or {}))
+    try:
+        if isinstance(job, PiplugError):
+            raise job
+        outcome.findings += map(site.finding, check_job(job, subject.own))
+        if refusal := check_policy(sandbox, job):
+            raise refusal
+        with sandbox.caching.staged(job) as candidate:
+            outcome.name, site = candidate.name, site._replace(plugin=candidate.name)
+            outcome.needs = [need["name"].lower() for need in candidate.inventory["dependencies"]]
+            if old and same_entry and old.facts["digest"] == candidate.digest:
+                return Outcome(outcome.name, untouched=True, needs=outcome.needs)
+            new = _version(subject, candidate) if compares else new
+            moved = old and old.facts["digest"] not in (None, candidate.digest)
+            outcome.inspect(site, candidate, unbumped(candidate.version, old.facts["version"]) if old and moved else ())
+            outcome.cached = bool(candidate.pin) and not candidate.learned
+            names.check_name(candidate.name)
+            check_dependencies(sandbox, site, candidate, outcome)
+    except Exception as cause:  # Even a fault of piplug's own must not let one entry hide the rest.
+        error = _as_refusal(cause)
+        if error.code == "offline":
+            outcome.skip("it was not fetched, since piplug is offline")
+        elif "command" in error.details:
+            outcome.skip("it comes from a command, which an audit never runs")
+        elif old and same_entry and old.refusal == _refusal(subject, error).rule:
+            return Outcome(outcome.name, untouched=True)
+        else:
+            outcome.status = "failed"
+            outcome.findings.append(site.finding(_refusal(subject, error)))
+    if compares:
+        outcome.change = difference(outcome.name, old, new)
+    return outcome
+
+
+def _as_refusal(cause: Exception) -> PiplugError:
+    if isinstance(cause, PiplugError):
+        return cause
+    if isinstance(cause, OSError):
+        return from_os_error(cause)
+    return PiplugError("damaged", f"piplug failed while reading it: {cause!r}", "Report this to piplug's authors")

@@ -1,0 +1,62 @@
+"""What a check finds, and the installer's own complaints in the same terms."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from piplug.audit.rules import RULES, Severity
+from piplug.catalog.catalog import FILE
+from piplug.errors import PiplugError
+from piplug.model import Problem
+
+
+class Fault(NamedTuple):
+    rule: str
+    message: str
+    file: str = ""  # within the plugin; nothing for its marketplace entry
+    needle: str = ""  # text that marks the place, if the line is not known
+    line: int = 0
+    evidence: str = ""
+    fix: str = ""
+    ceiling: Severity = "error"  # the most that its context allows
+
+
+_REFUSALS = {
+    **dict.fromkeys(("bad-catalog", "bad-manifest", "invalid-name", "invalid-spec", "ambiguous"), "schema"),
+    **dict.fromkeys(("not-found", "network", "auth"), "dead-source"),
+    **dict.fromkeys(("integrity", "tag-moved"), "checksum"),
+    "unpinned-ref": "dead-pin",
+    "unsupported": "unsupported-source",
+}
+_PROBLEMS = {
+    **dict.fromkeys(("unknown-field", "unknown-event"), "claude-ignores"),
+    "entry-name": "schema",
+    "strict-conflict": "claude-rejects",
+    "ignored-headers": "pi-unsupported",
+}
+
+
+def from_refusal(error: PiplugError) -> Fault:
+    details = error.details
+    rule = _REFUSALS.get(error.code, error.code if error.code in RULES else "unreadable")
+    needle = str(details.get("missing_commit") or details.get("missing_ref") or "")
+    if needle:
+        rule = "dead-pin"
+    elif "missing_path" in details:
+        rule, needle = "missing-path", details["missing_path"]
+    needle = needle or ('"dependencies"' if rule == "dependency" else '"source"')
+    # The installer's hints speak to someone who installs; only a suggested spelling helps an author.
+    fix = error.hint if error.hint.startswith("Did you mean") else ""
+    return Fault(rule, error.message, details.get("file", ""), needle, details.get("line", 0), fix=fix)
+
+
+def from_problem(problem: Problem) -> Fault:
+    rule = _PROBLEMS.get(problem.rule, problem.rule)
+    if rule not in RULES or (problem.broken and RULES[rule].severity != "error"):
+        rule = "broken-component" if problem.broken else "left-out"
+    return Fault(rule, problem.message[:1].upper() + problem.message[1:], declared_in(problem.file), problem.needle)
+
+
+def declared_in(file: str) -> str:
+    """The inventory names the catalog's file for whatever an entry declares."""
+    return "" if file == FILE else file

@@ -1,0 +1,115 @@
+"""Markdown that fits a pull-request comment."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from piplug import text
+from piplug.audit.formats import wording
+from piplug.model import Json
+
+LIMIT = 60_000  # bytes; GitHub refuses a comment of more than 65,536
+_LISTED = ("script", "host", "skill", "command", "agent", "output-style")
+_NAMES = 12
+_ITEMS = 40
+_WIDTH = 300
+
+
+def _entities(content: str) -> str:
+    return re.sub(r"[&<>\\`*_\[\]|~!@#$]|:(?=//)|(?<=www)\.", lambda found: f"&#{ord(found[0])};", content)
+
+
+def code(content: str) -> str:
+    """Inside code, GitHub makes no link and notifies nobody."""
+    content = text.shorten(content, _WIDTH)
+    if re.search(r"[<>`|]|\]\(", content):
+        return f"<code>{_entities(content)}</code>"
+    return f"`{content}`" if content else ""
+
+
+def prose(content: str) -> str:
+    """A message, whose names are in backticks. Outside text may hold backticks too, so no part is trusted."""
+
+    def plain(word: str) -> str:
+        return code(word) if re.search(r"[@#]|://|www\.|^:\w+:", word) else _entities(word)
+
+    parts = content.split("`")
+    written = (code(part) if at % 2 else " ".join(map(plain, part.split(" "))) for at, part in enumerate(parts))
+    # Two spans that touch would read as one with a longer fence.
+    return re.sub("``", "` `", "".join(written))
+
+
+def _names(names: Sequence[str]) -> str:
+    rest = f" and {len(names) - _NAMES:,} more" if len(names) > _NAMES else ""
+    return ", ".join(map(code, names[:_NAMES])) + rest
+
+
+def _items(verb: str, items: Sequence[Json]) -> Iterator[str]:
+    single = [item for item in items if item["kind"] not in _LISTED]
+    yield from (f"- {verb} {item['kind']} {code(wording.behaviour(item))}" for item in single[:_ITEMS])
+    if len(single) > _ITEMS:
+        yield f"- {verb} {len(single) - _ITEMS:,} more things that run"
+    for kind in _LISTED:
+        if names := [item["name"] for item in items if item["kind"] == kind]:
+            yield f"- {verb} {kind}{'s' * (len(names) > 1)} {_names(names)}"
+
+
+def _change(change: Json) -> str:
+    lines = [f"#### {code(change['name'])} {prose(wording.movement(change))}", ""]
+    lines += [*_items("**Gains**", change["added"]), *_items("Loses", change["removed"])]
+    if change["scripts"]:
+        lines.append(f"- **Changes** scripts {_names(change['scripts'])}")
+    if files := wording.other_files(change):
+        lines.append(f"- Changes {text.count(len(files), 'file')}: {_names(files)}")
+    return "\n".join([*lines, *(f"- {prose(note)}" for note in wording.caveats(change)), ""])
+
+
+def _finding(finding: Json) -> str:
+    subject = f" in {code(finding['plugin'])}" if finding["plugin"] else ""
+    lines = [
+        f"- **{finding['rule']}**{subject}: {prose(finding['message'])}",
+        f"  - At {code(wording.place(finding))}" + (f": {code(finding['evidence'])}" if finding["evidence"] else ""),
+        f"  - Reason: {prose(finding['reason'])}" if "reason" in finding else f"  - Fix: {prose(finding['fix'])}",
+    ]
+    return "\n".join(lines)
+
+
+def _weight(change: Json) -> tuple[bool, bool]:
+    return not any(item["kind"] not in _LISTED for item in change["added"]), not change["scripts"]
+
+
+def render(result: Json) -> str:
+    """The sections come in the order of their importance, and the last are cut first."""
+
+    def findings(severity: str) -> list[str]:
+        return [_finding(finding) for finding in result["findings"] if finding["severity"] == severity]
+
+    errors = findings("error")
+    changes = [_change(change) for change in sorted(result["changes"], key=_weight)]
+    sections = {
+        "Errors": errors,
+        "Not read": [f"- {prose(line)}" for line in wording.skipped(result)],
+        "Changes in behaviour": changes,
+        "Warnings": findings("warning"),
+        "Suppressed": [_finding(finding) for finding in result["suppressed"]],
+        "Notes": findings("note"),
+    }
+    verdict = "passed" if result["ok"] else "failed"
+    lines = [f"## Audit of {code(result['target'])} {verdict}", "", wording.summary(result)]
+    room = LIMIT - 2000  # for the headings, and the lines that say what was cut
+    for title, blocks in sections.items():
+        if not blocks:
+            continue
+        # However many errors there are, they leave room for what changed.
+        floor = room // 2 if blocks is errors and changes else 0
+        shown = []
+        for block in blocks:
+            if room - (size := len(block.encode()) + 1) < floor:
+                break
+            room -= size
+            shown.append(block)
+        if cut := len(blocks) - len(shown):
+            shown += ["", f"{cut:,} more did not fit; the JSON and HTML reports have them all."]
+        lines += ["", f"### {title} ({len(blocks):,})", "", *shown]
+    return "\n".join(lines).rstrip() + "\n"

@@ -1,0 +1,64 @@
+"""SARIF 2.1.0, for code scanning."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from urllib.parse import quote
+
+from piplug.audit.formats import wording
+from piplug.audit.rules import RULES
+from piplug.documents import fingerprint
+from piplug.model import Json
+from piplug.version import __version__
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+
+def _message(content: str) -> Json:
+    """In SARIF's plain text, brackets make a link and braces a placeholder."""
+    return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", content).replace("{", "{{").replace("}", "}}")}
+
+
+def _result(finding: Json, root: str) -> Json:
+    # A viewer can show only files of the checkout, so what is wrong elsewhere is pinned to its entry.
+    place = finding["entry"] or finding
+    message = f"{finding['plugin']}: {finding['message']}" if finding["plugin"] else finding["message"]
+    if finding["entry"]:
+        message += f" (at {wording.place(finding)})"
+    region = {"startLine": place["line"]}
+    if finding["evidence"] and not finding["entry"]:
+        region["snippet"] = {"text": finding["evidence"]}
+    uri = quote(posixpath.normpath(posixpath.join(root, place["file"])))
+    identity = fingerprint(*(finding[key] for key in ("rule", "plugin", "file", "message")))
+    return {
+        "ruleId": finding["rule"],
+        "ruleIndex": list(RULES).index(finding["rule"]),
+        "level": finding["severity"],
+        "message": _message(f"{message.rstrip('.')}. Fix: {finding['fix']}"),
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
+        "partialFingerprints": {"piplug/v1": identity[:32]},
+        **({"suppressions": [{"kind": "external", "justification": finding["reason"]}]} if "reason" in finding else {}),
+    }
+
+
+def render(result: Json) -> str:
+    rules = [
+        {
+            "id": name,
+            "shortDescription": _message(rule.summary),
+            "fullDescription": _message(rule.reason),
+            "help": _message(rule.fix),
+            "defaultConfiguration": {"level": rule.severity},
+        }
+        for name, rule in RULES.items()
+    ]
+    skipped = [{"level": "warning", "message": _message(f"Skipped {line}")} for line in wording.skipped(result)]
+    run = {
+        "tool": {"driver": {"name": "piplug", "version": __version__, "rules": rules}},
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": skipped}],
+        "results": [_result(finding, result["root"]) for finding in (*result["findings"], *result["suppressed"])],
+        "properties": {"summary": result["summary"], "changes": result["changes"]},
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"

@@ -1,0 +1,70 @@
+"""The sentences that several formats share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from piplug import text
+from piplug.audit.rules import SEVERITIES
+from piplug.model import Json
+
+
+def summary(result: Json) -> str:
+    counts = result["summary"]
+    entries = [f"{counts[status]:,} {status}" for status in ("checked", "failed", "skipped")]
+    if result["base"]:
+        entries.append(f"{counts['unchanged']:,} unchanged since {result['base'][:7]}")
+    findings = [text.count(counts[severity], severity) for severity in SEVERITIES]
+    if counts["suppressed"]:
+        findings.append(f"{counts['suppressed']:,} suppressed")
+    shard = "" if result["shard"] == "1/1" else f"Shard {result['shard']}: "
+    return f"{shard}{', '.join(entries)}; {', '.join(findings)}"
+
+
+def place(finding: Json) -> str:
+    where = f"{finding['file']}:{finding['line']}"
+    return f"{where} in {finding['source']}" if finding["source"] else where
+
+
+def skipped(result: Json) -> Iterator[str]:
+    """One line for each reason."""
+    reasons: dict[str, list[str]] = {}
+    for entry in result["entries"]:
+        if entry["status"] == "skipped":
+            reasons.setdefault(entry["reason"], []).append(entry["name"])
+    return (f"{text.listing(names, 5)}: {reason}" for reason, names in reasons.items())
+
+
+def _label(version: Json) -> str:
+    exact = (version["commit"] or (version["digest"] or "").removeprefix("sha256:"))[:7]
+    return f"{version['version']} ({exact})" if version["version"] and exact else exact or "unread"
+
+
+def movement(change: Json) -> str:
+    before, after = change["before"], change["after"]
+    if before and after:
+        return f"{_label(before)} → {_label(after)}"
+    return f"is new, at {_label(after)}" if after else "is removed"
+
+
+def caveats(change: Json) -> Iterator[str]:
+    before, after = change["before"], change["after"]
+    if before and after and before["source"] and after["source"] and before["source"] != after["source"]:
+        yield f"Its files now come from `{after['source']}`, not `{before['source']}`"
+    if "after" in change["unread"]:
+        yield "The new version was not read, so what it gains is unknown"
+    elif "before" in change["unread"]:
+        yield "The old version was not read" + (", so all of the new one is listed as gained" if after else "")
+    elif not (change["added"] or change["removed"] or change["files"]):
+        yield "Only its entry changed; it does the same"
+
+
+def behaviour(item: Json) -> str:
+    return f"{item['name']}: {item['detail']}" if item["detail"] else str(item["name"])
+
+
+def other_files(change: Json) -> list[str]:
+    """The changed files that are not already listed as scripts."""
+    scripts = {item["name"] for item in (*change["added"], *change["removed"]) if item["kind"] == "script"}
+    scripts.update(change["scripts"])
+    return [path for path in change["files"] if path not in scripts]

@@ -1,0 +1,87 @@
+"""`--installed`: the plugins that are in use here, read where they lie."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from piplug import names, text
+from piplug.audit.examine import Outcome, unbumped
+from piplug.audit.faults import Fault, from_refusal
+from piplug.audit.places import Site
+from piplug.audit.request import Request
+from piplug.errors import PiplugError
+from piplug.install.dependencies import fits
+from piplug.install.fetching import recorded_job
+from piplug.install.graph import Graph
+from piplug.install.pipeline import Candidate, Job
+from piplug.install.policy import check_policy
+from piplug.install.session import Session
+from piplug.model import Record
+from piplug.parallel import run_each
+from piplug.plugin.inventory import inspect, survey_folder
+from piplug.sources.base import browse
+from piplug.store.snapshot import measure_drift
+from piplug.store.tree import Tree
+
+
+def audit_installed(session: Session, request: Request) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+    for scope in session.visible_scopes():
+        session.turn_to(scope.key)
+        graph = Graph(scope.plugins.values())
+        records = request.share([scope.plugins[name] for name in sorted(scope.plugins, key=str.lower)])
+        outcomes += run_each(lambda record, graph=graph: _examine(session, graph, record), records)  # type: ignore[misc]
+        for name in scope.damaged["plugins"] if request.leads else ():
+            fault = Fault("unreadable", "Its record is damaged", fix="Run `piplug verify --repair`")
+            outcomes.append(Outcome(name, "failed", findings=[Site(name, "index.json").finding(fault)]))
+    return outcomes
+
+
+def _examine(session: Session, graph: Graph, record: Record) -> Outcome:
+    name, root = record["name"], session.layout.tree(record["folder"])
+    site = Site(name, record["folder"])
+    outcome = Outcome(name, facts={"source": names.spec_of(record), "scope": session.scope.label})
+    try:
+        if not os.path.isdir(root):
+            raise PiplugError("damaged", "Its folder is gone; `piplug verify --repair` restores it", "")
+        job = recorded_job(session, record)
+        files = survey_folder(root)
+        problems = inspect(root, files, record["entry"], name).problems
+        tree = Tree(root, "", record["digest"], files)
+        # What loads is the inventory that was accepted, whatever the files now declare.
+        candidate = Candidate(
+            job, name, record["pin"], tree.digest, record["version"], record["inventory"], problems, tree
+        )
+        outcome.inspect(site, candidate, [*_state(session, graph, record, job), *_still_served(session, record, job)])
+    except PiplugError as error:
+        outcome.status = "failed"
+        outcome.findings.append(site.finding(from_refusal(error)))
+    return outcome
+
+
+def _state(session: Session, graph: Graph, record: Record, job: Job) -> Iterator[Fault]:
+    layout = session.layout
+    drift = measure_drift(layout.tree(record["folder"]), record["digest"], layout.snapshot(record["digest"]))
+    if paths := [*drift.worth_keeping, *drift.missing]:
+        yield Fault("modified", f"These files are not as they were installed: {text.listing(paths)}", paths[0], line=1)
+    if refusal := check_policy(session, job):
+        yield from_refusal(refusal)
+    if record["pin"].get("unpinned"):
+        yield Fault("unpinned", "Its entry is unpinned, so each update takes whatever is newest")
+    for last in record["previous"][:1]:
+        yield from unbumped(record["version"], last["version"]) if last["digest"] != record["digest"] else ()
+    for need in record["inventory"]["dependencies"]:
+        provider = graph.provider(need)
+        if not provider or not fits(provider, [need["range"]] if "range" in need else []):
+            message = f"It needs `{need['name']}`, which is {'out of range' if provider else 'not installed'}"
+            yield Fault("dependency", message, needle=need["name"], fix=f"Run `piplug update {record['name']}`")
+
+
+def _still_served(session: Session, record: Record, job: Job) -> Iterator[Fault]:
+    if record["source"]["kind"] == "git" and "commit" in record["pin"] and not check_policy(session, job):
+        try:
+            browse(job.want, record["pin"], session.fetcher)
+        except PiplugError as error:
+            if error.code != "offline":
+                yield Fault("source-gone", error.message)

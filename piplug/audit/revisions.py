@@ -1,0 +1,84 @@
+"""`--base`: the same marketplace or plugin at an earlier revision."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from piplug.audit.sandbox import Sandbox
+from piplug.audit.targets import Target, open_target
+from piplug.errors import PiplugError
+from piplug.install.session import ancestors
+from piplug.model import Source
+from piplug.sources.base import Want, browse, reader
+from piplug.sources.spec import Direct, check_ref, is_repository, with_path
+from piplug.sources.view import read_document
+
+
+def checkout_of(path: str) -> str | None:
+    return next((folder for folder in ancestors(path) if is_repository(folder)), None)
+
+
+class Revision(NamedTuple):
+    location: str  # a checkout, or a repository's address
+    commit: str
+    login: str = ""
+
+    def read(self, sandbox: Sandbox, path: str) -> bytes | None:
+        want = Want({"kind": "git", "location": self.location}, login=self.login)
+        return read_document(browse(want, {"commit": self.commit}, sandbox.fetcher), path)
+
+    def inner(self, path: str) -> str | None:
+        """A path on this machine as the repository spells it, if it is inside."""
+        if not os.path.isabs(self.location) or os.path.commonpath([self.location, path]) != self.location:
+            return None
+        return path[len(self.location) :].replace(os.sep, "/").strip("/")
+
+    def earlier(self, sandbox: Sandbox, target: Target) -> Target:
+        now = target.source
+        source: Source = {"kind": "git", "location": self.location}
+        if now["kind"] == "air":
+            source = {**now, "location": "file://" * os.path.isabs(self.location) + self.location}
+            source.pop("path", None)
+        above = (
+            self.inner(os.path.realpath(now["location"].removeprefix("file://")))
+            if os.path.isabs(self.location)
+            else ""
+        )
+        source = with_path(with_path(source, above or ""), now.get("path", ""))
+        found = open_target(sandbox, Direct(source, self.commit, self.login))
+        return found._replace(prefix=target.prefix, only=target.only)
+
+
+def find_revision(sandbox: Sandbox, target: Target, spelling: str) -> Revision:
+    location = target.source["location"].removeprefix("file://")
+    if target.source["kind"] not in ("git", "folder", "air"):
+        raise PiplugError("usage", "`--base` applies only to a git repository or a folder in one", "Leave it out")
+    if not os.path.isabs(location):
+        want = Want({"kind": "git", "location": location}, check_ref(spelling), rule="entry", login=target.login)
+        return Revision(location, reader(want.source).resolve(want, sandbox.fetcher)["commit"], target.login)
+    if not (checkout := checkout_of(location)):
+        raise PiplugError("usage", f"`--base` needs git history, and `{location}` is in no checkout", "Leave it out")
+    return Revision(checkout, _local_commit(checkout, spelling))
+
+
+def _local_commit(checkout: str, spelling: str) -> str:
+    from dulwich.objects import Commit, Tag
+    from dulwich.objectspec import parse_object
+    from dulwich.repo import Repo
+
+    try:
+        with Repo(checkout) as repo:
+            found = parse_object(repo, spelling.encode())
+            while isinstance(found, Tag):
+                found = repo[found.object[1]]
+    except Exception as error:  # dulwich has no common base class for a revision that it cannot find
+        raise _no_revision(checkout, spelling) from error
+    if not isinstance(found, Commit):
+        raise _no_revision(checkout, spelling)
+    return found.id.decode()
+
+
+def _no_revision(checkout: str, spelling: str) -> PiplugError:
+    hint = "Check the spelling; in a shallow clone, fetch it first with `git fetch --depth=1 origin <revision>`"
+    return PiplugError("not-found", f"`{checkout}` has no commit `{spelling}`", hint)

@@ -1,0 +1,182 @@
+"""All the entries of what was named: which to examine, and in what company."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from piplug import names
+from piplug.audit.checks.catalog import check_catalog, look_alikes
+from piplug.audit.examine import Outcome, Subject, check_dependencies, difference, examine, read_earlier
+from piplug.audit.faults import from_refusal
+from piplug.audit.places import CatalogText, Finding, Site, Span
+from piplug.audit.request import Request
+from piplug.audit.sandbox import Sandbox, onward_reach
+from piplug.audit.targets import Target
+from piplug.catalog.catalog import FILE
+from piplug.catalog.entries import read_offer
+from piplug.errors import PiplugError
+from piplug.install.pipeline import Job, job_of
+from piplug.install.policy import Policy
+from piplug.install.session import Session
+from piplug.model import Json
+from piplug.net.addresses import Reach
+from piplug.parallel import WORKERS, attempt_each
+from piplug.sources.base import reader
+from piplug.store.layout import Layout
+from piplug.store.paths import join
+
+T = TypeVar("T")
+
+# A session keeps what it has fetched, so a new one takes over after this many sources.
+BATCH = 150
+
+
+class Pair(NamedTuple):
+    """An entry now, and at the base."""
+
+    now: Subject | None
+    before: Subject | None
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [subject.job for subject in self if subject and isinstance(subject.job, Job)]
+
+    @property
+    def location(self) -> str:
+        return next((job.want.source["location"] for job in self.jobs), "")
+
+
+class Survey:
+    def __init__(self, user: Session, request: Request, cache: Layout, policies: Sequence[Policy]) -> None:
+        self.user = user
+        self.request = request
+        self.cache = cache
+        self.policies = policies
+        self.outcomes: list[Outcome] = []
+        self.findings: list[Finding] = []  # those that are no examined entry's
+        self.removals: list[Json] = []
+        self.unchanged = 0
+
+    def add(self, target: Target, base: Target | None) -> None:
+        subjects = self._subjects(target)
+        pairs = [Pair(subject, None) for subject in subjects.values()]
+        altered: set[str] = set()
+        if base:
+            earlier = self._subjects(base)
+            renamed = {(target.catalog and target.catalog.renamed(name)) or name: name for name in earlier}
+            pairs = [
+                Pair(now, earlier.get(name) or earlier.get(renamed.get(name, name))) for name, now in subjects.items()
+            ]
+            kept = {id(pair.before) for pair in pairs}
+            gone = [] if target.broken else [subject for subject in earlier.values() if id(subject) not in kept]
+            altered = {str(subject.site.plugin).lower() for subject in gone}
+            if self.request.leads:
+                self.removals += self._each(target, [Pair(None, subject) for subject in gone], _removal)
+        # With the same entry, a plugin from elsewhere has the same pin, and is not even fetched.
+        open_pairs = [p for p in pairs if not (p.now and p.before and not p.now.own and p.now.raw == p.before.raw)]
+        mine = self.request.share(open_pairs)
+
+        def work(sandbox: Sandbox, pair: Pair) -> Outcome:
+            assert pair.now
+            return examine(sandbox, pair.now, pair.before, compares=base is not None)
+
+        outcomes = self._each(target, mine, work)
+        changed = [outcome for outcome in outcomes if not outcome.untouched]
+        self.outcomes += changed
+        self.unchanged += len(outcomes) - len(changed) + (len(pairs) - len(open_pairs)) * self.request.leads
+        altered |= {outcome.name.lower() for outcome in changed}
+        affected = [p for p, o in zip(mine, outcomes, strict=True) if o.untouched and not altered.isdisjoint(o.needs)]
+        self.findings += itertools.chain.from_iterable(self._each(target, affected, _dependent))
+        self._check_catalog(target, base, [subjects[outcome.name] for outcome in changed if outcome.name in subjects])
+
+    def _check_catalog(self, target: Target, base: Target | None, examined: Sequence[Subject]) -> None:
+        if target.broken and self.request.leads:
+            file = join(target.prefix, FILE)
+            fault = from_refusal(target.broken)._replace(file="")
+            self.findings.append(Site(None, entry=Span(file, "")).finding(fault))
+        if not target.catalog:
+            return
+        alike = look_alikes(list(target.catalog.entries), set(base.catalog.entries) if base and base.catalog else set())
+        self.findings += [s.site.finding(alike[str(s.site.plugin)]) for s in examined if s.site.plugin in alike]
+        if self.request.leads and not target.only:
+            known = list(check_catalog(base.catalog, base.prefix)) if base and base.catalog else []
+            old = {(finding["rule"], finding["message"]) for finding in known}
+            found = check_catalog(target.catalog, target.prefix)
+            self.findings += [finding for finding in found if (finding["rule"], finding["message"]) not in old]
+
+    def _subjects(self, target: Target) -> dict[str, Subject]:
+        """By entry name; the plugin that the target itself is has none."""
+        subjects = {}
+        if catalog := target.catalog:
+            places = CatalogText(catalog, target.prefix)
+            reach = onward_reach(self.user)
+            for name, raw in catalog.entries.items():
+                site = Site(name, target.prefix, entry=places.entry(name))
+                try:
+                    job = job_of(read_offer(catalog, raw, Reach.LOCAL, reach))
+                except PiplugError as error:
+                    subjects[name] = Subject(site, error, raw, own=False)
+                    continue
+                own = isinstance(raw["source"], str) or job.want.source["kind"] == "air"
+                subjects[name] = Subject(_site(site, target, job, own), job, raw, own)
+        if target.job:
+            name = os.path.basename(target.source.get("path") or target.source["location"])
+            subjects[""] = Subject(_site(Site(name, target.prefix), target, target.job, own=True), target.job)
+        only = target.only
+        return subjects if only is None else {name: subjects[name] for name in subjects if name == only}
+
+    def _each(self, target: Target, pairs: Sequence[Pair], work: Callable[[Sandbox, Pair], T]) -> list[T]:
+        results: dict[int, T] = {}
+        for batch in _batches(pairs):
+            sandbox = Sandbox(self.user, self.cache, self.policies, target.catalog)
+            for job in (job for position in batch for job in pairs[position].jobs):
+                sandbox.fetcher.expect(job.want.source)
+                reader(job.want.source)  # imported here, once, and not by every thread at the same time
+
+            def one(position: int, sandbox: Sandbox = sandbox) -> None:
+                results[position] = work(sandbox, pairs[position])
+                self.user.ui.progress(f"Auditing: {len(results)} of {len(pairs)}")
+
+            # Threads only help while they wait for a server.
+            waits = not self.user.options.offline and not all(os.path.isabs(pairs[at].location) for at in batch)
+            with sandbox.cleanup:
+                for error in filter(None, attempt_each(one, batch, WORKERS if waits else 1)):
+                    raise error
+        return [results[position] for position in range(len(pairs))]
+
+
+def _site(site: Site, target: Target, job: Job, own: bool) -> Site:
+    source, path = job.want.source, job.want.source.get("path", "")
+    if source["kind"] == "air":
+        folder = source["location"] if os.path.isabs(source["location"]) else None
+        return site._replace(source=f"air:#{source.get('select', '')}", indexes=folder)
+    if own:
+        return site._replace(prefix=join(target.prefix, path[len(target.source.get("path", "")) :].strip("/")))
+    return site._replace(prefix=path, source=names.spell(source))
+
+
+def _batches(pairs: Sequence[Pair]) -> Iterator[list[int]]:
+    """Positions in `pairs`. A repository's entries stay together, so that it is fetched once."""
+    groups: dict[str, list[int]] = {}
+    for position, pair in enumerate(pairs):
+        groups.setdefault(pair.location, []).append(position)
+    ordered = list(groups.values())
+    for start in range(0, len(ordered), BATCH):
+        yield [position for group in ordered[start : start + BATCH] for position in group]
+
+
+def _removal(sandbox: Sandbox, pair: Pair) -> Json:
+    assert pair.before
+    return difference(str(pair.before.site.plugin), read_earlier(sandbox, pair.before), None)
+
+
+def _dependent(sandbox: Sandbox, pair: Pair) -> list[Finding]:
+    """A plugin that did not change can still be broken by a change to one that it needs."""
+    assert pair.now and isinstance(pair.now.job, Job)
+    outcome = Outcome("")
+    with sandbox.caching.staged(pair.now.job) as candidate:
+        check_dependencies(sandbox, pair.now.site, candidate, outcome)
+    return outcome.findings

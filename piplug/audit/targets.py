@@ -1,0 +1,135 @@
+"""From what a person typed to the marketplaces and plugins that it names."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from piplug import names
+from piplug.audit.request import Request
+from piplug.audit.sandbox import Sandbox
+from piplug.catalog.catalog import Catalog
+from piplug.catalog.marketplaces import well_known
+from piplug.errors import PiplugError
+from piplug.install.marketplaces import discover, parse_marketplace
+from piplug.install.pipeline import Job
+from piplug.install.requests import Flags, direct_job, find_entry
+from piplug.install.session import Session
+from piplug.model import Source
+from piplug.net.addresses import Reach
+from piplug.plugin.places import MANIFEST, MARKERS
+from piplug.sources.base import Want, browse, reader
+from piplug.sources.spec import Direct, Listed, parse_spec, with_path
+from piplug.sources.view import read_document
+from piplug.store.files import children
+from piplug.store.paths import inside, join
+
+
+class Target(NamedTuple):
+    """A marketplace, a plugin, or a repository that is both."""
+
+    source: Source
+    catalog: Catalog | None = None
+    job: Job | None = None
+    prefix: str = ""  # its folder within what was named
+    only: str | None = None  # one entry was asked for
+    broken: PiplugError | None = None  # why its catalog cannot be read
+    login: str = ""
+
+
+def parse_target(request: Request, cwd: str) -> Direct | Listed:
+    """A path needs no `./`, and a checkout is read as it is on disk: that is what is about to be committed."""
+    spec = request.target or "."
+    if os.path.exists(os.path.join(cwd, spec)):
+        spec = os.path.abspath(os.path.join(cwd, spec))
+    parsed = parse_spec(spec, cwd)
+    if isinstance(parsed, Listed):
+        return parsed
+    if parsed.source["kind"] in ("git", "json", "air"):
+        parsed = Direct(*parse_marketplace(spec, cwd))
+    return parsed._replace(source=with_path(parsed.source, request.path or ""))
+
+
+def local_folder(parsed: Direct | Listed) -> str | None:
+    """The folder whose working files are audited, if there is one."""
+    if isinstance(parsed, Listed) or parsed.ref or not os.path.isabs(location := parsed.source["location"]):
+        return None
+    if parsed.source["kind"] == "git":
+        return None
+    folder = location if os.path.isdir(location) else os.path.dirname(location)
+    return os.path.realpath(os.path.join(folder, parsed.source.get("path", "")))
+
+
+def find_targets(user: Session, sandbox: Sandbox, parsed: Direct | Listed, request: Request) -> Sequence[Target]:
+    if isinstance(parsed, Listed):
+        return [_listed(user, parsed)]
+    target = open_target(sandbox, parsed, request.sha256)
+    folder = local_folder(parsed)
+    if target.catalog or target.broken or not folder or parsed.source["kind"] != "folder":
+        return [target]
+    if not {*MARKERS, "package.json"}.isdisjoint(children(folder)):
+        return [target]
+    inner = [name for name in children(folder) if _is_described(os.path.join(folder, name))]
+    if not inner:
+        user.warn(f"`{folder}` has no catalog, manifest or component; it is audited as a plugin that provides nothing")
+    return [
+        open_target(sandbox, Direct({"kind": "folder", "location": os.path.join(folder, name)}))._replace(prefix=name)
+        for name in inner
+    ] or [target]
+
+
+def _is_described(folder: str) -> bool:
+    return not os.path.islink(folder) and os.path.isdir(os.path.join(folder, ".claude-plugin"))
+
+
+def _listed(user: Session, listed: Listed) -> Target:
+    if not listed.marketplace and listed.name in {*user.shelf.registered, *well_known()}:
+        catalog, only = user.shelf.load(user.shelf.find(listed.name)), None
+    else:
+        catalog, entry = find_entry(user, listed)
+        only = entry["name"]
+    if not user.options.offline and not only:
+        catalog = user.shelf.refresh(catalog.marketplace)
+    return Target(catalog.marketplace["source"], catalog, only=only)
+
+
+def open_target(sandbox: Sandbox, direct: Direct, sha256: str | None = None) -> Target:
+    source, ref, login = direct
+    target = Target(source, login=login)
+    if source["kind"] in ("git", "folder", "json", "air") and "select" not in source:
+        try:
+            catalog = discover(sandbox, source, ref, login)
+        except PiplugError as error:
+            is_hooks = source["kind"] == "json" and "://" not in source["location"]
+            is_hooks = is_hooks and not source["location"].endswith("marketplace.json")
+            if error.code in ("bad-catalog", "too-large", "unsafe-link") and not is_hooks:
+                return target._replace(broken=error)
+            if not is_hooks and ("catalog" not in error.details or source["kind"] == "air"):
+                raise
+        else:
+            declared = catalog.document.get("name")
+            name = declared if isinstance(declared, str) and names.is_name(declared) else "unnamed"
+            catalog.marketplace = {**catalog.marketplace, "name": name}
+            target = target._replace(source=catalog.marketplace["source"], catalog=catalog)
+            if not _is_unlisted_plugin(sandbox, catalog):
+                return target
+    job = direct_job(sandbox, direct, Flags(sha256=sha256))
+    # Looking needs no pin, so a branch will do.
+    want = job.want._replace(rule="look")
+    if source["kind"] == "git":
+        # A ref that is unknown or ambiguous is the asker's mistake, and no finding about the plugin.
+        reader(source).resolve(want, sandbox.fetcher)
+    return target._replace(job=job._replace(want=want))
+
+
+def _is_unlisted_plugin(sandbox: Sandbox, catalog: Catalog) -> bool:
+    """Whether `add` would take the marketplace's own folder for a plugin that no entry covers."""
+    source = catalog.marketplace["source"]
+    if source["kind"] not in ("git", "folder") or any(inside(path) == "" for path in catalog.folder_users):
+        return False
+    want = Want(source, reach=Reach.LOCAL, login=catalog.login)
+    manifest = read_document(
+        browse(want, catalog.marketplace["pin"], sandbox.fetcher), join(source.get("path", ""), MANIFEST)
+    )
+    return manifest is not None
