@@ -72,7 +72,7 @@ class Piplug:
         def finish(session: Session) -> Json:
             result = work(session)
             new = [row["name"] for row in result.get("plugins", ()) if row["status"] in ("added", "updated", "enabled")]
-            if new and not session.options.dry_run:
+            if result.get("plugins") and not session.options.dry_run:
                 from piplug.install.options import ask_required
                 from piplug.pi.setup import first_time
 

@@ -25,7 +25,7 @@ def gather(chunks: Iterable[bytes], name: str, limit: int = MAX_DOCUMENT) -> byt
 
 
 def read_file(path: str, name: str = "") -> bytes:
-    with open(path, "rb") as file:
+    with open(path, "rb", buffering=0) as file:
         return gather(iter(lambda: file.read(1 << 16), b""), name or path)
 
 

@@ -68,11 +68,20 @@ def run(arguments: list[str], console: Console) -> int:
 
 
 def _plain(invocation: Invocation, words: list[str]) -> int | None:
-    """These quick commands have nothing to parse, and importing click would double their time."""
+    """The everyday forms have nothing to parse, and importing click would take as long as some of them do."""
+    piplug = invocation.piplug
     if words == ["list"]:
-        return invocation.finish(invocation.piplug.list_plugins(), render.plugins)
-    if words in (["sync"], ["sync", "--frozen"]):
-        return invocation.finish(invocation.piplug.sync(frozen=len(words) > 1), render.changes)
-    if len(words) > 1 and words[0] in ("enable", "disable") and not any(word.startswith("-") for word in words):
-        return invocation.finish(getattr(invocation.piplug, words[0])(words[1:]), render.changes)
+        return invocation.finish(piplug.list_plugins(), render.plugins)
+    verb, *names = [word for word in words if word not in ("--yes", "-y")] or [""]
+    yes = len(names) + 1 < len(words)
+    if verb not in words[:1]:
+        return None
+    if verb == "sync" and names in ([], ["--frozen"]):
+        return invocation.finish(piplug.sync(frozen=bool(names), yes=yes), render.changes)
+    if any(name.startswith("-") for name in names):
+        return None
+    if verb == "update" or (names and verb in ("add", "remove", "enable", "disable")):
+        return invocation.finish(getattr(piplug, verb)(names, yes=yes), render.changes)
+    if verb == "marketplace" and len(names) == 2 and names[0] == "add":
+        return invocation.finish(piplug.marketplace_add(names[1]), render.marketplace_changes)
     return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from piplug import text
@@ -36,6 +37,7 @@ class Address(NamedTuple):
         return self.scheme, self.host, self.port or {"http": 80, "https": 443}.get(self.scheme)
 
 
+@lru_cache(1024)
 def parse_address(url: str) -> Address:
     if url.startswith("file://"):
         from urllib.parse import unquote
@@ -113,13 +115,13 @@ def check_reach(url: str, reach: Reach) -> None:
 
 def check_resolved(url: str, reach: Reach) -> None:
     """A public name can stand for a private address."""
-    import socket
-
     if reach == Reach.ANY:
         return
+    import socket
+
     try:
-        answers = socket.getaddrinfo(parse_address(url).host, None, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
+        answers = socket.getaddrinfo(parse_address(url).host.encode(), None, type=socket.SOCK_STREAM)
+    except OSError:
         return  # Connecting reports this, or it is an SSH alias.
     _refuse_beyond(url, max(classify(str(answer[4][0]).partition("%")[0]) for answer in answers), reach, "resolves to")
 

@@ -177,12 +177,21 @@ class Http:
             url = target
         raise OSError(f"it redirects more than {MAX_REDIRECTS} times")
 
-    def _send(self, request: Request, url: str, reach: Reach, same_origin: bool) -> Reply:
+    def _vet(self, url: str, reach: Reach, route: Route) -> str | None:
+        """Refuse an address beyond `reach`, and say which proxy leads to any other."""
         address = parse_address(url)
-        proxy = proxy_for(address, request.route)
         check_reach(url, reach)
-        if not proxy:
+        if not (proxy := proxy_for(address, route)):
             self._resolved.get((address.host, reach), lambda: check_resolved(url, reach))
+        return proxy
+
+    def dial(self, url: str, reach: Reach, route: Route) -> None:
+        """A git request to `url` is about to follow."""
+        if not self.offline and not self._vet(url, reach, route):
+            self._direct.dial(parse_address(url), route)
+
+    def _send(self, request: Request, url: str, reach: Reach, same_origin: bool) -> Reply:
+        proxy = self._vet(url, reach, request.route)
         agent = f"git/2.0 (piplug {__version__})" if request.git else f"piplug/{__version__}"
         headers = {"User-Agent": agent, "Accept-Encoding": "identity", **request.headers}
         route = request.route if same_origin else request.route._replace(certificate=None, key=None)

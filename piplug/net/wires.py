@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from piplug.errors import PiplugError
 from piplug.net.addresses import Address, parse_address
 from piplug.net.routes import Route, tls_context
+from piplug.parallel import Task
 
 if TYPE_CHECKING:
     import http.client
+    import socket
 
     import httpx
 
@@ -32,7 +36,28 @@ class DirectWire:
         self._timeout = timeout
         self._on_wait = on_wait
         self._idle: dict[object, list[http.client.HTTPConnection]] = {}
+        self._dialled: dict[object, list[Task[socket.socket]]] = {}
         self._guard = threading.Lock()
+        self._tls = threading.Lock()  # loading the authorities is slow, so one thread does it
+
+    def dial(self, address: Address, route: Route) -> None:
+        """Start the handshakes for a request that is about to be made, while its code is still being imported."""
+        with self._guard:
+            if not self._idle.get(key := (address.origin, route)):
+                self._dialled.setdefault(key, []).append(Task(partial(self._open, address, route)))
+
+    def _open(self, address: Address, route: Route) -> socket.socket:
+        import socket
+
+        scheme, host, port = address.origin
+        # As bytes, since a host given as text would load the IDNA tables; addresses here are ASCII.
+        connection = socket.create_connection((host.encode(), port), self._timeout)  # type: ignore[arg-type]
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if scheme == "http":
+            return connection
+        with self._tls:
+            context = tls_context(route)
+        return context.wrap_socket(connection, server_hostname=host)
 
     def send(self, url: str, headers: dict[str, str], body: bytes | None, route: Route) -> Reply:
         import http.client
@@ -40,9 +65,14 @@ class DirectWire:
 
         address = parse_address(url)
         with self._guard:
-            idle = self._idle.setdefault((address.origin, route), [])
-            connection = idle.pop() if idle else self._connection(address, route)
+            idle = self._idle.setdefault(key := (address.origin, route), [])
+            dialled = self._dialled[key].pop(0) if self._dialled.get(key) else None
+            kept = idle.pop() if idle and not dialled else None
         self._on_wait()
+        connection = kept or http.client.HTTPConnection(address.host, address.origin[2])
+        if not connection.sock:
+            connection.default_port = 443 if address.scheme == "https" else 80  # left out of the `Host` header
+            connection.sock = dialled.result() if dialled else self._open(address, route)
         try:
             target = quote(address.path, safe="%/:=&?~+!$,;'@()*[]")
             connection.request("GET" if body is None else "POST", target, body, headers)
@@ -73,18 +103,12 @@ class DirectWire:
 
         return Reply(response.status, {key.lower(): value for key, value in response.getheaders()}, chunks(), close)
 
-    def _connection(self, address: Address, route: Route) -> http.client.HTTPConnection:
-        import http.client
-
-        scheme, host, port = address.origin
-        if scheme == "http":
-            return http.client.HTTPConnection(host, port, timeout=self._timeout)
-        return http.client.HTTPSConnection(host, port, timeout=self._timeout, context=tls_context(route))
-
     def close(self) -> None:
-        for connections in list(self._idle.values()):
-            for connection in connections:
-                connection.close()
+        for connection in [connection for kept in list(self._idle.values()) for connection in kept]:
+            connection.close()
+        for task in [task for unused in list(self._dialled.values()) for task in unused]:
+            with suppress(OSError, PiplugError):
+                task.result(0).close()
 
 
 class HttpxWire:

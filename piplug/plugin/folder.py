@@ -20,6 +20,15 @@ class PluginFolder:
         self.root = root
         self.files = files
         self.problems: list[Problem] = []
+        # Without links, `files` answers every question, and the disk is asked only for content.
+        self._linked = any(facts.kind == "link" for facts in files.values())
+        self._folders: dict[str, set[str]] = {"": set()}
+        for path in files:
+            known = False
+            while not known:
+                path, _, name = path.rpartition("/")
+                known = path in self._folders
+                self._folders.setdefault(path, set()).add(name)
 
     def report(self, rule: str, file: str, message: str, needle: str = "", *, broken: bool = False) -> None:
         problem = Problem(rule, file, message, needle, broken)
@@ -33,18 +42,20 @@ class PluginFolder:
         )
 
     def is_file(self, path: str) -> bool:
-        return os.path.isfile(f"{self.root}/{path}")
+        return os.path.isfile(f"{self.root}/{path}") if self._linked else path in self.files
 
     def is_folder(self, path: str) -> bool:
-        return os.path.isdir(f"{self.root}/{path}")
+        return os.path.isdir(f"{self.root}/{path}") if self._linked else path in self._folders
 
     def names(self, folder: str) -> list[str]:
-        return sorted(os.listdir(f"{self.root}/{folder}")) if self.is_folder(folder) else []
+        if not self.is_folder(folder):
+            return []
+        return sorted(os.listdir(f"{self.root}/{folder}") if self._linked else self._folders[folder])
 
     def walk(self, folder: str, suffix: str, seen: set[str] | None = None) -> Iterator[str]:
         """Files below `folder`. Each real folder is entered once, however links lead to it."""
         seen = set() if seen is None else seen
-        if (real := os.path.realpath(f"{self.root}/{folder}")) in seen:
+        if (real := os.path.realpath(f"{self.root}/{folder}") if self._linked else folder) in seen:
             return
         seen.add(real)
         for name in self.names(folder):
@@ -73,7 +84,7 @@ class PluginFolder:
         """A component path from a manifest, if it stays in the plugin and exists."""
         if (clean := inside(path)) is None:
             self.report("component-path", file, f"`{field}` path `{path}` leaves the plugin", path, broken=True)
-        elif not os.path.exists(f"{self.root}/{clean}"):
+        elif not (self.is_file(clean) or self.is_folder(clean)):
             self.report("component-path", file, f"`{field}` path `{path}` does not exist", path, broken=True)
         else:
             if not path.startswith("./") and path != ".":

@@ -56,6 +56,10 @@ class Manifest:
         if self.present and self.entry_rules:
             message = "the entry has `strict: false` and components, beside a `plugin.json`; the entry is used"
             folder.report("strict-conflict", ENTRY, message, '"strict"')
+        unused = [field for field in (*places.SERVER_FIELDS, *places.OTHER_FIELDS) if field in self.entry]
+        if unused and not self.entry_rules:
+            message = f"the entry's {text.listing(unused)} count only for a plugin with no `plugin.json`"
+            folder.report("claude-ignores", ENTRY, message, f'"{unused[0]}"')
         # Entries that share a folder get what they declare, not each other's parts.
         self.only_declared = bool(self.entry.get("shared")) and loose and self.entry_rules
         self.only_listed_skills = bool(self.entry.get("shared")) and "skills" in self.entry

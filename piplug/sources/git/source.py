@@ -17,11 +17,7 @@ from piplug.model import Pin
 from piplug.net.addresses import Reach, check_encrypted, check_reach, check_resolved, grant, parse_address, split_login
 from piplug.plugin.places import MANIFEST
 from piplug.sources.base import Fetcher, Reading, Want
-from piplug.sources.git.config import load_config
-from piplug.sources.git.pack import Spool
-from piplug.sources.git.protocol import Refs
-from piplug.sources.git.remote import Channel, RemoteRepository, Repository
-from piplug.sources.git.smart_http import HttpChannel
+from piplug.sources.git.config import HttpSettings, load_config
 from piplug.sources.spec import is_commit
 from piplug.sources.view import collect, read_document
 from piplug.store.entries import Entry
@@ -30,6 +26,8 @@ from piplug.versions import latest_tag
 
 if TYPE_CHECKING:
     from piplug.sources.git.commit import CommitView
+    from piplug.sources.git.protocol import Refs
+    from piplug.sources.git.remote import Channel, Repository
 
 MAX_NESTING = 8
 
@@ -67,6 +65,9 @@ def _connect(url: str, login: str, reach: Reach, fetcher: Fetcher) -> Repository
         return local
     channel: Channel
     if address.scheme in ("http", "https"):
+        fetcher.http.dial(url, reach, HttpSettings(config, url).route())
+        from piplug.sources.git.smart_http import HttpChannel
+
         channel = HttpChannel(url, login, reach, config, fetcher)
     else:
         from piplug.sources.git.ssh import ConnectedChannel
@@ -74,6 +75,9 @@ def _connect(url: str, login: str, reach: Reach, fetcher: Fetcher) -> Repository
         fetcher.http.require_network(url)
         check_resolved(url, reach)
         channel = ConnectedChannel(url, config, fetcher)
+
+    from piplug.sources.git.pack import Spool
+    from piplug.sources.git.remote import RemoteRepository
 
     def new_spool() -> Spool:
         spool = Spool()
