@@ -27,7 +27,7 @@ def start_command() -> Command:
 def starts(tools: Tools, tool: str = "") -> dict[str, Start]:
     """A home with the plugins and one without. In each, the model answers by having `tool` called many times."""
     host = tools.inputs.host
-    host.put(f"{tool or 'idle'}/v1/chat/completions", streamed(call("repeat", name=tool, times=CALLS)))
+    host.fail(streamed(call("repeat", name=tool, times=CALLS)), f"/{tool or 'idle'}/v1/chat/completions")
 
     def bare(machine: Machine) -> None:
         write_models(machine.agent, f"{host.url}/{tool or 'idle'}")

@@ -1,16 +1,19 @@
 """The child process that `js/child.mjs` starts."""
 
+import gc
 import os
 import signal
 import sys
 
-from piplug.model import Json
-from piplug.pi.bridge import Bridge
-from piplug.pi.channel import Channel, Host
-from piplug.pi.runner import end_all
-
 
 def main() -> None:
+    # Importing makes many objects and no garbage, and pi is waiting.
+    gc.set_threshold(100_000)
+    from piplug.model import Json
+    from piplug.pi.bridge import Bridge
+    from piplug.pi.channel import Channel, Host
+    from piplug.pi.runner import end_all
+
     bridge: Bridge | None = None
 
     def handle(host: Host, method: str, params: Json) -> object:

@@ -17,6 +17,7 @@ from piplug.pi.channel import Host, Refused, background, explain
 from piplug.pi.expansion import split_words
 from piplug.pi.hooks import Hooks, Verdict
 from piplug.pi.live import Live
+from piplug.pi.menu import write_menu
 from piplug.pi.persona import Persona
 from piplug.pi.plugins import Part, Plugin, active_plugins
 from piplug.pi.styles import DEFAULT, Styles
@@ -32,11 +33,12 @@ def _survey(piplug: Piplug) -> tuple[list[Plugin], list[str]]:
     plugins: list[Plugin] = []
 
     def look(session: Session) -> Json:
-        from piplug.install.project.state import sync_notice
-
         plugins.extend(active_plugins(session))
-        if notice := sync_notice(session):
-            session.warn(notice)
+        if session.project:
+            from piplug.install.project.state import sync_notice
+
+            if notice := sync_notice(session):
+                session.warn(notice)
         return {}
 
     try:
@@ -72,7 +74,7 @@ class Bridge:
         wanted = {
             **dict.fromkeys(("resources_discover", "input", "before_agent_start", "agent_settled"), True),
             "tool_call": has("SessionStart") or any(plugin.inventory["bin"] for plugin in live.plugins),
-            "tool_result": has("PreToolUse", "PostToolUse", "PostToolUseFailure"),
+            "tool_result": has("PostToolUse", "PostToolUseFailure"),
             "turn_end": has("PostToolBatch"),
             "agent_before_settle": has("Stop", "StopFailure"),
             "session_before_compact": has("PreCompact"),
@@ -81,7 +83,7 @@ class Bridge:
             "session_shutdown": True,
         }
         if live.plugins:
-            live.lease.start()
+            live.lease.take([plugin.folder for plugin in live.plugins if plugin.folder])
         if self.restarted:
             self.skills.tool = (live.recall("skill tool") or [self.skills.tool])[-1]
             self._watch(host)
@@ -161,7 +163,8 @@ class Bridge:
     def on_resources_discover(self, host: Host, params: Json) -> Json:
         menu = None
         try:
-            menu = self.skills.write_menu(host) if self.live.has_ui else None
+            if self.live.has_ui and (typeable := self.skills.typeable(host)):
+                menu = write_menu(self.live, typeable)
         except OSError as error:
             self.live.warn(host, f"The plugins' commands work, but are missing from the menu: {explain(error)}")
         themes = [os.path.join(p.root, path) for p in self.live.plugins for path in p.inventory["pi_themes"]]
@@ -172,7 +175,6 @@ class Bridge:
             reason = _ENDINGS.get(event["reason"], "other") if self.live.has_ui else "other"
             self.hooks.fire(host, "SessionEnd", {"reason": reason}, reason)
         self.hooks.finish(_LAST_MOMENT)
-        self.live.lease.release()
 
     def on_input(self, host: Host, event: Json) -> Json:
         for thread in self._connecting:

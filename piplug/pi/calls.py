@@ -49,6 +49,7 @@ class Calls:
             return {"block": True, "reason": refusal}
         if context:
             self._context[event["toolCallId"]] = context
+            host.tell("listen", event="tool_result")
         if name == "bash" and (prelude := self.live.shell_prelude()):
             if self.hooks.has("PostToolUse", "PostToolUseFailure"):
                 self._inputs[event["toolCallId"]] = given

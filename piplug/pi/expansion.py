@@ -23,8 +23,8 @@ MAX_SPAN = 30_000
 MAX_FILE = 256 << 10
 
 _VARIABLES = r"\$\{(?P<variable>CLAUDE_\w+)\}|\$\{user_config\.(?P<option>\w+)\}"
-_CLAUDE = re.compile(rf"{_VARIABLES}|\$ARGUMENTS\[(?P<item>\d{{1,4}})\]|\$(?P<index>\d{{1,4}})(?!\w)|\$(?P<name>\w+)")
-_PI = re.compile(
+_CLAUDE = rf"{_VARIABLES}|\$ARGUMENTS\[(?P<item>\d{{1,4}})\]|\$(?P<index>\d{{1,4}})(?!\w)|\$(?P<name>\w+)"
+_PI = (
     rf"{_VARIABLES}|\$(?P<index>\d{{1,4}})|\$(?:@|ARGUMENTS)|\$\{{@:(?P<start>\d{{1,4}})(?::(?P<length>\d{{1,4}}))?\}}"
     r"|\$\{(?P<of>\d{1,4}|@|ARGUMENTS):-(?P<default>[^}]*)\}"
 )
@@ -53,7 +53,7 @@ class Expansion:
         self.arguments = arguments
         self.words = split_words(arguments or "")
         self.variables = {**live.variables(part.plugin), "CLAUDE_SKILL_DIR": os.path.dirname(part.path)}
-        self.placeholder = _PI if part.meta.get("pi") else _CLAUDE
+        self.placeholder = re.compile(_PI if part.meta.get("pi") else _CLAUDE)
         self.used_arguments = bool(part.meta.get("pi"))
 
     def prose(self) -> str:
@@ -80,7 +80,7 @@ class Expansion:
     def _argument(self, found: re.Match[str]) -> Value | None:
         if self.arguments is None or found["variable"] or found["option"]:
             return None
-        value = self._pi_argument(found) if self.placeholder is _PI else self._claude_argument(found)
+        value = self._pi_argument(found) if self.part.meta.get("pi") else self._claude_argument(found)
         self.used_arguments |= value is not None
         return value
 

@@ -27,7 +27,7 @@ class Live:
         self.cwd: str = facts["cwd"]
         self.mode: str = facts["mode"]
         self.has_ui = self.mode in ("tui", "rpc")
-        self.lease = Lease(layout, [plugin.folder for plugin in plugins if plugin.folder])
+        self.lease = Lease(layout)
         self._memory: dict[str, list[str]] = facts.get("memory") or {}
         self._guard = threading.RLock()
 

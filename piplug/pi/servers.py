@@ -18,7 +18,7 @@ from piplug.pi.variables import VARIABLE, fill, fill_command
 from piplug.plugin.support import OPTION, server_gap
 
 HELPER_SECONDS = 10
-_SECRET = re.compile(r"TOKEN|SECRET|PASS|CREDENTIAL|KEY|AUTH|COOKIE|SESSION|(^|_)(PAT|DSN)($|_)", re.IGNORECASE)
+_SECRET = r"(?i)TOKEN|SECRET|PASS|CREDENTIAL|KEY|AUTH|COOKIE|SESSION|(^|_)(PAT|DSN)($|_)"
 _OAUTH = ("clientId", "clientSecret", "callbackPort", "callbackUrl", "scope")
 
 
@@ -88,7 +88,9 @@ def _helper_headers(host: Host, live: Live, plugin: Plugin, server: Server, help
     """What it prints is a secret, so a failure never quotes it."""
     own = plugin.variables(live.cwd)
     command, values = fill_command(["/bin/sh", "-c", helper], plugin, own)
-    env = {key: value for key, value in os.environ.items() if not _SECRET.search(key) and text.redact(value) == value}
+    env = {
+        key: value for key, value in os.environ.items() if not re.search(_SECRET, key) and text.redact(value) == value
+    }
     env |= own | values
     env["CLAUDE_CODE_MCP_SERVER_NAME"] = server["name"]
     # The address as written: a variable in it may hold a secret.

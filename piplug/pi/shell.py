@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 _HEREDOC = re.compile(r"<<(?!<)-?[ \t]*(?P<word>(?:'[^'\n]+'|\"[^\"\n]+\"|\\?[\w.-])+)")
 # Commands and syntax that read a value as code once more, however it is quoted.
-_EVALUATES = re.compile(
+_EVALUATES = (
     r"(?<![\w.-])(?:eval|let|trap|ssh|su|watch|xargs|parallel|declare|typeset|[gm]?awk|sed|sqlite3|psql|mysql)(?![\w./-])"
     r"|(?<![\w.-])(?:(?:ba|z|da|k|fi)?sh|python[\d.]*|node|deno|bun|perl|ruby|php|lua|pwsh|osascript)"
     r"(?:[ \t]+-[\w=-]*(?:[ \t]+\w+)?)*[ \t]*(?:(?<=\s)(?:-\w*[ceEpr]|--eval|--print)\b|$|[<;&|)])"
-    r"|\(\(|\$\[|\$\{\w+(?:\[|:(?![-=+?]))|\w\[[^\]\n]*\$|\[\[[^\n]*[ \t]-(?:eq|ne|lt|le|gt|ge|v)[ \t]|printf[ \t]+-v",
-    re.MULTILINE,
+    r"|\(\(|\$\[|\$\{\w+(?:\[|:(?![-=+?]))|\w\[[^\]\n]*\$|\[\[[^\n]*[ \t]-(?:eq|ne|lt|le|gt|ge|v)[ \t]|printf[ \t]+-v"
 )
 
 
@@ -23,7 +22,7 @@ class Value(NamedTuple):
 
 
 def could_become_code(script: str, value: str) -> bool:
-    return not re.fullmatch(r"[\w @+=:,./-]*", value) and bool(_EVALUATES.search(script))
+    return not re.fullmatch(r"[\w @+=:,./-]*", value) and bool(re.search(_EVALUATES, script, re.MULTILINE))
 
 
 def bind(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 
@@ -41,7 +40,7 @@ class Skills:
         lead = f"When a task fits one of these skills, load it with the {self.tool} tool before you start:"
         return "\n".join([lead, *(listing_line(part.document) for part in self.listed.values())]) if self.listed else ""
 
-    def _typeable(self, host: Host) -> dict[str, Part]:
+    def typeable(self, host: Host) -> dict[str, Part]:
         """By what follows the slash. A pi prompt template also has its plain name, if nothing else has."""
         found = {name: part for name, part in self.parts.items() if flag(part.meta.get("user-invocable"), True)}
         if templates := [part for part in found.values() if part.meta.get("pi")]:
@@ -53,23 +52,11 @@ class Skills:
             self.live.remember(host, "aliases", *(name for name in found if name not in self.parts))
         return found
 
-    def write_menu(self, host: Host) -> str | None:
-        """A folder of prompt templates that only name things in pi's menu; `typed` does the expanding."""
-        path = None
-        for name, part in self._typeable(host).items():
-            if re.fullmatch(r"[^\s/]+", name) and name.isprintable() and len(name.encode()) < 250:
-                fields = {"description": part.document["description"], "argument-hint": part.meta.get("argument-hint")}
-                shown = {key: text.visible(text.shorten(str(value), 200)) for key, value in fields.items() if value}
-                head = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in shown.items())
-                body = f"The command `{name}` could not be expanded. Say so, and do nothing else."
-                path = self.live.lease.write(f"prompts/{name}.md", f"---\n{head}---\n{body}\n")
-        return path and os.path.dirname(path)
-
     def typed(self, host: Host, line: str) -> tuple[Part, str] | None:
         """The skill or command that a line invokes, and its arguments."""
         if not (words := re.fullmatch(r"/(\S+)\s*(.*)", line, re.DOTALL)):
             return None
-        typeable = self._typeable(host)
+        typeable = self.typeable(host)
         part = typeable.get(words[1]) or typeable.get(words[1].removeprefix("skill:"))
         if not part and words[1].startswith("skill:") and words[1] not in host.ask("names")["commands"]:
             part = find_part(typeable, words[1].removeprefix("skill:"))

@@ -25,7 +25,7 @@ _FIELDS = {
     "grep": {"ignoreCase": "-i", "context": "-C", "limit": "head_limit"},
     **{name: {} for name in ("bash", "find", "ls")},
 }
-_LEADING = re.compile(r"(?:(?:\w+=\S*|[!{]|if|then|elif|else|do|while|until|time|env|sudo|command|exec|nohup) )*")
+_LEADING = r"^(?:(?:\w+=\S*|[!{]|if|then|elif|else|do|while|until|time|env|sudo|command|exec|nohup) )*"
 
 
 class Call(NamedTuple):
@@ -159,8 +159,7 @@ def _fits_command(command: str, pattern: str) -> bool:
     bare = re.sub(r"\\\n|['\"\\]", "", command)
     for piece in (bare, *re.split(r"[;&|\n()`]", bare)):
         words = " ".join(piece.split())
-        leading = _LEADING.match(words)
-        rest = words[leading.end() :] if leading else words
+        rest = re.sub(_LEADING, "", words)
         if rest.startswith("$") or any(re.fullmatch(wanted, candidate) for candidate in (words, rest)):
             return True
     return False

@@ -14,6 +14,7 @@ import os
 import queue
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,12 +25,20 @@ from kit.pi_model import Call, Json, Model, Seen, Step, bash, call, write_models
 from kit.pi_program import CACHE, node, pi_command, pi_package
 from kit.plugin import Plugin
 
-__all__ = ["ACCEPT", "DECLINE", "Pi", "Turn", "bash", "call", "install", "pi_package"]
+__all__ = ["ACCEPT", "DECLINE", "Pi", "Turn", "bash", "call", "eventually", "install", "pi_package"]
 
 PATIENCE = 60
 # An answer to a dialog: a position in its list, the text that an option or a typed value has, or nothing to cancel.
 Answer = int | str | None
 DECLINE, ACCEPT = 0, 1
+
+
+def eventually(condition: Callable[[], object]) -> None:
+    """Wait for something that happens in the background."""
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "It never happened"
+        time.sleep(0.01)
 
 
 def install(cli: Cli, *plugins: Plugin) -> None:

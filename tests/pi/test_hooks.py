@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import json
 import shlex
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from kit import Cli, Plugin, Reply, Server
-from kit.pi import ACCEPT, DECLINE, Pi, bash, call, install
+from kit.pi import ACCEPT, DECLINE, Pi, bash, call, eventually, install
 
 from piplug.plugin.support import EVENTS
 
@@ -34,14 +33,6 @@ def recorded(cli: Cli, event: str = "") -> list[dict[str, Any]]:
     file = cli.cwd / "events"
     rows = [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
     return [row for row in rows if event in ("", row["hook_event_name"])]
-
-
-def eventually(condition: Callable[[], object]) -> None:
-    for _ in range(3000):
-        if condition():
-            return
-        time.sleep(0.01)
-    raise AssertionError("It never happened")
 
 
 def test_every_event_that_pi_carries_reaches_its_hook(cli: Cli) -> None:

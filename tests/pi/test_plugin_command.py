@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from kit import Cli, Plugin
-from kit.pi import ACCEPT, DECLINE, Pi, bash
+from kit.pi import ACCEPT, DECLINE, Pi, bash, eventually
 
 # It would do no harm if it ran: there is no repository.
 DESTRUCTIVE = bash("git push --force origin main; echo it ran")
@@ -76,4 +76,4 @@ def test_print_mode_prints_exits_and_never_consents(cli: Cli) -> None:
     assert (result.exit_code, result.stdout, result.stderr) == (0, "I was stopped.\n", "")
     assert '<skill name="guardrails:safe-shell"' in pi.model.seen[0].user
     assert "guardrails blocked" in pi.model.seen[1].said("tool")[0]
-    assert not list((cli.agent / "pi-claude" / "leases").iterdir())
+    eventually(lambda: not list((cli.agent / "pi-claude" / "leases").iterdir()))

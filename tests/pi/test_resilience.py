@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import shutil
 import sys
-import time
 from pathlib import Path
 
 from kit import Cli, Plugin, Tree
@@ -63,10 +62,7 @@ def test_a_dead_child_blocks_the_call_and_comes_back_with_the_same_plugins(cli: 
     stub(cli).write_text(stub(cli).read_text().replace(sys.executable, str(python)))
     leases = cli.agent / "pi-claude" / "leases"
     with Pi(cli) as pi:
-        for _ in range(3000):
-            if claims := list(leases.glob("*.json")):
-                break
-            time.sleep(0.01)
+        claims = list(leases.glob("*.json"))
         assert json.loads(claims[0].read_text()) == [json.loads(cli.index.read_text())["plugins"]["guard"]["folder"]]
         assert is_held(str(claims[0].with_suffix(".lock")))
 

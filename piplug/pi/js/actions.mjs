@@ -2,7 +2,6 @@
 
 import { writeSync } from "node:fs";
 import { createAgentActions } from "./agents.mjs";
-import { loadExtension } from "./extensions.mjs";
 
 const OUTPUT = "piplug-output";
 
@@ -58,7 +57,7 @@ export function createActions(host, { request, command, guard, forward }) {
           return { content: [{ type: "text", text }], details: {} };
         },
       }),
-    loadExtension: ({ file, event }, ctx) => loadExtension(host, file, event, ctx),
+    loadExtension: async ({ file, event }, ctx) => (await import("./extensions.mjs")).loadExtension(host, file, event, ctx),
   };
 }
 

@@ -27,12 +27,14 @@ export default function bridge(host) {
   let ready; // resolves to a child that has loaded the plugins
   let closed = false;
 
-  const actions = createActions(host, { request, command, guard, forward });
-  actions.remember = ({ memory }, ctx) => void memories.set(ctx.sessionManager.getSessionId(), memory);
   const act = (method, params, ctx, signal) => actions[method](params, ctx ?? session, signal);
   const start = () => new Child(host.python, resolve(sdk.getAgentDir()), act);
   // Python starts while pi is still loading. An idle child does not keep pi from exiting.
   let child = start();
+
+  const actions = createActions(host, { request, command, guard, forward });
+  actions.remember = ({ memory }, ctx) => void memories.set(ctx.sessionManager.getSessionId(), memory);
+  actions.listen = ({ event }) => void (loaded.events.includes(event) || loaded.events.push(event));
 
   async function load() {
     const id = session.sessionManager.getSessionId();
