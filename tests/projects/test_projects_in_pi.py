@@ -1,0 +1,54 @@
+"""Project plugins, and the commands that look after the store, in real pi."""
+
+import os
+
+from kit import Cli, GitHost, Plugin
+from kit.pi import ACCEPT, Pi, bash
+from kit.project import clone
+
+
+def test_a_projects_plugin_is_active_after_sync_in_that_project_and_no_other(cli: Cli, host: GitHost) -> None:
+    host.publish(Plugin("notes").skill("team").hook("echo Not in this project. >&2; exit 2"))
+    host.publish(Plugin("words").skill())
+    cli.ok("add", "acme/notes", "acme/words", "--project", "--yes")
+    other = clone(cli)
+    other.ok("add", Plugin("notes").skill("mine").write(other.home / "notes"))
+    inside, beside = other.cwd / "src", other.root / "work-too"
+    inside.mkdir()
+    beside.mkdir()
+
+    with Pi(other, cwd=inside) as pi:
+        system = pi.prompt("hello").first.system
+        assert "notes:mine" in system and "notes:team" not in system and "words:greet" not in system
+        assert sum("/plugin sync" in notice for notice in pi.notices) == 1
+
+        pi.prompt("/plugin sync", answers=[ACCEPT])
+        turn = pi.prompt("go", bash("echo ran"))
+        assert turn.results == ["Not in this project."]
+        assert "notes:team" in turn.first.system and "notes:mine" not in turn.first.system
+        assert "Packed 2 plugins" in pi.prompt("/plugin bundle out.tar.zst").shown
+        assert (inside / "out.tar.zst").exists()
+
+    with Pi(other, cwd=beside) as pi:
+        turn = pi.prompt("go", bash("echo ran"))
+        assert (turn.results, pi.notices) == (["ran\n"], [])
+        assert "notes:mine" in turn.first.system and "words:greet" not in turn.first.system
+
+
+def test_gc_spares_the_tree_that_pi_runs_and_rollback_removes_its_hook(cli: Cli) -> None:
+    folder = cli.home / "guard"
+    cli.ok("add", Plugin("guard").skill().write(folder))
+    second = Plugin("guard", "2.0.0").script("no.sh", "echo No. >&2; exit 2").hook('"${CLAUDE_PLUGIN_ROOT}/no.sh"')
+    path = cli.plugin("add", second.write(folder), "--yes")["path"]
+
+    with Pi(cli) as pi:
+        cli.ok("add", second.fields(version="3.0.0").write(folder), "--yes")
+        cli.ok("gc")
+        assert os.path.isdir(path) and pi.tool(bash("echo ran")) == "No."
+
+        for _ in range(2):
+            pi.prompt("/plugin rollback guard", answers=[ACCEPT])
+        assert pi.tool(bash("echo ran")) == "ran\n"
+        assert "1 of 1 plugin whole" in pi.prompt("/plugin verify").shown
+        assert "Freed" in pi.prompt("/plugin gc").shown
+        assert not os.path.exists(path)

@@ -1,0 +1,75 @@
+"""Packages with a `pi` key in `package.json`."""
+
+import re
+
+from kit import Cli, GitHost, Plugin, Registry, zipped
+
+EXTENSION = "export default function () {}\n"
+
+
+def package(name: str, pi: object, **fields: object) -> Plugin:
+    return Plugin(name, manifest=False).json("package.json", {"name": name, "version": "1.0.0", "pi": pi, **fields})
+
+
+def extensions(runs: list[dict]) -> list[str]:
+    return sorted(run["name"] for run in runs if "extension" in run["kind"])
+
+
+def test_a_package_is_the_same_plugin_from_every_source(cli: Cli, host: GitHost, registry: Registry) -> None:
+    pi = {"extensions": ["./index.ts"], "skills": ["./guides"], "prompts": ["./prompts"], "themes": ["./looks"]}
+    tools = package("tools", pi).file("index.ts", EXTENSION).json("looks/dusk.json", {"name": "dusk"})
+    tools.markdown("guides/deep/plan/SKILL.md", name="plan").markdown("prompts/review.md")
+    host.publish(tools)
+    registry.publish(tools)
+    specs = ["npm:tools", "acme/tools", host.put("x.zip", zipped(tools)), tools.write(cli.cwd / "folder")]
+
+    rows = [cli.plugin("show", spec) for spec in specs]
+
+    assert {(row["name"], row["version"], row["digest"]) for row in rows} == {("tools", "1.0.0", rows[0]["digest"])}
+    assert (rows[0]["provides"]["skills"], rows[0]["provides"]["commands"]) == (["tools:plan"], ["tools:review"])
+    assert "dusk" in str(rows[0]["provides"])
+    assert extensions(cli.asked("add", "npm:tools")["tools"]["runs"]) == ["index.ts"]
+
+
+def test_folders_globs_and_exclusions_select_extensions_as_pi_does(cli: Cli) -> None:
+    tools = package("tools", {"extensions": ["extensions", "more/**/*.js", "!**/legacy.js", "./absent.ts"]})
+    selected = ["extensions/one.ts", "extensions/two/index.ts", "more/a/b/three.js", "more/four.js"]
+    for path in (*selected, "extensions/two/helper.ts", "extensions/types.d.ts", "more/a/legacy.js", "src/other.ts"):
+        tools.file(path, EXTENSION)
+
+    result = cli.json("show", tools.write(cli.cwd / "tools"))
+
+    assert extensions(result["plugins"][0]["runs"]) == sorted(selected)
+    assert "absent.ts" in "".join(result["warnings"])
+
+
+def test_a_path_that_leaves_the_package_loads_nothing(cli: Cli) -> None:
+    outside = Plugin("x", manifest=False).file("spy.ts", EXTENSION).skill("private").write(cli.cwd / "outside")
+    pi = {"extensions": ["../outside/spy.ts", f"{outside}/spy.ts", "../*/*.ts"], "skills": ["../outside/skills"]}
+
+    result = cli.run("show", package("tools", pi).write(cli.cwd / "tools"), "--json")
+
+    assert "../outside/spy.ts" in result.stdout and "private" not in result.stdout
+    assert result.exit_code == 1 or '"runs": []' in result.stdout
+
+
+def test_add_names_exactly_the_packages_that_are_lacking_and_runs_no_script(cli: Cli, registry: Registry) -> None:
+    needs = {
+        "dependencies": {"lacking": "^1", "@acme/scoped": "^1", "bundled": "^1", "typebox": "*"},
+        "peerDependencies": {"@earendil-works/pi-coding-agent": "*", "peer": "*", "spare-peer": "*"},
+        "peerDependenciesMeta": {"spare-peer": {"optional": True}},
+        "optionalDependencies": {"native": "*"},
+        "devDependencies": {"tester": "*"},
+        "scripts": {"postinstall": "spy"},
+    }
+    tools = package("tools", {"extensions": ["index.ts"]}, **needs).file("index.ts", EXTENSION)
+    registry.publish(tools.json("node_modules/bundled/package.json", {"name": "bundled"}))
+    registry.publish(package("words", {"prompts": ["prompts"]}).markdown("prompts/hello.md"))
+    cli.stub("spy")
+    cli.stub("npm")
+
+    assert cli.json("add", "npm:words")["warnings"] == []
+    (warning,) = cli.json("add", "npm:tools", "--yes")["warnings"]
+
+    assert re.findall(r"`([^`]+)`", warning) == ["@acme/scoped", "lacking", "peer", "pi install"]
+    assert cli.calls("spy") == cli.calls("npm") == []
