@@ -69,7 +69,7 @@ class Bridge:
     def on_load(self, host: Host, facts: Json) -> Json:
         """`events` are the ones worth forwarding; `guarded` are those that must not pass unasked."""
         live, has = self.live, self.hooks.has
-        bars = any("disallowed-tools" in part.meta for part in self.skills.parts.values())
+        bars = self.persona.main or any("disallowed-tools" in part.meta for part in self.skills.parts.values())
         guarded = {"tool_call": has("PreToolUse") or bars, "input": has("UserPromptSubmit", "UserPromptExpansion")}
         wanted = {
             **dict.fromkeys(("resources_discover", "input", "before_agent_start", "agent_settled"), True),
@@ -218,7 +218,7 @@ class Bridge:
         return self.persona.start_run(host)
 
     def on_tool_call(self, host: Host, event: Json) -> Json | None:
-        return self.calls.before(host, event)
+        return self.persona.refusal(event) or self.calls.before(host, event)
 
     def on_tool_result(self, host: Host, event: Json) -> Json | None:
         return self.calls.after(host, event)

@@ -39,10 +39,13 @@ class PiConsole(Console):
         return "".join(f"{format_line(line, colour=self._colour)}\n" for line in lines)
 
     def write(self, content: str) -> None:
+        """A document such as `--json` prints goes by itself, so that an RPC client can parse it."""
+        self.flush()
         self._gathered.append(content)
+        self.flush()
 
     def out(self, lines: Iterable[Line]) -> None:
-        self.write(self._format(lines))
+        self._gathered.append(self._format(lines))
 
     def err(self, lines: Iterable[Line]) -> None:
         if self.interactive:

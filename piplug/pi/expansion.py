@@ -125,7 +125,8 @@ class Expansion:
         try:
             self._check_span(command)
             script, values = bind(command, self.placeholder, lookup)
-            shell = [runner.bash(), "-c", f"exec 2>&1; {self.live.shell_prelude()}{script}"]
+            # The empty word is the shell's own `$0`, for when no argument has replaced that.
+            shell = [runner.bash(), "-c", f"exec 2>&1; {self.live.shell_prelude()}{script}", ""]
             env = {**os.environ, **self.variables, **values}
             done = runner.run(host, shell, cwd=self.live.cwd, env=env, seconds=SPAN_SECONDS)
         except Refused as reason:

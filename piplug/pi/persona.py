@@ -19,7 +19,8 @@ class Persona:
         self.live = agents.live
         self.main = self._main_agent(host)
         self._own_model: list[str] | None = None  # to return to after this run
-        self._own_tools: list[str] | None = None
+        self._withheld: list[str] = []  # the tools that the main agent has switched off for this run
+        self._added: list[str] = []
 
     def _main_agent(self, host: Host) -> Part | None:
         chosen = None
@@ -57,12 +58,12 @@ class Persona:
     def start_run(self, host: Host) -> Json:
         """The changes to the system prompt."""
         preamble, sections, skills = [], {}, self.agents.skills
-        names = host.ask("names")
-        active = names["active"]
+        active = own = host.ask("names")["active"]
         if self.main:
-            self._own_tools = self._own_tools or active
-            searching = ("grep", "find", "ls") if "tools" in self.main.meta and "read" in active else ()
-            active = allowed_tools(self.main.meta, list(dict.fromkeys([*active, *searching])))
+            searching = ("grep", "find", "ls") if "tools" in self.main.meta and "read" in own else ()
+            active = allowed_tools(self.main.meta, list(dict.fromkeys([*own, *searching])))
+            self._withheld += [name for name in own if name not in active]
+            self._added += [name for name in active if name not in own]
             host.tell("setTools", names=active)
             preamble.append(self.agents.system_prompt(host, self.main))
         if skills.tool in active:
@@ -76,8 +77,15 @@ class Persona:
 
     def end_run(self, host: Host) -> None:
         """pi keeps its tools and model across a reload, so neither may be left as a plugin set it."""
-        model, tools, self._own_model, self._own_tools = self._own_model, self._own_tools, None, None
-        if tools:
-            host.tell("setTools", names=tools)
+        if self._withheld or self._added:
+            kept = [name for name in host.ask("names")["active"] if name not in self._added]
+            host.tell("setTools", names=list(dict.fromkeys([*kept, *self._withheld])))
+        model, self._own_model, self._withheld, self._added = self._own_model, None, [], []
         if model:
             host.ask("setModel", model=model)
+
+    def refusal(self, call: Json) -> Json | None:
+        """An MCP server that connects during a run turns its tools on, whatever the main agent's list says."""
+        if not self.main or "parentToolCallId" in call or allowed_tools(self.main.meta, [call["toolName"]]):
+            return None
+        return {"block": True, "reason": f"The agent `{self.main.name}` does not have this tool"}

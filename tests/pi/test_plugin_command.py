@@ -39,6 +39,7 @@ def test_a_guard_works_from_consent_until_it_is_disabled(cli: Cli) -> None:
         assert "guardrails:safe-shell" not in pi.commands()
 
         assert pi.prompt("/plugin list").shown == cli.ok("list").stdout.rstrip()
+        assert json.loads(pi.prompt("/plugin show nothing@starter --json").notices[0])["error"]["code"] == "not-found"
         assert "Install plugins, all or none." in pi.prompt("/plugin add --help").shown
         assert "Did you mean `list`?" in pi.prompt("/plugin lsit").shown
         assert "A quote is not closed" in pi.prompt("/plugin show 'x").shown
@@ -61,6 +62,30 @@ def test_the_picker_installs_and_switches_and_required_options_are_asked_for(cli
         assert turn.dialogs[0]["title"] == "keyed: Token (For the API)"
         assert "(set, hidden)" in pi.prompt("/plugin config keyed").shown
         assert "hunter2" not in "".join(pi.notices) + cli.index.read_text()
+
+
+def test_arguments_complete_as_in_a_shell(cli: Cli) -> None:
+    cli.ok("add", "git-workflow@starter")
+    # RPC has no request for completions, so an extension that wraps the bridge offers them as a command.
+    stub = cli.agent / "extensions" / "piplug.js"
+    wrapper = """
+        export default (pi) => original({ ...pi, registerCommand(name, command) {
+          const handler = async (text, ctx) =>
+            ctx.ui.notify(JSON.stringify(await command.getArgumentCompletions(text) ?? []));
+          pi.registerCommand(name, { handler });
+        } });
+    """
+    stub.write_text(stub.read_text().replace("export default async function", "async function original") + wrapper)
+    with Pi(cli) as pi:
+
+        def offered(typed: str) -> list[str]:
+            return [item["value"] for item in json.loads(pi.prompt(f"/plugin {typed}").shown)]
+
+        assert offered("mark") == ["marketplace"]
+        assert offered("disable g") == ["disable git-workflow"]
+        assert offered("add --yes gu") == ["add --yes guardrails@starter"]
+        assert offered("update --dry") == ["update --dry-run"]
+        assert offered("list") == []
 
 
 def test_print_mode_prints_exits_and_never_consents(cli: Cli) -> None:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
 
+import pytest
 from kit import Cli, Plugin, Tree
-from kit.pi import Pi, bash, call, install
+from kit.pi import Pi, bash, call, eventually, install
 
 from piplug.store.locking import is_held
 
@@ -79,6 +81,18 @@ def test_a_dead_child_blocks_the_call_and_comes_back_with_the_same_plugins(cli: 
         results = pi.prompt("go", bash("touch fatal"), bash("touch other")).results
         assert "could not ask" in results[1] and "cannot run" in results[1]
         assert list(cli.cwd.iterdir()) == []
+
+
+def test_interrupting_a_run_ends_the_hook_that_it_waits_for(cli: Cli) -> None:
+    install(cli, Plugin("slow").hook("grep -q stall || exit 0; echo $$ > pid.new; mv pid.new pid; exec sleep 600"))
+    with Pi(cli) as pi:
+        pi.model.script = [bash("touch stall")]
+        pi.rpc("prompt", message="go")
+        eventually((cli.cwd / "pid").exists)
+        assert pi.rpc("abort")["success"]
+        with pytest.raises(ProcessLookupError):
+            os.kill(int((cli.cwd / "pid").read_text()), 0)
+        assert not (cli.cwd / "stall").exists() and pi.notices == []
 
 
 def test_bad_plugins_and_clashes_are_named_once_and_the_rest_works(cli: Cli) -> None:

@@ -75,3 +75,14 @@ def test_servers_start_with_their_options_and_pass_the_hooks(cli: Cli, serve: Ca
 
         pi.prompt("/plugin disable my-db")
         assert not [name for name in pi.prompt("go").first.tools if "mcp" in name]
+
+
+def test_a_main_agent_keeps_to_its_tools_when_a_server_connects_late(cli: Cli) -> None:
+    server = Plugin("db").file("server.py", Path(pi_mcp.__file__).read_text())
+    server.mcp("main", command="sh", args=["-c", f"sleep 0.3; exec {sys.executable} ${{CLAUDE_PLUGIN_ROOT}}/server.py"])
+    install(cli, server, Plugin("boss", settings={"agent": "chief"}).agent("chief", tools="Read"))
+    ask = call("mcp__plugin_db_main__who_am_i")
+    with Pi(cli) as pi:
+        assert "claude_plugin_root" not in pi.tool(ask)
+        pi.prompt("/plugin disable boss")
+        assert "claude_plugin_root" in pi.tool(ask)

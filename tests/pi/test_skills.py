@@ -68,6 +68,7 @@ def test_skills_and_commands_are_offered_and_expanded(cli: Cli) -> None:
             "A <$(touch owned)><;><!`touch><owned`> B $(touch owned) C hello from kit\n"
             "[The command exited with status 3]"
         )
+        assert pi.prompt("/kit:span").prompt.startswith("A <> B  C hello")
         assert pi.prompt("/kit:evals plain words").prompt == "plain words"
         assert pi.prompt("/kit:evals x; touch owned").prompt.startswith("[A shell command was not run")
         Path(root, "commands/quick.md").write_text("!`touch owned`")

@@ -15,7 +15,8 @@ export function createActions(host, { request, command, guard, forward }) {
     notify: ({ message, level }, ctx) => (ctx.hasUI ? ctx.ui.notify(message, level) : console.error(message)),
     status: ({ text }, ctx) => ctx.ui.setStatus("piplug", text ?? undefined),
     select: ({ title, options }, ctx, signal) => ctx.ui.select(title, options, { signal }),
-    input: ({ title, secret }, ctx) => (secret && ctx.mode === "tui" ? askHidden(tui, title, ctx) : ctx.ui.input(title)),
+    input: ({ title, secret }, ctx) =>
+      secret && ctx.mode === "tui" ? askHidden(tui, title, ctx) : ctx.ui.input(title),
 
     print({ text, failed, aside = failed }, ctx) {
       // In the terminal a notice would not outlast the next one, or a reload.
@@ -57,7 +58,8 @@ export function createActions(host, { request, command, guard, forward }) {
           return { content: [{ type: "text", text }], details: {} };
         },
       }),
-    loadExtension: async ({ file, event }, ctx) => (await import("./extensions.mjs")).loadExtension(host, file, event, ctx),
+    loadExtension: async ({ file, event }, ctx) =>
+      (await import("./extensions.mjs")).loadExtension(host, file, event, ctx),
   };
 }
 

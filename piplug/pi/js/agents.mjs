@@ -17,9 +17,10 @@ export function createAgentActions({ sdk }, { guard, forward }) {
 
   /** The tools that cannot be borrowed still pass the hooks. */
   const watch = (names, parentToolCallId, ctx) => (inner) => {
-    const own = (handle) => (event) => (names.includes(event.toolName) ? handle({ ...event, parentToolCallId }) : undefined);
-    inner.on("tool_call", own((event) => guard(event, ctx)));
-    inner.on("tool_result", own((event) => forward("tool_result", event, ctx)));
+    const on = (name, handle) =>
+      inner.on(name, (event) => (names.includes(event.toolName) ? handle({ ...event, parentToolCallId }) : undefined));
+    on("tool_call", (event) => guard(event, ctx));
+    on("tool_result", (event) => forward("tool_result", event, ctx));
   };
 
   return {

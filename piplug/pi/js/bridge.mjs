@@ -119,7 +119,9 @@ export default function bridge(host) {
 
   pi.on("resources_discover", (_event, ctx) => forward("resources_discover", {}, ctx));
   pi.on("tool_call", guard);
-  for (const [name, fields] of Object.entries(FORWARDED)) pi.on(name, (event, ctx) => forward(name, fields(event), ctx));
+  for (const [name, fields] of Object.entries(FORWARDED)) {
+    pi.on(name, (event, ctx) => forward(name, fields(event), ctx));
+  }
 
   pi.on("input", async ({ text, source, streamingBehavior }, ctx) => {
     const params = { text, source, queued: Boolean(streamingBehavior) };

@@ -4,6 +4,7 @@ import { spawn } from "node:child_process";
 import { dirname } from "node:path";
 
 const START_SECONDS = 30;
+const CANCEL_SECONDS = 5;
 
 export class Child {
   #process;
@@ -39,16 +40,22 @@ export class Child {
     this.#keepPiAlive();
   }
 
-  /** The child's answer. It is told to give up when `signal` fires. */
+  /** The child's answer. When `signal` fires it is told to give up, and is ended if it does not. */
   async request(method, params, ctx, signal) {
     if (this.failure) throw this.failure;
     const id = ++this.#requests;
-    const cancel = () => this.#send({ cancel: id });
-    const stall = () => {
-      this.#fail(`its Python process did not answer in ${START_SECONDS} s`);
-      this.#process.kill("SIGKILL");
+    let timer;
+    const expectWithin = (seconds) => {
+      timer = setTimeout(() => {
+        this.#fail(`its Python process did not answer in ${seconds} s`);
+        this.#process.kill("SIGKILL");
+      }, seconds * 1000);
     };
-    const timer = method === "load" ? setTimeout(stall, START_SECONDS * 1000) : undefined;
+    const cancel = () => {
+      this.#send({ cancel: id });
+      expectWithin(CANCEL_SECONDS);
+    };
+    if (method === "load") expectWithin(START_SECONDS);
     try {
       return await new Promise((resolve, reject) => {
         this.#pending.set(id, { resolve, reject, ctx, signal });

@@ -1,11 +1,12 @@
 // Loads a pi package's extension from the store, so that its failure is its own and not pi's.
 
-/** Resolves to the names that the extension could not have. If it throws, none of its handlers or tools remain. */
+/** Resolves to the names that the extension could not have. If it throws, none of its handlers remain. */
 export async function loadExtension({ pi, load }, file, startEvent, ctx) {
   const clashes = [];
+  const mine = new Set();
   const starters = [];
-  let held = [];
-  const hold = (register) => (...parameters) => (held ? void held.push(() => register(...parameters)) : register(...parameters));
+  let held = []; // until its factory has returned
+  const hold = (register) => (...given) => (held ? void held.push(() => register(...given)) : register(...given));
   const subscriptions = [];
 
   const lent = {
@@ -29,7 +30,6 @@ export async function loadExtension({ pi, load }, file, startEvent, ctx) {
       pi.registerCommand(name, options);
     }),
   };
-  const mine = new Set();
 
   try {
     const module = await load(file);
