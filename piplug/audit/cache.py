@@ -43,6 +43,12 @@ class CachingPipeline(Pipeline):
     def __init__(self, cache: Layout, workspace: Workspace, fetcher: Fetcher) -> None:
         super().__init__(cache, workspace, fetcher, durable=False)
         self._described = Memo()
+        self._open: set[Workspace] = set()
+
+    def close(self) -> None:
+        """After Ctrl-C, the threads that were staging never get to tidy up."""
+        for workspace in list(self._open):
+            workspace.close()
 
     def prepare(self, job: Job) -> Candidate:
         """For the dependency resolver, which reads inventories and no files."""
@@ -60,7 +66,7 @@ class CachingPipeline(Pipeline):
         key = None if os.path.isabs(job.want.source["location"]) else pin_key(job.want.source, pin, job.entry)
         layout = self.layout if key and recall(self.layout, key) and self._may_reuse(job, pin) else _NO_CACHE
         # A workspace and a pipeline of its own, since each keeps all that it has staged, even for a refusal.
-        workspace = Workspace(None)
+        self._open.add(workspace := Workspace(None))
         try:
             candidate = Pipeline(layout, workspace, self.fetcher, durable=False).prepare(job._replace(pin=pin))
             if key:
@@ -70,6 +76,7 @@ class CachingPipeline(Pipeline):
             yield candidate._replace(job=job)
         finally:
             workspace.close()
+            self._open.discard(workspace)
 
     def _may_reuse(self, job: Job, pin: Pin) -> bool:
         if self.fetcher.http.offline:

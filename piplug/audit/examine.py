@@ -85,10 +85,11 @@ class Outcome:
 
 
 def _facts(job: Job | None, candidate: Candidate | None = None) -> Json:
+    in_git = job and job.want.source["kind"] == "git"
     return {
         "source": names.describe(job.want.source) if job else None,
         "version": candidate.version if candidate else None,
-        "commit": candidate.pin.get("commit") if candidate else None,
+        "commit": candidate.pin.get("commit") if candidate else job.want.exact if job and in_git else None,
         "digest": candidate.digest if candidate else None,
     }
 

@@ -58,3 +58,4 @@ class Sandbox(Session):
         self.policies = list(policies)
         self.shelf = _Shelf(self, user, catalog)
         self.pipeline = self.caching = CachingPipeline(cache, Workspace(None), self.fetcher)
+        self.cleanup.callback(self.caching.close)

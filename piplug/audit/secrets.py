@@ -22,6 +22,10 @@ _TOKENS = (
     ("PRIVATE KEY-----", r"(?:\s|\\[nr]){1,20}[A-Za-z0-9+/]{60,}", "a private key"),
 )
 _PLACEHOLDER = r"(?i)example|x{5}|your|placeholder|dummy|redacted|(.)\1{7}|abcdefg|1234567"
+# A literal header or a signed address. A value that names a variable is no secret, and says what is sent.
+_CARRIED = (
+    r"(?i)(authorization\W{1,4}(?:bearer|basic|token) |[?&][\w-]{0,30}(?:token|key|sig|signature|secret)=)[\w.~+/=%-]+"
+)
 _EVIDENCE = 200
 
 
@@ -42,6 +46,8 @@ def presentable(content: str) -> str:
     """Outside text as any report may hold it: on one line, with nothing hidden and nothing secret."""
     for found, prefix, _ in list(_matches(content)):
         content = content.replace(found[0], f"{prefix}…")
+    if "=" in content or "uthorization" in content:
+        content = re.sub(_CARRIED, r"\1…", content)
     return text.visible(text.redact(content))
 
 

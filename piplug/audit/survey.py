@@ -88,7 +88,13 @@ class Survey:
         self.outcomes += changed
         self.unchanged += len(outcomes) - len(changed) + (len(pairs) - len(open_pairs)) * self.request.leads
         altered |= {outcome.name.lower() for outcome in changed}
-        affected = [p for p, o in zip(mine, outcomes, strict=True) if o.untouched and not altered.isdisjoint(o.needs)]
+        # What another shard finds changed is not known here.
+        sharded = self.request.shard[1] > 1
+        affected = [
+            pair
+            for pair, outcome in zip(mine, outcomes, strict=True)
+            if outcome.untouched and any(sharded or need in altered for need in outcome.needs)
+        ]
         self.findings += itertools.chain.from_iterable(self._each(target, affected, _dependent))
         self._check_catalog(target, base, [subjects[outcome.name] for outcome in changed if outcome.name in subjects])
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from piplug import names
 from piplug.audit.request import Request
 from piplug.audit.sandbox import Sandbox
-from piplug.catalog.catalog import Catalog
+from piplug.catalog.catalog import FILE, Catalog
 from piplug.catalog.marketplaces import well_known
 from piplug.errors import PiplugError
 from piplug.install.marketplaces import discover, parse_marketplace
@@ -17,13 +17,14 @@ from piplug.install.pipeline import Job
 from piplug.install.requests import Flags, direct_job, find_entry
 from piplug.install.session import Session
 from piplug.model import Source
-from piplug.net.addresses import Reach
 from piplug.plugin.places import MANIFEST, MARKERS
 from piplug.sources.base import Want, browse, reader
 from piplug.sources.spec import Direct, Listed, parse_spec, with_path
-from piplug.sources.view import read_document
+from piplug.sources.view import locate
 from piplug.store.files import children
 from piplug.store.paths import inside, join
+
+_PLUGIN_MARKS = (*MARKERS, "bin")
 
 
 class Target(NamedTuple):
@@ -68,7 +69,7 @@ def find_targets(user: Session, sandbox: Sandbox, parsed: Direct | Listed, reque
     folder = local_folder(parsed)
     if target.catalog or target.broken or not folder or parsed.source["kind"] != "folder":
         return [target]
-    if not {*MARKERS, "package.json"}.isdisjoint(children(folder)):
+    if not {*_PLUGIN_MARKS, "package.json"}.isdisjoint(children(folder)):
         return [target]
     inner = [name for name in children(folder) if _is_described(os.path.join(folder, name))]
     if not inner:
@@ -95,25 +96,15 @@ def _listed(user: Session, listed: Listed) -> Target:
 
 
 def open_target(sandbox: Sandbox, direct: Direct, sha256: str | None = None) -> Target:
-    source, ref, login = direct
-    target = Target(source, login=login)
+    source = direct.source
+    target = Target(source, login=direct.login)
     if source["kind"] in ("git", "folder", "json", "air") and "select" not in source:
-        try:
-            catalog = discover(sandbox, source, ref, login)
-        except PiplugError as error:
-            is_hooks = source["kind"] == "json" and "://" not in source["location"]
-            is_hooks = is_hooks and not source["location"].endswith("marketplace.json")
-            if error.code in ("bad-catalog", "too-large", "unsafe-link") and not is_hooks:
-                return target._replace(broken=error)
-            if not is_hooks and ("catalog" not in error.details or source["kind"] == "air"):
-                raise
-        else:
-            declared = catalog.document.get("name")
-            name = declared if isinstance(declared, str) and names.is_name(declared) else "unnamed"
-            catalog.marketplace = {**catalog.marketplace, "name": name}
-            target = target._replace(source=catalog.marketplace["source"], catalog=catalog)
-            if not _is_unlisted_plugin(sandbox, catalog):
-                return target
+        target = _with_catalog(sandbox, direct, target)
+        if (target.catalog or target.broken) and not _is_also_plugin(sandbox, direct, target):
+            return target
+        # A plugin's own `mcp.json` or `skills.json` can pass for an AIR index.
+        if not (target.catalog and target.catalog.entries) and not _holds(sandbox, direct, FILE):
+            target = Target(source, login=direct.login)
     job = direct_job(sandbox, direct, Flags(sha256=sha256))
     # Looking needs no pin, so a branch will do.
     want = job.want._replace(rule="look")
@@ -123,13 +114,38 @@ def open_target(sandbox: Sandbox, direct: Direct, sha256: str | None = None) -> 
     return target._replace(job=job._replace(want=want))
 
 
-def _is_unlisted_plugin(sandbox: Sandbox, catalog: Catalog) -> bool:
-    """Whether `add` would take the marketplace's own folder for a plugin that no entry covers."""
-    source = catalog.marketplace["source"]
-    if source["kind"] not in ("git", "folder") or any(inside(path) == "" for path in catalog.folder_users):
+def _with_catalog(sandbox: Sandbox, direct: Direct, target: Target) -> Target:
+    kind, location = direct.source["kind"], direct.source["location"]
+    try:
+        catalog = discover(sandbox, *direct)
+    except PiplugError as error:
+        is_hooks = kind == "json" and "://" not in location and not location.endswith("marketplace.json")
+        if is_hooks or ("catalog" in error.details and kind != "air"):
+            return target
+        if error.code in ("bad-catalog", "bad-manifest", "too-large", "unsafe-link", "unsafe-path"):
+            return target._replace(broken=error)
+        raise
+    declared = catalog.document.get("name")
+    name = declared if isinstance(declared, str) and names.is_name(declared) else "unnamed"
+    catalog.marketplace = {**catalog.marketplace, "name": name}
+    return target._replace(catalog=catalog)
+
+
+def _is_also_plugin(sandbox: Sandbox, direct: Direct, target: Target) -> bool:
+    """Whether `add` would take the catalog's own folder for a plugin that no entry covers."""
+    if target.catalog and any(inside(path) == "" for path in target.catalog.folder_users):
         return False
-    want = Want(source, reach=Reach.LOCAL, login=catalog.login)
-    manifest = read_document(
-        browse(want, catalog.marketplace["pin"], sandbox.fetcher), join(source.get("path", ""), MANIFEST)
-    )
-    return manifest is not None
+    marks = [MANIFEST] if _holds(sandbox, direct, FILE) else _PLUGIN_MARKS
+    return any(_holds(sandbox, direct, mark) for mark in marks)
+
+
+def _holds(sandbox: Sandbox, direct: Direct, path: str) -> bool:
+    source = direct.source
+    if source["kind"] not in ("git", "folder"):
+        return False
+    want = Want(source, direct.ref, rule="entry", login=direct.login)
+    try:
+        view = browse(want, reader(source).resolve(want, sandbox.fetcher), sandbox.fetcher)
+        return locate(view, join(source.get("path", ""), path)).kind is not None
+    except PiplugError as error:
+        return error.code == "unsafe-link"

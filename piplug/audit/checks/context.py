@@ -90,9 +90,9 @@ def is_inert(path: str, content: str, position: int) -> bool:
         content, position - len(before), position + 9
     ):
         return True
-    if path.endswith(".py") and content.count('"""', 0, position) % 2:
-        opening = content.rfind('"""', 0, position)
-        return not _RUNS_STRING.search(line_around(content, opening)[0])
+    for fence in ('"""', "'''") if path.endswith(".py") else ():
+        if content.count(fence, 0, position) % 2:
+            return not _RUNS_STRING.search(line_around(content, content.rfind(fence, 0, position))[0])
     # With a character after it, a string that is still open at `position` reaches the end.
     strings = [found for found in _STRING.finditer(before + " ") if found.end() > len(before)]
     if not strings:

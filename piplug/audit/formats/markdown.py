@@ -23,7 +23,7 @@ def _entities(content: str) -> str:
 def code(content: str) -> str:
     """Inside code, GitHub makes no link and notifies nobody."""
     content = text.shorten(content, _WIDTH)
-    if re.search(r"[<>`|]|\]\(", content):
+    if re.search(r"[<>`]|\]\(", content):
         return f"<code>{_entities(content)}</code>"
     return f"`{content}`" if content else ""
 
