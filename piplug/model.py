@@ -40,6 +40,7 @@ class Origin(TypedDict):
     name: str
     source: Source
     plugin: str
+    ref: NotRequired[str]  # the marketplace's
 
 
 class Document(TypedDict):

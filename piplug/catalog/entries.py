@@ -98,6 +98,8 @@ def read_offer(catalog: Catalog, raw: Json, own_reach: Reach = Reach.LOCAL, reac
     except PiplugError as error:
         raise error.about(name) from error
     origin: Origin = {"name": catalog.name, "source": catalog.marketplace["source"], "plugin": name}
+    if ref := catalog.marketplace["ref"]:
+        origin["ref"] = ref
     description = text.shorten(entry.get("description", ""), 500)
     return Offer(want._replace(name=name), origin, effective, entry.get("version"), description, problems)
 

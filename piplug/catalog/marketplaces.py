@@ -208,12 +208,12 @@ def check_tag(known: Marketplace, fresh: Marketplace) -> None:
     old, new = known["pin"], fresh["pin"]
     if old.get("ref") and old.get("ref") == new.get("ref") and old["commit"] != new["commit"]:
         command = f"piplug marketplace add {names.spell(known['source'])}@{new['commit']} --name {known['name']}"
-        raise tag_moved(old["ref"], old["commit"], new["commit"], command)
+        raise tag_moved(old["ref"], old["commit"], new["commit"], f"run `{command}`")
 
 
-def tag_moved(tag: str, recorded: str, found: str, command: str) -> PiplugError:
+def tag_moved(tag: str, recorded: str, found: str, remedy: str) -> PiplugError:
     return PiplugError(
         "tag-moved",
         f"The tag `{tag}` was recorded as {recorded}, but now names {found}",
-        f"Find out why it moved; to accept the new commit, run `{command}`",
+        f"Find out why it moved; to accept the new commit, {remedy}",
     )

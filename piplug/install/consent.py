@@ -58,6 +58,15 @@ def _item(session: Session, change: Change) -> Item:
         notes.append(f"In this project it hides your own `{record['name']}`")
     if not record["verified"]:
         notes.append("Its origin is unverified: these files were not fetched from that source")
+    job, origin = change.candidate.job if change.candidate else None, record["marketplace"]
+    if (
+        job
+        and job.digest
+        and not job.recorded
+        and origin
+        and origin["source"]["location"] != record["source"]["location"]
+    ):
+        notes.append(f"That `{origin['name']}` lists this source is unverified: only the project's lock says so")
     if record["pin"].get("unpinned"):
         notes.append("Its entry is unpinned, so each update takes whatever is newest")
     if record["auto"]:
@@ -118,7 +127,9 @@ def _stamped(session: Session, change: Change, token: str | None) -> Change:
 
 
 def command_token(session: Session, job: Job) -> str:
-    return fingerprint("command", job.name, session.scope_key, job.want.source, job.origin)[:TOKEN_LENGTH]
+    return fingerprint(
+        "command", job.name, session.scope_key, job.want.source, names.provenance(job.want.source, job.origin)
+    )[:TOKEN_LENGTH]
 
 
 def allow_commands(session: Session, jobs: list[Job]) -> None:

@@ -9,6 +9,7 @@ from piplug.install.fetching import entry_job, prepare_all
 from piplug.install.graph import Graph, with_consequences
 from piplug.install.pipeline import Job
 from piplug.install.session import Session
+from piplug.install.switches import ready_to_load
 from piplug.model import Need, Record
 from piplug.parallel import attempt_each
 from piplug.sources.base import Want
@@ -195,4 +196,5 @@ class _Resolver:
 
 def complete(session: Session, changes: list[Change], *, updating: bool = False) -> list[Change]:
     """`changes` with every dependency present, in range and enabled as needed."""
-    return with_consequences(session.scope.plugins.values(), _Resolver(session, changes, updating).resolve())
+    planned = with_consequences(session.scope.plugins.values(), _Resolver(session, changes, updating).resolve())
+    return [ready_to_load(session, change) if change.status == "enabled" else change for change in planned]

@@ -69,20 +69,24 @@ def _check_tag(session: Session, candidate: Candidate) -> None:
 
     job, tag = candidate.job, candidate.pin.get("ref")
     record = session.scope.find(candidate.name)
-    if not (record and tag) or job.pin is not None:
+    if not record or job.pin is not None:
         return
     releases: list[Release] = [record, *record["previous"]]
-    for release in releases:
-        if release["pin"].get("ref") == tag and names.identity(release["source"]) == names.identity(job.want.source):
-            old, new = release["pin"], candidate.pin
-            if old.get("commit") != new.get("commit"):
-                raise tag_moved(tag, old["commit"], new["commit"], f"piplug update {record['name']}@{new['commit']}")
-            before, now = old.get("checksum", ""), new.get("checksum", "")
-            if before != now and before.partition("-")[0] == now.partition("-")[0]:
-                message = f"Version `{tag}` was recorded as {before}, but the registry now has {now}"
-                raise PiplugError(
-                    "integrity", message, "Find out why; to accept it, remove the plugin and add it again"
-                )
+    new = candidate.pin
+    for old in (
+        release["pin"] for release in releases if names.identity(release["source"]) == names.identity(job.want.source)
+    ):
+        for key, commit in new.get("includes", {}).items():
+            if "@" in key and (recorded := old.get("includes", {}).get(key, commit)) != commit:
+                raise tag_moved(key, recorded, commit, "name it in the catalog's `github://` address")
+        if not tag or old.get("ref") != tag:
+            continue
+        if old.get("commit") != new.get("commit"):
+            raise tag_moved(tag, old["commit"], new["commit"], f"run `piplug update {record['name']}@{new['commit']}`")
+        before, now = old.get("checksum", ""), new.get("checksum", "")
+        if before != now and before.partition("-")[0] == now.partition("-")[0]:
+            message = f"Version `{tag}` was recorded as {before}, but the registry now has {now}"
+            raise PiplugError("integrity", message, "Find out why; to accept it, remove the plugin and add it again")
 
 
 def all_or_nothing(session: Session, results: Sequence[T | PiplugError]) -> list[T]:

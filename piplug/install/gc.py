@@ -97,12 +97,18 @@ def _unreferenced(layout: Layout, index: Index, digests: set[str]) -> Iterator[t
     def others(folder: str, keep: set[str | None]) -> list[str]:
         return [layout.path(folder, name) for name in children(layout.path(folder)) if name not in keep]
 
-    pins = {key for key in children(layout.path("pins")) if (known := recall(layout, key)) and known.digest in digests}
+    pins = {
+        key
+        for key in children(layout.path("pins"))
+        if key.isalnum() and (known := recall(layout, key)) and known.digest in digests
+    }
     catalogs = {row["file"] for scope in index.scopes() for row in scope.marketplaces.values()}
     yield from (("cache", path) for path in (*others("pins", set(pins)), *others("catalogs", catalogs)))
     yield from (("snapshot", path) for path in others("snapshots", set(map(snapshot_name, digests))))
     for folder in (layout.root, layout.plugins, layout.path("options")):
         yield from (("leftover", f"{folder}/{name}") for name in children(folder) if re.fullmatch(r"\..*\.tmp", name))
+    extensions = os.path.join(layout.agent, "extensions")
+    yield from (("leftover", f"{extensions}/{name}") for name in children(extensions) if name.startswith(".piplug.js."))
     for folder in (layout.path("staging"), layout.path("leases")):
         groups: dict[str, list[str]] = {}
         for name in children(folder):

@@ -69,9 +69,7 @@ def parse_marketplace(
 def discover(session: Session, source: Source, ref: str | None, login: str = "") -> Catalog:
     """Fetch a catalog whose name is not known yet. An address may be a repository, an AIR catalog or a JSON file."""
     session.typed.append(source)
-    for policy in session.policies:
-        if refusal := policy.source_refusal(source):
-            raise refusal
+    session.vet(source)
     try:
         return session.shelf.refresh(describe("", source, ref), login)
     except PiplugError as error:

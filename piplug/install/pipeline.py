@@ -61,8 +61,11 @@ class Candidate(NamedTuple):
 
 
 class Pipeline:
-    def __init__(self, layout: Layout, workspace: Workspace, fetcher: Fetcher, *, durable: bool) -> None:
-        """`layout` is where known pins and snapshots are looked for."""
+    def __init__(
+        self, layout: Layout, workspace: Workspace, fetcher: Fetcher, *, durable: bool, allowed: Sequence[object] = ()
+    ) -> None:
+        """`layout` is where known pins and snapshots are looked for; `allowed` are the policies' lists of sources."""
+        self._allowed = allowed
         self.layout = layout
         self.workspace = workspace
         self.fetcher = fetcher
@@ -84,6 +87,8 @@ class Pipeline:
         return self._memo.get(again, lambda: self._build(job, pin, key))._replace(job=job)
 
     def _build(self, job: Job, pin: Pin, key: str | None) -> Candidate:
+        if key and self._allowed:
+            key = fingerprint(key, self._allowed)  # Another policy may have let in submodules that this one would not.
         known = recall(self.layout, key) if key else None
         found = list(known.problems) if known else []
         digest = job.digest or (known.digest if known else None)
@@ -153,6 +158,10 @@ def _differs(job: Job, found: str) -> PiplugError:
 
 def _fallback_name(want: Want) -> str:
     source = want.source
+    if source["kind"] in ("hooks", "config"):
+        from piplug.sources.loose import default_name
+
+        return default_name(source)
     last = posixpath.basename(
         source.get("path") or source["location"].replace(os.sep, "/").partition("?")[0].rstrip("/")
     )

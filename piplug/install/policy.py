@@ -35,7 +35,7 @@ class Policy(NamedTuple):
     def source_refusal(self, source: Source) -> PiplugError | None:
         if self.allowed_sources is None or source["kind"] == "starter":
             return None
-        if any(fnmatchcase(_address(source), _pattern(pattern)) for pattern in self.allowed_sources):
+        if any(_matches(_address(source), _pattern(pattern)) for pattern in self.allowed_sources):
             return None
         return self._refuse(
             f"does not allow `{names.spell(source)}`; it allows {text.listing(self.allowed_sources) or 'none'}"
@@ -45,6 +45,13 @@ class Policy(NamedTuple):
         return PiplugError(
             "policy", f"The policy in `{self.file}` {reason}", "Use another source, or ask the policy's owner"
         )
+
+
+def _matches(address: str, pattern: str) -> bool:
+    """A `*` in the host never reaches into the path."""
+    if "/" not in pattern:
+        return fnmatchcase(address if pattern.startswith("npm:") else address.partition("/")[0], pattern)
+    return all(map(fnmatchcase, address.partition("/"), pattern.partition("/")))
 
 
 def _address(source: Source) -> str:
@@ -97,4 +104,11 @@ def check_policy(session: Session, job: Job) -> PiplugError | None:
         # A recorded version is as pinned as its entry was.
         exact = None if job.pin.get("unpinned") or want.source["kind"] == "command" else job.digest
         want = want._replace(exact=exact, ref=None, rule="entry")
-    return next((error for policy in session.policies if (error := policy.refusal(want, job.origin))), None)
+    included: list[Source] = [
+        {"kind": "git", "location": "github:" + re.split("[@#]", key)[0]} for key in (job.pin or {}).get("includes", ())
+    ]
+    for policy in session.policies:
+        for error in (policy.refusal(want, job.origin), *map(policy.source_refusal, included)):
+            if error:
+                return error
+    return None

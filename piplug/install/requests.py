@@ -125,9 +125,7 @@ def find_entry(session: Session, listed: Listed) -> tuple[Catalog, Json]:
         catalog = _only_holder(session, name)
     else:
         marketplace = shelf.find(listed.marketplace)
-        for policy in session.policies:
-            if refusal := policy.source_refusal(marketplace["source"]):
-                raise refusal
+        session.vet(marketplace["source"])
         catalog = shelf.load(marketplace)
         if not (catalog.get(name) or catalog.renamed(name)):
             with suppress(PiplugError):

@@ -193,6 +193,12 @@ class Session:
 
         return load_policies(self.layout.policy, self.scope_key if self.options.project else self.project)
 
+    def vet(self, source: Source) -> None:
+        """Refuse a source that a policy does not allow."""
+        for policy in self.policies:
+            if refusal := policy.source_refusal(source):
+                raise refusal
+
     @shared
     def fetcher(self) -> Fetcher:
         from piplug.install.warmup import Warmup
@@ -202,6 +208,7 @@ class Session:
         fetcher = Fetcher(offline=self.options.offline, prompts=self.ui.owns_terminal, on_wait=Warmup().start)
         if self.options.project and not self.options.allow_local:
             fetcher.local_onward = Reach.PUBLIC
+        fetcher.vet = self.vet
         self.cleanup.enter_context(fetcher.cleanup)
         return fetcher
 
@@ -220,4 +227,5 @@ class Session:
 
         workspace = Workspace(None if self.options.dry_run else self.layout)
         self.cleanup.callback(workspace.close)
-        return Pipeline(self.layout, workspace, self.fetcher, durable=not self.options.dry_run)
+        allowed = [policy.allowed_sources for policy in self.policies if policy.allowed_sources is not None]
+        return Pipeline(self.layout, workspace, self.fetcher, durable=not self.options.dry_run, allowed=allowed)

@@ -53,14 +53,14 @@ def switch(session: Session, requests: Sequence[str], *, on: bool) -> Json:
         changes = with_consequences(session.scope.plugins.values(), list(planned.values()))
         if not on:
             refuse_if_needed(Graph(session.scope.plugins.values(), changes), whole, "disable")
-        return Plan([_checked(session, change) for change in changes] if on else changes)
+        return Plan([ready_to_load(session, change) for change in changes] if on else changes)
 
     return transact(session, plan)
 
 
-def _checked(session: Session, change: Change) -> Change:
+def ready_to_load(session: Session, change: Change) -> Change:
     """Consent is to a digest, so the tree must still have it; and a policy may have changed since the install."""
-    if change.status == "removed" or not change.record["enabled"]:
+    if change.status == "removed" or not change.record["enabled"] or (change.candidate and change.candidate.tree):
         return change
     if not (asks := needs_consent(session, change.record)) and not session.policies:
         return change

@@ -111,15 +111,17 @@ def _commit(session: Session, plan: Plan) -> list[Change]:
             else change
             for change in _with_folders(index, plan.changes)
         ]
+        in_use = {record["folder"] for other in index.scopes() for record in other.plugins.values()}
+        _apply(session, plan, changes, scope)
+        files = _project_files(session, plan._replace(changes=changes), scope)
         publisher: Publisher | None = None
         try:
             if any(change.candidate for change in changes):
                 from piplug.store.publish import Publisher
 
                 # Trees land before the index names them: a crash between the two leaves only unused folders.
-                _publish(session, publisher := Publisher(session.layout, index), changes)
-            _apply(session, plan, changes, scope)
-            write_index(session.layout, index, _project_files(session, plan._replace(changes=changes), scope))
+                _publish(session, publisher := Publisher(session.layout, index), changes, in_use)
+            write_index(session.layout, index, files)
         except (OSError, PiplugError):
             if publisher:
                 publisher.undo()
@@ -151,12 +153,13 @@ def _check_basis(session: Session, plan: Plan, fresh: Scope) -> None:
             raise Outdated
 
 
-def _publish(session: Session, publisher: Publisher, changes: list[Change]) -> None:
+def _publish(session: Session, publisher: Publisher, changes: list[Change], in_use: set[str]) -> None:
     from piplug.store.pins import remember
 
     for change in changes:
         if change.candidate and change.candidate.tree:
-            publisher.publish(change.candidate.tree, change.record["folder"])
+            folder = change.record["folder"]
+            publisher.publish(change.candidate.tree, folder, in_use=folder in in_use)
             if change.candidate.learned:
                 remember(session.layout, *change.candidate.learned)
 

@@ -147,5 +147,7 @@ def _listed_job(session: Session, target: Target, origin: Origin) -> Job | None:
     if not (entry := catalog.get(listed)):
         message = f"`{catalog.name}` no longer lists `{listed}`; the installed version still works"
         raise PiplugError("not-found", message, f"Keep it, or run `piplug remove {name}`")
-    # The origin stays as it was recorded, since the plugin's data is keyed by it.
-    return entry_job(session, catalog, entry, name)._replace(origin=origin, installed=target.record)
+    job = entry_job(session, catalog, entry, name)
+    assert job.origin
+    # The entry's name stays as it was recorded, since the plugin's data is keyed by it.
+    return job._replace(origin={**job.origin, "plugin": origin["plugin"]}, installed=target.record)

@@ -84,7 +84,7 @@ def _repair(session: Session, hurt: list[tuple[Scope, Record]]) -> dict[str, Pip
                 and result.tree
                 and index.trees.get(folder, result.digest) == result.digest
             ):
-                publisher.publish(result.tree, folder)
+                publisher.publish(result.tree, folder, in_use=True)
         write_index(session.layout, index)
     for notice in publisher.notices:
         session.warn(notice)

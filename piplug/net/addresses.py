@@ -75,7 +75,9 @@ def split_signature(url: str) -> tuple[str, str]:
 
 
 def has_secret(value: str) -> bool:
-    return bool(re.search(r"://[^/\s@]*:[^/\s]*@", value) or split_login(value)[1] or split_signature(value)[1])
+    """Whether `value` is an address with a password, a token in place of a user, or a signed query."""
+    signed = re.search(r"=[^&]", split_signature(value)[1])
+    return bool(re.search(r"://[^/\s@]*:[^/\s]+@", value) or split_login(value)[1].strip(":") or signed)
 
 
 def classify(host: str) -> Reach:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ class Markdown(NamedTuple):
 
 
 def parse_markdown(data: bytes) -> Markdown:
-    content = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    content = io.StringIO(data.decode("utf-8-sig", errors="replace"), newline=None).read()
     if not (block := _BLOCK.match(content)):
         return Markdown({}, content)
     body = content[block.end() :]

@@ -73,6 +73,7 @@ class Fetcher:
         self.prompts = prompts  # whether ssh may use the terminal
         self.onward = Reach.ANY  # how far any fetched content may point; an audit lowers it
         self.local_onward = Reach.LOCAL  # the same for content on this machine; a project's files lower it
+        self.vet: Callable[[Source], None] = lambda source: None  # refuses a source that fetched content names
         self.memo = Memo()
         self.cleanup = ExitStack()
         self.http = Http(offline, on_wait)

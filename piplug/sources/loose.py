@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from piplug.documents import parse_object, read_file
 from piplug.errors import PiplugError
-from piplug.model import Json, Pin, Problem
+from piplug.model import Json, Pin, Problem, Source
 from piplug.net.addresses import check_reach
 from piplug.plugin import places
 from piplug.sources.base import Fetcher, Reading, Want
@@ -45,20 +45,23 @@ def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[E
     if "CLAUDE_PLUGIN_ROOT" in json.dumps(document["hooks"]):
         message = f"The hooks in `{location}` use a plugin's own files"
         raise PiplugError("invalid-spec", message, "Add the plugin's folder instead")
-    return in_order(_declarations(_name(os.path.dirname(location), location), [document], {}, reading))
+    return in_order(_declarations([document], {}, reading))
 
 
-def _name(folder: str, file: str = "") -> str:
-    stem = os.path.basename(file).removesuffix(".json") or "config"
+def default_name(source: Source) -> str:
+    """It stays out of the tree, whose digest must not depend on what a checkout's folder is called."""
+    location = source["location"]
+    folder, stem = os.path.split(location.removesuffix(".json")) if source["kind"] == "hooks" else (location, "config")
     name = f"{os.path.basename(folder)}-{stem}" if stem in ("hooks", "settings", "config") else stem
-    return re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip("-_.")[:100]
+    is_own = source["kind"] == "config" and os.path.realpath(location) == os.path.realpath(claude_folder())
+    return "claude-config" if is_own else re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip("-_.")[:100]
 
 
 def _document(path: str) -> Json:
     return parse_object(read_file(path), path, "bad-manifest") if os.path.isfile(path) else {}
 
 
-def _declarations(name: str, settings: list[Json], servers: Json, reading: Reading) -> Iterator[Entry]:
+def _declarations(settings: list[Json], servers: Json, reading: Reading) -> Iterator[Entry]:
     """Only hooks and servers leave the settings, and their credentials become options."""
     hooks: dict[str, list[object]] = {}
     for document in settings:
@@ -68,21 +71,26 @@ def _declarations(name: str, settings: list[Json], servers: Json, reading: Readi
     if hooks and [False, *(d["disableAllHooks"] for d in settings if "disableAllHooks" in d)][-1] is True:
         reading.problems.append(Problem("hooks-disabled", "", "`disableAllHooks` is set, so its hooks are left out"))
         hooks = {}
-    scrubber = Scrubber()
+    scrubber = Scrubber(reading.problems)
     files: dict[str, Json | None] = {
         places.HOOKS: {"hooks": scrubber.hooks(hooks)} if hooks else None,
-        places.MCP: {"mcpServers": {key: scrubber.config(key, servers[key]) for key in servers}} if servers else None,
+        places.MCP: {"mcpServers": scrubber.servers(servers)} if servers else None,
     }
-    files[places.MANIFEST] = {"name": name, **({"userConfig": scrubber.options} if scrubber.options else {})}
+    files[places.MANIFEST] = {
+        "description": "Imported configuration",
+        **({"userConfig": scrubber.options} if scrubber.options else {}),
+    }
     yield from (entry_of(path, json.dumps(data, indent=2).encode() + b"\n") for path, data in files.items() if data)
 
 
 class _Config:
     def __init__(self, location: str, shared_only: bool, reading: Reading) -> None:
         self.top = os.path.realpath(location)
-        self.is_project = any(os.path.lexists(f"{self.top}/{mark}") for mark in (".claude", places.MCP))
         self.is_own = self.top == os.path.realpath(claude_folder())
-        self.is_project &= not self.is_own
+        marks = set(children(self.top))
+        self.is_project = not self.is_own and (
+            ".claude" in marks or (places.MCP in marks and "settings.json" not in marks)
+        )
         self.folder = f"{self.top}/.claude" if self.is_project else self.top
         self.shared_only = shared_only
         self.reading = reading
@@ -101,8 +109,7 @@ class _Config:
         found = [entry for folder in _FOLDERS for entry in self.components(folder)]
         names = ["settings.json", *(["settings.local.json"] if self.is_project and not self.shared_only else [])]
         settings = [self.document(f"{self.folder}/{name}") for name in names]
-        name = _name(self.top) if self.is_project else "claude-config"
-        declared = list(_declarations(name, settings, self.servers(), self.reading))
+        declared = list(_declarations(settings, self.servers(), self.reading))
         if not found and len(declared) == 1 and not self.reading.problems:
             message = f"`{self.top}` has no skills, commands, agents, output styles, hooks or MCP servers"
             raise PiplugError("not-found", message, "Name a Claude config folder, or a project that has `.claude/`")
@@ -137,7 +144,7 @@ class _Config:
 
                 def unwanted(inner: str, is_folder: bool) -> bool:
                     last = inner.rpartition("/")[2]
-                    private = last == ".env" or last in ("node_modules", "__pycache__")
+                    private = last == ".env" or last.startswith(".env.") or last in ("node_modules", "__pycache__")
                     return private or (
                         folder != "skills" and (last[0] == "." or not (is_folder or last.lower().endswith(".md")))
                     )

@@ -4,13 +4,28 @@ from __future__ import annotations
 
 import re
 
-from piplug.model import Json
+from piplug.model import Json, Problem
 from piplug.net.addresses import SECRET_NAME, has_secret
+
+_VARIABLE = r"\$\{\w+\}|\$[A-Z_][A-Z0-9_]*"
+_HEADER = r"(?i:authorization|[\w-]*(?:key|token)):"
+# Narrow on purpose: a hook that searches for secrets also mentions them.
+_LITERAL = r"[\"']?[\w+/][\w.+/=-]{5,}"
+_IN_COMMAND = (
+    rf"\b[A-Z0-9_]*(?:TOKEN|SECRET|PASSWORD|API_?KEY)={_LITERAL}"
+    rf"|{_HEADER} *(?:Bearer |Basic |token )?(?!Bearer|Basic){_LITERAL}"
+    rf"|--(?:[\w-]*-)?(?:token|password|secret|api-?key)[= ]{_LITERAL}"
+)
+
+
+def _literal(value: str) -> str:
+    return re.sub(_VARIABLE, "", value)
 
 
 class Scrubber:
-    def __init__(self) -> None:
+    def __init__(self, problems: list[Problem]) -> None:
         self.options: dict[str, Json] = {}
+        self._problems = problems
 
     def _option(self, owner: str, field: str) -> str:
         key = re.sub(r"\W+", "_", f"{owner}_{field}", flags=re.ASCII).strip("_").lower()
@@ -28,25 +43,22 @@ class Scrubber:
         return f"${{user_config.{key}}}"
 
     def _value(self, owner: str, field: str, value: object, *, suspect: bool) -> object:
-        """A value that names a variable holds no secret itself."""
-        if (
-            isinstance(value, str)
-            and value
-            and not re.search(r"\$\{|\$[A-Z_]", value)
-            and (suspect or has_secret(value))
-        ):
-            return self._option(owner, field)
-        return value
+        """A value that only names variables holds no secret itself."""
+        if not isinstance(value, str):
+            return value
+        rest = _literal(value)
+        spelled_out = re.sub(rf"{_HEADER}|(?i:bearer|basic|token) |\W", "", rest)
+        return self._option(owner, field) if (suspect and spelled_out) or has_secret(rest) else value
 
     def _arguments(self, owner: str, words: list[object]) -> list[object]:
         clean: list[object] = []
         for before, word in zip(["", *map(str, words)], words, strict=False):
             flag, equals, value = str(word).partition("=")
-            if equals and re.search(SECRET_NAME, flag) and "://" not in flag:
+            if equals and "://" not in flag and (re.search(SECRET_NAME, flag) or re.match(_HEADER, value)):
                 clean.append(f"{flag}={self._value(owner, flag.lstrip('-'), value, suspect=True)}")
             else:
                 after_flag = before.startswith("-") and "=" not in before and bool(re.search(SECRET_NAME, before))
-                header = bool(re.match(r"(?i)(authorization|[\w-]*(key|token)):", str(word)))
+                header = bool(re.match(_HEADER, str(word)))
                 suspect = header or (after_flag and not flag.startswith("-"))
                 clean.append(
                     self._value(owner, before.lstrip("-") if after_flag else "argument", word, suspect=suspect)
@@ -65,15 +77,31 @@ class Scrubber:
                 }
         if isinstance(config.get("args"), list):
             clean["args"] = self._arguments(owner, config["args"])
-        if "url" in config:
-            clean["url"] = self._value(owner, "url", config["url"], suspect=False)
+        for field in sorted(config.keys() - {"command", "headersHelper", "prompt"}):
+            clean[field] = self._value(owner, field, clean[field], suspect=bool(re.search(SECRET_NAME, field)))
         return clean
+
+    def _keeps(self, owner: str, config: object) -> bool:
+        """Shell text cannot be rewritten safely, so what has a credential inside it is left out."""
+        fields = config if isinstance(config, dict) else {}
+        shell = _literal(f"{fields.get('command', '')} {fields.get('headersHelper', '')}")
+        if not (re.search(_IN_COMMAND, shell) or any(has_secret(word.strip("'\"")) for word in shell.split())):
+            return True
+        message = f"{owner} is left out, since its command holds a credential; move that to a variable, then update"
+        self._problems.append(Problem("credential-left-out", "", message))
+        return False
+
+    def servers(self, servers: Json) -> Json:
+        return {
+            name: self.config(name, raw) for name, raw in servers.items() if self._keeps(f"the server `{name}`", raw)
+        }
 
     def hooks(self, events: dict[str, list[object]]) -> Json:
         def group(event: str, raw: object) -> object:
             if not isinstance(raw, dict) or not isinstance(raw.get("hooks"), list):
                 return raw
-            return {**raw, "hooks": [self.config(event, handler) for handler in raw["hooks"]]}
+            kept = [handler for handler in raw["hooks"] if self._keeps(f"a `{event}` hook", handler)]
+            return {**raw, "hooks": [self.config(event, handler) for handler in kept]}
 
         return {event: [group(event, raw) for raw in groups] for event, groups in events.items()}
 

@@ -32,7 +32,7 @@ def sync_folder(path: str) -> None:
 def replacing(path: str, *, mode: int = 0o666, durable: bool = True, exclusive: bool = False) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` on leaving: readers see the old content or the new, never a part.
 
-    An `exclusive` writer holds the lock, so it reuses one temporary name and a killed run leaves no litter behind.
+    An `exclusive` writer has no rival, so it reuses one temporary name and a killed run leaves no litter behind.
     """
     folder, name = os.path.split(path)
     os.makedirs(folder, exist_ok=True)

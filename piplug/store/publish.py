@@ -36,12 +36,13 @@ class Publisher:
         # Always replaced, which also heals a damaged one.
         rename(tree.snapshot, target)
 
-    def publish(self, tree: Tree, folder: str) -> None:
+    def publish(self, tree: Tree, folder: str, *, in_use: bool) -> None:
+        """Files that a plugin added to its own folder stay there while it is `in_use`."""
         self.keep_snapshot(tree)
         target = self.layout.tree(folder)
         if os.path.lexists(target):
             drift = measure_drift(target, tree.digest, self.layout.snapshot(tree.digest))
-            if drift.whole and (not drift.worth_keeping or self._in_use(folder)):
+            if drift.whole and (not drift.worth_keeping or in_use):
                 self.index.trees[folder] = tree.digest
                 return
             self.set_aside(folder, drift)
@@ -51,10 +52,6 @@ class Publisher:
             os.makedirs(os.path.dirname(target), exist_ok=True)
         rename(tree.root, target)
         self.index.trees[folder] = tree.digest
-
-    def _in_use(self, folder: str) -> bool:
-        """Files that an installed plugin added to its own folder stay there."""
-        return any(record["folder"] == folder for scope in self.index.scopes() for record in scope.plugins.values())
 
     def drift(self, folder: str) -> Drift:
         root = self.layout.tree(folder)

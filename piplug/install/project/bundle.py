@@ -38,7 +38,7 @@ def write_bundle(path: str, lock: bytes, snapshots: dict[str, str]) -> None:
         archive.addfile(member, file)
 
     with (
-        replacing(path) as target,
+        replacing(path, exclusive=True) as target,
         zstandard.ZstdCompressor(write_checksum=True).stream_writer(target, closefd=False) as packed,
         tarfile.open(fileobj=packed, mode="w|", format=tarfile.USTAR_FORMAT) as archive,
     ):

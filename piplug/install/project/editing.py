@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import MutableMapping
+import re
+from collections.abc import Mapping, MutableMapping
 from typing import Any
 
 import tomlkit
@@ -13,6 +14,7 @@ from piplug.install.project.toml import decode
 from piplug.install.project.wanted import Wish
 from piplug.install.session import Session
 from piplug.model import Json, Locked, Marketplace, Source
+from piplug.sources.spec import Direct
 
 _BOM = b"\xef\xbb\xbf"
 
@@ -56,9 +58,11 @@ class Editor:
         if table not in self._document:
             self._document[table] = tomlkit.table()
         if old is None or isinstance(old, str):
-            inline = tomlkit.inline_table()
-            inline.update(after)
-            self._rows(table)[key] = after["source"] if len(after) == 1 else inline
+            # A new row follows the style of those above it: a table of its own, or one line.
+            apart = old is None and bool(re.search(rf"(?m)^\s*\[\s*{table}\s*\.", decode(self._data)))
+            row = tomlkit.table() if apart else tomlkit.inline_table()
+            row.update(after)
+            self._rows(table)[key] = after["source"] if len(after) == 1 and not apart else row
             return
         for field in before.keys() - after.keys():
             del old[field]
@@ -87,8 +91,16 @@ class Editor:
         if not (wish and wish.enabled and row["enabled"]):
             fields["enabled"] = None if row["enabled"] else False
         if not (wish and met and (row["held"] == "rollback" or (wish.ref, wish.checksum) == (ref, checksum))):
-            listed = {"source": names.spec_of(row), "ref": ref, "path": None}
-            fields = (
-                (listed if origin else self._spec(row["source"], ref)) | {"sha256": checksum and checksum[7:]} | fields
+            spec = (
+                {"source": names.spec_of(row), "ref": ref, "path": None} if origin else self._spec(row["source"], ref)
             )
+            line = self._rows("plugins").get(self._key("plugins", row["name"]))
+            same = (
+                wish
+                and isinstance(wish.target, Direct)
+                and names.identity(wish.target.source) == names.identity(row["source"])
+            )
+            if same and isinstance(line, Mapping) and "ref" in line:
+                spec = {"ref": ref}
+            fields = spec | {"sha256": checksum and checksum[7:]} | fields
         self._put("plugins", row["name"], fields)

@@ -51,6 +51,7 @@ class _Origin(Table):
     name: _Name
     plugin: _Name
     source: _Source
+    ref: str | None = None
 
 
 class _Plugin(Table):
@@ -123,6 +124,8 @@ def _row(session: Session, name: str, plugin: _Plugin) -> Locked:
     origin: Origin | None = None
     if raw := plugin.marketplace:
         origin = {"name": raw.name, "source": _source(session, raw.source, "commit" in pin), "plugin": raw.plugin}
+        if raw.ref:
+            origin["ref"] = raw.ref
         if owner := rightful_owner(raw.name, origin["source"]):
             raise PiplugError("name-taken", f"The marketplace name `{raw.name}` belongs to {owner}", _FIX)
     entry = effective_entry(parse_object(plugin.entry.encode(), "entry", "bad-config")) if plugin.entry else None

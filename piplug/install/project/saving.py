@@ -35,6 +35,8 @@ def mismatches(wanted: Wanted, locked: dict[str, Locked]) -> dict[str, str]:
             found[name] = "is not locked"
         elif not wish.met_by(row, marketplaces):
             found[name] = "is locked to another source or version"
+        elif wish.holds(row) != row["held"]:
+            found[name] = "is pinned differently"
         elif (wish.enabled is not False, wish.off) != (row["enabled"], row["off"]):
             found[name] = "is switched differently"
     return found

@@ -6,10 +6,10 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING
 
-from piplug import names
+from piplug import names, text
 from piplug.catalog.marketplaces import describe, starter
 from piplug.errors import PiplugError
-from piplug.install.add import held_by, second_look
+from piplug.install.add import second_look
 from piplug.install.changes import Change, change_for, edited, release_row, same_content, unchanged
 from piplug.install.dependencies import complete
 from piplug.install.fetching import all_or_nothing, locked_job, prepare_all
@@ -24,6 +24,7 @@ from piplug.install.session import LOCK_FILE, PROJECT_FILE, Session
 from piplug.install.transaction import Outdated, Plan, transact
 from piplug.model import Json, Locked, Marketplace
 from piplug.parallel import attempt_each
+from piplug.plugin.behaviour import switchable
 from piplug.sources.base import Want
 from piplug.sources.spec import Direct
 from piplug.store.index import Scope
@@ -92,7 +93,7 @@ def _wishes_of(session: Session, locked: dict[str, Locked]) -> bytes:
     editor = Editor(session, None)
     for row in locked.values():
         if (origin := row["marketplace"]) and origin["name"] != names.STARTER:
-            editor.put_marketplace(describe(origin["name"], origin["source"]))
+            editor.put_marketplace(describe(origin["name"], origin["source"], origin.get("ref")))
     for row in locked.values():
         if not row["auto"]:
             editor.put_plugin(row, None, False)
@@ -135,14 +136,17 @@ def _changes(session: Session, wanted: Wanted, locked: dict[str, Locked], supply
         )
     for candidate in all_or_nothing(session, results):
         before = session.scope.find(candidate.name)
-        change = edited(change_for(candidate, before), held=held_by(candidate.job.want, candidate))
+        change = edited(change_for(candidate, before), held=None)
         planned[candidate.name] = change
     for name, change in planned.items():
         wish = wanted.plugins.get(name)
         if name in locked and name not in moving:
             change = edited(change, **{field: locked[name][field] for field in ("held", "enabled", "off")})
         if wish:
-            change = edited(change, enabled=wish.enabled is not False, off=wish.off)
+            change = edited(change, enabled=wish.enabled is not False, off=wish.off, held=wish.holds(change.record))
+            if unknown := [part for part in wish.off if part not in switchable(change.record["inventory"])]:
+                hint = text.suggest(unknown[0], switchable(change.record["inventory"]), "")
+                session.warn(f"`{name}` has no {text.listing(unknown)} to turn off. {hint}".rstrip(". "))
         planned[name] = _switched(edited(change, auto=wish is None))
     names_kept = {change.name for change in planned.values()}
     extras = [

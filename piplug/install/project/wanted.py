@@ -18,7 +18,7 @@ from piplug.install.project.state import project_path
 from piplug.install.project.toml import Table, parse
 from piplug.install.requests import Flags, complete_source
 from piplug.install.session import PROJECT_FILE, Session
-from piplug.model import Marketplace, Release, Source
+from piplug.model import Locked, Marketplace, Release, Source
 from piplug.sources.spec import Direct, Listed, parse_spec
 
 _FIX = "Fix the file; `docs/teams.md` describes it"
@@ -65,6 +65,9 @@ def _parse(data: bytes) -> _File:
     file = parse(_File, data, PROJECT_FILE, _FIX)
     # Other tools may keep keys here, but a near miss of ours would silently mean "nothing".
     for key in file.model_extra or ():
+        if key.replace("-", "_") in _Policy.model_fields:
+            message = f"Cannot read `{PROJECT_FILE}`: `{key}` stands outside its table"
+            raise PiplugError("bad-config", message, "Put it under `[policy]`")
         if hint := text.suggest(key, _File.model_fields, ""):
             raise PiplugError("bad-config", f"Cannot read `{PROJECT_FILE}`: `{key}` is not a known table", hint)
     return file
@@ -105,11 +108,20 @@ class Wish(NamedTuple):
                 origin is not None
                 and known is not None
                 and names.identity(known["source"]) == names.identity(origin["source"])
+                and known["ref"] == origin.get("ref")
                 and origin["plugin"].lower() == self.target.name.lower()
                 and origin["name"].lower() == (self.target.marketplace or origin["name"]).lower()
             )
         refs = (None, pin.get("ref"), pin.get("commit"), pin.get("follows") if "commit" not in pin else None)
         return same and self.ref in refs and self.checksum in (None, pin.get("checksum"))
+
+    def holds(self, row: Locked) -> str | None:
+        """What the line means for a bare `update`. A rollback is the lock's own doing."""
+        if row["held"] == "rollback":
+            return "rollback"
+        if self.ref and self.ref == row["pin"].get("commit"):
+            return "commit"
+        return "ref" if self.checksum or (self.ref and self.ref == row["pin"].get("ref")) else None
 
 
 class Wanted(NamedTuple):
@@ -151,6 +163,9 @@ def _wish(session: Session, name: str, row: _Plugin) -> Wish:
         source, checksum = complete_source(target.source, Flags(path=row.path, sha256=row.sha256))
         ref = ref or target.ref
         target = Direct(located(session, source), ref)
+        is_air_repository = source["kind"] == "air" and not os.path.isabs(target.source["location"])
+        if ref and not (source["kind"] in ("git", "npm") or is_air_repository):
+            raise PiplugError("invalid-spec", f"`{row.source}` has no refs to choose from", "Take out `ref`")
     elif row.path or row.sha256:
         raise PiplugError("bad-config", "A marketplace entry takes no `path` or `sha256`", _FIX)
     return Wish(name, target, ref, checksum, row.enabled, sorted(set(row.off)))

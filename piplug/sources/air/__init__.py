@@ -34,6 +34,7 @@ def load(want: Want, pin: Pin, fetcher: Fetcher) -> AirCatalog:
 
     def open_github(repo: str, ref: str | None, commit: str | None) -> tuple[View, Pin]:
         inner = Want({"kind": "git", "location": f"github:{repo}"}, ref, commit, "entry", Reach.PUBLIC)
+        fetcher.vet(inner.source)
         found = base.reader(inner.source).resolve(inner, fetcher)
         return base.browse(inner, found, fetcher), found
 

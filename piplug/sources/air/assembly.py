@@ -84,9 +84,14 @@ class _Assembly:
         )
         return None
 
-    def document(self, place: Place, inner: str) -> Json:
+    def document(self, owner: Artifact, place: Place, inner: str) -> Json | None:
         path = join(place.path, inner)
-        return parse_object(read_document(place.view, path) or b"", path, "bad-manifest")
+        data = read_document(place.view, path) or b""
+        try:
+            return parse_object(data, path, "bad-manifest")
+        except PiplugError as error:
+            self.warn(owner, f"`{owner.short}` is left out: {error.message}", owner.short)
+            return None
 
     def expand(self, plugin: Artifact, above: list[Artifact]) -> Json:
         """Children first, then the plugin's own ids. Returns its body, in which the entry's fields win."""
@@ -97,7 +102,7 @@ class _Assembly:
         if plugin.full in self.expanded:
             return body
         if "path" in body and (place := self.file("plugins", plugin, ".plugin/plugin.json")):
-            body = self.document(place, ".plugin/plugin.json") | body
+            body = (self.document(plugin, place, ".plugin/plugin.json") or {}) | body
         for child in self.named("plugins", "plugin", ids(body, "plugins"), plugin):
             self.expand(child, [*above, plugin])
         for field, (kind, noun) in _MEMBERS.items():
@@ -140,7 +145,11 @@ class _Assembly:
         yield from (entry._replace(path=f"{target}/{path}") for path, entry in own.items())
 
     def declare(self, artifact: Artifact, place: Place, folder: str) -> bool:
-        hook = self.document(place, "HOOK.json")
+        if (hook := self.document(artifact, place, "HOOK.json")) is None:
+            return False
+        if not isinstance(hook.get("command"), str):
+            self.warn(artifact, f"the hook `{artifact.short}` is left out, since it has no `command`", artifact.short)
+            return False
         spelling = str(hook.get("event"))
         event = _EVENTS.get(spelling, spelling)
         if event not in _EVENTS.values():

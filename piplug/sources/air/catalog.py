@@ -31,8 +31,9 @@ class Artifact(NamedTuple):
 
 
 def ids(entry: Json, field: str) -> list[str]:
+    """One id counts as a list of one. Anything else is spelled out, so that a warning can name it."""
     value = entry.get(field)
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+    return [str(item) for item in (value if isinstance(value, list) else [] if value is None else [value])]
 
 
 def bad(message: str) -> PiplugError:

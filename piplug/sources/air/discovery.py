@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import posixpath
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from dulwich.ignore import IgnoreFilter
+from dulwich.ignore import IgnoreFilter, read_ignore_patterns
 
 from piplug import names
 from piplug.documents import parse_object
@@ -72,12 +73,15 @@ class Loader:
         if not uri or ".." in spelling or (uri[2] and uri[4]):
             raise bad(f"`{spelling}` in `{file.path}` is not a valid `github://` address")
         repo, ref = uri[1], uri[2] or uri[4]
-        key = f"{repo}@{ref or 'HEAD'}"
-        if len({key, *self._catalog.includes}) > MAX_INCLUDES:
+        # `repo@tag` must stay where it was found; `repo#branch` may move.
+        fixed, moving = (f"{repo}{mark}{ref or 'HEAD'}" for mark in "@#")
+        includes = self._catalog.includes
+        if len(includes) >= MAX_INCLUDES and includes.keys().isdisjoint((fixed, moving)):
             raise bad(f"The AIR catalog names more than {MAX_INCLUDES} repositories")
-        view, pin = self._open_github(repo, ref, self._pinned.get(key))
-        self._catalog.includes[key] = pin["commit"]
-        self._catalog.unpinned |= pin.get("unpinned", False)
+        view, pin = self._open_github(repo, ref, self._pinned.get(fixed) or self._pinned.get(moving))
+        unpinned = pin.get("unpinned", moving in self._pinned)
+        includes[moving if unpinned else fixed] = pin["commit"]
+        self._catalog.unpinned |= unpinned
         return Place(view, (uri[3] or "").strip("/"), repo)
 
     def _configured(self, config: Json, file: Place) -> None:
@@ -141,7 +145,9 @@ def _type_word(path: str, pattern: str = r"(.*)\.json") -> str | None:
 def _json_files(top: Place) -> Iterator[str]:
     rules = IgnoreFilter([])
     with suppress(PiplugError):
-        rules = IgnoreFilter((read_document(top.view, join(top.path, ".gitignore")) or b"").split())
+        rules = IgnoreFilter(
+            read_ignore_patterns(io.BytesIO(read_document(top.view, join(top.path, ".gitignore")) or b""))
+        )
     folders = [""]
     for seen, folder in enumerate(folders):
         check_caps(seen, what="folders")

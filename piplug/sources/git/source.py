@@ -176,6 +176,7 @@ def view(want: Want, pin: Pin, fetcher: Fetcher, *, blobs: bool = False, nesting
         allowed = grant(parent) if relative and grant(parent) != Reach.LOCAL else fetcher.grant(grant(parent))
         address = _beside(parent, url) if relative else split_login(url)[0]
         inner = Want({"kind": "git", "location": address}, reach=min(want.reach, allowed))
+        fetcher.vet(inner.source)
         return view(inner, {"commit": commit}, fetcher, nesting=nesting + 1)
 
     return fetcher.memo.get(
