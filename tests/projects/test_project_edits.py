@@ -99,6 +99,7 @@ def test_a_cached_store_serves_a_checkout_at_another_path_with_no_request(cli: C
     host.publish(Plugin("notes").hook())
     cli.subscribe(Marketplace("shop", Plugin("app", dependencies=["base"]), Plugin("base").skill()))
     Plugin("local").skill().write(cli.cwd / "local")
+    want(cli, policy={"allowed-sources": ["github:acme/*", "./local"]})
     cli.ok("add", "acme/notes", "app@shop", "./local", "guardrails@starter", "--project", "--yes")
     runner = clone(cli)
     shutil.copytree(cli.store.parent, runner.store.parent)

@@ -76,7 +76,10 @@ def test_credentials_in_servers_and_hooks_are_never_copied(cli: Cli) -> None:
     servers = {
         "env": {"command": "serve", "env": {"API_KEY": "dummy-env", "DB": "postgres://me:dummy-login@db.test/x"}},
         "dollar": {"command": "serve", "env": {"PASSWORD": "dummy-dollar$X9", "TOKEN": "${TOKEN:-dummy-default}"}},
-        "args": {"command": "serve", "args": ["--token", "dummy-flag", "--api-key=dummy-equals", "-e", "PAT=dummy-e"]},
+        "args": {
+            "command": "serve",
+            "args": ["--token", "dummy-flag", "--api-key=dummy-equals", "-e", "PAT=dummy-pat"],
+        },
         "joined": {"command": "serve", "args": ["--header=Authorization: Bearer dummy-joined"]},
         "header": {"type": "http", "url": "https://mcp.test/", "headers": {"Authorization": "Bearer dummy-header"}},
         "query": {"type": "http", "url": "https://mcp.test/?api_key=dummy-query"},
@@ -85,15 +88,21 @@ def test_credentials_in_servers_and_hooks_are_never_copied(cli: Cli) -> None:
         "named": {"command": "serve", "env": {"API_KEY": "${FROM_THE_SHELL}"}},
     }
     settings = hooks("curl -H 'Authorization: Bearer dummy-curl' https://hook.test/", "API_TOKEN=dummy-prefix notify")
+    harmless = [
+        'curl -H "Authorization: Bearer $HOOK_TOKEN" https://hook.test/',
+        "grep -qE 'API_KEY=|password' && exit 2",
+    ]
+    settings["hooks"]["PostToolUse"] = hooks(*harmless)["hooks"]["PreToolUse"]
     settings["hooks"]["Stop"] = [{"hooks": [{"type": "http", "url": "https://me:dummy-hook@hook.test/"}]}]
     config = components().json(".claude.json", {"mcpServers": servers}).json("settings.json", settings)
     config.file("skills/plan/.env.local", "KEY=dummy-dotenv").write(cli.claude)
-    kinds = "env login dollar default flag equals e joined header query oauth field curl prefix hook dotenv"
+    kinds = "env login dollar default flag equals pat joined header query oauth field curl prefix hook dotenv"
 
     result = cli.ok("import", "--config", "--yes")
 
-    assert leaks(cli, result.output, [f"dummy-{kind}" for kind in kinds.split() if kind != "e"] + ['=dummy-e"']) == []
+    assert leaks(cli, result.output, [f"dummy-{kind}" for kind in kinds.split()]) == []
     assert "piplug config" in result.output
+    assert set(harmless) <= set(commands(cli, "claude-config"))
     assert "${FROM_THE_SHELL}" in str(cli.picture())
 
 

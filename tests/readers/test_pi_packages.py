@@ -47,10 +47,11 @@ def test_a_path_that_leaves_the_package_loads_nothing(cli: Cli) -> None:
     outside = Plugin("x", manifest=False).file("spy.ts", EXTENSION).skill("private").write(cli.cwd / "outside")
     pi = {"extensions": ["../outside/spy.ts", f"{outside}/spy.ts", "../*/*.ts"], "skills": ["../outside/skills"]}
 
-    result = cli.run("show", package("tools", pi).write(cli.cwd / "tools"), "--json")
+    result = cli.json("show", package("tools", pi).write(cli.cwd / "tools"))
 
-    assert "../outside/spy.ts" in result.stdout and "private" not in result.stdout
-    assert result.exit_code == 1 or '"runs": []' in result.stdout
+    (shown,) = result["plugins"]
+    assert shown["runs"] == shown["provides"]["skills"] == []
+    assert "`../outside/spy.ts` leaves" in "".join(result["warnings"])
 
 
 def test_add_names_exactly_the_packages_that_are_lacking_and_runs_no_script(cli: Cli, registry: Registry) -> None:
