@@ -1,0 +1,233 @@
+"""Every command that changes something, each with a machine on which it has work to do."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from kit import Cli, Marketplace, Plugin, Repo, Tree, zipped
+
+EDIT = b"An edit that must never be lost.\n"
+Prepare = Callable[[Cli], str]  # gives the command line
+COMMANDS: dict[str, Prepare] = {}
+
+
+def command(prepare: Prepare) -> Prepare:
+    COMMANDS[prepare.__name__] = prepare
+    return prepare
+
+
+def in_both_scopes(prepare: Callable[[Cli, list[str]], str]) -> None:
+    COMMANDS[prepare.__name__] = lambda cli: prepare(cli, [])
+    COMMANDS[f"{prepare.__name__}_in_project"] = lambda cli: prepare(cli, ["--project"]) + " --project"
+
+
+def notes(version: str = "1.0.0") -> Plugin:
+    options = {key: {"type": "string", "title": key, "description": key} for key in ("colour", "size")}
+    return Plugin("notes", version, userConfig=options).script("run.sh", f"echo {version}").link("latest", "run.sh")
+
+
+def installed(cli: Cli, *flags: str) -> Repo:
+    repo = cli.host.publish(notes())
+    cli.ok("add", "acme/notes", "--yes", *flags)
+    return repo
+
+
+def updated(cli: Cli, *flags: str) -> Path:
+    """The folder of the version that was replaced."""
+    installed(cli, *flags).release(notes("2.0.0"))
+    folder = Path(cli.listed()["notes"]["path"])
+    cli.ok("update", "--yes", *flags)
+    return folder
+
+
+def shop(cli: Cli, *flags: str) -> Repo:
+    repo = cli.host.publish(Marketplace("shop", Plugin("app", dependencies=["lib"]), Plugin("lib")))
+    cli.ok("marketplace", "add", "acme/shop", *flags)
+    return repo
+
+
+@in_both_scopes
+def first_add(cli: Cli, scope: list[str]) -> str:
+    cli.host.publish(notes())
+    return "add acme/notes --yes"
+
+
+@in_both_scopes
+def add_with_dependency(cli: Cli, scope: list[str]) -> str:
+    shop(cli, *scope)
+    return "add app@shop"
+
+
+@command
+def add_from_zip_and_folder(cli: Cli) -> str:
+    installed(cli)
+    Plugin("loose").write(cli.cwd / "loose")
+    return f"add ./loose {cli.host.put('packed.zip', zipped(Plugin('packed')))}"
+
+
+@in_both_scopes
+def update(cli: Cli, scope: list[str]) -> str:
+    installed(cli, *scope).release(notes("2.0.0"))
+    return "update --yes"
+
+
+@command
+def update_through_catalog(cli: Cli) -> str:
+    repo = shop(cli)
+    cli.ok("add", "app@shop")
+    repo.commit(Marketplace("shop", Plugin("app", "2.0.0", dependencies=["new"]), Plugin("lib"), Plugin("new")))
+    return "update"
+
+
+@command
+def update_onto_an_edited_folder(cli: Cli) -> str:
+    (updated(cli) / "run.sh").write_bytes(EDIT)
+    return "update notes@v1.0.0 --yes"
+
+
+@in_both_scopes
+def remove(cli: Cli, scope: list[str]) -> str:
+    installed(cli, *scope)
+    return "remove notes"
+
+
+@command
+def remove_and_purge(cli: Cli) -> str:
+    installed(cli)
+    cli.ok("config", "notes", "colour=red")
+    return "remove notes --purge"
+
+
+@in_both_scopes
+def enable(cli: Cli, scope: list[str]) -> str:
+    installed(cli, "--disabled", *scope)
+    return "enable notes --yes"
+
+
+@in_both_scopes
+def disable(cli: Cli, scope: list[str]) -> str:
+    installed(cli, *scope)
+    return "disable notes"
+
+
+@in_both_scopes
+def config(cli: Cli, scope: list[str]) -> str:
+    installed(cli, *scope)
+    cli.ok("config", "notes", "colour=red", *scope)
+    return "config notes colour=blue size=large"
+
+
+@in_both_scopes
+def rollback(cli: Cli, scope: list[str]) -> str:
+    updated(cli, *scope)
+    cli.ok("gc")
+    return "rollback notes --yes"
+
+
+@in_both_scopes
+def marketplace_add(cli: Cli, scope: list[str]) -> str:
+    cli.host.publish(Marketplace("shop", Plugin("app")))
+    return "marketplace add acme/shop"
+
+
+@in_both_scopes
+def marketplace_update(cli: Cli, scope: list[str]) -> str:
+    shop(cli, *scope).commit(Marketplace("shop", Plugin("other")))
+    return "marketplace update"
+
+
+@in_both_scopes
+def marketplace_remove(cli: Cli, scope: list[str]) -> str:
+    shop(cli, *scope)
+    cli.ok("add", "app@shop", *scope)
+    return "marketplace remove shop --plugins"
+
+
+def installed_by_claude_code(cli: Cli) -> None:
+    plugin = Plugin("theirs").hook()
+    commit = cli.host.publish(market := Marketplace("shop", plugin)).head
+    path, catalog = "plugins/cache/shop/theirs/1.0.0", "plugins/marketplaces/shop"
+    record = {"scope": "user", "installPath": str(cli.claude / path), "version": "1.0.0", "gitCommitSha": commit}
+    known = {"source": {"source": "github", "repo": "acme/shop"}, "installLocation": str(cli.claude / catalog)}
+    tree = Tree().include(path, plugin).include(catalog, market)
+    tree.json("plugins/installed_plugins.json", {"version": 2, "plugins": {"theirs@shop": [record]}})
+    tree.json("plugins/known_marketplaces.json", {"shop": known})
+    tree.json("settings.json", {"enabledPlugins": {"theirs@shop": True}}).write(cli.claude)
+
+
+@command
+def import_installs(cli: Cli) -> str:
+    installed_by_claude_code(cli)
+    return "import --yes"
+
+
+@command
+def import_config(cli: Cli) -> str:
+    Plugin("loose", manifest=False).skill().write(cli.claude)
+    return "import --config --name mine --yes"
+
+
+@command
+def setup(cli: Cli) -> str:
+    installed_by_claude_code(cli)
+    return "setup --yes"
+
+
+@command
+def setup_remove(cli: Cli) -> str:
+    cli.ok("setup")
+    return "setup --remove"
+
+
+@command
+def sync_a_fresh_clone(cli: Cli) -> str:
+    installed(cli, "--project")
+    shutil.rmtree(cli.agent)
+    return "sync --frozen --yes"
+
+
+@command
+def sync_an_edited_file(cli: Cli) -> str:
+    installed(cli, "--project")
+    cli.host.publish(Plugin("other"))
+    (cli.cwd / "piplug.toml").write_text('[plugins]\nother = "github:acme/other"\n')
+    return "sync --yes"
+
+
+@command
+def sync_from_a_bundle(cli: Cli) -> str:
+    installed(cli, "--project")
+    cli.ok("bundle", "all.tar.zst")
+    shutil.rmtree(cli.agent)
+    return "sync --offline --from all.tar.zst --yes"
+
+
+@command
+def bundle(cli: Cli) -> str:
+    installed(cli, "--project")
+    (cli.cwd / "all.tar.zst").write_text("An earlier bundle.")
+    return "bundle all.tar.zst"
+
+
+@command
+def repair_a_tree(cli: Cli) -> str:
+    installed(cli)
+    Path(cli.listed()["notes"]["path"], "run.sh").write_bytes(EDIT)
+    return "verify --repair"
+
+
+@command
+def repair_the_index(cli: Cli) -> str:
+    installed(cli)
+    cli.index.write_bytes(cli.index.read_bytes()[:100])
+    return "verify --repair"
+
+
+@command
+def gc(cli: Cli) -> str:
+    (updated(cli) / "run.sh").write_bytes(EDIT)
+    cli.ok("add", Plugin("gone").write(cli.cwd / "gone"))
+    cli.ok("remove", "gone")
+    return "gc"
