@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import NamedTuple
 
 from piplug.audit.sandbox import Sandbox
@@ -63,22 +64,15 @@ def find_revision(sandbox: Sandbox, target: Target, spelling: str) -> Revision:
 
 
 def _local_commit(checkout: str, spelling: str) -> str:
-    from dulwich.objects import Commit, Tag
-    from dulwich.objectspec import parse_object
+    from dulwich.objectspec import parse_commit, parse_object
     from dulwich.repo import Repo
 
+    # One of dulwich's parsers knows short ids, and the other `~` and `^`.
+    name = re.split(r"[~^]", spelling)[0]
     try:
         with Repo(checkout) as repo:
-            found = parse_object(repo, spelling.encode())
-            while isinstance(found, Tag):
-                found = repo[found.object[1]]
+            found = parse_object(repo, parse_commit(repo, name).id + spelling[len(name) :].encode())
+            return parse_commit(repo, found.id).id.decode()
     except Exception as error:  # dulwich has no common base class for a revision that it cannot find
-        raise _no_revision(checkout, spelling) from error
-    if not isinstance(found, Commit):
-        raise _no_revision(checkout, spelling)
-    return found.id.decode()
-
-
-def _no_revision(checkout: str, spelling: str) -> PiplugError:
-    hint = "Check the spelling; in a shallow clone, fetch it first with `git fetch --depth=1 origin <revision>`"
-    return PiplugError("not-found", f"`{checkout}` has no commit `{spelling}`", hint)
+        hint = "Check the spelling; in a shallow clone, fetch it first with `git fetch --depth=1 origin <revision>`"
+        raise PiplugError("not-found", f"`{checkout}` has no commit `{spelling}`", hint) from error

@@ -59,7 +59,7 @@ def test_uncommitted_changes_in_a_subfolder_count(cli: Cli, repo: Repo) -> None:
 
 def test_a_single_plugin_is_compared_with_its_own_history(cli: Cli, repo: Repo) -> None:
     repo.commit(Plugin("alpha"))
-    assert audit(cli, repo.path, "--base", "HEAD")["entries"] == []
+    assert audit(cli, repo.path, "--base", repo.head[:8])["entries"] == []
 
     repo.commit(Plugin("alpha", "1.0.1").hook())
 

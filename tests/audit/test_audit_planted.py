@@ -107,7 +107,7 @@ def test_checked_entries_install_and_failed_ones_do_not(planted: Planted, monkey
         monkeypatch.setenv(name, value)
     machine = Piplug(str(planted.cli.root / "installs"), cwd=str(planted.cli.cwd))
     machine.marketplace_add(str(planted.folder))
-    Path(machine.layout.policy).write_text(f'allowed-sources = ["{planted.folder}", "github.com/acme/*", "*.zip"]')
+    Path(machine.layout.policy).write_text(f'allowed-sources = ["{planted.folder}", "github.com/acme/*", "*/*.zip"]')
     with_error = {f["plugin"] for f in planted.report["findings"] if f["severity"] == "error"}
 
     for entry in planted.report["entries"]:

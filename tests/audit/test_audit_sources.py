@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 import shutil
+import signal
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -42,6 +44,10 @@ def test_air_catalogs_loose_hooks_and_pi_packages(cli: Cli) -> None:
     assert found(air) == found(audit(cli, "air:./team#tools")) == [("tools", "cleartext-server"), ("tools", "left-out")]
     assert [rule for _, rule in found(audit(cli, "loose/hooks/hooks.json"))] == ["runtime-download"]
     assert found(audit(cli, "package")) == [("package", "encoded-payload")]
+
+    cli.ok("add", "air:./team#tools", "./loose/hooks/hooks.json", "./package", "--yes")
+    installed = sorted(rule for _, rule in found(audit(cli, "--installed")))
+    assert installed == ["cleartext-server", "encoded-payload", "runtime-download"]
 
 
 def test_a_registered_marketplace_or_one_of_its_entries(cli: Cli) -> None:
@@ -204,6 +210,18 @@ def test_more_sources_than_one_batch_holds_are_all_reported_in_order(cli: Cli) -
     market.plugin(Plugin("last")).write(cli.cwd)
 
     assert [*statuses(audit(cli, "--offline"))] == [entry["name"] for entry in market.catalog["plugins"]]
+
+
+def test_an_interrupted_audit_leaves_no_files(cli: Cli, host: GitHost) -> None:
+    Marketplace("shop", Plugin("near", dependencies=["far"])).entry("far", pinned("far", "1" * 40)).write(cli.cwd)
+    host.delay = 5
+    with cli.start("audit") as process:
+        while not any(cli.tmp.rglob("plugin.json")) and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+
+    assert (process.returncode, list(cli.tmp.iterdir())) == (130, [])
 
 
 def test_a_cached_archive_does_not_hide_a_dead_address(cli: Cli, host: GitHost) -> None:

@@ -109,7 +109,8 @@ def _check_start(root: str, command: Command, words: list[str]) -> Iterator[Faul
 
 def _check_file(root: str, command: Command, word: str, interpreter: str | None) -> Iterator[Fault]:
     def fault(rule: str, message: str, ceiling: Severity = "error") -> Fault:
-        return Fault(rule, f"{command.subject} runs {message}", command.file, command.needle, ceiling=ceiling)
+        needle = command.needle if command.words is None else word
+        return Fault(rule, f"{command.subject} runs {message}", command.file, needle, ceiling=ceiling)
 
     if not (start := _ROOT.match(word)):
         relative = "/" in word and not word.startswith(("/", "../")) and "/../" not in word and "\0" not in word

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator
 
 from piplug import text
@@ -14,9 +13,10 @@ from piplug.audit.faults import Fault, declared_in
 from piplug.audit.rules import SEVERITIES
 from piplug.errors import PiplugError
 from piplug.install.pipeline import Candidate
-from piplug.model import Inventory
+from piplug.model import Inventory, Json
 from piplug.net.addresses import check_encrypted
 from piplug.plugin import places
+from piplug.plugin.folder import PluginFolder
 from piplug.plugin.support import unsupported
 
 
@@ -34,7 +34,10 @@ def check_plugin(candidate: Candidate) -> Iterator[Fault]:
             found += scan_file(tree.root, path, facts, roles.of(path))
     yield from _gravest(found)
     yield from _cleartext(inventory)
-    yield from _overridden(candidate, os.path.isfile(f"{tree.root}/{places.MANIFEST}"))
+    # For these sources, the manifest is piplug's own work.
+    generated = candidate.job.want.source["kind"] in ("air", "hooks", "config")
+    if not generated and (manifest := PluginFolder(tree.root, tree.files).json(places.MANIFEST)) is not None:
+        yield from _check_manifest(candidate, manifest)
     for gap in unsupported(inventory):
         subject = "".join(gap.split("`")[1:2])
         subject = subject or gap.partition(" ")[0]
@@ -71,10 +74,11 @@ def _cleartext(inventory: Inventory) -> Iterator[Fault]:
                     yield Fault("cleartext-server", f"{subject} uses `{url}`", declared_in(file), str(url))
 
 
-def _overridden(candidate: Candidate, has_manifest: bool) -> Iterator[Fault]:
+def _check_manifest(candidate: Candidate, manifest: Json) -> Iterator[Fault]:
     entry, listed, own = candidate.job.entry or {}, candidate.job.version, candidate.inventory["version"]
-    if not has_manifest:
-        return
+    name = manifest.get("name", "")
+    if isinstance(name, str) and (not name or " " in name or not name.isprintable()):
+        yield Fault("claude-rejects", "Claude Code wants a `name` with no space in the manifest", places.MANIFEST)
     if listed and own and listed != own:
         message = f"The entry says version `{listed}`, but the manifest's `{own}` is the one that counts"
         yield Fault("claude-ignores", message, needle='"version"')
