@@ -10,12 +10,14 @@ def main() -> None:
     # A command is short and makes little garbage, and its threads mostly wait for the network.
     gc.set_threshold(100_000)
     sys.setswitchinterval(0.001)
-    from piplug.cli.console import Terminal
-    from piplug.cli.run import run
-
     try:
+        from piplug.cli.console import Terminal
+        from piplug.cli.run import run
+
         code = run(sys.argv[1:], Terminal())
         sys.stdout.flush()
+    except KeyboardInterrupt:
+        code = 130
     except BrokenPipeError:
         code = 141
     except OSError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -29,9 +30,14 @@ def read_file(path: str, name: str = "") -> bytes:
         return gather(iter(lambda: file.read(1 << 16), b""), name or path)
 
 
+def _finite(spelling: str) -> float | str:
+    """`1e999` is JSON, but the infinity that it gives cannot be written as JSON again."""
+    return number if abs(number := float(spelling)) <= sys.float_info.max else spelling
+
+
 def parse_json(data: bytes, name: str, code: Code) -> Any:
     try:
-        return json.loads(data, parse_constant=str)
+        return json.loads(data, parse_constant=str, parse_float=_finite)
     except json.JSONDecodeError as error:
         reason = f"{error.msg} (line {error.lineno}, column {error.colno})"
         line = error.lineno

@@ -29,9 +29,12 @@ class Task(Generic[R]):
         except BaseException as error:
             self._error = error
 
-    def result(self, timeout: float | None = None) -> R:
+    def done(self, timeout: float | None = 0) -> bool:
         self._thread.join(timeout)
-        if self._thread.is_alive():
+        return not self._thread.is_alive()
+
+    def result(self, timeout: float | None = None) -> R:
+        if not self.done(timeout):
             raise TimeoutError
         if self._error:
             raise self._error

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from piplug import text
 from piplug.errors import PiplugError
 
+MAX_LENGTH = 256
 _SEMVER = re.compile(r"(\d{1,18})\.(\d{1,18})\.(\d{1,18})(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?", re.ASCII)
 _TAG = re.compile(r"(?:(.+?)(?:--[vV]|[-/_][vV]|@[vV]?|[-/](?=\d+\.)))??[vV]?(\d[\w.+-]{0,100})", re.ASCII)
 _NUMBERS = re.compile(r"[vV]?\d+(\.\d+)+")
@@ -23,6 +25,8 @@ class Version(NamedTuple):
 
 
 def parse_version(spelling: str) -> Version | None:
+    if len(spelling) > MAX_LENGTH:
+        return None
     if found := _SEMVER.fullmatch(spelling):
         parts = found[4].split(".") if found[4] else []
         labels = tuple((0, int(part)) if part.isdigit() else (1, part) for part in parts)
@@ -79,7 +83,7 @@ def latest_tag(tags: Iterable[str], names: Callable[[], Sequence[str]], whole_re
 def is_range(spelling: str) -> bool:
     import nodesemver
 
-    return len(spelling) <= 256 and nodesemver.valid_range(spelling, loose=False) is not None
+    return len(spelling) <= MAX_LENGTH and nodesemver.valid_range(spelling, loose=False) is not None
 
 
 def is_semver(version: str) -> bool:
@@ -98,7 +102,9 @@ def highest(versions: Iterable[str], ranges: Sequence[str]) -> str | None:
             lambda bound: f"<{numbers}-0" if f"{bound[1]}.0.0".startswith(numbers) else bound[0],
             spelling,
         )
-        return bool(nodesemver.satisfies(version, spelling, loose=False))
+        with suppress(ValueError):  # such as `01.0.0`, which npm does not take for a version
+            return bool(nodesemver.satisfies(version, spelling, loose=False))
+        return False
 
     ranked = sorted(((key, v) for v in versions if is_semver(v) and (key := parse_version(v))), reverse=True)
     return next((version for _, version in ranked if all(fits(version, spelling) for spelling in ranges)), None)

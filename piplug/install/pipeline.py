@@ -65,7 +65,7 @@ class Pipeline:
         self, layout: Layout, workspace: Workspace, fetcher: Fetcher, *, durable: bool, allowed: Sequence[object] = ()
     ) -> None:
         """`layout` is where known pins and snapshots are looked for; `allowed` are the policies' lists of sources."""
-        self._allowed = allowed
+        self._policy = fingerprint(allowed) if allowed else ""
         self.layout = layout
         self.workspace = workspace
         self.fetcher = fetcher
@@ -87,13 +87,13 @@ class Pipeline:
         return self._memo.get(again, lambda: self._build(job, pin, key))._replace(job=job)
 
     def _build(self, job: Job, pin: Pin, key: str | None) -> Candidate:
-        if key and self._allowed:
-            key = fingerprint(key, self._allowed)  # Another policy may have let in submodules that this one would not.
         known = recall(self.layout, key) if key else None
         found = list(known.problems) if known else []
         digest = job.digest or (known.digest if known else None)
         if known and known.digest != digest:
             raise _differs(job, known.digest)
+        if known and self._policy not in ("", known.policy) and not self.fetcher.http.offline:
+            known = None  # It may hold a submodule that this policy does not allow.
         # A lock's digest is checked against the source, unless the source cannot or need not be asked.
         reuse = known or job.recorded or job.supply or self.fetcher.http.offline or job.want.source["kind"] == "command"
         tree = (self._restore(digest) if digest and reuse else None) or (job.supply and job.supply(self.workspace))
@@ -101,7 +101,7 @@ class Pipeline:
         if fetched := tree is None:
             found = []
             tree = self._fetch(job, pin, found)
-            learned = (key, Known(tree.digest, found)) if key else None
+            learned = (key, Known(tree.digest, found, self._policy)) if key else None
         assert tree
         if job.digest and tree.digest != job.digest:
             raise _differs(job, tree.digest)

@@ -227,5 +227,6 @@ class Session:
 
         workspace = Workspace(None if self.options.dry_run else self.layout)
         self.cleanup.callback(workspace.close)
-        allowed = [policy.allowed_sources for policy in self.policies if policy.allowed_sources is not None]
+        lists = [policy.allowed_sources for policy in self.policies if policy.allowed_sources is not None]
+        allowed = [[rule for rule in rules if not os.path.isabs(rule)] for rules in lists]
         return Pipeline(self.layout, workspace, self.fetcher, durable=not self.options.dry_run, allowed=allowed)

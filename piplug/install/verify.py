@@ -21,16 +21,18 @@ def verify(session: Session, *, repair: bool = False) -> Json:
     if fixing:
         with locked(layout, session.ui.notice):
             done = recover_index(layout)
+    session.ui.progress("Checking the plugins")
+    try:
+        installed, states = _check_all(session)
+        settled = all(drift.whole and spare for drift, spare in states)
+    except FileNotFoundError:
+        settled = False
+    if not settled:
+        # What looks like damage may be another command's `gc`, which cannot run while the lock is held.
+        with locked(layout, session.ui.notice):
+            session.reload()
+            installed, states = _check_all(session)
     index = session.index
-    installed = [(scope, record) for scope in index.scopes() for record in scope.plugins.values()]
-
-    def check(record: Record) -> tuple[Drift, bool]:
-        snapshot = layout.snapshot(record["digest"])
-        drift = measure_drift(layout.tree(record["folder"]), record["digest"], snapshot)
-        return drift, list_snapshot(snapshot, record["digest"]) is not None
-
-    session.ui.progress(f"Checking {text.count(len(installed), 'plugin')}")
-    states = [check(record) for _, record in installed]
     hurt = [pair for pair, (drift, spare) in zip(installed, states, strict=True) if not (drift.whole and spare)]
     failures = _repair(session, hurt) if fixing and hurt else {}
     rows = []
@@ -55,6 +57,17 @@ def verify(session: Session, *, repair: bool = False) -> Json:
         for fault in scope.faults
     ]
     return {"plugins": rows, "repairs": done, **({"ok": False, "error": errors[0]} if errors else {})}
+
+
+def _check_all(session: Session) -> tuple[list[tuple[Scope, Record]], list[tuple[Drift, bool]]]:
+    """Each plugin, how its tree has drifted, and whether its snapshot is good."""
+    installed = [(scope, record) for scope in session.index.scopes() for record in scope.plugins.values()]
+    states = []
+    for _, record in installed:
+        snapshot = session.layout.snapshot(record["digest"])
+        drift = measure_drift(session.layout.tree(record["folder"]), record["digest"], snapshot)
+        states.append((drift, list_snapshot(snapshot, record["digest"]) is not None))
+    return installed, states
 
 
 def _damage(record: Record, drift: Drift) -> PiplugError:

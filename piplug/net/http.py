@@ -7,6 +7,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from piplug import text
@@ -50,7 +51,7 @@ class Response(NamedTuple):
 
 class _TryAgain(Exception):
     def __init__(self, after: str) -> None:
-        self.after = min(int(after), 10) if after.isdecimal() else 0
+        self.after = min(int(after[:4]), 10) if after.isdecimal() else 0
 
 
 def basic(user: str, password: str) -> str:
@@ -66,19 +67,29 @@ def login_header(login: str) -> dict[str, str] | None:
     return {"Authorization": basic(*map(unquote, login.partition(":")[::2]))} if login else None
 
 
-def paced(chunks: Iterable[bytes]) -> Iterator[bytes]:
+class Pace:
     """A server that drips has stalled too. Time that the reader spends does not count."""
-    limit, waited, received = stall_seconds(), 0.0, 0
-    asked = time.monotonic()
-    for chunk in chunks:
-        waited += time.monotonic() - asked
-        received += len(chunk)
-        if received >= MIN_PROGRESS:
-            waited, received = 0.0, 0
-        elif waited > limit:
-            raise TimeoutError
-        yield chunk
-        asked = time.monotonic()
+
+    def __init__(self) -> None:
+        self._asked: float | None = time.monotonic()
+
+    def waiting(self) -> float:
+        """For how long the reader has been blocked on the network."""
+        asked = self._asked
+        return 0 if asked is None else time.monotonic() - asked
+
+    def watch(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        limit, waited, received = stall_seconds(), 0.0, 0
+        self._asked = time.monotonic()
+        for chunk in chunks:
+            waited, received, self._asked = waited + self.waiting(), received + len(chunk), None
+            if received >= MIN_PROGRESS:
+                waited, received = 0.0, 0
+            elif waited > limit:
+                raise TimeoutError
+            yield chunk
+            self._asked = time.monotonic()
+        self._asked = None
 
 
 def shown(url: str) -> str:
@@ -128,19 +139,25 @@ class Http:
         self.require_network(request.url)
         pauses = list(BACK_OFF)
         while True:
+            pace = Pace()
+            attempt = Task(partial(self._attempt, request, consume, pace, last=not pauses))
+            # A socket's timeout restarts with each byte, so a dripping header needs watching from outside.
+            while not attempt.done(stall_seconds() / 2):
+                if pace.waiting() > 2 * stall_seconds():
+                    raise unreachable(request.url, TimeoutError(), request.route)
             try:
-                return self._attempt(request, consume, last=not pauses)
+                return attempt.result()
             except _TryAgain as again:
                 time.sleep(max(pauses.pop(0), again.after))
 
-    def _attempt(self, request: Request, consume: Callable[[Response], T], last: bool) -> T:
+    def _attempt(self, request: Request, consume: Callable[[Response], T], pace: Pace, last: bool) -> T:
         def fail(error: OSError) -> Exception:
             passing = isinstance(error, ConnectionError) and not isinstance(error, ConnectionRefusedError)
             return _TryAgain("") if passing and not last else unreachable(request.url, error, request.route)
 
         def body(reply: Reply) -> Iterator[bytes]:
             try:
-                yield from paced(reply.chunks)
+                yield from pace.watch(reply.chunks)
             except OSError as error:
                 raise fail(error) from error
 
@@ -199,14 +216,9 @@ class Http:
             headers |= request.secrets or {}
         if not all(value.isascii() and value.isprintable() for value in headers.values()):
             raise OSError("a configured header or token is not valid in HTTP")
-
-        def send() -> Reply:
-            if request.git and not proxy:
-                return self._direct.send(url, headers, request.body, route)
-            return self._httpx.send(url, headers, request.body, route, proxy)
-
-        # A socket's timeout restarts with each byte, so headers that drip need a deadline of their own.
-        return Task(send).result(2 * stall_seconds())
+        if request.git and not proxy:
+            return self._direct.send(url, headers, request.body, route)
+        return self._httpx.send(url, headers, request.body, route, proxy)
 
     def document(self, request: Request, login_hint: str, limit: int = MAX_DOCUMENT) -> bytes:
         def consume(response: Response) -> bytes:

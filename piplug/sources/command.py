@@ -14,7 +14,7 @@ from piplug import text
 from piplug.errors import PiplugError
 from piplug.model import Pin, Problem
 from piplug.plugin.places import MARKERS
-from piplug.processes import end_group
+from piplug.processes import Child
 from piplug.sources.base import Fetcher, Reading, Want
 from piplug.sources.folder import FolderView
 from piplug.sources.view import collect
@@ -38,16 +38,20 @@ def _tail(file: IO[bytes]) -> str:
 def _run(command: str, timeout: int, fetcher: Fetcher, reading: Reading) -> str:
     # Files, not pipes: a background process that the command leaves behind cannot keep them open.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(
-            command,
-            shell=True,
-            cwd=os.path.expanduser("~"),
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=errors,
-            start_new_session=True,
+        child = Child()
+        fetcher.cleanup.callback(child.stop)
+        home = os.path.expanduser("~")
+        process = child.start(
+            lambda: subprocess.Popen(
+                command,
+                shell=True,
+                cwd=home,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=errors,
+                start_new_session=True,
+            )
         )
-        fetcher.cleanup.callback(end_group, process)
         deadline = time.monotonic() + timeout
         try:
             while True:
@@ -60,7 +64,7 @@ def _run(command: str, timeout: int, fetcher: Fetcher, reading: Reading) -> str:
                 if time.monotonic() > deadline:
                     raise _failed(f"did not finish in {timeout} s, and was stopped")
         finally:
-            end_group(process)
+            child.stop()
         said = _tail(errors)
         if process.returncode:
             raise _failed(f"exited with status {process.returncode}" + (f": {said}" if said else ""))

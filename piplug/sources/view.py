@@ -70,7 +70,7 @@ class _Walk:
         self.view = view
         self.root = root
         self.reading = reading
-        self.folders = 0
+        self.folders = self.names = 0
         self.linked: list[str] = []
         self.submodules: list[tuple[str, str, str, tuple[str, ...]]] = []
 
@@ -100,6 +100,9 @@ class _Walk:
         self.folders += 1
         for name, kind in self.view.list(folder).items():
             path, target = join(folder, name), join(place, name)
+            # Counted here too, since a submodule or a dangling link reaches no writer.
+            self.names += kind != "folder"
+            check_caps(self.names // 2)
             if kind == "link":
                 yield from self.link(path, target, home, trail)
             elif kind == "submodule":

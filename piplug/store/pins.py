@@ -20,6 +20,7 @@ from piplug.store.layout import Layout
 class Known(NamedTuple):
     digest: str
     problems: list[Problem]  # what the source reported while it was read
+    policy: str = ""  # which sources were allowed then, and so which submodules it can hold
 
 
 def pin_key(source: Source, pin: Pin, entry: Json | None) -> str | None:
@@ -30,9 +31,9 @@ def pin_key(source: Source, pin: Pin, entry: Json | None) -> str | None:
 
 def recall(layout: Layout, key: str) -> Known | None:
     with suppress(OSError, ValueError, TypeError):
-        digest, problems = json.loads(read_file(layout.path("pins", key)))
+        digest, problems, policy = json.loads(read_file(layout.path("pins", key)))
         if re.fullmatch(r"sha256:[0-9a-f]{64}", digest):
-            return Known(digest, [Problem(*problem) for problem in problems])
+            return Known(digest, [Problem(*problem) for problem in problems], policy)
     return None
 
 

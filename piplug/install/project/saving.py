@@ -65,8 +65,9 @@ def check_plan(session: Session, plan: Plan) -> None:
             )
 
 
-def writes_for(scope: Scope, old: Files, new: Files, *, synced: bool) -> Writes:
-    scope.synced = new.stamp if synced else None
+def writes_for(scope: Scope, old: Files, new: Files, policy: str | None) -> Writes:
+    """`policy` is the stamp of the one that the plugins passed; nothing if this machine does not match `new`."""
+    scope.synced = None if policy is None else f"{new.stamp}:{policy}"
     pairs = zip((PROJECT_FILE, LOCK_FILE), old, new, strict=True)
     return [
         (project_path(scope.key, name), after) for name, before, after in pairs if after is not None and after != before
@@ -118,4 +119,4 @@ def record_changes(session: Session, plan: Plan, scope: Scope) -> Writes:
     )
     if not synced:
         session.warn("The project's files hold other changes, which `piplug sync` applies here")
-    return writes_for(scope, old, new, synced=synced)
+    return writes_for(scope, old, new, (scope.synced or "").partition(":")[2] if synced else None)

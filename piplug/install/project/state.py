@@ -46,11 +46,18 @@ def read_files(root: str) -> Files:
     return Files(read(PROJECT_FILE), read(LOCK_FILE))
 
 
+def policy_stamp(session: Session) -> str:
+    """The user's policy is checked again whenever it has changed."""
+    with suppress(FileNotFoundError):
+        return hashlib.sha256(read_file(session.layout.policy)).hexdigest()
+    return ""
+
+
 def already_synced(session: Session) -> Json | None:
     """The result of a `sync` that has nothing to do."""
     scope = session.scope
     records = scope.plugins.values()
-    if scope.synced != read_files(session.scope_key).stamp or scope.faults or os.path.exists(session.layout.policy):
+    if scope.synced != f"{read_files(session.scope_key).stamp}:{policy_stamp(session)}" or scope.faults:
         return None
     if any(not os.path.isdir(session.layout.tree(record["folder"])) for record in records):
         return None
@@ -65,7 +72,7 @@ def sync_notice(session: Session) -> str | None:
         return None
     scope = session.index.scope(root)
     with suppress(PiplugError, OSError):
-        if scope.synced == (files := read_files(root)).stamp or not any(files):
+        if (scope.synced or "").startswith((files := read_files(root)).stamp) or not any(files):
             return None
     if scope.plugins:
         return "This project's plugins have changed. Run `/plugin sync` to review and apply that."

@@ -17,7 +17,7 @@ from piplug.install.pipeline import Job
 from piplug.install.policy import check_policy
 from piplug.install.project.lock import dump_lock, parse_lock
 from piplug.install.project.saving import Writes, mismatches, tables, usable_marketplaces, writes_for
-from piplug.install.project.state import Files, read_files
+from piplug.install.project.state import Files, policy_stamp, read_files
 from piplug.install.project.wanted import Wanted, Wish, parse_wanted
 from piplug.install.requests import listed_job
 from piplug.install.session import LOCK_FILE, PROJECT_FILE, Session
@@ -48,7 +48,7 @@ def sync(session: Session, *, frozen: bool = False, place: str | None = None) ->
         supply = Supply(session, place)
 
     def plan() -> Plan:
-        on_disk = read_files(session.scope_key)
+        on_disk, policy = read_files(session.scope_key), policy_stamp(session)
         lock = supply.lock() if supply and on_disk.lock is None else on_disk.lock
         if lock is None and on_disk.wanted is None:
             raise _no_project(session)
@@ -73,7 +73,7 @@ def sync(session: Session, *, frozen: bool = False, place: str | None = None) ->
             used = {name: session.shelf.keep(catalog) for name, catalog in session.shelf.fetched.items()}
             scope.marketplaces = {name: used.get(name, row) for name, row in marketplaces.items()}
             scope.damaged = {"plugins": {}, "marketplaces": {}}
-            return writes_for(scope, on_disk, new, synced=True)
+            return writes_for(scope, on_disk, new, policy)
 
         return Plan(changes, save=save)
 

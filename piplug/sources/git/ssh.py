@@ -20,7 +20,7 @@ from dulwich.protocol import pkt_line
 from piplug import text
 from piplug.errors import PiplugError
 from piplug.net.addresses import Address, parse_address
-from piplug.net.http import paced, stall_seconds, unreachable
+from piplug.net.http import Pace, stall_seconds, unreachable
 from piplug.net.routes import Route
 from piplug.parallel import Task
 from piplug.processes import end_group
@@ -76,7 +76,7 @@ class ConnectedChannel:
         with self._guard, _LOGGING_IN:
             self._close()
             try:
-                self._stream = Stream(paced(self._ssh() if address.scheme == "ssh" else self._daemon(address)))
+                self._stream = Stream(Pace().watch(self._ssh() if address.scheme == "ssh" else self._daemon(address)))
                 return consume(self._stream)
             except Rejected as error:
                 raise self._refusal(self._complaint() or str(error)) from error
