@@ -8,7 +8,7 @@ from piplug.model import Json, Problem
 from piplug.net.addresses import SECRET_NAME, has_secret
 
 _VARIABLE = r"\$\{\w+\}|\$[A-Z_][A-Z0-9_]*"
-_HEADER = r"(?i:authorization|[\w-]*(?:key|token)):"
+_HEADER = r"(?i:authorization|apikey|[\w-]+-(?:key|token)):"
 # Narrow on purpose: a hook that searches for secrets also mentions them.
 _LITERAL = r"[\"']?[\w+/][\w.+/=-]{5,}"
 _IN_COMMAND = (
