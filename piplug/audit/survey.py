@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -137,6 +138,8 @@ class Survey:
     def _each(self, target: Target, pairs: Sequence[Pair], work: Callable[[Sandbox, Pair], T]) -> list[T]:
         results: dict[int, T] = {}
         for batch in _batches(pairs):
+            if results:
+                gc.collect()  # A finished session is full of cycles, and the command line collects rarely.
             sandbox = Sandbox(self.user, self.cache, self.policies, target.catalog)
             for job in (job for position in batch for job in pairs[position].jobs):
                 sandbox.fetcher.expect(job.want.source)
