@@ -115,6 +115,12 @@ def test_a_pack_that_expands_without_bound_is_refused(cli: Cli, host: GitHost, f
     assert cli.refused("add", offer(host, COMMIT, ENDLESS[fault]))["code"] == "too-large"
 
 
+def test_a_small_delta_of_millions_of_tiny_steps_is_refused(cli: Cli, host: GitHost) -> None:
+    pack = p.pack([*WHOLE, p.delta(TEXT, 10_000_000, b"\x90\x01" * 10_000_000)])
+
+    assert cli.refused("add", offer(host, COMMIT, pack))["code"] in ("too-large", "bad-repository")
+
+
 EMPTY, NOWHERE = p.tree([]), p.blob(b"../" * 7 + b"nowhere")
 LEAVES = {
     "files": (FILE, TEXT),

@@ -20,9 +20,9 @@ PLACEHOLDERS = (
 SHELL = ("echo", " ", " ", "'", '"', "`", "$(", ")", "\n", "#", "<<E\n", "<<'E'\n", "\nE\n", ";", "sh -c ", "$$")
 
 
-def expansion(body: str, arguments: str, **meta: object) -> Expansion:
+def expansion(body: str, typed: str, **meta: object) -> Expansion:
     document = {"name": "notes:greet", "path": "SKILL.md", "description": "", "content": body, "meta": meta}
-    return Expansion(SESSION, Part(PLUGIN, "skills", document), arguments)
+    return Expansion(SESSION, Part(PLUGIN, "skills", document), typed)
 
 
 def argument_expansion(choose: Choices) -> None:
