@@ -15,7 +15,7 @@ from piplug.model import Pin
 from piplug.parallel import Memo
 from piplug.sources.base import Fetcher, browse, reader
 from piplug.store.files import children, delete, rename
-from piplug.store.layout import Layout
+from piplug.store.layout import Layout, cache_folder
 from piplug.store.pins import pin_key, recall, remember
 from piplug.store.workspace import Workspace
 
@@ -24,9 +24,7 @@ _NO_CACHE = Layout(os.devnull + ".none")
 
 
 def cache_layout(folder: str | None) -> Layout:
-    base = os.environ.get("XDG_CACHE_HOME", "")
-    default = os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "piplug")
-    return Layout(folder or default)
+    return Layout(folder or cache_folder())
 
 
 def prune(cache: Layout) -> None:

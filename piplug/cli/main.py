@@ -22,6 +22,7 @@ SECTIONS = {
 }
 MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
 ALIASES = {"install": "add", "uninstall": "remove"}
+_GUESSES = {"ls": "list", "rm": "remove", "info": "show", "upgrade": "update", "help": "--help", "version": "--version"}
 
 
 class Group(click.Group):
@@ -32,6 +33,7 @@ class Group(click.Group):
             hint = text.suggest(
                 args[0], self.list_commands(ctx), f"Run `{ctx.command_path} --help` to see the commands"
             )
+            hint = f"Did you mean `{_GUESSES[args[0]]}`?" if args[0] in _GUESSES else hint
             raise PiplugError("usage", f"There is no command `{args[0]}`", hint)
         return super().resolve_command(ctx, args)
 

@@ -31,6 +31,7 @@ def add(run: Invocation, /, **arguments: Any) -> int:
       name@marketplace              a marketplace entry
       owner/repo[@tag or commit]    a GitHub repository; any git address works too
       ./folder, ./checkout[@ref]    a folder, or a checkout's committed files
+      folder:./checkout             a checkout's working files
       npm:package[@version]         an npm package
       https://host/x.zip, ./x.zip   a zip archive
       air:SOURCE#id                 an AIR plugin

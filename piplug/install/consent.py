@@ -89,9 +89,14 @@ def _item(session: Session, change: Change) -> Item:
 
 def ask(session: Session, items: list[Item], *, yes: bool) -> None:
     """One question for all of `items` that have no answer yet."""
+    session.used += [item.token for item in items if item.token in session.options.accept]
     open_items = [item for item in items if item.token not in session.granted]
     if open_items and not yes and not session.ui.consent(open_items):
-        tokens = dict.fromkeys([*session.options.accept, *(item.token for item in open_items)])
+        tokens = dict.fromkeys([*session.used, *(item.token for item in open_items)])
+        if stale := [token for token in session.options.accept if token not in session.used]:
+            session.warn(
+                f"The token {text.listing(stale)} matches nothing here: it is mistyped, or what it was for has changed"
+            )
         flags = " ".join(f"--accept {token}" for token in tokens)
         subjects = text.listing(item.name for item in open_items)
         if session.ui.interactive:

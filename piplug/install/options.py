@@ -45,7 +45,9 @@ def _convert(key: str, option: Json, typed: str, cwd: str) -> object:
 
     def refuse(wanted: str) -> PiplugError:
         return PiplugError(
-            "bad-config", f"The option `{key}` must be {wanted}", option.get("description") or "Try again"
+            "bad-config",
+            f"The option `{key}` must be {wanted}",
+            f"Run `piplug config NAME {key}=VALUE` with such a value",
         )
 
     if option.get("multiple"):

@@ -69,6 +69,7 @@ class Session:
         self.options = options
         self.warnings: list[str] = []
         self.granted = set(options.accept)  # consent tokens
+        self.used: list[str] = []  # those of `--accept` that have matched an item
         self.typed: list[Source] = []  # the sources that the person named in this command
         self.cleanup = ExitStack()
 

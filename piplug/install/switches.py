@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 from piplug import text
@@ -117,5 +118,6 @@ def _purge(session: Session, removed: Sequence[Record], earlier: Sequence[str]) 
     prefixes = tuple(state_prefix(scope, name) for name in earlier if not session.scope.find(name))
     for folder in ("data", "options"):
         paths += [layout.path(folder, name) for name in children(layout.path(folder)) if name.startswith(prefixes)]
-    for path in paths:
+    for path in filter(os.path.lexists, paths):
         delete(path)
+        session.ui.notice(f"Deleted `{path}`")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -59,6 +60,12 @@ def transact(session: Session, make_plan: Callable[[], Plan]) -> Json:
 def _report(session: Session, changes: Sequence[Change]) -> None:
     """Before the question, so that it can be answered knowing these."""
     for change in changes:
+        source = change.record["source"]
+        checkout = source["kind"] == "git" and os.path.isabs(source["location"]) and not change.record["marketplace"]
+        if checkout and change.candidate and change.status == "current":
+            session.ui.notice(
+                f"`{change.name}` follows its checkout's tags and commits; `folder:PATH` installs working files"
+            )
         if change.candidate and change.status in ("added", "updated", "rolled-back"):
             from piplug.plugin.support import unsupported
 

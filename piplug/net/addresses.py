@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from enum import IntEnum
 from functools import lru_cache
@@ -37,14 +38,25 @@ class Address(NamedTuple):
         return self.scheme, self.host, self.port or {"http": 80, "https": 443}.get(self.scheme)
 
 
-@lru_cache(1024)
-def parse_address(url: str) -> Address:
+def _path_of(url: str) -> str:
+    path = url
     if url.startswith("file://"):
         from urllib.parse import unquote
 
-        return Address("file", "", "", None, unquote(url[7:].removeprefix("localhost")))
-    if "://" not in url and not re.match(r"[^/]{2,}:", url):
-        return Address("file", "", "", None, url)
+        path = unquote(url[7:].removeprefix("localhost"))
+    try:
+        usable = b"\0" not in os.fsencode(path)
+    except UnicodeError:
+        usable = False
+    if not usable:
+        raise PiplugError("invalid-spec", f"`{url}` is not a valid path", "Check its spelling")
+    return path
+
+
+@lru_cache(1024)
+def parse_address(url: str) -> Address:
+    if url.startswith("file://") or ("://" not in url and not re.match(r"[^/]{2,}:", url)):
+        return Address("file", "", "", None, _path_of(url))
     host = r"(?:([^/?#\\]*)@)?(\[[0-9A-Fa-f:.]+\]|\w[\w.-]*)"
     if found := re.fullmatch(rf"([A-Za-z][A-Za-z+]*)://{host}(?::(\d{{1,5}}))?([/?#].*)?", url, re.ASCII):
         scheme = {"git+ssh": "ssh", "ssh+git": "ssh"}.get(found[1].lower(), found[1].lower())

@@ -13,7 +13,7 @@ from piplug.net.addresses import Reach, check_reach
 from piplug.sources.base import Fetcher, Reading, Want
 from piplug.sources.view import collect
 from piplug.store.entries import Entry
-from piplug.store.layout import shipped
+from piplug.store.layout import agent_folder, shipped
 from piplug.store.paths import join
 from piplug.store.snapshot import disk_entry
 
@@ -27,12 +27,13 @@ class FolderView:
     def __init__(self, top: str, ignored: Callable[[str, bool], bool] | None = None) -> None:
         self.top = top
         self._ignored = ignored
+        self._store = os.path.realpath(agent_folder())  # CI may keep it inside the checkout
         self._lists: dict[str, dict[str, str]] = {}
 
     def list(self, folder: str) -> Mapping[str, str]:
         if folder not in self._lists:
             with os.scandir(os.path.join(self.top, folder)) as items:
-                kinds = {item.name: _kind(item) for item in items if item.name != ".git"}
+                kinds = {item.name: _kind(item) for item in items if item.name != ".git" and item.path != self._store}
             self._lists[folder] = {
                 name: kind
                 for name, kind in sorted(kinds.items())
@@ -89,10 +90,13 @@ def _relative(path: str, top: str) -> str:
     return "" if path == top else os.path.relpath(path, top).replace(os.sep, "/")
 
 
+def is_home_or_above(folder: str) -> bool:
+    return (os.path.realpath(os.path.expanduser("~")) + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
+
+
 def _enclosing(folder: str, marks: Sequence[str]) -> str | None:
     """The nearest folder that holds one of `marks`. A home that is kept in git is nobody's source."""
-    home = os.path.realpath(os.path.expanduser("~")) + os.sep
-    while not home.startswith(folder.rstrip(os.sep) + os.sep):
+    while not is_home_or_above(folder):
         if any(os.path.exists(os.path.join(folder, mark)) for mark in marks):
             return folder
         folder, below = os.path.dirname(folder), folder
@@ -129,6 +133,10 @@ def enclosing_view(folder: str) -> tuple[FolderView, str]:
 
 def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
     resolve(want, fetcher)
+    plugin = os.path.realpath(os.path.join(want.source["location"], want.source.get("path", "")))
+    if want.source["kind"] == "folder" and is_home_or_above(plugin):
+        message = f"`{plugin}` holds your home folder, and a copy would hold your private files"
+        raise PiplugError("unsafe-path", message, "Name the plugin's own folder")
     # Only a folder that a person named is looked at from outside; a catalog's own folder is its limit.
     if want.reach == Reach.ANY:
         files, inner = enclosing_view(os.path.realpath(want.source["location"]))

@@ -56,6 +56,9 @@ def parse_spec(spec: str, cwd: str, *, must_exist: bool = True) -> Direct | List
         from piplug.sources.npm import parse_package
 
         return parse_package(spec[4:])
+    if spec.startswith("folder:"):
+        path = os.path.abspath(os.path.join(cwd, os.path.expanduser(spec[7:])))
+        return Direct({"kind": "folder", "location": path})
     if spec.startswith("air:"):
         return _air(spec, cwd, must_exist)
     if re.match(r"(\.\.?|~)([/\\@]|$)|/|[A-Za-z]:[/\\]", spec):

@@ -24,7 +24,8 @@ def claude_folder() -> str:
 
 
 def cache_folder() -> str:
-    return _setting("PIPLUG_CACHE_DIR", os.path.join(_setting("XDG_CACHE_HOME", "~/.cache"), "piplug"))
+    base = os.environ.get("XDG_CACHE_HOME", "")
+    return _setting("PIPLUG_CACHE_DIR", os.path.join(base if os.path.isabs(base) else "~/.cache", "piplug"))
 
 
 def shipped(*parts: str) -> str:

@@ -14,7 +14,7 @@ from piplug.install.project.toml import decode
 from piplug.install.project.wanted import Wish
 from piplug.install.session import Session
 from piplug.model import Json, Locked, Marketplace, Source
-from piplug.sources.spec import Direct
+from piplug.sources.spec import Direct, is_repository
 
 _BOM = b"\xef\xbb\xbf"
 
@@ -71,6 +71,8 @@ class Editor:
     def _spec(self, source: Source, ref: str | None) -> Json:
         location, _, select = names.spell(portable(self._session, source)).partition("#")
         prefix = "config:" if source["kind"] == "config" else ""
+        if source["kind"] == "folder" and is_repository(source["location"]):
+            prefix = "folder:"
         if source["kind"] == "json" and not location.endswith(".json"):
             prefix = "json:"
         spec = prefix + location + (f"@{ref}" if ref else "") + (f"#{select}" if select else "")

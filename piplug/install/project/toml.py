@@ -43,4 +43,6 @@ def parse(model: type[M], data: bytes, name: str, hint: str) -> M:
         reason = (
             f"`{place}` {problem.get(fault['type']) or fault['msg'].removeprefix('Input ').removeprefix('String ')}"
         )
+    except ValueError:
+        reason = "it holds a number that is too long"
     raise PiplugError("bad-config", f"Cannot read `{name}`: {reason}", hint)

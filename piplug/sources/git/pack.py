@@ -18,6 +18,7 @@ from piplug.store.entries import CHUNK
 MAX_DOWNLOAD = 2 << 30
 MAX_UNPACKED = 4 << 30
 MAX_OBJECTS = 1_000_000
+FREE_STEPS = 200_000
 MEMORY = 24 << 20
 KINDS = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
 _OFFSET_DELTA, _REF_DELTA = 6, 7
@@ -86,6 +87,7 @@ class Unpacker:
         self.objects: dict[str, Stored] = {}
         self._spool = spool
         self._room = limit
+        self._received = self._steps = 0
         self._limit_name = limit_name or text.size(limit)
         self._by_offset: dict[int, Stored] = {}
         self._waiting: dict[int | str, list[tuple[int, Stored]]] = {}
@@ -111,6 +113,7 @@ class Unpacker:
             raise Rejected("an object is corrupt")
         key = offset - _distance(stream) if number == _OFFSET_DELTA else stream.read(20).hex()
         _, delta = self.keep("delta", size, stream.inflate(size))
+        self._received = stream.position
         if base := self._by_offset.get(key) if isinstance(key, int) else self.objects.get(key):
             return self._settle(offset, *self._apply(base, delta))
         return self._waiting.setdefault(key, []).append((offset, delta))
@@ -148,6 +151,10 @@ class Unpacker:
 
     def _expand(self, base: Stored, steps: Stream, left: int) -> Iterator[bytes]:
         while steps.more():
+            # Tiny steps pack so well that a few kilobytes could cost minutes.
+            self._steps += 1
+            if self._steps > FREE_STEPS + 16 * self._received:
+                raise too_large("16 delta steps for each byte")
             step, start = steps.byte(), 0
             if step & 128:
                 start = sum(steps.byte() << 8 * place for place in range(4) if step >> place & 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
@@ -132,6 +133,8 @@ def _branch(want: Want, branch: str, commit: str) -> Pin:
     else:
         message = f"`{want.source['location']}` has no version tag; its branch `{branch}` is now at {commit}"
     hint = f"Pin that commit with `{want.retry.replace('{}', commit)}`, or add `--pin`"
+    if os.path.exists(f"{want.source['location']}/.git"):
+        hint += f"; for the working files, add `folder:{want.source['location']}`"
     raise PiplugError("unpinned-ref" if want.ref else "no-tag", message, hint, branch=branch, commit=commit)
 
 
