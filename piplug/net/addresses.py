@@ -74,9 +74,11 @@ def parse_address(url: str) -> Address:
 
 def split_login(url: str) -> tuple[str, str]:
     """`url` without its secret part, and that part. An SSH user name is no secret."""
-    if not (found := re.match(r"(?i)(https?://)([^/?#]*)@(.*)", url)):
-        return text.redact(url), ""
-    return found[1] + found[3], found[2]
+    if not (found := re.match(r"(?is)([a-z+]+://)([^/?#]*)@(.*)", url)):
+        return url, ""
+    if found[1].lower() in ("http://", "https://"):
+        return found[1] + found[3], found[2]
+    return f"{found[1]}{found[2].partition(':')[0]}@{found[3]}", ""
 
 
 def split_signature(url: str) -> tuple[str, str]:

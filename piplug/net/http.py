@@ -57,7 +57,7 @@ class _TryAgain(Exception):
 def basic(user: str, password: str) -> str:
     from binascii import b2a_base64
 
-    return "Basic " + b2a_base64(f"{user}:{password}".encode(), newline=False).decode()
+    return "Basic " + b2a_base64(f"{user}:{password}".encode(errors="replace"), newline=False).decode()
 
 
 def login_header(login: str) -> dict[str, str] | None:
