@@ -97,6 +97,9 @@ class Commands(RuleBasedStateMachine):
         scope, expected, found = deepcopy(self.scopes[self.project]), None, None
         try:
             change(scope)
+            # The model covers the question for a new plugin that hides the user's, and answers the later ones.
+            if self.project and scope.keys() & self.scopes[False].keys():
+                options["yes"] = True
             settle(scope, yes=bool(options.get("yes") or options.get("dry_run")))
         except Refusal as refusal:
             expected = str(refusal)
@@ -134,6 +137,9 @@ class Commands(RuleBasedStateMachine):
         def change(scope: Scope) -> None:
             for name in chosen:
                 scope[name] = Installed(self.published[name])
+                hides = self.project and name in self.scopes[False] and self.scopes[False][name].enabled
+                if hides and not (yes or dry_run):
+                    raise Refusal("consent-needed")
             if "app" in chosen:
                 scope.setdefault("lib", Installed(self.published["lib"], auto=True)).enabled = True
 
