@@ -35,6 +35,11 @@ class Result(TypedDict):
     dry_run: NotRequired[bool]
 
 
+def _many(names: Sequence[str]) -> Sequence[str]:
+    """One name is a list of one, not a list of its letters."""
+    return [names] if isinstance(names, str) else names
+
+
 class Piplug:
     def __init__(self, agent: str | None = None, cwd: str | None = None, ui: Ui | None = None) -> None:
         """`agent` is pi's agent folder; `cwd` decides the project, and what relative paths mean."""
@@ -45,6 +50,7 @@ class Piplug:
     def run(self, work: Callable[[Session], Json], flags: Flags | None = None, *, looks: bool = False) -> Result:
         """Run `work` in a session of its own. One that only `looks` stages outside the store and runs no command."""
         options = Options(**(flags or {}))
+        options = options._replace(accept=_many(options.accept))
         warnings: list[str] = []
         try:
             session = Session(
@@ -97,28 +103,29 @@ class Piplug:
         from piplug.install import add, requests
 
         return self._install(
-            lambda s: add.add(s, specs, requests.Flags(name, path, sha256, pin, root), disabled=disabled), flags
+            lambda s: add.add(s, _many(specs), requests.SpecFlags(name, path, sha256, pin, root), disabled=disabled),
+            flags,
         )
 
     def update(self, names: Sequence[str] = (), *, pin: bool = False, **flags: Unpack[Flags]) -> Result:
         from piplug.install.update import update
 
-        return self._install(lambda session: update(session, names, pin=pin), flags)
+        return self._install(lambda session: update(session, _many(names), pin=pin), flags)
 
     def remove(self, names: Sequence[str], *, purge: bool = False, **flags: Unpack[Flags]) -> Result:
         from piplug.install.switches import remove
 
-        return self.run(lambda session: remove(session, names, purge=purge), flags)
+        return self.run(lambda session: remove(session, _many(names), purge=purge), flags)
 
     def enable(self, names: Sequence[str], **flags: Unpack[Flags]) -> Result:
         from piplug.install.switches import switch
 
-        return self._install(lambda session: switch(session, names, on=True), flags)
+        return self._install(lambda session: switch(session, _many(names), on=True), flags)
 
     def disable(self, names: Sequence[str], **flags: Unpack[Flags]) -> Result:
         from piplug.install.switches import switch
 
-        return self.run(lambda session: switch(session, names, on=False), flags)
+        return self.run(lambda session: switch(session, _many(names), on=False), flags)
 
     def list_plugins(self, **flags: Unpack[Flags]) -> Result:
         from piplug.install.listing import list_plugins
@@ -148,10 +155,16 @@ class Piplug:
 
         return self.run(outdated, flags, looks=True)
 
-    def search(self, words: Sequence[str] = (), *, marketplace: str | None = None, **flags: Unpack[Flags]) -> Result:
+    def search(
+        self,
+        words: Sequence[str] = (),
+        *,
+        marketplace: str | None = None,
+        **flags: Unpack[Flags],
+    ) -> Result:
         from piplug.install.search import search
 
-        return self.run(lambda session: search(session, words, marketplace), flags, looks=True)
+        return self.run(lambda session: search(session, _many(words), marketplace), flags, looks=True)
 
     def config(
         self,
@@ -162,36 +175,44 @@ class Piplug:
     ) -> Result:
         from piplug.install.options import configure
 
-        return self.run(lambda session: configure(session, name, values or {}, unset), flags)
+        return self.run(lambda session: configure(session, name, values or {}, _many(unset)), flags)
 
     def import_installs(self, names: Sequence[str] = (), **flags: Unpack[Flags]) -> Result:
         from piplug.install.claude import import_installs
 
-        return self._install(lambda session: import_installs(session, names), flags)
+        return self._install(lambda session: import_installs(session, _many(names)), flags)
 
     def import_config(self, folders: Sequence[str] = (), *, name: str | None = None, **flags: Unpack[Flags]) -> Result:
-        from piplug.install.claude import import_config
+        from piplug.install.loose import import_config
 
-        return self._install(lambda session: import_config(session, folders, name), flags)
+        return self._install(lambda session: import_config(session, _many(folders), name), flags)
 
-    def sync(self, *, frozen: bool = False, place: str | None = None, **flags: Unpack[Flags]) -> Result:
+    def sync(
+        self, *, frozen: bool = False, place: str | None = None, relock: Sequence[str] = (), **flags: Unpack[Flags]
+    ) -> Result:
         """`place` is a bundle, or a folder or host that holds a bundle's files."""
         from piplug.install.project.state import already_synced
 
         def work(session: Session) -> Json:
-            if result := already_synced(session):
+            if not relock and (result := already_synced(session)):
                 return result
             from piplug.install.project.sync import sync
 
-            return sync(session, frozen=frozen, place=place)
+            return sync(session, frozen=frozen, place=place, relock=_many(relock))
 
         return self._install(work, {**flags, "project": True})
 
     def bundle(self, file: str, **flags: Unpack[Flags]) -> Result:
-        from piplug.install.project.sync import bundle
+        from piplug.install.project.packing import bundle
 
         write = not flags.get("dry_run")
         return self.run(lambda session: bundle(session, file, write=write), {**flags, "project": True}, looks=True)
+
+    def setup(self, *, remove: bool = False, claude: bool = True, **flags: Unpack[Flags]) -> Result:
+        """`claude` is whether Claude Code's own plugins should load in pi."""
+        from piplug.pi.setup import setup
+
+        return self.run(lambda session: setup(session, remove=remove, claude=claude), flags)
 
     def rollback(self, name: str, **flags: Unpack[Flags]) -> Result:
         from piplug.install.rollback import rollback
@@ -228,12 +249,12 @@ class Piplug:
     def marketplace_update(self, names: Sequence[str] = (), **flags: Unpack[Flags]) -> Result:
         from piplug.install import marketplaces
 
-        return self.run(lambda session: marketplaces.update(session, names), flags)
+        return self.run(lambda session: marketplaces.update(session, _many(names)), flags)
 
     def marketplace_remove(self, names: Sequence[str], *, plugins: bool = False, **flags: Unpack[Flags]) -> Result:
         from piplug.install import marketplaces
 
-        return self.run(lambda session: marketplaces.remove(session, names, plugins=plugins), flags)
+        return self.run(lambda session: marketplaces.remove(session, _many(names), plugins=plugins), flags)
 
     def marketplace_list(self, **flags: Unpack[Flags]) -> Result:
         from piplug.install import marketplaces

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from piplug.errors import PiplugError
-from piplug.model import Origin, Release, Source
+from piplug.model import Marketplace, Origin, Release, Source
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 STARTER = "starter"
@@ -41,6 +41,10 @@ def repository(location: str) -> str:
 def identity(source: Source) -> list[str]:
     location = repository(source["location"]) if source["kind"] in ("git", "air") else source["location"]
     return [source["kind"], location, source.get("path", ""), source.get("registry", ""), source.get("select", "")]
+
+
+def same_catalog(one: Marketplace, other: Marketplace) -> bool:
+    return (identity(one["source"]), one["ref"]) == (identity(other["source"]), other["ref"])
 
 
 def provenance(source: Source, origin: Origin | None) -> list[str]:

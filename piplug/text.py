@@ -26,6 +26,11 @@ def redact(text: str) -> str:
     return re.sub(_LOGIN, lambda found: found[1] or f"{found[2]}@", text)
 
 
+def mask(code: str) -> str:
+    """For code that a person is asked about: only a plain login is hidden, and a mark shows where."""
+    return re.sub(r"://[\w.~%+-]+(?::[\w.~%+=-]*)?@", "://***@", code) if "@" in code else code
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

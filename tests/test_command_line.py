@@ -5,6 +5,8 @@ import re
 
 from kit import Cli, GitHost, Marketplace, Plugin, read_tree
 
+from piplug import Piplug
+
 
 def test_a_plugin_is_disabled_enabled_and_removed_and_repeating_is_harmless(cli: Cli) -> None:
     Plugin("notes").skill().write(cli.cwd / "notes")
@@ -123,3 +125,19 @@ def test_control_and_bidi_characters_from_outside_are_made_visible(cli: Cli) -> 
         output = cli.run(*command.split()).output
         assert "guard" in output
         assert not set(output) & set("\x1b\x9b\u202e"), command
+
+
+def test_json_may_stand_anywhere_and_a_bad_setting_is_named(cli: Cli) -> None:
+    assert json.loads(cli.ok("--json", "show", "guardrails@starter").stdout)["plugins"][0]["name"] == "guardrails"
+    assert "_PIPLUG_COMPLETE" in cli.json("completion", "bash")["script"]
+    for variable, spec in (("PIPLUG_LOCK_SECONDS", "git-workflow"), ("PIPLUG_STALL_SECONDS", "acme/notes")):
+        assert cli.refused("add", spec, env={variable: "1m"})["message"] == f"`{variable}` is `1m`"
+
+
+def test_the_api_takes_one_name_as_a_list_of_one(tmp_path, monkeypatch) -> None:
+    for variable in ("HOME", "CLAUDE_CONFIG_DIR"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    piplug = Piplug(agent=str(tmp_path / "agent"), cwd=str(tmp_path))
+
+    assert [row["status"] for row in piplug.add("git-workflow@starter")["plugins"]] == ["added"]
+    assert [row["name"] for row in piplug.remove("git-workflow")["plugins"]] == ["git-workflow"]

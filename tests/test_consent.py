@@ -137,3 +137,20 @@ def test_what_loads_is_what_was_agreed_not_what_is_in_the_folder_now(cli: Cli) -
     shown = cli.plugin("show", "notes")
 
     assert (shown["runs"], shown["provides"]["skills"]) == ([], ["notes:greet"])
+
+
+def test_text_that_looks_like_a_login_hides_nothing_from_the_question(cli: Cli) -> None:
+    commands = ["echo http://;touch${IFS}hidden;x@one.test/", "curl https://two.test?x=@docs.test/"]
+    plugin = Plugin("notes").hook(commands[0]).hook(commands[1], "Stop").hook("curl https://me:pw@three.test", "Setup")
+
+    item = cli.asked("add", plugin.write(cli.cwd / "notes"))["notes"]
+
+    assert [run["detail"] for run in item["runs"]] == [*commands, "curl https://***@three.test"]
+    assert item["hosts"] == ["three.test", "two.test"]
+
+
+def test_a_token_that_matches_nothing_is_named(cli: Cli) -> None:
+    result = cli.json("add", "guardrails@starter", "--accept", "stale", exit_code=3)
+
+    assert "`stale` matches nothing" in result["warnings"][0]
+    assert "stale" not in result["error"]["hint"]

@@ -162,3 +162,12 @@ def test_with_no_registry_set_npm_is_asked_and_without_npm_the_setting_is_named(
     cli.stub("npm", f'[ "$PWD" = "{cli.cwd}" ] || echo {registry.url}/')
     cli.ok("add", "npm:notes")
     assert [call.split()[:3] for call in cli.calls("npm")] == [["config", "get", "registry"]]
+
+
+def test_adding_a_range_again_keeps_the_version(cli: Cli, registry: Registry) -> None:
+    registry.publish(Plugin("notes", "2.1.0"))
+    cli.ok("add", "npm:notes@^2")
+    registry.publish(Plugin("notes", "2.2.0"))
+
+    assert cli.plugin("add", "npm:notes@^2")["version"] == "2.1.0"
+    assert cli.plugin("update")["version"] == "2.2.0"

@@ -1,5 +1,6 @@
 """`update`, `outdated` and `diff`: change means other content or another entry, never a label."""
 
+import subprocess
 from pathlib import Path
 
 from kit import Cli, GitHost, Marketplace, Plugin, Reply, Tree, read_tree
@@ -123,3 +124,24 @@ def test_adding_again_restores_a_damaged_tree_and_sets_edits_aside(cli: Cli, hos
 
     kept = {getattr(entry, "data", None) for entry in read_tree(cli.agent).values()}
     assert {b"my edit", b"my file"} <= kept
+
+
+def test_a_chosen_prerelease_is_not_updated_to_an_older_release(cli: Cli, host: GitHost) -> None:
+    repo = host.publish(Plugin("notes").skill())
+    repo.release(Plugin("notes", "2.0.0-rc.1").skill())
+    cli.ok("add", "acme/notes@v2.0.0-rc.1")
+
+    assert cli.json("outdated")["plugins"] == []
+    assert cli.statuses("update", "notes") == {"notes": "current"}
+    repo.release(Plugin("notes", "2.0.0").skill())
+    assert cli.plugin("update", "notes")["ref"] == "v2.0.0"
+
+
+def test_a_checkouts_working_files_install_as_a_folder_and_a_home_does_not(cli: Cli) -> None:
+    folder = Plugin("notes").skill().write(cli.cwd / "notes")
+    subprocess.run(["git", "init", "-q", folder], check=True)
+    cli.ok("add", "folder:./notes")
+    Plugin("notes", "2.0.0").skill().write(folder)
+
+    assert cli.plugin("update")["version"] == "2.0.0"
+    assert cli.refused("add", "~")["code"] == "unsafe-path"

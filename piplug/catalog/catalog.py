@@ -9,8 +9,9 @@ from piplug import names, text
 from piplug.documents import parse_object
 from piplug.errors import PiplugError
 from piplug.model import Json, Marketplace, Problem
+from piplug.plugin import places
 
-FILE = ".claude-plugin/marketplace.json"
+FILE = places.CATALOG
 # Each kind of source that an entry can have, and the fields that it needs.
 SOURCE_KINDS = {
     "github": ("repo",),

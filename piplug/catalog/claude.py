@@ -11,7 +11,8 @@ from piplug import names
 from piplug.documents import parse_object, read_file
 from piplug.errors import PiplugError
 from piplug.model import Json, Source
-from piplug.store.layout import claude_folder
+from piplug.plugin.places import CATALOG
+from piplug.store.layout import ancestors, claude_folder
 
 
 class ClaudeInstall(NamedTuple):
@@ -105,7 +106,7 @@ class ClaudeConfig:
 
     def catalog_file(self, marketplace: str) -> str | None:
         location = self.marketplaces().get(marketplace, {}).get("installLocation")
-        paths = (location, f"{location}/.claude-plugin/marketplace.json") if isinstance(location, str) else ()
+        paths = (location, f"{location}/{CATALOG}") if isinstance(location, str) else ()
         return next((path for path in paths if os.path.isfile(path)), None)
 
 
@@ -121,8 +122,8 @@ def source_of(known: Json) -> tuple[Source, str | None] | None:
         return None
     if kind in ("github", "git"):
         return {"kind": "git", "location": f"github:{location}" if kind == "github" else split_login(location)[0]}, ref
-    if kind == "directory" or (kind == "file" and location.endswith("/.claude-plugin/marketplace.json")):
-        return {"kind": "folder", "location": location.removesuffix("/.claude-plugin/marketplace.json")}, None
+    if kind == "directory" or (kind == "file" and location.endswith(f"/{CATALOG}")):
+        return {"kind": "folder", "location": location.removesuffix(f"/{CATALOG}")}, None
     return ({"kind": "json", "location": split_login(location)[0]}, None) if kind in ("url", "file") else None
 
 
@@ -132,9 +133,7 @@ def trusted_project(cwd: str, agent: str) -> str | None:
         answers = parse_object(read_file(os.path.join(agent, "trust.json")), "trust.json", "bad-config")
     except (OSError, PiplugError):
         return None
-    folders = [os.path.realpath(cwd)]
-    while (above := os.path.dirname(folders[-1])) != folders[-1]:
-        folders.append(above)
+    folders = ancestors(cwd)
     home = os.path.realpath(os.path.expanduser("~"))
     root = next((f for f in folders if f != home and os.path.isdir(os.path.join(f, ".claude"))), folders[0])
     answer = next((answers[f] for f in folders[folders.index(root) :] if isinstance(answers.get(f), bool)), False)

@@ -126,5 +126,6 @@ class Terminal(Console):
             except EOFError:
                 return None
         self._show(prompt if self.interactive else "")
-        answer = sys.stdin.readline() if sys.stdin else ""
+        # From a pipe, a value may have several lines, as a private key does.
+        answer = (sys.stdin.readline() if os.isatty(0) else sys.stdin.read()) if sys.stdin else ""
         return answer.rstrip("\r\n") if answer else None

@@ -19,6 +19,7 @@ _GARBAGE = {"tree": "unused tree", "snapshot": "old snapshot", "cache": "cached 
 @click.command()
 @click.option("--frozen", is_flag=True, help="Fail if the lock does not match `piplug.toml`.")
 @click.option("--from", "place", metavar="BUNDLE|FOLDER|URL", help="Take the files from here.")
+@click.option("--relock", multiple=True, metavar="NAME", help="Lock this plugin afresh from its source.")
 @click.option("--project", is_flag=True, hidden=True)
 @flags.offline
 @flags.allow_local

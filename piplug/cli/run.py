@@ -53,12 +53,13 @@ class Invocation:
 def run(arguments: list[str], console: Console) -> int:
     """The exit code."""
     invocation = Invocation(console, "--json" in arguments)
+    words = [word for word in arguments if word != "--json"]  # It may stand anywhere.
     try:
-        if (code := _plain(invocation, [word for word in arguments if word != "--json"])) is not None:
+        if (code := _plain(invocation, words)) is not None:
             return code
         from piplug.cli.main import dispatch
 
-        return dispatch(arguments, invocation)
+        return dispatch(words, invocation)
     except PiplugError as error:
         return invocation.fail(error)
     except KeyboardInterrupt:

@@ -12,7 +12,7 @@ from piplug.install.dependencies import complete
 from piplug.install.fetching import all_or_nothing, is_whole, prepare_all, recorded_job
 from piplug.install.graph import Graph
 from piplug.install.pipeline import Candidate, Job
-from piplug.install.requests import Flags, is_only_marketplace, marketplace_hint, request_job
+from piplug.install.requests import SpecFlags, is_only_marketplace, marketplace_hint, request_job
 from piplug.install.session import Session
 from piplug.install.transaction import Plan, transact
 from piplug.model import Json, Record
@@ -21,7 +21,7 @@ from piplug.sources.base import Want
 from piplug.sources.spec import is_commit
 
 
-def add(session: Session, specs: Sequence[str], flags: Flags, *, disabled: bool = False) -> Json:
+def add(session: Session, specs: Sequence[str], flags: SpecFlags, *, disabled: bool = False) -> Json:
     if len(specs) > 1 and (flags.name or flags.sha256):
         raise PiplugError("usage", "`--name` and `--sha256` apply to one plugin", "Add that plugin by itself")
     if flags.root and not any(spec.startswith("air:") for spec in specs):
@@ -38,7 +38,7 @@ def install(session: Session, jobs: Callable[[], list[Job]], *, disabled: bool =
     return transact(session, plan)
 
 
-def request_jobs(session: Session, specs: Sequence[str], flags: Flags) -> list[Job]:
+def request_jobs(session: Session, specs: Sequence[str], flags: SpecFlags) -> list[Job]:
     def jobs_of(spec: str) -> list[Job]:
         job = request_job(session, spec, flags)
         if job.want.source["kind"] == "air" and "select" not in job.want.source:
@@ -104,7 +104,11 @@ def _against(session: Session, job: Job, same_supplier: list[Record]) -> Job:
     job = job._replace(name=record["name"], installed=record if whole else None)
     if not job.origin and (not pin.keys() & {"commit", "checksum"} or want.exact or want.source["kind"] == "zip"):
         return job  # A folder or a file has no versions: naming it names what it holds now.
-    if not job.origin and want.ref and not (want.rule == "pin" and want.ref == pin.get("follows")):
+    if (
+        not job.origin
+        and want.ref
+        and not ((want.rule == "pin" or "commit" not in pin) and want.ref == pin.get("follows"))
+    ):
         return job
     if "commit" in pin and (tag := pin.get("ref")) and not is_commit(tag) and not session.options.offline and whole:
         recorded = recorded_job(session, record)

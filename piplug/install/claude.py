@@ -15,19 +15,17 @@ from piplug.catalog.entries import Offer, read_offer
 from piplug.catalog.marketplaces import describe, is_live, rightful_owner
 from piplug.documents import read_file
 from piplug.errors import PiplugError
-from piplug.install import add
 from piplug.install.changes import Change, change_for, edited, unchanged
 from piplug.install.dependencies import complete
 from piplug.install.fetching import all_or_nothing, prepare_all
 from piplug.install.pipeline import Job, job_of
 from piplug.install.session import Session
 from piplug.install.transaction import Plan, transact
-from piplug.model import Json, Marketplace, Source
+from piplug.model import Json, Marketplace
 from piplug.plugin.inventory import Inspection, inspect, survey_folder
 from piplug.sources.base import Reading, Want
 from piplug.sources.folder import FolderView, enclosing_view
 from piplug.sources.view import collect
-from piplug.store.layout import claude_folder
 from piplug.store.tree import Tree
 from piplug.store.workspace import Workspace
 
@@ -94,7 +92,7 @@ def import_installs(session: Session, requests: Sequence[str]) -> Json:
                     f"`{install.name}@{install.marketplace}` is left out: its name is taken or its files are missing"
                 )
             else:
-                jobs[install.name.lower()] = _job(install, catalogs.get(install.marketplace)), install
+                jobs[install.name.lower()] = _job(session, install, catalogs.get(install.marketplace)), install
         candidates = all_or_nothing(session, prepare_all(session, [job for job, _ in jobs.values()]))
         for candidate, (_, install) in zip(candidates, jobs.values(), strict=True):
             changes.append(edited(change_for(candidate, None), enabled=install.enabled))
@@ -105,23 +103,6 @@ def import_installs(session: Session, requests: Sequence[str]) -> Json:
     if not result["plugins"]:
         session.warn(f"Claude Code has no plugins in `{config.folder}`")
     return result
-
-
-def import_config(session: Session, folders: Sequence[str], name: str | None) -> Json:
-    """Loose skills, commands, agents, styles, hooks and servers, as one plugin for each folder."""
-    if name and len(folders) > 1:
-        raise PiplugError("usage", "`--name` applies to one folder", "Import that folder by itself")
-    jobs = []
-    for folder in folders or [session.scope_key if session.options.project else claude_folder()]:
-        path = os.path.abspath(os.path.join(session.cwd, os.path.expanduser(folder)))
-        if os.path.basename(path) == ".claude" and path not in (claude_folder(), os.path.expanduser("~/.claude")):
-            path = os.path.dirname(path)
-        source: Source = {"kind": "config", "location": path}
-        if session.options.project:
-            source["select"] = "shared"  # without `settings.local.json`, which colleagues do not have
-        session.typed.append(source)
-        jobs.append(Job(Want(source), name and names.check_name(name)))
-    return add.install(session, lambda: jobs)
 
 
 def _named(session: Session, request: str) -> ClaudeInstall:
@@ -160,10 +141,12 @@ def _dated(marketplace: Marketplace, file: str) -> Marketplace:
     return dated
 
 
-def _job(install: ClaudeInstall, catalog: Catalog | None) -> Job:
+def _job(session: Session, install: ClaudeInstall, catalog: Catalog | None) -> Job:
     """The copy has no pin: only a fetch can say which commit these bytes are, and `update` does that."""
     _require_files(install)
     offer = _offer(catalog, install)
+    if offer and session.options.project:
+        return job_of(offer)  # A lock needs a pin that colleagues can fetch.
     job = job_of(offer) if offer else Job(Want({"kind": "folder", "location": install.path}), install.name)
     return job._replace(entry=_entry(offer, install), version=install.version, pin={}, supply=partial(_copy, install))
 

@@ -8,6 +8,7 @@ from piplug import names, text
 from piplug.documents import fingerprint
 from piplug.errors import PiplugError
 from piplug.install.changes import Change, edited, version_label
+from piplug.install.listing import rivals
 from piplug.install.session import Session
 from piplug.install.ui import Item
 from piplug.model import Behaviour, Record
@@ -24,13 +25,12 @@ def token_of(scope: str, record: Record) -> str:
     return fingerprint(record["name"], scope, source, record["digest"], record["entry"] or {})[:TOKEN_LENGTH]
 
 
-def hides_user_plugin(session: Session, record: Record) -> bool:
-    return session.options.project and session.index.user.find(record["name"]) is not None
-
-
 def needs_consent(session: Session, record: Record) -> bool:
-    risky = record["enabled"] and (runs(record["inventory"]) or hides_user_plugin(session, record))
-    return bool(risky) and record["consent"] != token_of(session.scope_key, record)
+    if not record["enabled"] or not (
+        runs(record["inventory"]) or (session.options.project and rivals(session, record))
+    ):
+        return False
+    return record["consent"] != token_of(session.scope_key, record)
 
 
 def difference(session: Session, change: Change) -> Difference:
@@ -54,19 +54,17 @@ def difference(session: Session, change: Change) -> Difference:
 def _item(session: Session, change: Change) -> Item:
     record, before, inventory = change.record, change.before, change.record["inventory"]
     notes = []
-    if hides_user_plugin(session, record):
-        notes.append(f"In this project it hides your own `{record['name']}`")
+    if session.options.project and (hidden := rivals(session, record)):
+        notes.append(f"In this project it hides your own {text.listing(hidden)}")
+        notes += [f"The project turns off its {text.listing(record['off'])}"] if record["off"] else []
     if not record["verified"]:
         notes.append("Its origin is unverified: these files were not fetched from that source")
     job, origin = change.candidate.job if change.candidate else None, record["marketplace"]
-    if (
-        job
-        and job.digest
-        and not job.recorded
-        and origin
-        and origin["source"]["location"] != record["source"]["location"]
-    ):
-        notes.append(f"That `{origin['name']}` lists this source is unverified: only the project's lock says so")
+    if job and job.digest and not job.recorded and origin:
+        elsewhere = origin["source"]["location"] != record["source"]["location"]
+        if elsewhere or record["entry"]:
+            claim = "this source" if elsewhere else "it with these components"
+            notes.append(f"That `{origin['name']}` lists {claim} is unverified: only the project's lock says so")
     if record["pin"].get("unpinned"):
         notes.append("Its entry is unpinned, so each update takes whatever is newest")
     if record["auto"]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from piplug import names
+from piplug import names, text
 from piplug.errors import PiplugError
 from piplug.install.changes import Change, change_for, edited
 from piplug.install.fetching import entry_job, prepare_all
@@ -181,16 +181,16 @@ class _Resolver:
             if "range" in need
         ]
         version = f"is {version_of(present) or 'without a version'}" if present else "is missing"
-        if present and not self.may_move(present):
-            message, hint = (
-                f"`{name}` {version}, which does not fit",
-                f"Run `piplug update {name}` to move it, then try again",
-            )
+        change = self.planned.get(name)
+        if change and change.before and change.status in ("updated", "rolled-back") and change.record["held"]:
+            message = f"`{name}` would be {version_of(change.record)}, which does not fit"
+            hint = f"First roll back, update or remove {text.listing(r['name'] for r in self.graph.dependents(name))}"
+        elif present and not self.may_move(present):
+            message = f"`{name}` {version}, which does not fit"
+            hint = f"Run `piplug update {name}` to move it, then try again"
         else:
-            message, hint = (
-                f"No version of `{name}` fits",
-                f"The one on offer {version}; update or remove one of the others",
-            )
+            message = f"No version of `{name}` fits"
+            hint = f"The one on offer {version}; update or remove one of the others"
         return self.error(f"{message}: {'; '.join(demands)}", hint, name)
 
 

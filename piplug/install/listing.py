@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from piplug import text
 from piplug.install.changes import row
 from piplug.install.session import Session
 from piplug.model import Json, Record
@@ -21,19 +22,42 @@ class Installed(NamedTuple):
     hidden: bool  # another plugin of this name is used here
 
 
+def rivals(session: Session, record: Record) -> list[str]:
+    """The person's own plugins whose name, or whose prefix for skills and commands, a project's plugin shares."""
+    taken = {record["name"].lower(), record["inventory"]["prefix"].lower()}
+    own = [
+        r["name"]
+        for r in session.index.user.plugins.values()
+        if taken & {r["name"].lower(), r["inventory"]["prefix"].lower()}
+    ]
+    return own + [
+        i.name for i in session.claude_installs if i.enabled and i.name.lower() in taken and i.name not in own
+    ]
+
+
 def installed(session: Session) -> list[Installed]:
-    """A project's plugin hides the user's only once someone has consented to that."""
-    scopes = session.visible_scopes()
-    found = []
-    for scope in scopes:
+    """A project's plugin takes the place of one of the person's own only once someone has consented to that."""
+    found, winners = [], set()
+    for scope in session.visible_scopes():
         for name in sorted(scope.plugins, key=str.lower):
             record = scope.plugins[name]
-            rival = (
-                next((other.find(name) for other in scopes if other is not scope), None) if len(scopes) > 1 else None
-            )
-            ours = rival if scope.label == "user" else record
-            wins = bool(ours and ours["enabled"] and ours["consent"])
-            found.append(Installed(scope, record, rival is not None and wins == (scope.label == "user")))
+            if scope.label == "user":
+                hidden = name.lower() in winners
+            else:
+                wins = record["enabled"] and record["consent"] is not None
+                hidden = not wins and bool(rivals(session, record))
+                winners |= {name.lower()} if wins else set()
+            found.append(Installed(scope, record, hidden))
+    return found
+
+
+def claude_installs(session: Session, ours: list[Installed]) -> list[tuple[ClaudeInstall, bool]]:
+    """Each of Claude Code's installs, and whether one of piplug's hides it."""
+    taken = {record["name"].lower() for _, record, hidden in ours if not hidden}
+    found = [(install, install.name.lower() in taken) for install in session.claude_installs]
+    if hidden := [install.name for install, is_hidden in found if is_hidden and install.enabled]:
+        verb, others = ("does", "one of that name") if len(hidden) == 1 else ("do", "plugins of those names")
+        session.warn(f"Claude Code's {text.listing(hidden)} {verb} not load in pi, since piplug has {others}")
     return found
 
 
@@ -58,18 +82,13 @@ def claude_row(install: ClaudeInstall) -> Json:
 
 
 def list_plugins(session: Session) -> Json:
+    ours = installed(session)
+    theirs = [] if session.options.project else claude_installs(session, ours)
     rows = [
         {**row(session.layout, scope.label, record, "enabled" if record["enabled"] else "disabled"), "hidden": hidden}
-        for scope, record, hidden in installed(session)
+        for scope, record, hidden in ours
     ]
-    ours = {plugin["name"].lower() for plugin in rows}
-    waiting = False
-    for install in [] if session.options.project else session.claude_installs:
-        hidden = install.name.lower() in ours
-        if hidden and install.enabled:
-            session.warn(f"Claude Code's `{install.name}` does not load in pi, since piplug has one of that name")
-        waiting |= install.enabled and not hidden and not session.index.settings.get(CLAUDE_CONSENT)
-        rows.append({**claude_row(install), "enabled": install.enabled and not hidden, "hidden": hidden})
-    if waiting:
+    rows += [{**claude_row(i), "enabled": i.enabled and not hidden, "hidden": hidden} for i, hidden in theirs]
+    if any(i.enabled and not hidden for i, hidden in theirs) and not session.index.settings.get(CLAUDE_CONSENT):
         session.warn("Claude Code's plugins do not load in pi until you allow them with `piplug setup`")
     return {"plugins": rows}

@@ -107,7 +107,7 @@ def add(session: Session, spec: str, name: str | None = None, path: str | None =
     rows: list[Json] = []
 
     def plan() -> Plan:
-        known = next((row for key, row in session.scope.marketplaces.items() if key.lower() == chosen.lower()), None)
+        known = _own(session, chosen)
         same = known is not None and names.identity(known["source"]) == names.identity(source)
         owner = f"`{names.describe(known['source'])}`" if known and not same else rightful_owner(chosen, source)
         if owner:

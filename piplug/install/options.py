@@ -16,11 +16,25 @@ from piplug.model import Json, Record
 from piplug.store.layout import Layout
 
 
-def stored_values(layout: Layout, scope: str, record: Record) -> Json:
+def _read(layout: Layout, scope: str, record: Record) -> Json:
+    """Each key's `value`, and whether it was given as `sensitive`."""
     path = layout.options(scope, record)
     with suppress(FileNotFoundError):
-        return parse_object(read_file(path), path, "bad-config")
+        return {
+            key: row for key, row in parse_object(read_file(path), path, "bad-config").items() if isinstance(row, dict)
+        }
     return {}
+
+
+def stored_values(layout: Layout, scope: str, record: Record) -> Json:
+    """A secret is withheld from a version that no longer treats it as one."""
+    declared = record["inventory"]["options"]
+    rows = _read(layout, scope, record).items()
+    return {
+        key: row.get("value")
+        for key, row in rows
+        if key in declared and (declared[key]["sensitive"] or not row.get("sensitive"))
+    }
 
 
 def option_values(layout: Layout, scope: str, record: Record) -> Json:
@@ -99,7 +113,8 @@ def _save(session: Session, record: Record, values: Json, unset: Sequence[str] =
     from piplug.store.locking import locked
 
     with locked(session.layout, session.ui.notice):
-        merged = stored_values(session.layout, session.scope_key, record) | values
+        rows = {key: {"value": value, "sensitive": _option(record, key)["sensitive"]} for key, value in values.items()}
+        merged = _read(session.layout, session.scope_key, record) | rows
         data = json.dumps({key: value for key, value in merged.items() if key not in unset}, indent=2).encode()
         write_atomic(session.layout.options(session.scope_key, record), data + b"\n", mode=0o600)
 

@@ -149,10 +149,11 @@ class Pipeline:
 
 
 def _differs(job: Job, found: str) -> PiplugError:
+    remedy = "update" if job.recorded else "sync --relock"
     return PiplugError(
         "integrity",
         f"Its source holds {found}, but {job.digest} is recorded",
-        "The source or the record was changed; find out which, then `piplug update` takes what the source has",
+        f"The source or the record was changed; find out which. `piplug {remedy} {job.name}` takes what the source has",
     )
 
 

@@ -60,10 +60,10 @@ def show(session: Session, spec: str, **flags: object) -> Json:
 def _fetch(session: Session, spec: str, before: Record | None, flags: dict[str, object]) -> list[Change]:
     from piplug.install.add import request_jobs, second_look
     from piplug.install.fetching import all_or_nothing, prepare_all
-    from piplug.install.requests import Flags
+    from piplug.install.requests import SpecFlags
 
     try:
-        jobs = request_jobs(session, [spec], Flags(name=before["name"] if before else None, **flags))  # type: ignore[arg-type]
+        jobs = request_jobs(session, [spec], SpecFlags(name=before["name"] if before else None, **flags))  # type: ignore[arg-type]
     except PiplugError as error:
         if (
             error.code == "not-found"

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from piplug.catalog.catalog import Catalog
 
 
-class Flags(NamedTuple):
+class SpecFlags(NamedTuple):
     """The flags that complete a spec."""
 
     name: str | None = None
@@ -35,7 +35,7 @@ def _usage(flag: str, applies: str) -> PiplugError:
     return PiplugError("usage", f"`{flag}` applies only to {applies}", f"Leave out `{flag}`")
 
 
-def request_job(session: Session, spec: str, flags: Flags) -> Job:
+def request_job(session: Session, spec: str, flags: SpecFlags) -> Job:
     parsed = parse_spec(spec, session.cwd)
     if flags.name is not None:
         names.check_name(flags.name)
@@ -50,7 +50,7 @@ def listed_job(session: Session, listed: Listed, name: str | None) -> Job:
     return entry_job(session, *find_entry(session, listed), name)
 
 
-def complete_source(source: Source, flags: Flags) -> tuple[Source, str | None]:
+def complete_source(source: Source, flags: SpecFlags) -> tuple[Source, str | None]:
     """The source with its `--path`, and the checksum that it must have."""
     if source["kind"] == "json":
         if "://" in source["location"] or source["location"].endswith("marketplace.json"):
@@ -69,7 +69,7 @@ def complete_source(source: Source, flags: Flags) -> tuple[Source, str | None]:
     return source, f"sha256:{flags.sha256.lower()[-64:]}"
 
 
-def direct_job(session: Session, direct: Direct, flags: Flags) -> Job:
+def direct_job(session: Session, direct: Direct, flags: SpecFlags) -> Job:
     source, checksum = complete_source(direct.source, flags)
     if direct.login[:1] not in ("", "?") and source["kind"] == "zip":
         raise PiplugError("invalid-spec", "piplug sends no login for a zip", "Download it yourself, then add the file")
@@ -88,7 +88,7 @@ def direct_job(session: Session, direct: Direct, flags: Flags) -> Job:
     return Job(want, flags.name)
 
 
-def _retry(session: Session, source: Source, flags: Flags) -> str:
+def _retry(session: Session, source: Source, flags: SpecFlags) -> str:
     location, _, select = names.spell(source).partition("#")
     words = [f"{shlex.quote(location)}@{{}}" + (f"#{select}" if select else "")]
     words += ["--path", shlex.quote(source["path"])] if "path" in source else []

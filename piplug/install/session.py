@@ -13,7 +13,7 @@ from piplug.errors import PiplugError
 from piplug.install.ui import Ui
 from piplug.model import Record, Source
 from piplug.store.index import Index, Scope, read_index
-from piplug.store.layout import USER, Layout
+from piplug.store.layout import USER, Layout, ancestors
 
 if TYPE_CHECKING:
     from piplug.catalog.claude import ClaudeInstall
@@ -38,13 +38,6 @@ class Options(NamedTuple):
     accept: Sequence[str] = ()
     offline: bool = False
     allow_local: bool = False  # a project's files may point at loopback and at local paths
-
-
-def ancestors(folder: str) -> list[str]:
-    found = [os.path.realpath(folder)]
-    while (above := os.path.dirname(found[-1])) != found[-1]:
-        found.append(above)
-    return found
 
 
 class shared(Generic[T]):
@@ -210,6 +203,8 @@ class Session:
         if self.options.project and not self.options.allow_local:
             fetcher.local_onward = Reach.PUBLIC
         fetcher.vet = self.vet
+        project_files = [f"{self.scope_key}/{name}" for name in (PROJECT_FILE, LOCK_FILE) if self.options.project]
+        fetcher.own_files = [os.path.realpath(self.layout.agent), *project_files]
         self.cleanup.enter_context(fetcher.cleanup)
         return fetcher
 

@@ -24,13 +24,8 @@ class Item(NamedTuple):
     difference: Difference | None = None
 
     def to_json(self) -> Json:
-        return {
-            "name": self.name,
-            "token": self.token,
-            "runs": self.runs,
-            "notes": self.notes,
-            **(self.difference or {}),
-        }
+        fields = ("name", "token", "source", "version", "runs", "hosts", "notes")
+        return {**{field: getattr(self, field) for field in fields}, **(self.difference or {})}
 
 
 class Ui:

@@ -13,13 +13,14 @@ from piplug.install.changes import Change, change_for, edited, unchanged
 from piplug.install.dependencies import complete, tagged_job
 from piplug.install.fetching import entry_job, prepare_all
 from piplug.install.graph import Graph
-from piplug.install.pipeline import Job
+from piplug.install.pipeline import Candidate, Job
 from piplug.install.session import Session
 from piplug.install.transaction import Plan, transact
 from piplug.model import Json, Origin, Record
 from piplug.parallel import attempt_each
 from piplug.sources.base import Want
 from piplug.sources.spec import check_ref
+from piplug.versions import parse_version, split_tag
 
 
 class Target(NamedTuple):
@@ -33,6 +34,9 @@ class Target(NamedTuple):
 def update(session: Session, requests: Sequence[str], *, pin: bool = False) -> Json:
     if pin and not requests:
         raise PiplugError("usage", "`--pin` needs the name of a plugin", "Run `piplug update NAME --pin`")
+
+    if not requests and not session.options.project and session.project:
+        session.ui.notice("This project's own plugins move with `piplug update --project`")
 
     def plan() -> Plan:
         targets = {target.record["name"]: target for target in (target_of(session, r, pin) for r in requests)}
@@ -50,7 +54,10 @@ def update(session: Session, requests: Sequence[str], *, pin: bool = False) -> J
 
 def target_of(session: Session, request: str, pin: bool = False) -> Target:
     name, at, ref = request.partition("@")
-    return Target(session.require(name), ref if at else None, True, pin)
+    record = session.require(name)
+    if at and session.lookup(request, session.scope):
+        session.ui.notice(f"After `@`, `update` takes a ref; for the marketplace's version, run `piplug update {name}`")
+    return Target(record, ref if at else None, True, pin)
 
 
 def plan_updates(session: Session, targets: Sequence[Target]) -> list[Change]:
@@ -69,9 +76,22 @@ def plan_updates(session: Session, targets: Sequence[Target]) -> list[Change]:
             changes.append(unchanged(record, "pinned"))
         elif isinstance(result, PiplugError):
             changes.append(unchanged(record, "failed", result.about(record["name"])))
+        elif target.ref is None and _is_older(result, record):
+            changes.append(unchanged(record))
         else:
             changes.append(edited(change_for(result, record), held=held_by(result.job.want, result)))
     return changes
+
+
+def _is_older(latest: Candidate, record: Record) -> bool:
+    """The latest stable version is no update for someone who chose a prerelease beyond it."""
+    if record["marketplace"] or record["held"] != "ref":
+        return False
+    old, new = (split_tag(pin.get("ref", "")) for pin in (record["pin"], latest.pin))
+    if not (old and new and old[0] == new[0]) or "follows" in latest.pin:
+        return False
+    mine, theirs = parse_version(old[1]), parse_version(new[1])
+    return bool(mine and theirs and not mine.stable and theirs < mine)
 
 
 def _with_dependencies(session: Session, changes: list[Change]) -> list[Change]:

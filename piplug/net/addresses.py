@@ -14,7 +14,9 @@ from piplug.errors import PiplugError
 _METADATA_HOSTS = {"metadata", "metadata.google.internal", "metadata.goog", "instance-data"}
 _METADATA_ADDRESSES = {"100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254"}
 
-SECRET_NAME = r"(?i)token|secret|passw|credential|sig(nature)?$|auth|key$|key[_-]|(^|[_-])(pat|pwd|dsn)$"
+SECRET_NAME = (
+    r"(?i)token|secret|passw|credential|sig(nature)?$|auth|key$|key[_-]|(^|[_-])(pat|pwd?|pass|passphrase|dsn)$"
+)
 
 
 class Reach(IntEnum):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +9,7 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from piplug import text
+from piplug import settings, text
 from piplug.documents import MAX_DOCUMENT, gather
 from piplug.errors import PiplugError
 from piplug.net.addresses import Reach, check_encrypted, check_reach, check_resolved, grant, parse_address, split_login
@@ -29,7 +28,7 @@ _PASSING = {408, 429, 500, 502, 503, 504}
 
 
 def stall_seconds() -> float:
-    return float(os.environ.get("PIPLUG_STALL_SECONDS") or 30)
+    return settings.seconds("PIPLUG_STALL_SECONDS", 30)
 
 
 class Request(NamedTuple):

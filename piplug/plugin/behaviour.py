@@ -19,7 +19,7 @@ class Difference(TypedDict):
 
 
 def _item(kind: str, name: str, detail: str = "") -> Behaviour:
-    return {"kind": kind, "name": name, "detail": text.redact(detail)}
+    return {"kind": kind, "name": name, "detail": text.mask(detail)}
 
 
 def _command_line(config: Json, environment: object) -> str:
@@ -127,7 +127,7 @@ def provides(inventory: Inventory) -> Json:
         (hook["event"], hook["matcher"], hook_action(hook)): {
             "event": hook["event"],
             "type": hook["handler"]["type"],
-            "command": text.redact(hook_action(hook)),
+            "command": text.mask(hook_action(hook)),
         }
         for hook in inventory["hooks"]
         if "owner" not in hook

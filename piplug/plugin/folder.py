@@ -12,8 +12,6 @@ from piplug.model import Problem
 from piplug.store.paths import inside, join
 from piplug.store.tree import FileFacts
 
-ENTRY = ".claude-plugin/marketplace.json"
-
 
 class PluginFolder:
     def __init__(self, root: str, files: Mapping[str, FileFacts]) -> None:

@@ -27,7 +27,7 @@ _SCRIPTS = (
     *(".bat", ".cmd", ".vbs", ".applescript", ".exe", ".jar", ".wasm"),
 )
 _LFS = b"version https://git-lfs.github.com/spec/"
-_HOST = re.compile(rb"(?:https?|wss?)://(?:[^/\s@'\"]{1,200}@)?([A-Za-z0-9][A-Za-z0-9.-]{0,250}[A-Za-z0-9])")
+_HOST = re.compile(rb"(?:https?|wss?)://(?:[^/\s@'\"?#;&|\\]{1,200}@)?([A-Za-z0-9][A-Za-z0-9.-]{0,250}[A-Za-z0-9])")
 _HOST_SCAN = 1 << 20  # of each script
 _OPTION = v.Shape(
     type=v.text("^(string|number|boolean|directory|file)$", "`string`, `number`, `boolean`, `directory` or `file`"),

@@ -14,7 +14,7 @@ from piplug.errors import PiplugError
 from piplug.model import Json, Need
 from piplug.names import NAME
 from piplug.plugin import places
-from piplug.plugin.folder import ENTRY, PluginFolder
+from piplug.plugin.folder import PluginFolder
 from piplug.store.paths import inside
 
 _PATHS = v.either(v.TEXT, v.TEXTS, wanted="a path or a list of paths")
@@ -55,18 +55,18 @@ class Manifest:
         self.entry_rules = not self.present or (loose and declares)
         if self.present and self.entry_rules:
             message = "the entry has `strict: false` and components, beside a `plugin.json`; the entry is used"
-            folder.report("strict-conflict", ENTRY, message, '"strict"')
+            folder.report("strict-conflict", places.CATALOG, message, '"strict"')
         unused = [field for field in (*places.SERVER_FIELDS, *places.OTHER_FIELDS) if field in self.entry]
         if unused and not self.entry_rules:
             message = f"the entry's {text.listing(unused)} count only for a plugin with no `plugin.json`"
-            folder.report("claude-ignores", ENTRY, message, f'"{unused[0]}"')
+            folder.report("claude-ignores", places.CATALOG, message, f'"{unused[0]}"')
         # Entries that share a folder get what they declare, not each other's parts.
         self.only_declared = bool(self.entry.get("shared")) and loose and self.entry_rules
         self.only_listed_skills = bool(self.entry.get("shared")) and "skills" in self.entry
 
     def primary(self, field: str) -> Declared | None:
         """The manifest's own value, which for most components replaces the default folder."""
-        data, file = (self.entry, ENTRY) if self.entry_rules else (self.own, places.MANIFEST)
+        data, file = (self.entry, places.CATALOG) if self.entry_rules else (self.own, places.MANIFEST)
         experimental = data.get("experimental", {}) if field in ("themes", "monitors", "outputStyles") else {}
         value = experimental.get(field, data.get(field))
         return None if value is None else Declared(value, file)
@@ -74,7 +74,7 @@ class Manifest:
     def appended(self, field: str) -> Declared | None:
         """What the entry adds to a plugin that has its own manifest."""
         adds = not self.entry_rules and field in places.COMPONENT_FIELDS and field in self.entry
-        return Declared(self.entry[field], ENTRY) if adds else None
+        return Declared(self.entry[field], places.CATALOG) if adds else None
 
 
 def items(declared: Declared | None) -> Iterator[Declared]:

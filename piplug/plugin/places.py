@@ -1,6 +1,7 @@
 """Where a plugin keeps its parts when its manifest does not say otherwise."""
 
 MANIFEST = ".claude-plugin/plugin.json"
+CATALOG = ".claude-plugin/marketplace.json"
 HOOKS = "hooks/hooks.json"
 MCP = ".mcp.json"
 LSP = ".lsp.json"

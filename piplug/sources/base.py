@@ -74,6 +74,7 @@ class Fetcher:
         self.onward = Reach.ANY  # how far any fetched content may point; an audit lowers it
         self.local_onward = Reach.LOCAL  # the same for content on this machine; a project's files lower it
         self.vet: Callable[[Source], None] = lambda source: None  # refuses a source that fetched content names
+        self.own_files: list[str] = []  # the store and a project's files, which no folder source may copy
         self.memo = Memo()
         self.cleanup = ExitStack()
         self.http = Http(offline, on_wait)

@@ -19,6 +19,7 @@ from piplug.sources.base import Fetcher, Reading, Want
 from piplug.sources.folder import FolderView
 from piplug.sources.view import collect
 from piplug.store.entries import Entry
+from piplug.store.layout import is_home_or_above
 
 DEFAULT_TIMEOUT = 60
 MAX_OUTPUT = 64 << 10
@@ -88,7 +89,7 @@ def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[E
     folder = os.path.realpath(printed)
     if not os.path.isdir(folder):
         raise _failed(f"printed `{printed}`, which is not a folder")
-    if any(os.path.commonpath([folder, os.path.realpath(own)]) == folder for own in (os.path.expanduser("~"), ".")):
+    if is_home_or_above(folder) or os.path.commonpath([folder, os.path.realpath(".")]) == folder:
         raise _failed(f"printed `{printed}`, which holds your home or working folder")
     if MARKERS.isdisjoint(os.listdir(folder)):
         raise _failed(f"printed `{printed}`, which holds no plugin")

@@ -3,37 +3,35 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from piplug.errors import PiplugError
 from piplug.model import Pin
 from piplug.net.addresses import Reach, check_reach
+from piplug.plugin.places import CATALOG
 from piplug.sources.base import Fetcher, Reading, Want
 from piplug.sources.view import collect
 from piplug.store.entries import Entry
-from piplug.store.layout import agent_folder, shipped
+from piplug.store.layout import is_home_or_above, shipped
 from piplug.store.paths import join
 from piplug.store.snapshot import disk_entry
 
 if TYPE_CHECKING:
     from dulwich.ignore import IgnoreFilterManager
 
-CATALOG = ".claude-plugin/marketplace.json"
-
 
 class FolderView:
     def __init__(self, top: str, ignored: Callable[[str, bool], bool] | None = None) -> None:
         self.top = top
         self._ignored = ignored
-        self._store = os.path.realpath(agent_folder())  # CI may keep it inside the checkout
         self._lists: dict[str, dict[str, str]] = {}
 
     def list(self, folder: str) -> Mapping[str, str]:
         if folder not in self._lists:
             with os.scandir(os.path.join(self.top, folder)) as items:
-                kinds = {item.name: _kind(item) for item in items if item.name != ".git" and item.path != self._store}
+                kinds = {item.name: _kind(item) for item in items if item.name != ".git"}
             self._lists[folder] = {
                 name: kind
                 for name, kind in sorted(kinds.items())
@@ -55,7 +53,9 @@ def _kind(item: os.DirEntry[str]) -> str:
 class _Ignores:
     """Git's rules for the files below `top`, including those of a checkout around it."""
 
-    def __init__(self, top: str) -> None:
+    def __init__(self, top: str, own: Collection[str]) -> None:
+        """`own` are piplug's files, which may lie in a plugin's folder and are no part of it."""
+        self.own = {_relative(path, top) for path in own}
         self.checkout = _enclosing(top, (".git",)) or top
         self.prefix = _relative(top, self.checkout)
         # A folder that its checkout ignores, such as a build's output, was named on purpose.
@@ -82,16 +82,14 @@ class _Ignores:
         return {"/".join(parts[:end]) for parts in (path.split("/") for path in paths) for end in range(len(parts) + 1)}
 
     def __call__(self, path: str, is_folder: bool) -> bool:
+        if path in self.own:
+            return True
         path = join(self.prefix, path)
         return bool(self.rules.is_ignored(path + "/" * is_folder)) and path not in self.tracked
 
 
 def _relative(path: str, top: str) -> str:
     return "" if path == top else os.path.relpath(path, top).replace(os.sep, "/")
-
-
-def is_home_or_above(folder: str) -> bool:
-    return (os.path.realpath(os.path.expanduser("~")) + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
 
 
 def _enclosing(folder: str, marks: Sequence[str]) -> str | None:
@@ -110,7 +108,11 @@ def resolve(want: Want, fetcher: Fetcher) -> Pin:
         check_reach(want.source["location"], want.reach)
         if not os.path.isdir(want.source["location"]):
             message = f"There is no folder `{want.source['location']}`"
-            raise PiplugError("not-found", message, "Check the path; if the folder has moved, add it again")
+            raise PiplugError(
+                "not-found",
+                message,
+                "Check the path; if it has moved, leave a link to it there, or remove the plugin and add it again",
+            )
     return {}
 
 
@@ -119,15 +121,15 @@ def view(want: Want, pin: Pin, fetcher: Fetcher) -> FolderView:
         # Installers byte-compile the scripts that a wheel ships.
         return FolderView(shipped(want.source["location"]), lambda path, _: path.endswith("__pycache__"))
     top = os.path.realpath(want.source["location"])
-    return fetcher.memo.get(("folder", top), lambda: FolderView(top, _Ignores(top)))
+    return fetcher.memo.get(("folder", top), lambda: FolderView(top, _Ignores(top, fetcher.own_files)))
 
 
-def enclosing_view(folder: str) -> tuple[FolderView, str]:
+def enclosing_view(folder: str, own: Collection[str] = ()) -> tuple[FolderView, str]:
     """The repository or marketplace around `folder`, which its links may point into, and its path there."""
     top = _enclosing(folder, (".git", CATALOG)) or folder
-    ignored = _Ignores(top)
+    ignored = _Ignores(top, own)
     if top != folder and ignored(_relative(folder, top), True):
-        return FolderView(folder, _Ignores(folder)), ""
+        return FolderView(folder, _Ignores(folder, own)), ""
     return FolderView(top, ignored), _relative(folder, top)
 
 
@@ -139,7 +141,7 @@ def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[E
         raise PiplugError("unsafe-path", message, "Name the plugin's own folder")
     # Only a folder that a person named is looked at from outside; a catalog's own folder is its limit.
     if want.reach == Reach.ANY:
-        files, inner = enclosing_view(os.path.realpath(want.source["location"]))
+        files, inner = enclosing_view(os.path.realpath(want.source["location"]), fetcher.own_files)
     else:
         files, inner = view(want, pin, fetcher), ""
     return collect(files, join(inner, want.source.get("path", "")), reading)

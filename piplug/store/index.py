@@ -155,7 +155,7 @@ def read_index(layout: Layout) -> Index:
         with open(layout.index, "rb") as file:
             return parse_index(file.read(), layout.index)
     except FileNotFoundError:
-        if had_index and os.path.isdir(layout.plugins):
+        if had_index:
             raise PiplugError(
                 "index-damaged", f"The index `{layout.index}` is missing", "Run `piplug verify --repair` to restore it"
             ) from None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from piplug import names
 from piplug.documents import fingerprint
@@ -21,6 +22,17 @@ def agent_folder() -> str:
 
 def claude_folder() -> str:
     return _setting("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def ancestors(folder: str) -> list[str]:
+    found = [os.path.realpath(folder)]
+    while (above := os.path.dirname(found[-1])) != found[-1]:
+        found.append(above)
+    return found
+
+
+def is_home_or_above(folder: str) -> bool:
+    return (os.path.realpath(os.path.expanduser("~")) + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
 
 
 def cache_folder() -> str:
@@ -53,6 +65,10 @@ class Layout:
 
     def snapshot(self, digest: str) -> str:
         return self.path("snapshots", snapshot_name(digest))
+
+    def aside(self, name: str) -> str:
+        """A new place for something that would otherwise be lost."""
+        return self.path("set-aside", name, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
 
     def data(self, scope: str, record: Record) -> str:
         """The plugin's `${CLAUDE_PLUGIN_DATA}`."""

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from piplug import settings
 from piplug.errors import PiplugError
 from piplug.store.layout import Layout
 
@@ -39,7 +40,7 @@ def is_held(path: str) -> bool:
 
 @contextmanager
 def locked(layout: Layout, notify: Callable[[str], None]) -> Iterator[None]:
-    patience = float(os.environ.get("PIPLUG_LOCK_SECONDS") or 60)
+    patience = settings.seconds("PIPLUG_LOCK_SECONDS", 60)
     os.makedirs(layout.root, mode=0o700, exist_ok=True)
     lock = hold(layout.lock, min(patience, 1))
     if not lock and patience > 1:

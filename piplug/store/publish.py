@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from contextlib import suppress
 
 from piplug.store.files import delete, rename
@@ -66,8 +65,7 @@ class Publisher:
 
         if not (paths := drift.worth_keeping):
             return
-        stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-        aside = self.layout.path("set-aside", folder.partition("/")[0], stamp)
+        aside = self.layout.aside(folder.partition("/")[0])
         for path in paths:
             os.makedirs(os.path.dirname(f"{aside}/{path}"), exist_ok=True)
             shutil.copy2(f"{self.layout.tree(folder)}/{path}", f"{aside}/{path}", follow_symlinks=False)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import time
 from contextlib import suppress
 
 from piplug import text
@@ -68,7 +67,7 @@ def recover_index(layout: Layout) -> list[str]:
                     f"Restored the record of `{name}`" if spare else f"Dropped the record of `{name}`; add it again"
                 )
     if raw is not None:
-        kept = layout.path("set-aside", f"index-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.json")
+        kept = layout.aside("index.json") + ".json"
         write_atomic(kept, raw)
         done.append(f"The damaged index is kept as `{kept}`")
     write_index(layout, index)

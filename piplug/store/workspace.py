@@ -36,6 +36,7 @@ class Workspace:
 
     def new_path(self) -> str:
         with self._guard:
+            self._check_open()
             self._folder = self._folder or self._create()
             return os.path.join(self._folder, str(next(self._numbers)))
 
@@ -72,12 +73,16 @@ class Workspace:
 
     def _until_closed(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         for entry in entries:
-            if self._closed:
-                raise PiplugError("interrupted", "Interrupted", "Nothing was changed")
+            self._check_open()
             yield entry
 
+    def _check_open(self) -> None:
+        if self._closed:
+            raise PiplugError("interrupted", "Interrupted", "Nothing was changed")
+
     def close(self) -> None:
-        self._closed = True
+        with self._guard:
+            self._closed = True
         with self._cleanup:
             # After Ctrl-C a writer may still add one last file. `gc` takes whatever remains.
             for _ in range(3 if self._folder else 0):

@@ -28,6 +28,12 @@ MAX_BUNDLE = 8 << 30
 MAX_SNAPSHOT = MAX_BYTES + (32 << 20)
 
 
+def is_replaceable(path: str) -> bool:
+    """An earlier bundle, or an empty file such as `mktemp` makes."""
+    with open(path, "rb") as file:
+        return file.read(4) in (b"", zstandard.FRAME_HEADER)
+
+
 def write_bundle(path: str, lock: bytes, snapshots: dict[str, str]) -> None:
     """The same lock gives the same bytes: members are sorted, and carry no time or owner."""
 

@@ -22,7 +22,7 @@ from piplug.sources.spec import with_path
 
 VERSION = 1
 _HEAD = "# Written by piplug. Commit this file; edit piplug.toml, then run `piplug sync`.\n\n"
-_FIX = "Restore it from version control, or delete it and run `piplug sync` to lock afresh"
+_FIX = "Restore it from version control (after a merge conflict, take either side), then run `piplug sync`"
 
 _Name = Annotated[str, StringConstraints(pattern=f"^{names.NAME}$")]
 _Commit = Annotated[str, StringConstraints(pattern="^[0-9a-f]{40}$")]
@@ -119,7 +119,7 @@ def _row(session: Session, name: str, plugin: _Plugin) -> Locked:
     needed = {"git": ["commit"], "zip": ["checksum"], "npm": ["checksum"] if link else ["checksum", "ref"]}.get(
         kind, []
     )
-    if kind == "json" or ("commit" in pin and kind not in ("git", "air")) or (pin and not set(needed) <= set(pin)):
+    if kind == "json" or ("commit" in pin and kind not in ("git", "air")) or not set(needed) <= set(pin):
         raise PiplugError("bad-config", "Its pin does not fit its source", _FIX)
     origin: Origin | None = None
     if raw := plugin.marketplace:

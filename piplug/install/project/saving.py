@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from piplug import names
 from piplug.catalog.marketplaces import starter, well_known
 from piplug.errors import PiplugError
+from piplug.install.changes import Change
 from piplug.install.project.lock import dump_lock, lock_table, parse_lock
 from piplug.install.project.reach import portable
 from piplug.install.project.state import Files, project_path, read_files
@@ -15,6 +16,7 @@ from piplug.install.session import LOCK_FILE, PROJECT_FILE, Session
 from piplug.install.transaction import Plan
 from piplug.model import Json, Locked, Marketplace
 from piplug.store.index import Scope
+from piplug.store.layout import is_home_or_above
 
 Writes = list[tuple[str, bytes]]
 SYNC_FIRST = "Run `piplug sync` first"
@@ -51,18 +53,29 @@ def check_plan(session: Session, plan: Plan) -> None:
     for catalog in plan.catalogs:
         portable(session, catalog.marketplace["source"])
     files = read_files(session.scope_key)
-    parse_wanted(session, files.wanted)
+    if not any(files) and is_home_or_above(session.scope_key):
+        message = f"`{session.scope_key}` holds your home folder, so it cannot be a project"
+        raise PiplugError("usage", message, "Change to the project's folder, or leave out `--project`")
+    wanted = parse_wanted(session, files.wanted)
     locked = tables(session, parse_lock(session, files.lock).values())
-    for change in plan.changes:
+    for change in _recorded(plan):
+        name, named = change.name, change.name in plan.named and not change.record["auto"]
         if change.status == "removed" and not change.record["auto"]:
             continue
-        own = tables(session, [change.record]), tables(session, [change.before] if change.before else [])
-        theirs = locked.get(change.name)
-        # Someone else's lock has a version of this that was never installed here, and nobody asked to change it.
-        if change.record["auto"] and theirs and theirs not in (side.get(change.name) for side in own):
-            raise PiplugError(
-                "lock-outdated", f"`{LOCK_FILE}` has another `{change.name}` than this machine", SYNC_FIRST
-            )
+        # The files must say what this machine has, or what it is about to have after an interrupted run.
+        # Otherwise they hold someone's change that was never synced here, and saving would undo it.
+        states = [change.before, None if change.status == "removed" else change.record]
+        rows = [lock_table(session, state) if state else None for state in states]
+        lock_agrees = locked.get(name) in rows or (name not in locked and (named or files.lock is None))
+        line_agrees = named or any(name not in mismatches(wanted, {name: state} if state else {}) for state in states)
+        if not (lock_agrees and line_agrees):
+            message = f"`{LOCK_FILE if line_agrees else PROJECT_FILE}` has another `{name}` than this machine"
+            raise PiplugError("lock-outdated", message, SYNC_FIRST)
+
+
+def _recorded(plan: Plan) -> list[Change]:
+    """A plugin that the command only passed over keeps whatever the files say of it."""
+    return [c for c in plan.changes if c.writes or c.status in ("enabled", "disabled") or c.name in plan.named]
 
 
 def writes_for(scope: Scope, old: Files, new: Files, policy: str | None) -> Writes:
@@ -85,20 +98,14 @@ def record_changes(session: Session, plan: Plan, scope: Scope) -> Writes:
         editor.drop("marketplaces", name)
     for catalog in plan.catalogs:
         line, marketplace = wanted.marketplaces.get(catalog.name), catalog.marketplace
-        moved = line and (names.identity(line["source"]), line["ref"]) != (
-            names.identity(marketplace["source"]),
-            marketplace["ref"],
-        )
+        moved = line and not names.same_catalog(line, marketplace)
         if moved and marketplace["source"] not in session.typed:
             raise PiplugError(
                 "lock-outdated", f"`{PROJECT_FILE}` has another `{catalog.name}` than this machine", SYNC_FIRST
             )
         if moved or not line:
             editor.put_marketplace(marketplace)
-    for change in plan.changes:
-        # A plugin that the command only passed over keeps whatever the files say of it.
-        if not (change.writes or change.status in ("enabled", "disabled") or change.name in plan.named):
-            continue
+    for change in _recorded(plan):
         wish = wanted.plugins.get(change.name)
         if change.status == "removed":
             locked.pop(change.name, None)
@@ -110,6 +117,8 @@ def record_changes(session: Session, plan: Plan, scope: Scope) -> Writes:
             editor.put_plugin(change.record, wish, met)
     if not (locked or editor.to_bytes() or any(old)):
         return []
+    if not any(old):
+        session.ui.notice(f"Started `{PROJECT_FILE}` and `{LOCK_FILE}` in `{scope.key}`; commit both")
     new = Files(editor.to_bytes(), dump_lock(session, locked.values()))
     wanted = parse_wanted(session, new.wanted)
     synced = (

@@ -1,8 +1,9 @@
-"""`sync` makes this machine match a project's lock; `bundle` packs that lock for machines with no network."""
+"""`sync` makes this machine match a project's lock."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,9 +11,10 @@ from piplug import names, text
 from piplug.catalog.marketplaces import describe, starter
 from piplug.errors import PiplugError
 from piplug.install.add import second_look
-from piplug.install.changes import Change, change_for, edited, release_row, same_content, unchanged
+from piplug.install.changes import Change, change_for, edited, same_content, unchanged
 from piplug.install.dependencies import complete
 from piplug.install.fetching import all_or_nothing, locked_job, prepare_all
+from piplug.install.listing import rivals
 from piplug.install.pipeline import Job
 from piplug.install.policy import check_policy
 from piplug.install.project.lock import dump_lock, parse_lock
@@ -35,12 +37,14 @@ if TYPE_CHECKING:
 _RELOCK = f"Run `piplug sync` without `--frozen`, and commit `{LOCK_FILE}`"
 
 
-def _no_project(session: Session) -> PiplugError:
+def no_project(session: Session) -> PiplugError:
     message = f"There is no `{PROJECT_FILE}` in `{session.cwd}` or above it"
     return PiplugError("not-found", message, "Start one with `piplug add --project SPEC`")
 
 
-def sync(session: Session, *, frozen: bool = False, place: str | None = None) -> Json:
+def sync(session: Session, *, frozen: bool = False, place: str | None = None, relock: Sequence[str] = ()) -> Json:
+    if frozen and relock:
+        raise PiplugError("usage", "`--relock` changes the lock, which `--frozen` forbids", "Leave out one of them")
     supply = None
     if place:
         from piplug.install.project.bundle import Supply
@@ -51,16 +55,19 @@ def sync(session: Session, *, frozen: bool = False, place: str | None = None) ->
         on_disk, policy = read_files(session.scope_key), policy_stamp(session)
         lock = supply.lock() if supply and on_disk.lock is None else on_disk.lock
         if lock is None and on_disk.wanted is None:
-            raise _no_project(session)
+            raise no_project(session)
         if frozen and lock is None:
             raise PiplugError("lock-outdated", f"The project has no `{LOCK_FILE}`", _RELOCK)
         locked = parse_lock(session, lock)
         wishes = on_disk.wanted if on_disk.wanted is not None else _wishes_of(session, locked)
         wanted = parse_wanted(session, wishes)
         if frozen:
-            _require_match(wanted, locked, _RELOCK)
+            require_match(wanted, locked, _RELOCK)
         marketplaces = _marketplaces(session, wanted)
-        changes = _changes(session, wanted, locked, supply)
+        if unknown := [name for name in relock if name not in locked and name not in wanted.plugins]:
+            hint = text.suggest(unknown[0], locked, f"`{PROJECT_FILE}` lists its plugins")
+            raise PiplugError("not-found", f"The project has no plugin `{unknown[0]}`", hint)
+        changes = _changes(session, wanted, {name: locked[name] for name in locked if name not in relock}, supply)
         rows = [change.record for change in changes if change.status != "removed"]
         same = lock is not None and tables(session, rows) == tables(session, locked.values())
         if frozen and not same:
@@ -80,7 +87,7 @@ def sync(session: Session, *, frozen: bool = False, place: str | None = None) ->
     return transact(session, plan)
 
 
-def _require_match(wanted: Wanted, locked: dict[str, Locked], hint: str) -> None:
+def require_match(wanted: Wanted, locked: dict[str, Locked], hint: str) -> None:
     if found := mismatches(wanted, locked):
         reasons = "; ".join(f"`{name}` {reason}" for name, reason in list(found.items())[:5])
         raise PiplugError("lock-outdated", f"`{LOCK_FILE}` does not match `{PROJECT_FILE}`: {reasons}", hint)
@@ -105,11 +112,7 @@ def _marketplaces(session: Session, wanted: Wanted) -> dict[str, Marketplace]:
     marketplaces = {}
     for name, line in wanted.marketplaces.items():
         known = session.scope.marketplaces.get(name)
-        same = known and (names.identity(known["source"]), known["ref"]) == (
-            names.identity(line["source"]),
-            line["ref"],
-        )
-        marketplaces[name] = known if known and same else line
+        marketplaces[name] = known if known and names.same_catalog(known, line) else line
     session.shelf.registered = {names.STARTER: starter(), **marketplaces}
     return marketplaces
 
@@ -120,7 +123,7 @@ def _changes(session: Session, wanted: Wanted, locked: dict[str, Locked], supply
         wish for name, wish in wanted.plugins.items() if name not in locked or not wish.met_by(locked[name], usable)
     ]
     moving = {wish.name for wish in fresh}
-    kept = {name: _is_present(session, row) for name, row in locked.items() if name not in moving}
+    kept = {name: is_present(session, row) for name, row in locked.items() if name not in moving}
     present = [locked[name] for name in kept if kept[name]]
     # A plugin that is no longer wanted is fetched only if it turns out to be needed.
     absent = [locked[name] for name in kept if not kept[name] and (locked[name]["auto"] or name in wanted.plugins)]
@@ -144,6 +147,8 @@ def _changes(session: Session, wanted: Wanted, locked: dict[str, Locked], supply
             change = edited(change, **{field: locked[name][field] for field in ("held", "enabled", "off")})
         if wish:
             change = edited(change, enabled=wish.enabled is not False, off=wish.off, held=wish.holds(change.record))
+            if change.before and set(wish.off) - set(change.before["off"]) and rivals(session, change.record):
+                change = edited(change, consent=None)  # It would now stand in for the person's own with less.
             if unknown := [part for part in wish.off if part not in switchable(change.record["inventory"])]:
                 hint = text.suggest(unknown[0], switchable(change.record["inventory"]), "")
                 session.warn(f"`{name}` has no {text.listing(unknown)} to turn off. {hint}".rstrip(". "))
@@ -166,7 +171,7 @@ def _switched(change: Change) -> Change:
     return change._replace(status="enabled" if change.record["enabled"] else "disabled")
 
 
-def _is_present(session: Session, row: Locked) -> bool:
+def is_present(session: Session, row: Locked) -> bool:
     record = session.scope.plugins.get(row["name"])
     if not (record and same_content(record, row) and record["marketplace"] == row["marketplace"]):
         return False
@@ -189,27 +194,3 @@ def _fresh_job(session: Session, wish: Wish) -> Job:
     if job.origin:
         job = job._replace(origin={**job.origin, "plugin": wish.target.name})  # even if it has been renamed
     return job._replace(want=job.want._replace(ref=wish.ref, exact=None, rule="person")) if wish.ref else job
-
-
-def bundle(session: Session, path: str, *, write: bool) -> Json:
-    from piplug.install.project.bundle import write_bundle
-
-    files = read_files(session.scope_key)
-    if files.lock is None:
-        raise (
-            _no_project(session)
-            if files.wanted is None
-            else PiplugError("lock-outdated", f"The project has no `{LOCK_FILE}`", "Run `piplug sync` first")
-        )
-    locked = parse_lock(session, files.lock)
-    if files.wanted is not None:
-        _require_match(parse_wanted(session, files.wanted), locked, "Run `piplug sync` first")
-    # What is installed here is packed as it is; anything else is fetched and checked against the lock.
-    jobs = [locked_job(session, row)._replace(recorded=_is_present(session, row)) for row in locked.values()]
-    candidates = all_or_nothing(session, prepare_all(session, jobs))
-    target = os.path.abspath(os.path.join(session.cwd, path))
-    if write:
-        snapshots = {candidate.digest: candidate.tree.snapshot for candidate in candidates if candidate.tree}
-        write_bundle(target, dump_lock(session, locked.values()), snapshots)
-    rows = [{"name": name, "status": "current", "scope": "project", **release_row(row)} for name, row in locked.items()]
-    return {"plugins": rows, "path": target, "bytes": os.path.getsize(target) if write else None}

@@ -16,7 +16,7 @@ from piplug.install.policy import Policy
 from piplug.install.project.reach import located
 from piplug.install.project.state import project_path
 from piplug.install.project.toml import Table, parse
-from piplug.install.requests import Flags, complete_source
+from piplug.install.requests import SpecFlags, complete_source
 from piplug.install.session import PROJECT_FILE, Session
 from piplug.model import Locked, Marketplace, Release, Source
 from piplug.sources.spec import Direct, Listed, parse_spec
@@ -160,7 +160,7 @@ def _wish(session: Session, name: str, row: _Plugin) -> Wish:
         target = parse_spec(row.source, session.scope_key, must_exist=False)
     if isinstance(target, Direct):
         _no_login(target.login)
-        source, checksum = complete_source(target.source, Flags(path=row.path, sha256=row.sha256))
+        source, checksum = complete_source(target.source, SpecFlags(path=row.path, sha256=row.sha256))
         ref = ref or target.ref
         target = Direct(located(session, source), ref)
         is_air_repository = source["kind"] == "air" and not os.path.isabs(target.source["location"])
