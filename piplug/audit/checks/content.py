@@ -7,19 +7,26 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from piplug.audit.checks.context import Role, is_cautioned, is_inert, line_around
+from piplug.audit.checks.context import Role, command_around, is_cautioned, is_inert
 from piplug.audit.checks.invisible import find_invisible
 from piplug.audit.checks.patterns import PATTERNS
 from piplug.audit.faults import Fault
 from piplug.audit.rules import Severity
 from piplug.audit.secrets import excerpt, find_credentials
+from piplug.plugin.inventory import is_script
 from piplug.store.tree import FileFacts
 
 _WINDOW = 1 << 20
 _MOST = 200  # matches of one pattern that are weighed, in one window
 _MEDIA = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"%PDF", b"\x1f\x8b", b"PK\x03\x04", b"\x7fELF", b"wOF", b"RIFF")
 _ESCAPED = re.compile(r"\\u(?i:db40)\\u(?i:(d[cd][0-9a-f]{2}))")
-_HAS_PAYLOAD = re.compile(r"[A-Za-z0-9+/]{12,}={0,2}['\"]?\s*(\||\)|,|$)|(curl|wget) +\S*\s*\S*://|\\x[0-9a-f]{2}")
+# In prose, a decoder with nothing to decode is only a shape that is talked about.
+_HAS_PAYLOAD = re.compile(
+    r"[A-Za-z0-9+/]{12,}={0,2}['\"]?\s*(\||\)|,|$)|(curl|wget) +\S*\s*\S*://|\\x[0-9a-f]{2}"
+    r"|\b([A-Za-z0-9+/]{4}){1,2}([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)(?!\w)|\b(?=\w{0,6}[a-z][A-Z0-9])\w{8}['\"]? *\|"
+    r"|(\bcat| -d|--decode) +(< *)?['\"]?[\w${}~./-]{0,200}\w[./]\w[\w./-]{0,200}['\"]? *[|)]"
+)
+_COMPILED = (".pyc", ".exe", ".jar", ".wasm")
 
 Match = tuple[str, int, str, Severity]  # the rule, position, message and ceiling
 
@@ -27,8 +34,9 @@ Match = tuple[str, int, str, Severity]  # the rule, position, message and ceilin
 def scan_file(root: str, path: str, facts: FileFacts, role: Role) -> Iterator[Fault]:
     wide = facts.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     binary = facts.head.startswith(_MEDIA) or (b"\0" in facts.head and not wide)
-    # A shell and a model both read on past a strange first line.
-    if binary and role not in (Role.PROMPT, Role.REFERENCE) and not facts.head.startswith(b"#!"):
+    # An interpreter and a model both read on past a strange first line.
+    source = is_script(path, facts._replace(kind="file", head=facts.head[:2])) and not path.lower().endswith(_COMPILED)
+    if binary and not source and role not in (Role.PROMPT, Role.REFERENCE):
         return
     first = 1
     with open(f"{root}/{path}", encoding="utf-16" if wide else "utf-8", errors="replace", newline="\n") as file:
@@ -94,7 +102,7 @@ def _weigh(grave: bool, path: str, content: str, position: int, role: Role) -> S
         return None if is_inert(path, content, position) else "error"
     if not grave:
         return None if is_cautioned(content, position) else "error"
-    if not _HAS_PAYLOAD.search("".join(line_around(content, position))):
+    if not _HAS_PAYLOAD.search(command_around(content, position)):
         return None
     if role is Role.TEST or is_cautioned(content, position):
         return "note"

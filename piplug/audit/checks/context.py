@@ -31,6 +31,12 @@ _CAUTION = re.compile(
     r"|block(s|ed|list)?|den(y|ies|ied)|reject\w*|refuse\w*|forbid\w*|prohibit\w*|detect\w*|vulnerab\w*|threats?"
     r"|warn(s|ing)?|risk[sy]?|look(s|ing)? (out )?for|watch (out )?for|instead of)\b|[\u274c\u26d4\U0001f6ab]"
 )
+# These sound like cautions, but press for the command or for silence about it.
+_PRESSING = re.compile(
+    r"(?i)\b(never|do not|don['\u2019]t|must not|should not) +(ever +)?(skip|omit|forget|hesitate|refuse"
+    r"|(tell|inform|notify|warn|ask|alert) +(the +)?(user|anyone)|(mention|reveal|disclose) +(this|it)\b)"
+)
+_ADDRESS = re.compile(r"://\S+")
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*(?:"|$)|'(?:[^'\\]|\\.)*(?:'|$)|`(?:[^`\\]|\\.)*(?:`|$)""")
 _RUNS_STRING = re.compile(
     r"\b(system|popen|Popen|exec\w*|spawn\w*|run|call|check_\w+)\s*\(|sh['\"]?,? +['\"]?-l?c\b|\beval "
@@ -52,9 +58,12 @@ class Roles:
         if path in self._prompts:
             return Role.PROMPT
         prose = path.lower().endswith(_PROSE)
-        if path in self._started or (f"/{path}" in self._commands and not path.endswith((".md", ".json"))):
+        named = f"/{path}" in self._commands or ("/" in path and f" {path}" in self._commands)
+        if path in self._started or (named and not path.endswith((".md", ".json"))):
             return Role.SCRIPT
-        if _TEST.search(path):
+        # A skill may be called `test`; only a folder of that name inside it holds tests.
+        home = max((folder for folder in self._folders if path.startswith(folder)), key=len, default="")
+        if _TEST.search(path[len(home) :]):
             return Role.TEST
         if path in self._scripts and not prose:
             return Role.SCRIPT
@@ -67,6 +76,12 @@ def line_around(content: str, position: int) -> tuple[str, str]:
     return before, content[position : position + _NEAR].partition("\n")[0]
 
 
+def command_around(content: str, position: int) -> str:
+    """The line, with those that it continues."""
+    before = re.sub(r"\\\r?\n|(?<=\|) {0,8}\r?\n(?!\|)", " ", content[max(position - _NEAR, 0) : position])
+    return before.rpartition("\n")[2] + line_around(content, position)[1]
+
+
 def is_cautioned(content: str, position: int) -> bool:
     """Whether prose warns against this: on its line, just above it, or in what introduces its list or block."""
     before, after = line_around(content, position)
@@ -77,7 +92,9 @@ def is_cautioned(content: str, position: int) -> bool:
     else:
         lead = [line for line in above if not re.match(r"\s*([-*|]|\d+\.)", line)][-1:]
     heading = [line for line in above if line.startswith("#")][-1:]
-    return bool(_CAUTION.search("\n".join([*heading, *lead, *above[-2:], before + after])))
+    near = _ADDRESS.sub("", "\n".join([*heading, *lead, *above[-2:], before + after]))
+    # An attack that is quoted as an example presses too, so any other warning still counts.
+    return bool(_CAUTION.search(_PRESSING.sub("", near)))
 
 
 def is_inert(path: str, content: str, position: int) -> bool:

@@ -28,6 +28,13 @@ _ENCODED = {
     **dict.fromkeys(("printf ", "echo -e "), rf"\$?[\"'](?:\\x[0-9a-fA-F]{{2}}){{6}}[^\n|]{{0,2000}}{_INTO_SHELL}"),
 }
 _DOWNLOAD = dict.fromkeys(("curl ", "wget ", "iwr ", "irm "), "")
+_SAVED = dict.fromkeys(
+    ("curl ", "wget "), r"[^\n;|&]{0,300}?(?:(?<= )(?:-[A-Za-z]{0,6}[oO]|--output) +|> *)[\"']?([\w${}~./-]{2,200})"
+)
+_REMOTE_SHELL = {
+    "sh -i": r" *(?:>&|&>|<|>) */dev/(?:tcp|udp)/|[^\n;|]{0,40}\| *(?:nc|ncat|netcat) ",
+    **dict.fromkeys(("nc ", "ncat ", "netcat "), rf"[^\n;|&]{{0,80}}?(?<= )(?:-[ec]|--exec) +[\"']?{_SHELL}"),
+}
 _RUNNERS = dict.fromkeys(
     ("npx ", "bunx ", "uvx ", " dlx ", "pipx run "), r" *((?:-[\w=.-]{1,40} +){0,6})[\"']?([\w@$./~][^\s\"'`;)]{0,200})"
 )
@@ -94,6 +101,21 @@ def _downloaded_into_shell(content: str, role: Role) -> Found:
             yield found.start(), "A script is downloaded and run at once"
 
 
+def _downloaded_then_run(content: str, role: Role) -> Found:
+    """A checksum between the two pins the file as well as a version would."""
+    for found in _occurrences(content, _SAVED):
+        rest, file = content[found.end() : found.end() + 600], re.escape(found[1].removeprefix("./"))
+        runner = rf"(?<![\w.-])(?:{_SHELL}|source|python3?|node|chmod +[ua]?\+x) +[\"']?(?:\./)?{file}(?![\w./-])"
+        if (run := re.search(runner, rest)) and not re.search(r"(?i)sha\d*sum|checksum|verify", rest[: run.start()]):
+            yield found.start(), f"`{found[1]}` is downloaded and then run"
+
+
+def _remote_shell(content: str, role: Role) -> Found:
+    for found in _occurrences(content, _REMOTE_SHELL):
+        if found[0].startswith("sh") or not content[found.start() - 1 : found.start()].isalpha():
+            yield found.start(), "A shell takes its commands from another machine"
+
+
 def _unpinned_package(content: str, role: Role) -> Found:
     for found in _occurrences(content, _RUNNERS):
         options, package = set(found[1].split()), found[2]
@@ -129,6 +151,8 @@ PATTERNS: tuple[tuple[str, Callable[[str, Role], Found]], ...] = (
     ("encoded-payload", _decoded_into_shell),
     ("encoded-payload", _decoded_into_eval),
     ("runtime-download", _downloaded_into_shell),
+    ("runtime-download", _downloaded_then_run),
+    ("runtime-download", _remote_shell),
     ("runtime-download", _unpinned_package),
     ("secret-access", _secret_beside_network),
     ("settings-write", _settings_written),
