@@ -9,9 +9,11 @@ import re
 import subprocess
 from pathlib import Path
 
+import jsonschema
 import pytest
 from auditing import ROOT, audit, pinned, program, shop
 from kit import Cli, GitHost, Marketplace, Plugin, Tree
+from sarif_schema import sarif_schema
 
 MARKUP = "</code></pre><img src=x onerror=document.title=1><script>document.title=1</script>`[a](//b.test)@team{0}"
 CONTROLS = "\x1b[31m\u202e"
@@ -102,6 +104,16 @@ def test_control_characters_are_made_visible(reports: Path, suffix: str) -> None
 
     assert "u202e" in content
     assert not re.search(r"[\x1b\u202e]|\\u001b", content)
+
+
+def test_sarif_follows_its_schema(reports: Path) -> None:
+    log, schema = json.loads((reports / "report.sarif").read_text()), sarif_schema()
+
+    jsonschema.validate(log, schema)
+
+    log["runs"][0]["results"][0]["level"] = "grave"
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(log, schema)
 
 
 def test_sarif_places_every_result_in_the_checkout(reports: Path) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
+from piplug import text
 from piplug.audit.formats import wording
 from piplug.audit.rules import SEVERITIES
 from piplug.model import Json
@@ -97,7 +98,7 @@ def _plugin(entry: Json, findings: Sequence[Json], change: Json | None) -> Marku
     cells = []
     for title, number in counts.items():
         new = sum(gained[kind] for kind in COLUMNS[title])
-        blank = "·" if entry["digest"] or entry["status"] == "removed" else "?"
+        blank = "·" if entry["digest"] or entry["status"] in ("checked", "removed") else "?"
         cells.append(
             tag("td", str(number or blank), tag("sup", f"+{new}") if new else "", class_="some" if number else "none")
         )
@@ -107,9 +108,9 @@ def _plugin(entry: Json, findings: Sequence[Json], change: Json | None) -> Marku
         tag("th", name, tag("span", entry["version"] or "", class_="quiet"), scope="row"),
         tag("td", _badge(entry["status"], entry["status"])),
         *cells,
-        tag("td", *(_badge(f"{severities[level]} {level}", level) for level in SEVERITIES if severities[level])),
+        tag("td", *(_badge(text.count(severities[level], level), level) for level in SEVERITIES if severities[level])),
     )
-    provides = [f"{number} {kind}{'s' * (number > 1)}" for kind, number in entry["provides"].items()]
+    provides = [text.count(number, kind) for kind, number in entry["provides"].items()]
     details = tag(
         "td",
         tag("p", entry["description"]),
