@@ -80,6 +80,8 @@ runs:
           flags+=("--save=$reports/audit.$suffix")
         done
         if [ -n "$BASE" ]; then
+          # A change could make the folder look like a bare repository, with a history and a config of its own.
+          git -C "$TARGET" -c safe.bareRepository=explicit rev-parse --git-dir > /dev/null
           if ! commit=$(git -C "$TARGET" rev-parse --verify --quiet --end-of-options "$BASE^{commit}"); then
             git -C "$TARGET" fetch --quiet --no-tags --depth=1 origin --end-of-options "$BASE"
             commit=$(git -C "$TARGET" rev-parse "FETCH_HEAD^{commit}")
