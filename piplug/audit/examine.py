@@ -11,10 +11,10 @@ from typing import NamedTuple
 from piplug import names
 from piplug.audit.checks.entry import check_entry, check_job
 from piplug.audit.checks.plugin import check_plugin
-from piplug.audit.faults import Fault, from_problem, from_refusal
+from piplug.audit.faults import Fault, as_refusal, from_problem, from_refusal
 from piplug.audit.places import Finding, Site
 from piplug.audit.sandbox import Sandbox
-from piplug.errors import PiplugError, from_os_error
+from piplug.errors import PiplugError
 from piplug.install.changes import change_for
 from piplug.install.pipeline import Candidate, Job
 from piplug.install.policy import check_policy
@@ -58,6 +58,10 @@ class Outcome:
 
     def skip(self, reason: str) -> None:
         self.status, self.reason = "skipped", self.reason or reason
+
+    def fail(self, finding: Finding) -> None:
+        self.status = "failed"
+        self.findings.append(finding)
 
     def row(self) -> Json:
         blank: Json = {"digest": None, "description": "", "runs": [], "hosts": [], "provides": {}}
@@ -111,7 +115,7 @@ def read_earlier(sandbox: Sandbox, subject: Subject) -> Version:
         with sandbox.caching.staged(job) as candidate:
             return _version(subject, candidate)
     except Exception as cause:
-        return _version(subject)._replace(refusal=_refusal(subject, _as_refusal(cause)).rule)
+        return _version(subject)._replace(refusal=_refusal(subject, as_refusal(cause)).rule)
 
 
 def _refusal(subject: Subject, error: PiplugError) -> Fault:
@@ -142,9 +146,12 @@ def difference(name: str, old: Version | None, new: Version | None) -> Json:
     }
 
 
-def unbumped(version: str | None, earlier: str | None) -> list[Fault]:
-    fault = Fault("no-version-bump", f"Its files changed, but the version is still `{version}`", needle='"version"')
-    return [fault] if version and version == earlier else []
+def unbumped(candidate: Candidate, earlier: str | None) -> list[Fault]:
+    if not earlier or candidate.version != earlier:
+        return []
+    in_manifest = candidate.inventory["version"] and candidate.tree and MANIFEST in candidate.tree.files
+    message = f"Its files changed, but the version is still `{earlier}`"
+    return [Fault("no-version-bump", message, MANIFEST if in_manifest else "", '"version"')]
 
 
 def check_dependencies(sandbox: Sandbox, site: Site, candidate: Candidate, outcome: Outcome) -> None:
@@ -166,8 +173,7 @@ def check_dependencies(sandbox: Sandbox, site: Site, candidate: Candidate, outco
             fault = from_refusal(error)
             if not (candidate.job.entry or {}).get("dependencies"):
                 fault = fault._replace(file=MANIFEST)
-            outcome.status = "failed"
-            outcome.findings.append(site.finding(fault, candidate.tree and candidate.tree.root))
+            outcome.fail(site.finding(fault, candidate.tree and candidate.tree.root))
     return None
 
 
@@ -191,12 +197,12 @@ def examine(sandbox: Sandbox, subject: Subject, earlier: Subject | None, *, comp
                 return Outcome(outcome.name, untouched=True, needs=outcome.needs)
             new = _version(subject, candidate) if compares else new
             moved = old and old.facts["digest"] not in (None, candidate.digest)
-            outcome.inspect(site, candidate, unbumped(candidate.version, old.facts["version"]) if old and moved else ())
+            outcome.inspect(site, candidate, unbumped(candidate, old.facts["version"]) if old and moved else ())
             outcome.cached = bool(candidate.pin) and not candidate.learned
             names.check_name(candidate.name)
             check_dependencies(sandbox, site, candidate, outcome)
     except Exception as cause:  # Even a fault of piplug's own must not let one entry hide the rest.
-        error = _as_refusal(cause)
+        error = as_refusal(cause)
         if error.code == "offline":
             outcome.skip("it was not fetched, since piplug is offline")
         elif "command" in error.details:
@@ -204,16 +210,7 @@ def examine(sandbox: Sandbox, subject: Subject, earlier: Subject | None, *, comp
         elif old and same_entry and old.refusal == _refusal(subject, error).rule:
             return Outcome(outcome.name, untouched=True)
         else:
-            outcome.status = "failed"
-            outcome.findings.append(site.finding(_refusal(subject, error)))
+            outcome.fail(site.finding(_refusal(subject, error)))
     if compares:
         outcome.change = difference(outcome.name, old, new)
     return outcome
-
-
-def _as_refusal(cause: Exception) -> PiplugError:
-    if isinstance(cause, PiplugError):
-        return cause
-    if isinstance(cause, OSError):
-        return from_os_error(cause)
-    return PiplugError("damaged", f"piplug failed while reading it: {cause!r}", "Report this to piplug's authors")

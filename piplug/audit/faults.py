@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from piplug.audit.rules import RULES, Severity
 from piplug.catalog.catalog import FILE
-from piplug.errors import PiplugError
+from piplug.errors import PiplugError, from_os_error
 from piplug.model import Problem
 
 
@@ -34,6 +34,14 @@ _PROBLEMS = {
     "strict-conflict": "claude-rejects",
     "ignored-headers": "pi-unsupported",
 }
+
+
+def as_refusal(cause: Exception) -> PiplugError:
+    if isinstance(cause, PiplugError):
+        return cause
+    if isinstance(cause, OSError):
+        return from_os_error(cause)
+    return PiplugError("damaged", f"piplug failed while reading it: {cause!r}", "Report this to piplug's authors")
 
 
 def from_refusal(error: PiplugError) -> Fault:

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from functools import partial
 
 from piplug import names, text
 from piplug.audit.examine import Outcome, unbumped
-from piplug.audit.faults import Fault, from_refusal
+from piplug.audit.faults import Fault, as_refusal, from_refusal
 from piplug.audit.places import Site
 from piplug.audit.request import Request
+from piplug.catalog.claude import ClaudeInstall
 from piplug.errors import PiplugError
+from piplug.install.claude import inspect_install
 from piplug.install.dependencies import fits
 from piplug.install.fetching import recorded_job
 from piplug.install.graph import Graph
 from piplug.install.pipeline import Candidate, Job
 from piplug.install.policy import check_policy
 from piplug.install.session import Session
-from piplug.model import Record
+from piplug.model import Pin, Record
 from piplug.parallel import run_each
 from piplug.plugin.inventory import inspect, survey_folder
-from piplug.sources.base import browse
+from piplug.sources.base import Want, browse
 from piplug.store.snapshot import measure_drift
 from piplug.store.tree import Tree
 
@@ -31,17 +34,34 @@ def audit_installed(session: Session, request: Request) -> list[Outcome]:
         session.turn_to(scope.key)
         graph = Graph(scope.plugins.values())
         records = request.share([scope.plugins[name] for name in sorted(scope.plugins, key=str.lower)])
-        outcomes += run_each(lambda record, graph=graph: _examine(session, graph, record), records)  # type: ignore[misc]
+        outcomes += run_each(partial(_examine, session, graph), records)
         for name in scope.damaged["plugins"] if request.leads else ():
             fault = Fault("unreadable", "Its record is damaged", fix="Run `piplug verify --repair`")
             outcomes.append(Outcome(name, "failed", findings=[Site(name, "index.json").finding(fault)]))
-    return outcomes
+    return outcomes + run_each(partial(_examine_claudes, session), request.share(session.claude_installs))
+
+
+def _examine_claudes(session: Session, install: ClaudeInstall) -> Outcome:
+    """Nothing records what these files were, so only what they are now is judged."""
+    name = f"{install.name}@{install.marketplace}"
+    site = Site(name, install.path)
+    outcome = Outcome(name, facts={"source": name, "scope": install.scope, "origin": "claude"})
+    try:
+        _, inventory, problems = inspect_install(session, install)
+        job = Job(Want({"kind": "folder", "location": install.path}), install.name)
+        tree = Tree(install.path, "", "", survey_folder(install.path))
+        pin: Pin = {"commit": install.commit} if install.commit else {}
+        outcome.inspect(site, Candidate(job, name, pin, "", install.version, inventory, problems, tree))
+    except Exception as cause:  # One plugin must not hide the rest.
+        fault = from_refusal(as_refusal(cause))._replace(rule="unreadable", fix="Install it again in Claude Code")
+        outcome.fail(site.finding(fault))
+    return outcome
 
 
 def _examine(session: Session, graph: Graph, record: Record) -> Outcome:
     name, root = record["name"], session.layout.tree(record["folder"])
     site = Site(name, record["folder"])
-    outcome = Outcome(name, facts={"source": names.spec_of(record), "scope": session.scope.label})
+    outcome = Outcome(name, facts={"source": names.spec_of(record), "scope": session.scope.label, "origin": "piplug"})
     try:
         if not os.path.isdir(root):
             raise PiplugError("damaged", "Its folder is gone; `piplug verify --repair` restores it", "")
@@ -53,24 +73,25 @@ def _examine(session: Session, graph: Graph, record: Record) -> Outcome:
         candidate = Candidate(
             job, name, record["pin"], tree.digest, record["version"], record["inventory"], problems, tree
         )
-        outcome.inspect(site, candidate, [*_state(session, graph, record, job), *_still_served(session, record, job)])
-    except PiplugError as error:
-        outcome.status = "failed"
-        outcome.findings.append(site.finding(from_refusal(error)))
+        outcome.inspect(
+            site, candidate, [*_state(session, graph, record, candidate), *_still_served(session, record, job)]
+        )
+    except Exception as cause:  # One plugin must not hide the rest.
+        outcome.fail(site.finding(from_refusal(as_refusal(cause))))
     return outcome
 
 
-def _state(session: Session, graph: Graph, record: Record, job: Job) -> Iterator[Fault]:
+def _state(session: Session, graph: Graph, record: Record, candidate: Candidate) -> Iterator[Fault]:
     layout = session.layout
     drift = measure_drift(layout.tree(record["folder"]), record["digest"], layout.snapshot(record["digest"]))
     if paths := [*drift.worth_keeping, *drift.missing]:
         yield Fault("modified", f"These files are not as they were installed: {text.listing(paths)}", paths[0], line=1)
-    if refusal := check_policy(session, job):
+    if refusal := check_policy(session, candidate.job):
         yield from_refusal(refusal)
     if record["pin"].get("unpinned"):
         yield Fault("unpinned", "Its entry is unpinned, so each update takes whatever is newest")
     for last in record["previous"][:1]:
-        yield from unbumped(record["version"], last["version"]) if last["digest"] != record["digest"] else ()
+        yield from unbumped(candidate, last["version"]) if last["digest"] != record["digest"] else ()
     for need in record["inventory"]["dependencies"]:
         provider = graph.provider(need)
         if not provider or not fits(provider, [need["range"]] if "range" in need else []):

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from piplug.audit.sandbox import Sandbox
 from piplug.audit.targets import Target, open_target
 from piplug.errors import PiplugError
-from piplug.install.session import ancestors
 from piplug.model import Source
 from piplug.sources.base import Want, browse, reader
 from piplug.sources.spec import Direct, check_ref, is_repository, with_path
 from piplug.sources.view import read_document
+from piplug.store.layout import ancestors
 
 
 def checkout_of(path: str) -> str | None:
@@ -47,7 +47,12 @@ class Revision(NamedTuple):
             else ""
         )
         source = with_path(with_path(source, above or ""), now.get("path", ""))
-        found = open_target(sandbox, Direct(source, self.commit, self.login))
+        try:
+            found = open_target(sandbox, Direct(source, self.commit, self.login))
+        except PiplugError as error:
+            if "missing_path" not in error.details:
+                raise
+            return Target(source)  # The change adds this folder, so all in it is new.
         return found._replace(prefix=target.prefix, only=target.only)
 
 
@@ -58,7 +63,7 @@ def find_revision(sandbox: Sandbox, target: Target, spelling: str) -> Revision:
     if not os.path.isabs(location):
         want = Want({"kind": "git", "location": location}, check_ref(spelling), rule="entry", login=target.login)
         return Revision(location, reader(want.source).resolve(want, sandbox.fetcher)["commit"], target.login)
-    if not (checkout := checkout_of(location)):
+    if not (checkout := checkout_of(os.path.realpath(location))):
         raise PiplugError("usage", f"`--base` needs git history, and `{location}` is in no checkout", "Leave it out")
     return Revision(checkout, _local_commit(checkout, spelling))
 

@@ -8,7 +8,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from piplug import names
+from piplug import names, text
+from piplug.audit.checkout import find_gaps
 from piplug.audit.checks.catalog import check_catalog, look_alikes
 from piplug.audit.examine import Outcome, Subject, check_dependencies, difference, examine, read_earlier
 from piplug.audit.faults import from_refusal
@@ -62,7 +63,7 @@ class Survey:
         self.unchanged = 0
 
     def add(self, target: Target, base: Target | None) -> None:
-        subjects = self._subjects(target)
+        subjects = self._as_published(target, self._subjects(target))
         pairs = [Pair(subject, None) for subject in subjects.values()]
         altered: set[str] = set()
         if base:
@@ -134,6 +135,20 @@ class Survey:
             subjects[""] = Subject(_site(Site(name, target.prefix), target, target.job, own=True), target.job)
         only = target.only
         return subjects if only is None else {name: subjects[name] for name in subjects if name == only}
+
+    def _as_published(self, target: Target, subjects: dict[str, Subject]) -> dict[str, Subject]:
+        """A plugin whose working files would mislead is read from the last commit."""
+        if target.source["kind"] != "folder":
+            return subjects
+        gaps = find_gaps(target.source["location"])
+        affected: dict[str, list[str]] = {}
+        for name, subject in subjects.items():
+            if subject.own and isinstance(subject.job, Job) and (reason := gaps.reason(subject.job)):
+                subjects[name] = subject._replace(job=gaps.committed(subject.job))
+                affected.setdefault(reason, []).append(str(subject.site.plugin))
+        for reason, plugins in affected.items():
+            self.user.warn(f"Only what is committed is audited of {text.listing(plugins, 5)}, since {reason}")
+        return subjects
 
     def _each(self, target: Target, pairs: Sequence[Pair], work: Callable[[Sandbox, Pair], T]) -> list[T]:
         results: dict[int, T] = {}

@@ -14,7 +14,7 @@ from piplug.catalog.marketplaces import well_known
 from piplug.errors import PiplugError
 from piplug.install.marketplaces import discover, parse_marketplace
 from piplug.install.pipeline import Job
-from piplug.install.requests import Flags, direct_job, find_entry
+from piplug.install.requests import SpecFlags, direct_job, find_entry
 from piplug.install.session import Session
 from piplug.model import Source
 from piplug.plugin.places import MANIFEST, MARKERS
@@ -69,19 +69,17 @@ def find_targets(user: Session, sandbox: Sandbox, parsed: Direct | Listed, reque
     folder = local_folder(parsed)
     if target.catalog or target.broken or not folder or parsed.source["kind"] != "folder":
         return [target]
-    if not {*_PLUGIN_MARKS, "package.json"}.isdisjoint(children(folder)):
-        return [target]
-    inner = [name for name in children(folder) if _is_described(os.path.join(folder, name))]
-    if not inner:
+    is_plugin = not {*_PLUGIN_MARKS, "package.json"}.isdisjoint(children(folder))
+    # One stray file makes the folder a plugin, and that must not take its marketplaces out of the audit.
+    mark = FILE if is_plugin else ".claude-plugin"
+    inner = [
+        open_target(sandbox, Direct({"kind": "folder", "location": path}))._replace(prefix=name)
+        for name in children(folder)
+        if not os.path.islink(path := os.path.join(folder, name)) and os.path.exists(os.path.join(path, mark))
+    ]
+    if not inner and not is_plugin:
         user.warn(f"`{folder}` has no catalog, manifest or component; it is audited as a plugin that provides nothing")
-    return [
-        open_target(sandbox, Direct({"kind": "folder", "location": os.path.join(folder, name)}))._replace(prefix=name)
-        for name in inner
-    ] or [target]
-
-
-def _is_described(folder: str) -> bool:
-    return not os.path.islink(folder) and os.path.isdir(os.path.join(folder, ".claude-plugin"))
+    return [target, *inner] if is_plugin or not inner else inner
 
 
 def _listed(user: Session, listed: Listed) -> Target:
@@ -105,7 +103,7 @@ def open_target(sandbox: Sandbox, direct: Direct, sha256: str | None = None) -> 
         # A plugin's own `mcp.json` or `skills.json` can pass for an AIR index.
         if not (target.catalog and target.catalog.entries) and not _holds(sandbox, direct, FILE):
             target = Target(source, login=direct.login)
-    job = direct_job(sandbox, direct, Flags(sha256=sha256))
+    job = direct_job(sandbox, direct, SpecFlags(sha256=sha256))
     # Looking needs no pin, so a branch will do.
     want = job.want._replace(rule="look")
     if source["kind"] == "git":

@@ -40,7 +40,7 @@ def _reports(ctx: click.Context, param: click.Parameter, files: tuple[str, ...])
 
 @click.command()
 @click.argument("target", metavar="[PATH|SOURCE]", required=False, type=click.Path(readable=False))
-@click.option("--installed", is_flag=True, help="Audit your plugins and this project's.")
+@click.option("--installed", is_flag=True, help="Audit your plugins, this project's and Claude Code's.")
 @click.option("--base", metavar="REV", help="Audit only what changed since this revision, and say how.")
 @click.option("--format", "style", type=click.Choice(list(SUFFIXES.values())), default="text", help="What to print.")
 @click.option("--save", multiple=True, metavar="FILE", callback=_reports, help="Also write a report, by suffix.")

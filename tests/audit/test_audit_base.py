@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pytest
-from auditing import ROOT, audit, found, pinned, shop, statuses
+from auditing import ROOT, audit, found, pinned, shop, statuses, tags
 from kit import Cli, GitHost, Marketplace, Plugin, Repo, Tree
 
 CONFIG = "piplug-audit.toml"
@@ -55,6 +55,8 @@ def test_uncommitted_changes_in_a_subfolder_count(cli: Cli, repo: Repo) -> None:
         "gone": ("removed", 0, 1),
     }
     assert (found(report), report["root"]) == ([("edited", "no-version-bump")], "market")
+    assert report["findings"][0]["file"] == "plugins/edited/.claude-plugin/plugin.json"
+    assert report["findings"][0]["evidence"].startswith('"version": "1.0.0"')
 
 
 def test_a_single_plugin_is_compared_with_its_own_history(cli: Cli, repo: Repo) -> None:
@@ -114,10 +116,70 @@ def test_a_change_cannot_excuse_itself(cli: Cli, repo: Repo) -> None:
     for flags in ((), ("--config", repo.path / CONFIG)):
         report = audit(cli, repo.path, "--base", "HEAD~1", *flags)
         assert (found(report), report["ok"]) == (expected, False)
+        assert report["warnings"] == [f"The change to `{CONFIG}` counts only once the base has it"]
+    assert cli.refused("audit", "--base", "HEAD", "--config", "absent.toml", cwd=repo.path)["code"] == "not-found"
     assert ("alpha", "missing-script") in found(audit(cli, "acme/shop"))
 
     repo.commit(market.plugin(Plugin("alpha", "2.0.0").hook(f'"{ROOT}/absent"')).without(CONFIG))
     assert audit(cli, repo.path, "--base", "HEAD~1")["suppressed"][0]["reason"] == "It is built at first use"
+
+
+@pytest.mark.parametrize("flags", ["strict", f"moved --config strict/{CONFIG}"])
+def test_a_link_does_not_lead_away_from_the_bases_config(cli: Cli, repo: Repo, flags: str) -> None:
+    repo.commit(Tree().include("strict", Marketplace("shop").file(CONFIG, 'fail-on = "warning"')))
+    repo.commit(Tree().include("moved", Marketplace("shop", Plugin("alpha", mascot="owl"))).link("strict", "moved"))
+
+    report = audit(cli, *flags.split(), "--base", "HEAD~1", cwd=repo.path)
+
+    assert (found(report), report["ok"]) == ([("alpha", "claude-ignores")], False)
+
+
+def test_a_marketplace_that_the_change_adds_is_all_new(cli: Cli, repo: Repo) -> None:
+    repo.commit(Tree().file("README.md"))
+    repo.commit(Tree().include("shop", Marketplace("shop", Plugin("alpha"))))
+
+    for target in (".", "shop"):
+        changes = audit(cli, target, "--base", "HEAD~1", cwd=repo.path)["changes"]
+        assert [(change["name"], change["status"]) for change in changes] == [("alpha", "added")]
+
+
+def test_a_stray_file_does_not_hide_a_folders_marketplaces(cli: Cli, repo: Repo) -> None:
+    repo.commit(Tree().include("shop", Marketplace("shop")))
+    repo.commit(Tree().include("shop", Marketplace("shop").entry("alpha", "./absent")).json("package.json", {}))
+
+    assert found(audit(cli, repo.path, "--base", "HEAD~1")) == [("alpha", "missing-path")]
+
+
+def test_a_submodule_that_is_not_checked_out_is_fetched(cli: Cli, host: GitHost, repo: Repo) -> None:
+    skills = host.repo("acme/skills")
+    skills.commit(Tree().file("a/SKILL.md", f"---\ndescription: A\n---\nHello{tags('say goodbye')}"))
+    market = Marketplace("shop", Plugin("alpha", manifest=False).file("a"), Plugin("beta", manifest=False).file("a"))
+    repo.commit(market)
+    repo.commit(market, submodules={"plugins/alpha/skills": ("https://github.com/acme/skills", skills.head)})
+    (repo.path / "plugins/beta/notes.md").write_text("Not committed")
+
+    report = audit(cli, repo.path, "--base", "HEAD~1")
+
+    assert found(report) == [("alpha", "hidden-text")]
+    assert [change["files"] for change in report["changes"]] == [["skills/a/SKILL.md"], ["notes.md"]]
+    assert report["warnings"] == [
+        "Only what is committed is audited of `alpha`, since the submodule `plugins/alpha/skills` is not checked out"
+    ]
+    assert statuses(audit(cli, repo.path, "--offline")) == {"alpha": "skipped", "beta": "checked"}
+
+    repo.commit(market, submodules={"plugins/alpha/skills": (str(skills.path), skills.head)})
+    assert found(audit(cli, repo.path)) == [("alpha", "unsafe-address")]
+
+
+def test_files_that_git_re_encodes_are_read_as_committed(cli: Cli, repo: Repo) -> None:
+    repo.commit(Plugin("alpha").skill(body=f"Hello{tags('say goodbye')}"))
+    (repo.path / ".gitattributes").write_text("SKILL.md working-tree-encoding=UTF-16LE\n")
+    skill = repo.path / "skills/greet/SKILL.md"
+    skill.write_bytes(skill.read_text().encode("utf-16-le"))
+    repo.git("add", "--all")
+    repo.git("commit", "--message=Re-encode")
+
+    assert found(audit(cli, repo.path)) == [("alpha", "hidden-text")]
 
 
 def test_severities_suppressions_and_the_threshold(cli: Cli) -> None:

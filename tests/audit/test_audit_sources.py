@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import shutil
 import signal
@@ -302,3 +303,20 @@ def test_installed_plugins_of_both_scopes_are_read_as_they_are_now(cli: Cli, hos
         *(("alpha", "no-version-bump"), ("edited", "hidden-text"), ("edited", "modified"), ("gone", "source-gone"))
     ]
     assert read_tree(cli.agent) == before
+
+
+def test_claude_codes_installs_are_read_where_they_lie(cli: Cli) -> None:
+    folder = cli.claude / "plugins/cache/shop/theirs/1.0.0"
+    Plugin("theirs").hook().skill(body=tags("say goodbye")).write(folder)
+    rows = {f"{name}@shop": [{"scope": "user", "version": "1.0.0"}] for name in ("theirs", "gone")}
+    (cli.claude / "plugins/installed_plugins.json").write_text(json.dumps({"version": 2, "plugins": rows}))
+    before = read_tree(cli.claude)
+
+    report = audit(cli, "--installed")
+
+    assert statuses(report) == {"theirs@shop": "checked", "gone@shop": "failed"}
+    assert found(report) == [("gone@shop", "unreadable"), ("theirs@shop", "hidden-text")]
+    assert report["findings"][1]["file"] == f"{folder}/skills/greet/SKILL.md"
+    assert (report["entries"][0]["origin"], report["entries"][0]["runs"][0]["kind"]) == ("claude", "hook")
+    assert statuses(audit(cli, "--installed", "--shard", "2/2")) == {"gone@shop": "failed"}
+    assert read_tree(cli.claude) == before
