@@ -74,13 +74,20 @@ def _marker(layout: Layout) -> str:
     return layout.path("setup-done")
 
 
+def _mark(layout: Layout) -> None:
+    if not os.path.exists(_marker(layout)):
+        os.makedirs(layout.root, mode=0o700, exist_ok=True)
+        write_atomic(_marker(layout), b"", durable=False)
+
+
 def _write(layout: Layout, content: str | None) -> None:
+    """A kill between the two steps leaves the stub in place, and the next install adds the marker."""
     if content is None:
+        _mark(layout)
         delete(stub_path(layout))
     else:
         write_atomic(stub_path(layout), content.encode(), durable=False)
-    os.makedirs(layout.root, mode=0o700, exist_ok=True)
-    write_atomic(_marker(layout), b"", durable=False)
+        _mark(layout)
 
 
 def first_time(session: Session) -> None:
@@ -96,6 +103,8 @@ def first_time(session: Session) -> None:
         elif content not in (None, _stub()) and not _serves_another_copy(content or ""):
             _write(layout, _stub())
             session.ui.notice(f"Updated `{stub_path(layout)}` for this copy of piplug")
+        else:
+            _mark(layout)
     except (PiplugError, OSError) as cause:
         error = cause if isinstance(cause, PiplugError) else from_os_error(cause)
         session.warn(f"pi does not load your plugins yet: {error.message}. {error.hint}")

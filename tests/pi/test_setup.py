@@ -25,6 +25,12 @@ def test_the_extension_is_written_once_kept_fresh_and_never_over_another_file(cl
     written = stub.read_text()
     assert add() == ""
 
+    (cli.store.parent / "setup-done").unlink()  # as a kill just after the first write leaves it
+    assert add() == ""
+    stub.unlink()
+    add()
+    assert not stub.exists()
+
     stub.write_text(written.replace(sys.executable, "/bin/sh"))
     assert add() == ""  # another install that still exists keeps it
     stub.write_text(written.replace(sys.executable, "/gone/python"))
