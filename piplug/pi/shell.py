@@ -7,12 +7,19 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 _HEREDOC = re.compile(r"<<(?!<)-?[ \t]*(?P<word>(?:'[^'\n]+'|\"[^\"\n]+\"|\\?[\w.-])+)")
+_OPEN_HEREDOC = r"(?<!<)<<-?[ \t]*['\"\\]?(\w+)['\"]?(?!\w)[^\n]*(?:\n(?!\t*\1\n)[^\n]*)+\Z"
 # Commands and syntax that read a value as code once more, however it is quoted.
 _EVALUATES = (
     r"(?<![\w.-])(?:eval|let|trap|ssh|su|watch|xargs|parallel|declare|typeset|[gm]?awk|sed|sqlite3|psql|mysql)(?![\w./-])"
     r"|(?<![\w.-])(?:(?:ba|z|da|k|fi)?sh|python[\d.]*|node|deno|bun|perl|ruby|php|lua|pwsh|osascript)"
     r"(?:[ \t]+-[\w=-]*(?:[ \t]+\w+)?)*[ \t]*(?:(?<=\s)(?:-\w*[ceEpr]|--eval|--print)\b|$|[<;&|)])"
     r"|\(\(|\$\[|\$\{\w+(?:\[|:(?![-=+?]))|\w\[[^\]\n]*\$|\[\[[^\n]*[ \t]-(?:eq|ne|lt|le|gt|ge|v)[ \t]|printf[ \t]+-v"
+)
+# What stands before the name of a program.
+_BEFORE_PROGRAM = (
+    r"(?:^|[;&|(`\n]|\{ |(?:\bin|;;)\s+[^\s()]+\))[ \t]*"
+    r"(?:(?:\w+=\S*|[!.]|if|then|elif|else|do|while|until|source|builtin)[ \t]+"
+    r"|(?:time|timeout|env|sudo|command|exec|nice|nohup|stdbuf|npx|uvx)[ \t]+(?:[-\d]\S*[ \t]+)*)*[\w./\"'-]*\Z"
 )
 
 
@@ -22,7 +29,18 @@ class Value(NamedTuple):
 
 
 def could_become_code(script: str, value: str) -> bool:
-    return not re.fullmatch(r"[\w @+=:,./-]*", value) and bool(re.search(_EVALUATES, script, re.MULTILINE))
+    return not re.fullmatch(r"[\w @+=:,./-]*", value) and _evaluates(script)
+
+
+def could_choose_program(script: str, position: int, value: str) -> bool:
+    """Whether a value at this position could decide what runs, even as plain words."""
+    if re.fullmatch(r"[\d ]*", value):
+        return False
+    return _evaluates(script) or bool(re.search(_BEFORE_PROGRAM, re.sub(_OPEN_HEREDOC, "<< ", script[:position])))
+
+
+def _evaluates(script: str) -> bool:
+    return bool(re.search(_EVALUATES, script, re.MULTILINE))
 
 
 def bind(

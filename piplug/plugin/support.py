@@ -70,8 +70,15 @@ def compile_matcher(matcher: str, flags: int = 0) -> re.Pattern[str]:
 
 def script_position(words: Sequence[str]) -> int | None:
     """Which word of a command line is a shell's script, as in `env sh -c SCRIPT`."""
+    if len(words) < 3:
+        return None
     shell = next((at for at, word in enumerate(words) if re.fullmatch(r"(.*/)?(ba|da|k|z)?sh", word)), len(words))
-    return next((at + 1 for at in range(shell, len(words) - 1) if re.fullmatch(r"-[a-z]*c[a-z]*", words[at])), None)
+    start = next((at + 1 for at in range(shell, len(words)) if re.fullmatch(r"-[a-z]*c[a-z]*", words[at])), len(words))
+    for at in range(start, len(words)):
+        # More options may follow `-c`, and `-o` takes a name.
+        if not re.fullmatch(r"[-+][\w-]*", words[at]) and not re.fullmatch(r"[-+][a-z]*[oO]", words[at - 1]):
+            return at
+    return None
 
 
 def _option_gap(inventory: Inventory, script: str, config: Json) -> str | None:
@@ -93,7 +100,9 @@ def hook_gap(inventory: Inventory, hook: Hook) -> str | None:
     if handler.get("shell") == "powershell":
         return "PowerShell hook"
     try:
-        if (matcher := str(handler.get("air", hook).get("matcher") or "*")) != "*" and hook["event"] != "FileChanged":
+        matcher = str(handler.get("air", hook).get("matcher") or "*")
+        # Most are only names, and compiling those would slow pi's start.
+        if matcher != "*" and not matcher.replace("|", "").isalnum() and hook["event"] != "FileChanged":
             compile_matcher(matcher)
     except (re.error, OverflowError, RecursionError):
         return "hook matcher"

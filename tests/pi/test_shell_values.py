@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from piplug.pi.shell import Value, bind, could_become_code
+from piplug.pi.shell import Value, bind, could_become_code, could_choose_program
+from piplug.plugin.support import script_position
 
 HOSTILE = """a  b'"; touch owned; $(touch owned) `touch owned` \\ * $HOME\nEOF\ntouch owned\n#"""
 
@@ -66,3 +67,29 @@ def test_a_script_that_evaluates_its_values_gets_only_plain_ones(script: str) ->
 )
 def test_a_script_that_only_passes_values_on_gets_any(script: str) -> None:
     assert not could_become_code(script, HOSTILE)
+
+
+@pytest.mark.parametrize(
+    ("script", "chooses"),
+    [
+        ("$V", True),
+        ('cd x && "$V" --help', True),
+        ("A=1 timeout 5 $V", True),
+        ("echo $(./bin/$V)", True),
+        ("if true; then . $V; fi", True),
+        ("sh -c 'echo $V'", True),
+        ("cat <<EOF\ntext\nEOF\n$V", True),
+        ("cat <<'EOF'\ntext\n$V\nEOF", False),
+        ('"${CLAUDE_PLUGIN_ROOT}/run.sh" $V', False),
+        ("timeout 5 git log $V | head", False),
+        ('ls "${CLAUDE_PROJECT_DIR}/$V"', False),
+        ("ls $(pwd) $V", False),
+    ],
+)
+def test_plain_words_can_still_choose_the_program(script: str, chooses: bool) -> None:
+    assert could_choose_program(script, script.index("$V"), "touch owned") is chooses
+
+
+@pytest.mark.parametrize("shell", ["sh -c", "env A=1 /bin/bash -lc", "sh -c --", "bash -c -e -o pipefail"])
+def test_a_shells_script_is_found_behind_its_options(shell: str) -> None:
+    assert script_position([*shell.split(), "echo hi", "name"]) == len(shell.split())
