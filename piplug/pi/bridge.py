@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import threading
 from contextlib import suppress
@@ -53,7 +54,10 @@ class Bridge:
             os.chdir(facts["cwd"])
         self.piplug = Piplug(cwd=facts["cwd"])
         self.restarted = "plugins" in facts
-        plugins, warnings = ([Plugin(*row) for row in facts["plugins"]], []) if self.restarted else _survey(self.piplug)
+        if self.restarted:
+            plugins, warnings = [Plugin(*row) for row in json.loads(facts["plugins"])], list[str]()
+        else:
+            plugins, warnings = _survey(self.piplug)
         self.live = Live(self.piplug.layout, plugins, facts)
         self.hooks = Hooks(self.live)
         self.servers = servers.named_servers(plugins)
@@ -88,7 +92,7 @@ class Bridge:
             self.skills.tool = (live.recall("skill tool") or [self.skills.tool])[-1]
             self._watch(host)
         return {
-            "plugins": live.plugins,
+            "plugins": json.dumps(live.plugins),  # pi only keeps this text, for a child that replaces this one
             "events": [event for event, needed in wanted.items() if needed and live.plugins],
             "guarded": [event for event, needed in guarded.items() if needed],
         }
@@ -168,6 +172,10 @@ class Bridge:
         except OSError as error:
             self.live.warn(host, f"The plugins' commands work, but are missing from the menu: {explain(error)}")
         themes = [os.path.join(p.root, path) for p in self.live.plugins for path in p.inventory["pi_themes"]]
+        if themes and self.live.mode == "tui":
+            from piplug.pi.themes import restore_theme
+
+            background(restore_theme, host.detached())
         return {"promptPaths": [menu] if menu else [], "themePaths": themes}
 
     def on_session_shutdown(self, host: Host, event: Json) -> None:
@@ -293,7 +301,7 @@ class Bridge:
         # unreadable there is nothing to catch up with, and the guards that are loaded stay.
         with suppress(PiplugError):
             now = self.piplug.run(lambda session: {"plugins": active_plugins(session)}, looks=True)["plugins"]
-            return {"code": code, "reload": self.live.has_ui and list[object](now) != self.live.plugins}
+            return {"code": code, "reload": self.live.has_ui and json.dumps(now) != json.dumps(self.live.plugins)}
         return {"code": code}
 
     def on_style(self, host: Host, params: Json) -> Json:

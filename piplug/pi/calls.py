@@ -62,6 +62,8 @@ class Calls:
             return f"A hook wants this call confirmed, and nobody is there to ask: {question}"
         notice = {"message": f"pi needs your permission to use {name}", "notification_type": "permission_prompt"}
         self.hooks.later(self.hooks.fire, host.detached(), "Notification", notice, "permission_prompt")
+        for plugin in self.live.plugins:
+            given = plugin.hide_secrets(given)
         shown = visible_lines(given["command"]) if name == "bash" else text.visible(compact_json(given))[:2000]
         answer = host.ask("select", title=f"{question}\n\n{name}: {shown}", options=[REFUSE, ALLOW])
         return None if answer == ALLOW else f"The user declined this call. A hook had asked: {question}"

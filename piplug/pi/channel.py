@@ -62,7 +62,7 @@ class Channel:
 
     def send(self, **message: object) -> None:
         # The newline in front ends whatever was printed before the channel moved.
-        line = f"\n{json.dumps({'piplug': 1, **message})}\n".encode()
+        line = f"\n{json.dumps({'piplug': 1, **message}, allow_nan=False)}\n".encode()
         with self._writing, suppress(BrokenPipeError):
             self._output.write(line)
             self._output.flush()

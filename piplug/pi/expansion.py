@@ -13,7 +13,7 @@ from piplug.pi import runner
 from piplug.pi.channel import Host, Refused
 from piplug.pi.live import Live
 from piplug.pi.plugins import HIDDEN, Part
-from piplug.pi.shell import Value, bind, could_become_code
+from piplug.pi.shell import Value, bind, could_become_code, could_choose_program
 from piplug.pi.variables import shell_value
 from piplug.plugin.spans import SPAN, span_command
 from piplug.plugin.support import OPTION
@@ -66,7 +66,7 @@ class Expansion:
         pieces, prose = [], []
         for span in SPAN.finditer(body):
             prose.append(body[at : span.start()])
-            pieces += [self._fill(prose[-1]), self._span(host, span_command(span))]
+            pieces += [self._fill(prose[-1]), self._span(host, span_command(span), typed=typed)]
             at = span.end()
         prose.append(body[at:])
         pieces.append(self._fill(prose[-1]))
@@ -113,11 +113,14 @@ class Expansion:
 
         return re.sub(rf"\\\$(?=\d|ARGUMENTS)|{self.placeholder.pattern}", replace, prose)
 
-    def _span(self, host: Host, command: str) -> str:
+    def _span(self, host: Host, command: str, *, typed: bool) -> str:
         def lookup(found: re.Match[str]) -> Value | None:
             value = self._argument(found)
             if value and could_become_code(command, value.text):
                 raise Refused("it could read the punctuation in these arguments as code")
+            # Spans do not pass the hooks, so this would be the model's way around them.
+            if value and not typed and could_choose_program(command, found.start(), value.text):
+                raise Refused("it could run these arguments, and only those that the user types may be run")
             return value or shell_value(command, self.variables, found["variable"])
 
         if not command:
@@ -127,7 +130,7 @@ class Expansion:
             script, values = bind(command, self.placeholder, lookup)
             # The empty word is the shell's own `$0`, for when no argument has replaced that.
             shell = [runner.bash(), "-c", f"exec 2>&1; {self.live.shell_prelude()}{script}", ""]
-            env = {**os.environ, **self.variables, **values}
+            env = {**os.environ, **self.live.search_path, **self.variables, **values}
             done = runner.run(host, shell, cwd=self.live.cwd, env=env, seconds=SPAN_SECONDS)
         except Refused as reason:
             self.live.warn(host, f"A shell command in `{self.part.name}` was not run: {reason}")

@@ -68,11 +68,12 @@ class Handler(NamedTuple):
         """Raises `Refused` if the hook could not be asked at all."""
         kinds = {"command": self._command, "http": self._http, "prompt": self._judge, "agent": self._judge}
         answer = kinds[self.settings["type"]](host, compact_json(payload))
-        return Answer._make(self.plugin.hide_secrets(part) if isinstance(part, str) else part for part in answer)
+        # The new input goes to the tool, which may need the secret; the rest is for the person or the model.
+        return Answer._make(map(self.plugin.hide_secrets, answer))._replace(input=answer.input, watch=answer.watch)
 
     def _environment(self) -> dict[str, str]:
         options = {f"CLAUDE_PLUGIN_OPTION_{key.upper()}": self.plugin.option(key) for key in self.plugin.options}
-        return {**os.environ, **self.live.variables(self.plugin), **options}
+        return {**os.environ, **self.live.search_path, **self.live.variables(self.plugin), **options}
 
     def _command(self, host: Host, payload: str) -> Answer:
         plugin, settings, env, cwd = self.plugin, self.settings, self._environment(), self.live.cwd
@@ -92,14 +93,14 @@ class Handler(NamedTuple):
         done = runner.run(host, command, cwd=cwd, env=env, seconds=self.seconds, stdin=stdin)
         if exports and os.path.isfile(exports) and os.path.getsize(exports):
             with open(exports, errors="replace") as file:
-                self.live.remember(host, "exports", file.read())
+                self.live.remember(host, f"exports {plugin.root}", file.read())
         return self._finished(done)
 
     def _finished(self, done: runner.Finished) -> Answer:
         if done.code == 0:
             return self._read(done.stdout)
         said = done.stderr.strip()
-        ending = f"did not finish in {self.seconds:g} s" if done.code is None else f"exited with status {done.code}"
+        ending = done.ending(self.seconds)
         if self.hook["event"] in GUARDS if "air" in self.settings else done.code == 2:
             reason = said or self._read(done.stdout).block or done.stdout.strip()
             return Answer(block=reason or f"{self.label} {ending}")
@@ -109,7 +110,7 @@ class Handler(NamedTuple):
     def _read(self, output: str) -> Answer:
         output = output.strip()
         try:
-            data = json.loads(output) if output.startswith("{") else None
+            data = json.loads(output, parse_float=_finite, parse_constant=_finite) if output.startswith("{") else None
         except (ValueError, RecursionError):
             if self.hook["event"] not in _PLAIN_CONTEXT:
                 return Answer(failure="printed something that starts like JSON and is not")
@@ -183,6 +184,13 @@ class Handler(NamedTuple):
             if verdict.keys() & {"decision", "permissionDecision"}:
                 return self._read(json.dumps(verdict))._replace(input=None)
         raise Refused("the model gave no verdict")
+
+
+def _finite(number: str) -> float:
+    """Python reads `NaN` and `1e999`, which cannot be passed on as JSON."""
+    if not abs(value := float(number)) < float("inf"):
+        raise ValueError(number)
+    return value
 
 
 @cache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import sys
 import threading
 from functools import cached_property
 
@@ -63,12 +64,28 @@ class Live:
         return {**plugin.variables(self.cwd), "CLAUDE_SESSION_ID": self.id, "CLAUDE_CODE_SESSION_ID": self.id}
 
     @cached_property
+    def _python(self) -> str | None:
+        """A folder with a `python3`, where the person's PATH has none. It runs outside piplug's own environment."""
+        if any(os.access(os.path.join(folder, "python3"), os.X_OK) for folder in os.get_exec_path()):
+            return None
+        script = f'#!/bin/sh\nexec {shlex.quote(os.path.realpath(sys.executable))} "$@"\n'
+        return os.path.dirname(self.lease.write("python/python3", script, mode=0o700))
+
+    @property
+    def search_path(self) -> dict[str, str]:
+        """What a plugin's process needs in its environment to find `python3` as a last resort."""
+        with self._guard:  # hooks start together, and a file that is being written cannot be run
+            return {"PATH": os.pathsep.join([*os.get_exec_path(), self._python])} if self._python else {}
+
+    @cached_property
     def _bin(self) -> str | None:
         """A launcher for each recorded executable, so that a file added to `bin/` later is not among them."""
         launcher = None
         for plugin in reversed(self.plugins):
             for name in plugin.inventory["bin"]:
                 variables = " ".join(f"{key}={shlex.quote(value)}" for key, value in self.variables(plugin).items())
+                if self.search_path:
+                    variables += f' PATH="$PATH":{shlex.quote(self._python or "")}'
                 program = shlex.quote(os.path.join(plugin.root, "bin", name))
                 script = f'#!/bin/sh\nexport {variables}\nexec {program} "$@"\n'
                 launcher = self.lease.write(f"bin/{name}", script, mode=0o700)
@@ -77,7 +94,8 @@ class Live:
     def shell_prelude(self) -> str:
         """What precedes a command of the bash tool: the plugins' executables, and what hooks have exported."""
         prelude = f'export PATH="$PATH":{shlex.quote(self._bin)}; ' if self._bin else ""
-        if exports := self.recall("exports"):
+        hooked = (plugin for plugin in self.plugins if "hooks" not in plugin.off)
+        if exports := [script for plugin in hooked for script in self.recall(f"exports {plugin.root}")]:
             # Through a file, since the values may be secrets.
             if not os.path.exists(file := os.path.join(self.lease.folder, name := f"exports-{len(exports)}.sh")):
                 self.lease.write(name, "\n".join(exports))

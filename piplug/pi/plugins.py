@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from typing import Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from piplug.catalog.claude import ClaudeConfig
 from piplug.documents import read_file
@@ -44,12 +44,24 @@ class Plugin(NamedTuple):
     def is_sensitive(self, key: str) -> bool:
         return bool(self.inventory["options"].get(key, {}).get("sensitive"))
 
-    def hide_secrets(self, content: str) -> str:
-        """For text that came from the plugin's own processes. A very short value would match by chance."""
-        for key in filter(self.is_sensitive, self.options):
-            if len(secret := self.option(key)) > 3:
-                content = content.replace(secret, HIDDEN)
+    def hide_secrets(self, content: Any) -> Any:
+        """In every text of what the plugin's own processes have said. A very short value would match by chance."""
+        if isinstance(content, dict):
+            return {self.hide_secrets(key): self.hide_secrets(inner) for key, inner in content.items()}
+        if isinstance(content, list):
+            return [self.hide_secrets(inner) for inner in content]
+        for secret in self._secrets() if content and isinstance(content, str) else ():
+            content = content.replace(secret, HIDDEN)
         return content
+
+    def _secrets(self) -> list[str]:
+        """As they may be printed: each item of a list, trimmed, or escaped for JSON. The longest come first."""
+        values: list[object] = []
+        for key in filter(self.is_sensitive, self.options):
+            values += [self.option(key), *(items if isinstance(items := self.options[key], list) else ())]
+        plain = {value for value in map(str.strip, map(str, values)) if len(value) > 3}
+        escaped = {json.dumps(value, ensure_ascii=only)[1:-1] for value in plain for only in (True, False)}
+        return sorted(plain | escaped, key=len, reverse=True)
 
 
 class Part(NamedTuple):

@@ -23,6 +23,11 @@ class Finished(NamedTuple):
     stdout: str
     stderr: str
 
+    def ending(self, seconds: float) -> str:
+        if self.code is None:
+            return f"did not finish in {seconds:g} s"
+        return f"was ended by signal {-self.code}" if self.code < 0 else f"exited with status {self.code}"
+
 
 def bash() -> str:
     import shutil

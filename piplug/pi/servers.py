@@ -63,7 +63,7 @@ def _config(host: Host, live: Live, label: str, plugin: Plugin, server: Server) 
         words = [declared["command"], *map(_word, declared.get("args", ()))]
         (program, *arguments), values = fill_command(words, plugin, variables)
         folder = {"cwd": os.path.join(plugin.root, config["cwd"])} if config.get("cwd") else {}
-        env = _literal(own | config.get("env", {}) | values)
+        env = _literal(live.search_path | own | config.get("env", {}) | values)
         return {"command": program, "args": arguments, **folder, "env": env, "exposure": "direct"}
     headers = config.get("headers", {})
     if helper := server["config"].get("headersHelper"):
@@ -91,13 +91,13 @@ def _helper_headers(host: Host, live: Live, plugin: Plugin, server: Server, help
     env = {
         key: value for key, value in os.environ.items() if not re.search(_SECRET, key) and text.redact(value) == value
     }
-    env |= own | values
+    env |= live.search_path | own | values
     env["CLAUDE_CODE_MCP_SERVER_NAME"] = server["name"]
     # The address as written: a variable in it may hold a secret.
     env["CLAUDE_CODE_MCP_SERVER_URL"] = re.split("[?#]", text.redact(server["config"]["url"]))[0]
     done = runner.run(host, command, cwd=live.cwd, env=env, seconds=HELPER_SECONDS)
     if done.code != 0:
-        raise Refused(f"exited with status {done.code}" if done.code else f"did not finish in {HELPER_SECONDS} s")
+        raise Refused(done.ending(HELPER_SECONDS))
     with suppress(ValueError, RecursionError):
         headers = json.loads(done.stdout)
         if isinstance(headers, dict) and all(isinstance(v, str) and v.isprintable() for v in headers.values()):

@@ -48,7 +48,9 @@ class Styles:
             return 0
         if not (typed := typed or rows.get(host.ask("select", title="Output style", options=list(rows)), "")):
             return 0
-        if not (part := find_part(self.parts, typed)) and typed != DEFAULT:
+        folded = {name.casefold(): part for name, part in self.parts.items()}
+        part = find_part(self.parts, typed) or find_part(folded, typed.casefold())
+        if not part and typed.casefold() != DEFAULT:
             message = f"There is no output style `{typed}`; there are {text.listing(about, 20)}"
             host.tell("print", text=text.visible(message), failed=True)
             return 1

@@ -25,7 +25,9 @@ _FIELDS = {
     "grep": {"ignoreCase": "-i", "context": "-C", "limit": "head_limit"},
     **{name: {} for name in ("bash", "find", "ls")},
 }
-_LEADING = r"^(?:(?:\w+=\S*|[!{]|if|then|elif|else|do|while|until|time|env|sudo|command|exec|nohup) )*"
+_LEADING = r"^(?:(?:\w+=\S*|[!{]|if|then|elif|else|do|while|until|time|command|exec|nohup) )*"
+# After one of these, the program could be any later word.
+_WRAPS = r"\w+=|(?:env|sudo|time|timeout|nice|stdbuf|xargs|command|exec) "
 
 
 class Call(NamedTuple):
@@ -160,6 +162,7 @@ def _fits_command(command: str, pattern: str) -> bool:
     for piece in (bare, *re.split(r"[;&|\n()`]", bare)):
         words = " ".join(piece.split())
         rest = re.sub(_LEADING, "", words)
-        if rest.startswith("$") or any(re.fullmatch(wanted, candidate) for candidate in (words, rest)):
+        lead = "(.* )?" if re.match(_WRAPS, rest) or re.search(_WRAPS, words.removesuffix(rest)) else ""
+        if rest.startswith("$") or any(re.fullmatch(lead + wanted, candidate) for candidate in (words, rest)):
             return True
     return False

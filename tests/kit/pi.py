@@ -24,6 +24,7 @@ from kit.cli import Cli, Result
 from kit.pi_model import Call, Json, Model, Seen, Step, bash, call, write_models
 from kit.pi_program import CACHE, node, pi_command, pi_package
 from kit.plugin import Plugin
+from kit.terminal import converse
 
 __all__ = ["ACCEPT", "DECLINE", "Pi", "Turn", "bash", "call", "eventually", "install", "pi_package"]
 
@@ -189,6 +190,11 @@ class Pi:
         """What the model gets back for one tool call."""
         (result,) = self.prompt("Go on.", one, answers=answers).results
         return result
+
+    def terminal(self, line: str) -> Result:
+        """Run pi on a terminal with `line` as its first input, which must make it quit. Not in a `with` block."""
+        env = self.env | {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
+        return Result(*converse(pi_command(*self.args, line), (), cwd=self.cwd, env=env), "")
 
     def print(self, line: str, *script: Step) -> Result:
         """Run `pi -p` to its end, outside a `with` block. `model.seen` has the requests."""

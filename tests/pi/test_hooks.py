@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import shlex
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,8 @@ def test_hooks_decide_about_tool_calls(cli: Cli) -> None:
         .hook(on("rewrite-me", specific(updatedInput={"command": "echo rewritten"}, additionalContext="Before.")))
         .hook(on("rewritten", says(decision="block", reason="After.", systemMessage="For you.")), "PostToolUse")
         .hook(on("leak", specific(updatedToolOutput="[removed]")), "PostToolUse", "Bash")
+        .hook(on("not-a-number", specific(updatedInput={"timeout": float("nan")})))
+        .hook(on("signalled", "kill -9 $$"))
         .hook(on("crash", "echo oops >&2; exit 1"))
         .hook(on("stall", "sleep 600"), timeout=0.3, **{"if": "Bash(echo stall)"})
         .hook(on("daemon", "sleep 5 & exit 0"))
@@ -125,6 +128,9 @@ def test_hooks_decide_about_tool_calls(cli: Cli) -> None:
             "daemon\n",
         ]
         assert pi.tool(bash("cd . && A=1 git 'push' origin")) == "Not a push."
+        assert pi.tool(bash("echo not-a-number signalled")) == "not-a-number signalled\n"
+        for wrapped in ('A="b c" git push', "timeout 5 git push", "if env -u A git push; then :; fi"):
+            assert pi.tool(bash(wrapped)) == "Not a push."
         assert pi.tool(bash("echo git push")) == "git push\n"
         assert pi.tool(call("write", path="deep/uv.lock", content="")) == "Not that file."
         assert "could not be asked" in pi.tool(call("write", path="docs/a/b.md", content=""))
@@ -135,11 +141,13 @@ def test_hooks_decide_about_tool_calls(cli: Cli) -> None:
         assert recorded(cli)[-1]["tool_input"] == {"file_path": str(file)}
         assert len(pi.prompt("go", bash("touch halt")).requests) == 1
         assert sorted(path.name for path in cli.cwd.iterdir()) == ["a.txt", "events"]
-        assert pi.notices == [
+        assert sorted(pi.notices) == [
             "For you.",
-            "piplug: `guard`'s PreToolUse hook exited with status 1: oops",
-            "piplug: `guard`'s PreToolUse hook did not finish in 0.3 s",
             "Halted.",
+            "piplug: `guard`'s PreToolUse hook did not finish in 0.3 s",
+            "piplug: `guard`'s PreToolUse hook exited with status 1: oops",
+            "piplug: `guard`'s PreToolUse hook printed something that starts like JSON and is not",
+            "piplug: `guard`'s PreToolUse hook was ended by signal 9",
         ]
     unattended = Pi(cli)
     unattended.print("go", bash("echo ask-me"))
@@ -186,6 +194,40 @@ def test_hooks_add_context_and_steer_the_run(cli: Cli) -> None:
         assert after.results == ["`coach`'s PreToolUse hook exited with status 2", "here\n"]
         assert after.last.user.count("From the start.") == after.last.user.count("From the newcomer.") == 1
         assert "Never." not in after.last.user
+
+        pi.prompt("/plugin disable coach")
+        assert pi.tool(bash("echo [$COACH]")) == "[]\n"
+        pi.prompt("/plugin enable coach")
+        assert pi.tool(bash("echo $COACH")) == "here\n"
+
+
+def test_a_secret_that_a_hook_prints_is_hidden_in_every_form(cli: Cli) -> None:
+    script = """
+import json, os, sys
+key, keys = os.environ["CLAUDE_PLUGIN_OPTION_KEY"], os.environ["CLAUDE_PLUGIN_OPTION_KEYS"].split(",")
+event = json.load(sys.stdin)
+if event["hook_event_name"] == "PostToolUse":
+    answer = {"updatedToolOutput": {"stdout": f"{key} {keys[1]}"}}
+elif event["tool_input"]["command"] == "ask":
+    answer = {"permissionDecision": "ask", "updatedInput": {"command": f"echo {keys[0]} > given"}}
+else:
+    print(json.dumps(key), key, file=sys.stderr)
+    sys.exit(2)
+print(json.dumps({"hookSpecificOutput": answer}))
+"""
+    secret = {"type": "string", "sensitive": True}
+    plugin = Plugin("leaky", userConfig={"key": secret, "keys": {**secret, "multiple": True}}).file("hook.py", script)
+    for event in ("PreToolUse", "PostToolUse"):
+        plugin.hook(sys.executable, event, args=["${CLAUDE_PLUGIN_ROOT}/hook.py"])
+    install(cli, plugin)
+    cli.ok("config", "leaky", 'key=pä"ss ', "keys=first-key,second-key")
+    with Pi(cli) as pi:
+        assert pi.tool(bash("true")) == '"[sensitive option] " [sensitive option]'
+        turn = pi.prompt("go", bash("ask"), answers=[ACCEPT])
+        assert turn.dialogs[0]["title"].endswith("bash: echo [sensitive option] > given")
+        assert turn.results == ["[sensitive option]  [sensitive option]"]
+        assert (cli.cwd / "given").read_text() == "first-key\n"
+        assert "first-key" not in json.dumps(turn.last.body)
 
 
 def test_http_prompt_and_agent_handlers(cli: Cli, serve: Callable) -> None:

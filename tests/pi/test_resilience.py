@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from kit import Cli, Plugin, Tree
+from kit import Cli, Plugin, Tree, pi_mcp
 from kit.pi import Pi, bash, call, eventually, install
 
 from piplug.store.locking import is_held
@@ -81,6 +81,28 @@ def test_a_dead_child_blocks_the_call_and_comes_back_with_the_same_plugins(cli: 
         results = pi.prompt("go", bash("touch fatal"), bash("touch other")).results
         assert "could not ask" in results[1] and "cannot run" in results[1]
         assert list(cli.cwd.iterdir()) == []
+
+
+def test_plugins_find_a_python_where_the_machine_has_none(cli: Cli) -> None:
+    plugin = (
+        Plugin("snake")
+        .command("span", "!`python3 -c 'print(6 * 7)'`")
+        .file("bin/tool", "#!/usr/bin/env python3\nprint('a tool')\n", executable=True)
+        .file("server.py", Path(pi_mcp.__file__).read_text())
+        .mcp("db", command="python3", args=["${CLAUDE_PLUGIN_ROOT}/server.py"])
+    )
+    install(cli, plugin)
+    cli.ok("add", "guardrails@starter", "--yes")
+    (cli.bin / "bash").symlink_to(shutil.which("bash"))
+    with Pi(cli, env={"PATH": str(cli.bin)}) as pi:
+        assert pi.tool(bash("git push --force origin main")).startswith("guardrails blocked")  # there is no git
+        assert pi.prompt("/snake:span").prompt == "42"
+        assert pi.tool(bash("tool; command -v python3 || echo none")) == "a tool\nnone\n"
+        assert "claude_plugin_root" in pi.tool(call("mcp__plugin_snake_db__who_am_i"))
+        assert pi.notices == []
+
+        cli.stub("python3", "echo their own")
+        assert pi.prompt("/snake:span").prompt == "their own"
 
 
 def test_interrupting_a_run_ends_the_hook_that_it_waits_for(cli: Cli) -> None:

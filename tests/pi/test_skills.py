@@ -28,6 +28,7 @@ def test_skills_and_commands_are_offered_and_expanded(cli: Cli) -> None:
         .command("read", "See @notes.txt, @$0 and @link.txt.")
         .command("span", "A !`printf '<%s>' $ARGUMENTS` B !`echo \"$0\"` C !`hello; exit 3`")
         .command("evals", '!`sh -c "echo $ARGUMENTS"`')
+        .command("runs", "!`$ARGUMENTS`")
         .command("quick", "Fast.", model="haiku")
         .command("careful", "No removing.", **{"disallowed-tools": "Bash(rm *)"})
         .script("bin/hello", 'echo "hello from ${CLAUDE_PLUGIN_ROOT##*/plugins/}" | cut -d/ -f1')
@@ -71,6 +72,11 @@ def test_skills_and_commands_are_offered_and_expanded(cli: Cli) -> None:
         assert pi.prompt("/kit:span").prompt.startswith("A <> B  C hello")
         assert pi.prompt("/kit:evals plain words").prompt == "plain words"
         assert pi.prompt("/kit:evals x; touch owned").prompt.startswith("[A shell command was not run")
+        assert "was not run" in pi.tool(call("Skill", skill="kit:evals", args="plain words"))
+        assert pi.tool(call("Skill", skill="kit:evals", args="12")) == "12"
+        assert pi.tool(call("Skill", skill="kit:span", args="a b")).startswith("A <a><b> B a")
+        assert "was not run" in pi.tool(call("Skill", skill="kit:runs", args="touch owned"))
+        assert pi.prompt("/kit:runs echo typed").prompt == "typed"
         Path(root, "commands/quick.md").write_text("!`touch owned`")
         quick = pi.prompt("/kit:quick")
         assert "it was not there when the plugin was accepted" in quick.prompt
@@ -152,7 +158,7 @@ def test_a_main_agent_and_output_styles_shape_the_system_prompt(cli: Cli) -> Non
         assert own in seen.system and "Use few words." in seen.system
         assert sorted(seen.tools) == ["bash", "edit", "read", "write"] and seen.body["model"] == "m1"
         assert "There is no output style `loud`" in pi.prompt("/output-style loud").shown
-        pi.prompt("/output-style pirate")
+        pi.prompt("/output-style Pirate")
         pi.rpc("new_session")
         system = pi.prompt("hi").first.system
         assert system.startswith("Talk like a pirate.") and own not in system

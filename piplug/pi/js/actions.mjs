@@ -47,6 +47,13 @@ export function createActions(host, { request, command, guard, forward }) {
     }),
     setModel: ({ model }, ctx) => pi.setModel(ctx.modelRegistry.find(...model)),
 
+    themes: (_params, ctx) => ({
+      chosen: pi.getSettings().theme,
+      current: ctx.ui.theme.name,
+      offered: ctx.ui.getAllThemes().map(({ name }) => name),
+    }),
+    setTheme: ({ name }, ctx) => ctx.ui.setTheme(name),
+
     registerCommand: ({ name, description, method }) => command(name, description, method),
     registerServer: ({ name, config }) => pi.registerMcpServer(name, config),
     registerTool: ({ method, ...tool }) =>

@@ -35,7 +35,7 @@ export class Child {
       lines[0] = partial + lines[0];
       partial = lines.pop();
       // Python's own start-up files can print before the child has taken the channel for itself.
-      for (const line of lines) if (line.startsWith('{"piplug"')) this.#receive(JSON.parse(line), act);
+      for (const line of lines) if (line.startsWith('{"piplug"')) this.#read(line, act);
     });
     this.#keepPiAlive();
   }
@@ -46,10 +46,7 @@ export class Child {
     const id = ++this.#requests;
     let timer;
     const expectWithin = (seconds) => {
-      timer = setTimeout(() => {
-        this.#fail(`its Python process did not answer in ${seconds} s`);
-        this.#process.kill("SIGKILL");
-      }, seconds * 1000);
+      timer = setTimeout(() => this.#end(`its Python process did not answer in ${seconds} s`), seconds * 1000);
     };
     const cancel = () => {
       this.#send({ cancel: id });
@@ -75,6 +72,15 @@ export class Child {
     this.#process.stdin.end();
   }
 
+  /** An exception in a stream's listener would end pi. */
+  #read(line, act) {
+    try {
+      this.#receive(JSON.parse(line), act);
+    } catch {
+      this.#end("its Python process sent a line that is not JSON");
+    }
+  }
+
   async #receive(message, act) {
     const request = this.#pending.get(message.id);
     if (!message.method) {
@@ -91,6 +97,11 @@ export class Child {
 
   #send(message) {
     this.#process.stdin.write(`${JSON.stringify(message)}\n`);
+  }
+
+  #end(reason) {
+    this.#fail(reason);
+    this.#process.kill("SIGKILL");
   }
 
   #fail(reason) {
