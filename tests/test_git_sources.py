@@ -170,3 +170,9 @@ def test_specs_that_name_nothing_get_one_clear_error(cli: Cli, host: GitHost) ->
 
     assert {spec: cli.refused("add", spec)["code"] for spec in expected} == expected
     assert "acme/empty" in cli.refused("add", "acme/empty")["message"]
+
+
+def test_a_plugin_folder_that_looks_like_a_bare_repository_is_read_as_files(cli: Cli) -> None:
+    plugin = Plugin("notes").skill().file("HEAD", "ref: refs/heads/main\n").file("objects/keep").file("refs/keep")
+
+    assert read_tree(cli.plugin("add", plugin.write(cli.cwd / "notes"))["path"]) == plugin.entries

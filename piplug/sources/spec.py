@@ -96,7 +96,10 @@ def _git(location: str, ref: str | None, login: str = "") -> Direct:
 
 def is_repository(folder: str) -> bool:
     bare = os.path.isfile(os.path.join(folder, "HEAD")) and os.path.isdir(os.path.join(folder, "objects"))
-    return bare or os.path.exists(os.path.join(folder, ".git"))
+    # A plugin or marketplace that merely holds such files must not pass its own off as history.
+    return (bare and not os.path.exists(os.path.join(folder, ".claude-plugin"))) or os.path.exists(
+        os.path.join(folder, ".git")
+    )
 
 
 def _local(spec: str, cwd: str, must_exist: bool) -> Direct:
