@@ -12,7 +12,6 @@ def main() -> None:
     from piplug.model import Json
     from piplug.pi.bridge import Bridge
     from piplug.pi.channel import Channel, Host
-    from piplug.pi.runner import end_all
 
     bridge: Bridge | None = None
 
@@ -26,6 +25,8 @@ def main() -> None:
     try:
         Channel().serve(handle)
     finally:
+        from piplug.pi.runner import end_all
+
         end_all()
         if bridge:
             bridge.live.lease.release()

@@ -8,13 +8,13 @@ from piplug import text
 from piplug.model import Document, Json
 from piplug.pi.calls import Calls
 from piplug.pi.channel import Host, Refused
-from piplug.pi.expansion import Expansion, names_in
 from piplug.pi.hooks import continuation_cap
 from piplug.pi.models import READ_ONLY, agent_session, answer_text
 from piplug.pi.plugins import Part, find_part, parts
 from piplug.pi.skills import Skills
 from piplug.pi.tools import is_named, text_of
 from piplug.pi.transcript import last_answer
+from piplug.pi.words import names_in
 from piplug.plugin.support import listing_line
 
 GENERAL = "general-purpose"
@@ -59,7 +59,7 @@ class Agents:
     def system_prompt(self, host: Host, part: Part) -> str:
         skills = (find_part(self.skills.parts, name, part.plugin) for name in names_in(part.meta.get("skills")))
         preloaded = (self.skills.render(host, skill, "", typed=False) for skill in skills if skill)
-        return "\n\n".join([Expansion(self.live, part).prose() or _BRIEF, *preloaded])
+        return "\n\n".join([self.skills.prose(part) or _BRIEF, *preloaded])
 
     def run(self, host: Host, call_id: str, name: str, task: str, skill: Part | None = None) -> str:
         """`skill` is the one that runs in this agent, if any."""

@@ -12,17 +12,17 @@ from piplug.api import Piplug
 from piplug.errors import PiplugError
 from piplug.install.session import Session
 from piplug.model import Json
-from piplug.pi import agents, servers, skills
+from piplug.pi import agents, skills
 from piplug.pi.calls import Calls
 from piplug.pi.channel import Host, Refused, background, explain
-from piplug.pi.expansion import split_words
 from piplug.pi.hooks import Hooks, Verdict
 from piplug.pi.live import Live
 from piplug.pi.menu import write_menu
 from piplug.pi.persona import Persona
-from piplug.pi.plugins import Part, Plugin, active_plugins
+from piplug.pi.plugins import Part, Plugin, active_plugins, named_servers
 from piplug.pi.styles import DEFAULT, Styles
 from piplug.pi.tools import text_of
+from piplug.pi.words import split_words
 
 _SOURCES = {"new": "clear", "reload": "startup"}
 _ENDINGS = {"quit": "prompt_input_exit", "new": "clear", "resume": "resume"}
@@ -60,7 +60,7 @@ class Bridge:
             plugins, warnings = _survey(self.piplug)
         self.live = Live(self.piplug.layout, plugins, facts)
         self.hooks = Hooks(self.live)
-        self.servers = servers.named_servers(plugins)
+        self.servers = named_servers(plugins)
         self.calls = Calls(self.hooks, list(self.servers))
         self.skills = skills.Skills(self.calls)
         self.agents = agents.Agents(self.calls, self.skills)
@@ -103,7 +103,9 @@ class Bridge:
             live.warn(host, "Another extension has `/plugin`, so use `/piplug`")
         self._load_extensions(host, params["event"])
         for name, (plugin, server) in self.servers.items():
-            self._connecting.append(background(servers.connect, host.detached(), live, name, plugin, server))
+            from piplug.pi.servers import connect
+
+            self._connecting.append(background(connect, host.detached(), live, name, plugin, server))
         self._register(host)
         self.persona.start_session(host)
         if reason == "startup" and (trigger := params.get("setup")):
@@ -266,7 +268,7 @@ class Bridge:
         return None
 
     def on_agent_settled(self, host: Host, event: Json) -> None:
-        self.calls.barred = {}
+        self.calls.end_run(host)
         self.skills.requested.clear()
         self.persona.end_run(host)
         if self.live.has_ui and not event["aborted"] and self.hooks.has("Notification"):

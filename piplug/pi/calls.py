@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 from piplug import text
 from piplug.model import Json
 from piplug.pi import tools
@@ -11,6 +13,7 @@ from piplug.pi.live import visible_lines
 from piplug.pi.transcript import compact_json
 
 REFUSE, ALLOW = "No, block it", "Yes, run it"
+_BARRED = "barred"
 
 
 class Calls:
@@ -19,9 +22,16 @@ class Calls:
         self.live = hooks.live
         self.servers = servers
         self.agents: dict[str, str] = {}  # the type of each running agent, by the call that started it
-        self.barred: dict[str, str] = {}  # `disallowed-tools` rules for this run, and the skill that set each
         self._inputs: dict[str, Json] = {}  # of the calls that were given a prelude, without it
         self._context: dict[str, list[str]] = {}
+
+    def bar(self, host: Host, owner: str, rules: list[str]) -> None:
+        """Block what a skill's `disallowed-tools` names until the run ends, even if this process is replaced."""
+        self.live.remember(host, _BARRED, *(json.dumps([owner, rule]) for rule in rules))
+
+    def end_run(self, host: Host) -> None:
+        if self.live.recall(_BARRED):
+            self.live.replace(host, _BARRED, [])
 
     def _call(self, name: str, given: Json) -> tools.Call:
         return tools.to_claude(name, given, self.live.cwd, self.servers)
@@ -34,7 +44,7 @@ class Calls:
     def before(self, host: Host, event: Json) -> Json | None:
         name, given = event["toolName"], event["input"]
         calls = tools.one_by_one(self._call(name, given))
-        for rule, owner in self.barred.items():
+        for owner, rule in map(json.loads, self.live.recall(_BARRED)):
             if tools.fits_rule(calls[0], rule, self.live.cwd):
                 return {"block": True, "reason": f"`{owner}` does not allow `{rule}`"}
         verdicts = [self.hooks.fire(host, "PreToolUse", self._fields(event), call) for call in calls]

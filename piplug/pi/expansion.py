@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 from collections.abc import Iterator
 
 from piplug import text
@@ -15,6 +14,7 @@ from piplug.pi.live import Live
 from piplug.pi.plugins import HIDDEN, Part
 from piplug.pi.shell import Value, bind, could_become_code, could_choose_program
 from piplug.pi.variables import shell_value
+from piplug.pi.words import names_in, split_words
 from piplug.plugin.spans import SPAN, span_command
 from piplug.plugin.support import OPTION
 
@@ -29,19 +29,6 @@ _PI = (
     r"|\$\{(?P<of>\d{1,4}|@|ARGUMENTS):-(?P<default>[^}]*)\}"
 )
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|([^\s"`]+))')
-
-
-def split_words(typed: str) -> list[str]:
-    try:
-        return shlex.split(typed)
-    except ValueError:  # an apostrophe in plain prose
-        return typed.split()
-
-
-def names_in(value: object) -> list[str]:
-    """A frontmatter list, which may be written as one text. `Bash(git add:*)` is one item."""
-    items = value if isinstance(value, list) else [value or ""]
-    return [name for item in items for name in re.findall(r"[^\s,(\[\]\"']+(?:\([^)]*\))?", str(item))]
 
 
 class Expansion:

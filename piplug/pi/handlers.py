@@ -5,21 +5,22 @@ from __future__ import annotations
 import json
 import os
 import re
+import time
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from piplug import text
 from piplug.model import Hook, Json
-from piplug.pi import runner
 from piplug.pi.channel import Host, Refused
 from piplug.pi.live import Live
 from piplug.pi.models import agent_session, answer_text, choose_model
 from piplug.pi.plugins import HIDDEN, Plugin
 from piplug.pi.transcript import compact_json, last_answer
-from piplug.pi.variables import fill, fill_command
 
 if TYPE_CHECKING:
     import httpx
+
+    from piplug.pi.runner import Finished
 
 GUARDS = ("PreToolUse", "UserPromptSubmit")
 _PLAIN_CONTEXT = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")
@@ -76,6 +77,9 @@ class Handler(NamedTuple):
         return {**os.environ, **self.live.search_path, **self.live.variables(self.plugin), **options}
 
     def _command(self, host: Host, payload: str) -> Answer:
+        from piplug.pi import runner
+        from piplug.pi.variables import fill, fill_command
+
         plugin, settings, env, cwd = self.plugin, self.settings, self._environment(), self.live.cwd
         variables = self.live.variables(plugin)
         if air := settings.get("air"):
@@ -96,7 +100,7 @@ class Handler(NamedTuple):
                 self.live.remember(host, f"exports {plugin.root}", file.read())
         return self._finished(done)
 
-    def _finished(self, done: runner.Finished) -> Answer:
+    def _finished(self, done: Finished) -> Answer:
         if done.code == 0:
             return self._read(done.stdout)
         said = done.stderr.strip()
@@ -139,6 +143,9 @@ class Handler(NamedTuple):
     def _http(self, host: Host, payload: str) -> Answer:
         import httpx
 
+        from piplug.pi.runner import MAX_OUTPUT
+        from piplug.pi.variables import fill
+
         env = self._environment()
         allowed = {name: env.get(name, "") for name in self.settings.get("allowedEnvVars", ())}
 
@@ -147,21 +154,31 @@ class Handler(NamedTuple):
 
         pattern = r"\$\{user_config\.(\w+)\}|\$\{(\w+)\}|\$(\w+)"
         headers = {key: re.sub(pattern, header, value) for key, value in self.settings.get("headers", {}).items()}
+        headers = {**{key: value.strip() for key, value in headers.items()}, "Content-Type": "application/json"}
+        url, content = fill(self.settings["url"], self.plugin, {}), payload.encode(errors="backslashreplace")
+        late, deadline = Answer(failure=f"did not answer in {self.seconds:g} s"), time.monotonic() + self.seconds
+        body = bytearray()
         try:
-            reply = _client().post(
-                fill(self.settings["url"], self.plugin, {}),
-                content=payload.encode(errors="backslashreplace"),
-                headers={**{key: value.strip() for key, value in headers.items()}, "Content-Type": "application/json"},
-                timeout=self.seconds,
-            )
+            with _client().stream("POST", url, content=content, headers=headers, timeout=self.seconds) as reply:
+                if not reply.is_success:
+                    return Answer(failure=f"answered {reply.status_code}")
+                # The library's timeout is for each read, which a server that never stops sending does not reach.
+                for chunk in reply.iter_bytes():
+                    body += chunk
+                    if len(body) > MAX_OUTPUT:
+                        return Answer(failure=f"answered with more than {text.size(MAX_OUTPUT)}")
+                    if host.cancelled or time.monotonic() > deadline:
+                        return late
         except httpx.ReadTimeout:
-            return Answer(failure=f"did not answer in {self.seconds:g} s")
+            return late
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
             # The library's message may quote a header.
             raise Refused(f"its server could not be reached ({type(error).__name__})") from error
-        return self._read(reply.text) if reply.is_success else Answer(failure=f"answered {reply.status_code}")
+        return self._read(body.decode(errors="replace"))
 
     def _judge(self, host: Host, payload: str) -> Answer:
+        from piplug.pi.variables import fill
+
         shown = {key: HIDDEN if self.plugin.is_sensitive(key) else value for key, value in self.plugin.options.items()}
         prompt = fill(self.settings["prompt"], self.plugin._replace(options=shown), self.live.variables(self.plugin))
         prompt = prompt.replace("$ARGUMENTS", payload) if "$ARGUMENTS" in prompt else f"{prompt}\n\n{payload}"

@@ -86,7 +86,7 @@ class Hooks:
             return texts == [None] or any(isinstance(text, str) and pattern.search(text) for text in texts)
         if subjects is not None and not _matches(hook["matcher"], subjects, call):
             return False
-        return "if" not in settings or (call is not None and fits_rule(call, settings["if"], self.live.cwd))
+        return not settings.get("if") or (call is not None and fits_rule(call, settings["if"], self.live.cwd))
 
     def fire(
         self,

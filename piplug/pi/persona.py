@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from piplug.errors import PiplugError
 from piplug.model import Json
 from piplug.pi.agents import Agents, allowed_tools
 from piplug.pi.channel import Host
-from piplug.pi.expansion import Expansion
 from piplug.pi.models import choose_model
 from piplug.pi.plugins import Part, find_part
 from piplug.pi.styles import Styles
@@ -55,6 +58,14 @@ class Persona:
         """For the run that a typed skill or command starts."""
         self._own_model = self._own_model or self._switch_model(host, part)
 
+    @contextmanager
+    def _reading(self, host: Host, part: Part) -> Iterator[None]:
+        """One file that is gone must not cost the other plugins their part of the prompt."""
+        try:
+            yield
+        except (OSError, PiplugError):
+            self.live.warn(host, f"`{part.name}` cannot be read, and is left out. Run `/plugin verify --repair`")
+
     def start_run(self, host: Host) -> Json:
         """The changes to the system prompt."""
         preamble, sections, skills = [], {}, self.agents.skills
@@ -65,14 +76,16 @@ class Persona:
             self._withheld += [name for name in own if name not in active]
             self._added += [name for name in active if name not in own]
             host.tell("setTools", names=active)
-            preamble.append(self.agents.system_prompt(host, self.main))
+            with self._reading(host, self.main):
+                preamble.append(self.agents.system_prompt(host, self.main))
         if skills.tool in active:
             sections["plugin_skills"] = skills.listing()
         if style := self.styles.current():
-            if flag(style.meta.get("keep-coding-instructions")):
-                sections["output_style"] = Expansion(self.live, style).prose()
-            else:
-                preamble.append(Expansion(self.live, style).prose())
+            with self._reading(host, style):
+                if flag(style.meta.get("keep-coding-instructions")):
+                    sections["output_style"] = skills.prose(style)
+                else:
+                    preamble.append(skills.prose(style))
         return {"sections": sections, "customPrompt": "\n\n".join(preamble)}
 
     def end_run(self, host: Host) -> None:

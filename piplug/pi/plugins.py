@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from typing import Any, Literal, NamedTuple, cast
 
 from piplug.catalog.claude import ClaudeConfig
@@ -12,9 +13,11 @@ from piplug.errors import PiplugError
 from piplug.install.listing import CLAUDE_CONSENT, installed
 from piplug.install.options import missing_options, option_values
 from piplug.install.session import Session
-from piplug.model import Document, Inventory, Json, Record
+from piplug.model import Document, Inventory, Json, Record, Server
 from piplug.pi.channel import explain
+from piplug.pi.tools import as_pi_spells
 from piplug.plugin.frontmatter import parse_markdown
+from piplug.plugin.support import server_gap
 from piplug.store.layout import USER
 
 Kind = Literal["skills", "commands", "agents", "output_styles"]
@@ -105,6 +108,19 @@ def find_part(among: dict[str, Part], name: str, near: Plugin | None = None) -> 
         return part
     short = [part for full, part in among.items() if full.partition(":")[2] == name]
     return short[0] if len(short) == 1 else None
+
+
+def named_servers(plugins: list[Plugin]) -> dict[str, tuple[Plugin, Server]]:
+    """Those that are on and that pi can use, under the names that Claude Code gives them."""
+    found: dict[str, tuple[Plugin, Server]] = {}
+    for plugin in plugins:
+        for server in plugin.inventory["mcp_servers"]:
+            if server["name"] not in plugin.off and not server_gap(plugin.inventory, server):
+                name = re.sub(r"[^\w-]", "_", f"plugin_{plugin.inventory['prefix']}_{server['name']}", flags=re.ASCII)
+                while as_pi_spells(name) in map(as_pi_spells, found):
+                    name += "2"
+                found[name] = plugin, server
+    return found
 
 
 def active_plugins(session: Session) -> list[Plugin]:

@@ -13,26 +13,12 @@ from piplug.pi import runner
 from piplug.pi.channel import Host, Refused, explain
 from piplug.pi.live import Live
 from piplug.pi.plugins import Plugin
-from piplug.pi.tools import as_pi_spells
 from piplug.pi.variables import VARIABLE, fill, fill_command
-from piplug.plugin.support import OPTION, server_gap
+from piplug.plugin.support import OPTION
 
 HELPER_SECONDS = 10
 _SECRET = r"(?i)TOKEN|SECRET|PASS|CREDENTIAL|KEY|AUTH|COOKIE|SESSION|(^|_)(PAT|DSN)($|_)"
 _OAUTH = ("clientId", "clientSecret", "callbackPort", "callbackUrl", "scope")
-
-
-def named_servers(plugins: list[Plugin]) -> dict[str, tuple[Plugin, Server]]:
-    """Those that are on and that pi can use, under the names that Claude Code gives them."""
-    found: dict[str, tuple[Plugin, Server]] = {}
-    for plugin in plugins:
-        for server in plugin.inventory["mcp_servers"]:
-            if server["name"] not in plugin.off and not server_gap(plugin.inventory, server):
-                name = re.sub(r"[^\w-]", "_", f"plugin_{plugin.inventory['prefix']}_{server['name']}", flags=re.ASCII)
-                while as_pi_spells(name) in map(as_pi_spells, found):
-                    name += "2"
-                found[name] = plugin, server
-    return found
 
 
 def connect(host: Host, live: Live, name: str, plugin: Plugin, server: Server) -> None:

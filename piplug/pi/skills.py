@@ -8,8 +8,8 @@ import re
 from piplug import text
 from piplug.pi.calls import Calls
 from piplug.pi.channel import Host, Refused
-from piplug.pi.expansion import Expansion, names_in
 from piplug.pi.plugins import Part, find_part, parts
+from piplug.pi.words import names_in
 from piplug.plugin.frontmatter import flag
 from piplug.plugin.support import is_listed, listing_line
 
@@ -77,10 +77,18 @@ class Skills:
         """Its instructions. Its hooks are active from here on, and its barred tools until the run ends."""
         instructions = self.render(host, part, arguments, typed=typed)
         self.live.remember(host, "invoked", part.name)
-        self.calls.barred = self.calls.barred | dict.fromkeys(names_in(part.meta.get("disallowed-tools")), part.name)
+        self.calls.bar(host, part.name, names_in(part.meta.get("disallowed-tools")))
         return instructions
 
+    def prose(self, part: Part) -> str:
+        """The text of an agent or a style."""
+        from piplug.pi.expansion import Expansion
+
+        return Expansion(self.live, part).prose()
+
     def render(self, host: Host, part: Part, arguments: str, *, typed: bool) -> str:
+        from piplug.pi.expansion import Expansion
+
         body = Expansion(self.live, part, arguments).instructions(host, typed=typed)
         if part.kind == "commands":
             return body

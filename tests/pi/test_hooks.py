@@ -86,7 +86,7 @@ def test_every_event_that_pi_carries_reaches_its_hook(cli: Cli) -> None:
 def test_hooks_decide_about_tool_calls(cli: Cli) -> None:
     plugin = (
         Plugin("guard")
-        .hook(on("exit-two", "echo 'No \033[2Jway.' >&2; exit 2"), matcher="Bash")
+        .hook(on("exit-two", "echo 'No \033[2Jway.' >&2; exit 2"), matcher="Bash", **{"if": ""})
         .hook(on("deny-me", specific(permissionDecision="deny", permissionDecisionReason="Denied.")), matcher="^Ba.h$")
         .hook(on("deny-me", specific(permissionDecision="allow")))
         .hook(on("ask-me", specific(permissionDecision="ask", permissionDecisionReason="Sure?")))
@@ -248,6 +248,8 @@ def test_http_prompt_and_agent_handlers(cli: Cli, serve: Callable) -> None:
         (request,) = server.log
         assert (request.headers["Authorization"], request.headers["X-Other"]) == ("Bearer yes", "[]")
         assert json.loads(request.body)["tool_input"] == {"command": "true"}
+        server.put("check", b" " * (9 << 20))
+        assert "answered with more than 8" in pi.prompt("go", bash("true")).shown
         server.fail(Reply(200, b"cut short", cut=True))
         assert "could not be asked" in pi.tool(bash("true"))
 

@@ -57,7 +57,7 @@ def test_pi_starts_without_python_without_piplug_and_without_an_index(cli: Cli) 
 
 def test_a_dead_child_blocks_the_call_and_comes_back_with_the_same_plugins(cli: Cli) -> None:
     guard = 'case "$(cat)" in *fatal*) kill -9 $PPID;; *danger*) echo No. >&2; exit 2;; esac'
-    install(cli, Plugin("guard").hook(guard))
+    install(cli, Plugin("guard").hook(guard).command("mute", **{"disallowed-tools": "Bash(echo *)"}))
     cli.inject('print("stray output", end="", flush=True)')
     python = cli.bin / "python"
     Tree().script("python", f'exec {sys.executable} "$@"').write(cli.bin)
@@ -75,6 +75,8 @@ def test_a_dead_child_blocks_the_call_and_comes_back_with_the_same_plugins(cli: 
         )
         assert not is_held(str(claims[0].with_suffix(".lock")))
         assert pi.tool(bash("echo danger")) == "No."
+        barred = pi.prompt("/guard:mute", bash("touch fatal"), bash("echo loud")).results[1]
+        assert barred == "`guard:mute` does not allow `Bash(echo *)`"
         assert pi.tool(bash("echo fine")) == "fine\n"
 
         python.unlink()

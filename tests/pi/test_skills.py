@@ -165,3 +165,7 @@ def test_a_main_agent_and_output_styles_shape_the_system_prompt(cli: Cli) -> Non
         pi.prompt("/output-style default")
         pi.rpc("new_session")
         assert "pirate" not in pi.prompt("hi").first.system
+        pi.prompt("/output-style pirate")
+        Path(cli.listed()["styles"]["path"], "output-styles/pirate.md").unlink()
+        turn = pi.prompt("hi")
+        assert own in turn.first.system and "`styles:pirate` cannot be read" in turn.shown

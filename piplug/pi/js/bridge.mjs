@@ -123,8 +123,8 @@ export default function bridge(host) {
     pi.on(name, (event, ctx) => forward(name, fields(event), ctx));
   }
 
-  pi.on("input", async ({ text, source, streamingBehavior }, ctx) => {
-    const params = { text, source, queued: Boolean(streamingBehavior) };
+  pi.on("input", async ({ text, streamingBehavior }, ctx) => {
+    const params = { text, queued: Boolean(streamingBehavior) };
     if (!loaded?.guarded.includes("input")) return forward("input", params, ctx);
     return request("input", params, ctx).catch((error) => {
       const text = `piplug held this prompt back, since it could not ask the plugins' hooks about it: ${error.message}`;
