@@ -12,6 +12,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 WORKERS = 48
+# Taken for work that waits for no server: dozens of threads would only pass the interpreter's lock around.
+BUSY = threading.Semaphore(2)
 
 
 class Task(Generic[R]):

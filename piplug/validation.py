@@ -1,6 +1,6 @@
 """Lenient validation of plugin metadata: a field of the wrong type is reported and dropped.
 
-This runs for every install, so it uses pydantic's engine directly, which starts in a third of the time.
+It uses pydantic's engine directly, which starts several times faster than its model classes.
 """
 
 from __future__ import annotations

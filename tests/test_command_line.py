@@ -113,7 +113,7 @@ def test_small_commands_import_no_network_or_validation_library(cli: Cli) -> Non
     for command in ("list", "enable notes", "--help"):
         cli.ok(*command.split())
         modules = set(json.loads((cli.cwd / "modules.json").read_text()))
-        assert modules & {"dulwich", "httpx", "pydantic", "urllib3", "yaml"} == set(), command
+        assert modules & {"dulwich", "httpx", "pydantic_core", "urllib3", "yaml"} == set(), command
 
 
 def test_control_and_bidi_characters_from_outside_are_made_visible(cli: Cli) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import glob
 import os
-import tempfile
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,9 +13,8 @@ from piplug.audit.revisions import Revision, checkout_of
 from piplug.audit.sandbox import Sandbox
 from piplug.documents import read_file
 from piplug.errors import PiplugError
-from piplug.install.policy import Policy, load_policies
+from piplug.install.policy import Policy, load_policies, parse_policy
 from piplug.install.session import PROJECT_FILE, Session
-from piplug.store.files import write_atomic
 from piplug.store.layout import ancestors
 
 
@@ -92,19 +90,10 @@ def project_policies(session: Session, request: Request, folder: str, location: 
     if base:
         for place in places(_as_named(session, request, folder, base)):
             if (data := base.read(path := os.path.join(place, PROJECT_FILE))) is not None:
-                policies.append(_policy_of(data, place)._replace(file=base.label(path)))
+                policies.append(parse_policy(data, os.path.join(place, PROJECT_FILE))._replace(file=base.label(path)))
                 break
     own = [pattern for path in (location, top) for pattern in (glob.escape(path), f"{glob.escape(path)}/*")]
     return [
         policy if policy.allowed_sources is None else policy._replace(allowed_sources=[*policy.allowed_sources, *own])
         for policy in policies
     ]
-
-
-def _policy_of(data: bytes, project: str) -> Policy:
-    """The policy reader wants a file, and makes `./` patterns absolute from where that lies."""
-    with tempfile.TemporaryDirectory() as scratch:
-        write_atomic(os.path.join(scratch, PROJECT_FILE), data, durable=False)
-        (policy,) = load_policies("", scratch)
-    allowed = policy.allowed_sources and [pattern.replace(scratch, project) for pattern in policy.allowed_sources]
-    return policy._replace(allowed_sources=allowed)

@@ -46,6 +46,10 @@ class Console(Ui, ABC):
 
     width = 10_000
     cwd: str | None = None
+    program = "piplug"  # how a person starts a command here
+
+    def addressed(self, advice: str) -> str:
+        return advice.replace("`piplug ", f"`{self.program} ")
 
     @abstractmethod
     def write(self, content: str) -> None:
@@ -62,7 +66,7 @@ class Console(Ui, ABC):
         self.err([message])
 
     def warn(self, message: str) -> None:
-        self.err([[styled("warning: ", "yellow"), message]])
+        self.err([[styled("warning: ", "yellow"), self.addressed(message)]])
 
     def consent(self, items: list[Item]) -> bool:
         from piplug.cli.question import describe, question

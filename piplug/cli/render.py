@@ -53,6 +53,10 @@ def changes(result: Json, width: int) -> Iterator[Line]:
         held = row["status"] == "pinned" and row["held"] in ("ref", "rollback")
         notes = ("disabled" if off else "", "needs consent" if row.get("needs_consent") else "")
         hint = f"`piplug update {row['name']}` moves it" if held else ""
+        # A plugin with a part turned off is still enabled, and one that is removed has no parts left.
+        partly = row["status"] == "disabled" and row["enabled"]
+        row = {**row, "status": "enabled"} if partly else row
+        row = {**row, "disabled_components": []} if row["status"] == "removed" else row
         rows.append([_status(row), styled(row["name"], "bold"), version, row["source"], _notes(row, *notes, hint)])
     yield from table(rows) if rows else ["Nothing to do."]
     yield from _dry_run(result)

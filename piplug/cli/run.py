@@ -47,7 +47,9 @@ class Invocation:
         return error.exit_code
 
     def _complain(self, message: str, hint: str) -> None:
-        self.console.err([[styled("error: ", "red"), message], [styled("hint: ", "cyan"), hint]])
+        self.console.err(
+            [[styled("error: ", "red"), message], [styled("hint: ", "cyan"), self.console.addressed(hint)]]
+        )
 
 
 def run(arguments: list[str], console: Console) -> int:

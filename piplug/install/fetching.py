@@ -93,7 +93,7 @@ def all_or_nothing(session: Session, results: Sequence[T | PiplugError]) -> list
     errors = [result for result in results if isinstance(result, PiplugError)]
     for other in errors[1:]:
         if other.message != errors[0].message:
-            session.warn(f"This failed too: {other.message}")
+            session.warn(f"One of {len(errors)} failures: {other.message}")
     if errors:
         raise errors[0]
     return [result for result in results if not isinstance(result, PiplugError)]

@@ -12,7 +12,7 @@ from piplug import names
 from piplug.documents import fingerprint
 from piplug.errors import PiplugError
 from piplug.model import Inventory, Json, Origin, Pin, Problem, Record
-from piplug.parallel import Memo
+from piplug.parallel import BUSY, Memo
 from piplug.sources.base import Fetcher, ReadFile, Reading, Want, reader
 from piplug.store.entries import Entry
 from piplug.store.layout import Layout
@@ -108,7 +108,8 @@ class Pipeline:
         from piplug.plugin.inventory import inspect
         from piplug.store.publish import flush_snapshot
 
-        name, inventory, problems = inspect(tree.root, tree.files, job.entry, job.name, _fallback_name(job.want))
+        with BUSY:
+            name, inventory, problems = inspect(tree.root, tree.files, job.entry, job.name, _fallback_name(job.want))
         inventory["description"] = job.description or inventory["description"]
         version = inventory["version"] or job.version or (pin.get("ref") if job.want.source["kind"] == "npm" else None)
         if self._durable:

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
 from piplug import names, text
+from piplug.documents import read_file
 from piplug.errors import PiplugError
 from piplug.install.session import PROJECT_FILE, Session
 from piplug.model import Origin, Source
@@ -89,13 +90,27 @@ def is_pinned(want: Want) -> bool:
     return kind in ("git", "air") and want.rule != "entry"
 
 
-def load_policies(user_file: str, project: str | None) -> list[Policy]:
-    files = [user_file, *([os.path.join(project, PROJECT_FILE)] if project else [])]
-    if not (present := [file for file in files if os.path.lexists(file)]):
-        return []
-    from piplug.install.project.wanted import read_policy
+def parse_policy(data: bytes, path: str) -> Policy:
+    """`path` is a project's file or the user's; `./` patterns start from its folder."""
+    from piplug.install.project.schema import parse_policy_file, parse_project_file
 
-    return [read_policy(file) for file in present]
+    root, name = os.path.split(path)
+    policy = Policy(
+        path, **(parse_project_file(data)["policy"] if name == PROJECT_FILE else parse_policy_file(data, path))
+    )
+    allowed = policy.allowed_sources and [
+        os.path.normpath(os.path.join(root, rule)) if rule.startswith("./") else rule for rule in policy.allowed_sources
+    ]
+    return policy._replace(allowed_sources=allowed)
+
+
+def load_policies(user_file: str, project: str | None) -> list[Policy]:
+    policies = [parse_policy(read_file(user_file), user_file)] if os.path.lexists(user_file) else []
+    if project and os.path.lexists(file := os.path.join(project, PROJECT_FILE)):
+        from piplug.install.project.state import project_path
+
+        policies.append(parse_policy(read_file(project_path(os.path.realpath(project), PROJECT_FILE)), file))
+    return policies
 
 
 def check_policy(session: Session, job: Job) -> PiplugError | None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from piplug.documents import fingerprint, parse_object, read_file
 from piplug.errors import PiplugError
-from piplug.install.listing import CLAUDE_CONSENT, claude_row, installed
+from piplug.install.listing import CLAUDE_CONSENT, claude_installs, claude_row, installed
 from piplug.install.session import Session
 from piplug.install.ui import Item
 from piplug.model import Inventory, Json
@@ -30,13 +30,9 @@ def inventories(session: Session, *, remember: bool = True) -> Iterator[tuple[Cl
     cache: Json = {}
     with suppress(OSError, PiplugError):
         cache = parse_object(read_file(file), file, "bad-config")
-    ours = {record["name"].lower() for _, record, _ in installed(session)}
     fresh: Json = {}
-    for install in session.claude_installs:
-        if not install.enabled:
-            continue
-        if install.name.lower() in ours:
-            session.warn(f"Claude Code's `{install.name}` does not load in pi, since piplug has one of that name")
+    for install, hidden in claude_installs(session, installed(session)):
+        if hidden or not install.enabled:
             continue
         key = fingerprint(__version__, install, _changed_at(install.path))
         try:

@@ -27,6 +27,7 @@ class PiConsole(Console):
     """Output is gathered, and goes to pi in one piece before a question and at the end."""
 
     width = 100
+    program = "/plugin"
 
     def __init__(self, host: Host, live: Live) -> None:
         self.host = host

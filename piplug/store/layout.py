@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from functools import lru_cache
 
 from piplug import names
 from piplug.documents import fingerprint
@@ -93,4 +94,9 @@ def state_prefix(scope: str, name: str) -> str:
 
 
 def _state_key(scope: str, record: Record) -> str:
-    return state_prefix(scope, record["name"]) + fingerprint(names.supplier(record))[:12]
+    return _keyed(scope, record["name"], *names.supplier(record))
+
+
+@lru_cache(1024)
+def _keyed(scope: str, name: str, *supplier: str) -> str:
+    return state_prefix(scope, name) + fingerprint(supplier)[:12]

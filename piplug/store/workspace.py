@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from typing import IO, TYPE_CHECKING
 
 from piplug.errors import PiplugError
+from piplug.parallel import BUSY
 from piplug.store.entries import Entry
 from piplug.store.files import delete
 from piplug.store.layout import Layout
@@ -59,8 +60,11 @@ class Workspace:
     def stage(self, entries: Iterable[Entry]) -> Tree:
         from piplug.store.tree import write_tree
 
-        root = self.new_path()
-        return write_tree(self._until_closed(entries), root, root + ".zst")
+        remaining = self._until_closed(entries)
+        first = list(itertools.islice(remaining, 1))  # By now any download has ended.
+        with BUSY:
+            root = self.new_path()
+            return write_tree(itertools.chain(first, remaining), root, root + ".zst")
 
     def restore(self, file: IO[bytes], digest: str) -> Tree:
         """Stage a snapshot. It passes every check, since it may come from anywhere."""

@@ -145,7 +145,7 @@ def test_bad_plugins_and_clashes_are_named_once_and_the_rest_works(cli: Cli) -> 
         assert (
             pi.prompt("/fix a b c").prompt == pi.prompt("/package:fix a b c").prompt == "Fix a and b c, gently: a b c"
         )
-        assert "disabled" in pi.prompt("/piplug disable notes:greet").shown
+        assert "without greet" in pi.prompt("/piplug disable notes:greet").shown
         assert "Second." in pi.prompt("/notes:greet").prompt
     said = "\n".join(pi.notices)
     for notice in (

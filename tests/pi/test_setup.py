@@ -86,7 +86,7 @@ def test_claude_codes_plugins_load_after_one_yes(cli: Cli) -> None:
     pi.print("hello")
     assert "guard:greet" in pi.model.seen[0].system
     assert "piplug.pi.bridge" in imports.read_text().split()
-    assert not {"pydantic", "httpx", "dulwich", "click", "yaml"} & set(imports.read_text().split())
+    assert not {"pydantic_core", "httpx", "dulwich", "click", "yaml"} & set(imports.read_text().split())
 
     assert cli.json("setup")["plugins"][0]["name"] == "guard"
     cli.ok("setup", "--no-claude")

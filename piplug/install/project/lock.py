@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from typing import Annotated, Literal, cast
+from typing import cast, get_args
 
-from pydantic import Field, StringConstraints
+from pydantic_core import CoreSchema
+from pydantic_core import core_schema as schema
 
 from piplug import names
 from piplug.catalog.entries import COMMAND_TEXT, effective_entry
@@ -14,7 +15,7 @@ from piplug.catalog.marketplaces import rightful_owner
 from piplug.documents import parse_object
 from piplug.errors import PiplugError
 from piplug.install.project.reach import located, portable
-from piplug.install.project.toml import Table, parse
+from piplug.install.project.toml import FLAG, TEXT, TEXTS, check, load, rows, table
 from piplug.install.session import LOCK_FILE, Session
 from piplug.model import Json, Locked, Origin, Pin, Source, SourceKind
 from piplug.net.addresses import split_login
@@ -24,80 +25,70 @@ VERSION = 1
 _HEAD = "# Written by piplug. Commit this file; edit piplug.toml, then run `piplug sync`.\n\n"
 _FIX = "Restore it from version control (after a merge conflict, take either side), then run `piplug sync`"
 
-_Name = Annotated[str, StringConstraints(pattern=f"^{names.NAME}$")]
-_Commit = Annotated[str, StringConstraints(pattern="^[0-9a-f]{40}$")]
-_Checksum = Annotated[str, StringConstraints(pattern="^(sha256:[0-9a-f]{64}|sha(1|256|384|512)-[A-Za-z0-9+/]+=*)$")]
+
+def _matching(pattern: str) -> CoreSchema:
+    return schema.str_schema(strict=True, strip_whitespace=True, pattern=f"^({pattern})$")
 
 
-class _Source(Table):
-    kind: SourceKind
-    location: Annotated[str, StringConstraints(pattern=r"^[^\x00]+$", strip_whitespace=False)]
-    path: str | None = None
-    registry: str | None = None
-    timeout: Annotated[int, Field(ge=1, le=600)] | None = None
-    select: str | None = None
-
-
-class _Pin(Table):
-    ref: str | None = None
-    commit: _Commit | None = None
-    checksum: _Checksum | None = None
-    follows: str | None = None
-    unpinned: bool | None = None
-    includes: dict[str, _Commit] | None = None
-
-
-class _Origin(Table):
-    name: _Name
-    plugin: _Name
-    source: _Source
-    ref: str | None = None
-
-
-class _Plugin(Table):
-    digest: Annotated[str, StringConstraints(pattern="^sha256:[0-9a-f]{64}$")]
-    source: _Source
-    pin: _Pin = Field(default_factory=_Pin)
-    version: str | None = None
-    marketplace: _Origin | None = None
-    entry: str | None = None  # JSON, since TOML cannot hold every value of an entry
-    enabled: bool = True
-    dependency: bool = False
-    held: Literal["ref", "commit", "rollback"] | None = None
-    off: list[str] = Field(default_factory=list)
-
-
-class _Version(Table, extra="ignore"):
-    version: int
-
-
-class _Lock(_Version, extra="forbid"):
-    plugins: dict[_Name, _Plugin] = Field(default_factory=dict)
+_COMMIT = _matching("[0-9a-f]{40}")
+_SOURCE = table(
+    "kind",
+    "location",
+    kind=schema.literal_schema(list(get_args(SourceKind))),
+    location=schema.str_schema(strict=True, pattern=r"^[^\x00]+$"),
+    path=TEXT,
+    registry=TEXT,
+    timeout=schema.int_schema(strict=True, ge=1, le=600),
+    select=TEXT,
+)
+_PIN = table(
+    ref=TEXT,
+    commit=_COMMIT,
+    checksum=_matching("sha256:[0-9a-f]{64}|sha(1|256|384|512)-[A-Za-z0-9+/]+=*"),
+    follows=TEXT,
+    unpinned=FLAG,
+    includes=rows(_COMMIT),
+)
+_ORIGIN = table(
+    "name", "plugin", "source", name=_matching(names.NAME), plugin=_matching(names.NAME), source=_SOURCE, ref=TEXT
+)
+_PLUGIN = table(
+    "digest",
+    "source",
+    digest=_matching("sha256:[0-9a-f]{64}"),
+    source=_SOURCE,
+    pin=_PIN,
+    version=TEXT,
+    marketplace=_ORIGIN,
+    entry=TEXT,  # JSON, since TOML cannot hold every value of an entry
+    enabled=FLAG,
+    dependency=FLAG,
+    held=schema.literal_schema(["ref", "commit", "rollback"]),
+    off=TEXTS,
+)
+_LOCK = table("version", version=schema.int_schema(strict=True), plugins=rows(_PLUGIN))
 
 
 def parse_lock(session: Session, data: bytes | None) -> dict[str, Locked]:
     if data is None:
         return {}
-    try:
-        lock: _Version = parse(_Lock, data, LOCK_FILE, _FIX)
-    except PiplugError:
-        if (lock := parse(_Version, data, LOCK_FILE, _FIX)).version == VERSION:
-            raise
-    if not isinstance(lock, _Lock) or lock.version != VERSION:
-        raise PiplugError("bad-config", f"`{LOCK_FILE}` has format version {lock.version}", "Upgrade piplug")
-    if len({name.lower() for name in lock.plugins}) < len(lock.plugins):
+    document = load(data, LOCK_FILE, _FIX)
+    if isinstance(version := document.get("version"), int) and version != VERSION:
+        raise PiplugError("bad-config", f"`{LOCK_FILE}` has format version {version}", "Upgrade piplug")
+    plugins = check(_LOCK, document, LOCK_FILE, _FIX).get("plugins", {})
+    if len({name.lower() for name in plugins}) < len(plugins):
         raise PiplugError("bad-config", f"`{LOCK_FILE}` has names that differ only by case", _FIX)
-    rows = {}
-    for name, plugin in lock.plugins.items():
+    locked = {}
+    for name, plugin in plugins.items():
         try:
-            rows[name] = _row(session, names.check_name(name), plugin)
+            locked[name] = _row(session, names.check_name(name), plugin)
         except PiplugError as error:
             raise PiplugError(error.code, f"`{name}` in `{LOCK_FILE}`: {error}", error.hint) from error
-    return rows
+    return locked
 
 
-def _source(session: Session, raw: _Source, in_git: bool) -> Source:
-    source = cast(Source, raw.model_dump(exclude_none=True, exclude={"path"}))
+def _source(session: Session, raw: Json, in_git: bool) -> Source:
+    source = cast(Source, {field: value for field, value in raw.items() if field != "path"})
     kind, location = source["kind"], source["location"]
     if kind == "npm":
         from piplug.sources.npm import parse_package
@@ -109,12 +100,12 @@ def _source(session: Session, raw: _Source, in_git: bool) -> Source:
         valid = location == names.STARTER if kind == "starter" else location.isprintable()
     if not valid or any(split_login(url)[1] for url in (location, source.get("registry", "")) if kind != "command"):
         raise PiplugError("bad-config", "Its source is not valid", _FIX)
-    return with_path(located(session, source, in_git=in_git), raw.path or "")
+    return with_path(located(session, source, in_git=in_git), raw.get("path", ""))
 
 
-def _row(session: Session, name: str, plugin: _Plugin) -> Locked:
-    pin = cast(Pin, plugin.pin.model_dump(exclude_none=True))
-    source = _source(session, plugin.source, "commit" in pin)
+def _row(session: Session, name: str, plugin: Json) -> Locked:
+    pin: Pin = plugin.get("pin", {})
+    source = _source(session, plugin["source"], "commit" in pin)
     kind, link = source["kind"], "://" in source["location"]
     needed = {"git": ["commit"], "zip": ["checksum"], "npm": ["checksum"] if link else ["checksum", "ref"]}.get(
         kind, []
@@ -122,34 +113,33 @@ def _row(session: Session, name: str, plugin: _Plugin) -> Locked:
     if kind == "json" or ("commit" in pin and kind not in ("git", "air")) or not set(needed) <= set(pin):
         raise PiplugError("bad-config", "Its pin does not fit its source", _FIX)
     origin: Origin | None = None
-    if raw := plugin.marketplace:
-        origin = {"name": raw.name, "source": _source(session, raw.source, "commit" in pin), "plugin": raw.plugin}
-        if raw.ref:
-            origin["ref"] = raw.ref
-        if owner := rightful_owner(raw.name, origin["source"]):
-            raise PiplugError("name-taken", f"The marketplace name `{raw.name}` belongs to {owner}", _FIX)
-    entry = effective_entry(parse_object(plugin.entry.encode(), "entry", "bad-config")) if plugin.entry else None
+    if raw := plugin.get("marketplace"):
+        origin = cast(Origin, {**raw, "source": _source(session, raw["source"], "commit" in pin)})
+        if owner := rightful_owner(origin["name"], origin["source"]):
+            raise PiplugError("name-taken", f"The marketplace name `{origin['name']}` belongs to {owner}", _FIX)
+    written = plugin.get("entry")
+    entry = effective_entry(parse_object(written.encode(), "entry", "bad-config")) if written else None
     return {
         "name": name,
         "source": source,
         "pin": pin,
-        "digest": plugin.digest,
+        "digest": plugin["digest"],
         "folder": "",
-        "version": plugin.version,
+        "version": plugin.get("version"),
         "marketplace": origin,
         "entry": entry or ({} if origin else None),
         "verified": False,
-        "enabled": plugin.enabled,
-        "auto": plugin.dependency,
-        "held": plugin.held,
-        "off": sorted(set(plugin.off)),
+        "enabled": plugin.get("enabled", True),
+        "auto": plugin.get("dependency", False),
+        "held": plugin.get("held"),
+        "off": sorted(set(plugin.get("off", ()))),
     }
 
 
 def lock_table(session: Session, row: Locked) -> Json:
     """One plugin as the lock has it. Two rows are the same to the lock when this is."""
     origin = row["marketplace"]
-    table = {
+    fields = {
         "version": row["version"],
         "digest": row["digest"],
         "enabled": None if row["enabled"] else False,
@@ -161,16 +151,16 @@ def lock_table(session: Session, row: Locked) -> Json:
         "pin": _sorted({key: value for key, value in row["pin"].items() if value}) or None,
         "marketplace": origin and _sorted({**origin, "source": portable(session, origin["source"])}),
     }
-    return {key: value for key, value in table.items() if value is not None}
+    return {key: value for key, value in fields.items() if value is not None}
 
 
-def _sorted(table: object) -> Json:
-    ordered: Json = json.loads(json.dumps(table, sort_keys=True))
+def _sorted(fields: object) -> Json:
+    ordered: Json = json.loads(json.dumps(fields, sort_keys=True))
     return ordered
 
 
-def dump_lock(session: Session, rows: Iterable[Locked]) -> bytes:
+def dump_lock(session: Session, locked: Iterable[Locked]) -> bytes:
     import tomli_w
 
-    plugins = {row["name"]: lock_table(session, row) for row in sorted(rows, key=lambda row: row["name"].lower())}
+    plugins = {row["name"]: lock_table(session, row) for row in sorted(locked, key=lambda row: row["name"].lower())}
     return (_HEAD + tomli_w.dumps({"version": VERSION, "plugins": plugins})).encode(errors="replace")

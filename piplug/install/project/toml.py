@@ -1,48 +1,62 @@
-"""Reading a TOML file into a model, with errors that name the place."""
+"""Reading a TOML file strictly, with errors that name the place."""
 
 from __future__ import annotations
 
 import tomllib
-from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import CoreSchema, SchemaValidator, ValidationError
+from pydantic_core import core_schema as schema
 
 from piplug.errors import PiplugError
+from piplug.model import Json
 
-M = TypeVar("M", bound=BaseModel)
+TEXT = schema.str_schema(strict=True, strip_whitespace=True)
+TEXTS = schema.list_schema(TEXT, strict=True)
+FLAG = schema.bool_schema(strict=True)
+_PROBLEMS = {"extra_forbidden": "is not a known key", "missing": "is missing", "dict_type": "should be a table"}
 
 
-class Table(BaseModel):
+def table(*required: str, **fields: CoreSchema) -> CoreSchema:
     """A misspelt key is an error: ignoring `sha265` or `require-pin` would drop a safeguard."""
 
-    model_config = ConfigDict(
-        extra="forbid",
-        strict=True,
-        defer_build=True,
-        str_strip_whitespace=True,
-        populate_by_name=True,
-        alias_generator=lambda name: name.replace("_", "-"),
+    def spellings(name: str) -> list[list[str | int]]:
+        return [[name.replace("_", "-")], [name]]
+
+    return schema.typed_dict_schema(
+        {
+            name: schema.typed_dict_field(field, required=name in required, validation_alias=spellings(name))
+            for name, field in fields.items()
+        },
+        extra_behavior="forbid",
     )
+
+
+def rows(row: CoreSchema) -> CoreSchema:
+    return schema.dict_schema(TEXT, row)
 
 
 def decode(data: bytes) -> str:
     return data.decode("utf-8-sig")
 
 
-def parse(model: type[M], data: bytes, name: str, hint: str) -> M:
+def load(data: bytes, name: str, hint: str) -> Json:
     try:
-        return model.model_validate(tomllib.loads(decode(data)))
+        return tomllib.loads(decode(data))
     except UnicodeDecodeError:
         reason = "it is not UTF-8 text"
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         reason = "it has merge conflict markers" if b"\n<<<<<<< " in b"\n" + data else f"it is not valid TOML: {error}"
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(str(part) for part in fault["loc"] if part != "[key]")
-        problem = {"extra_forbidden": "is not a known key", "missing": "is missing", "model_type": "should be a table"}
-        reason = (
-            f"`{place}` {problem.get(fault['type']) or fault['msg'].removeprefix('Input ').removeprefix('String ')}"
-        )
     except ValueError:
         reason = "it holds a number that is too long"
     raise PiplugError("bad-config", f"Cannot read `{name}`: {reason}", hint)
+
+
+def check(shape: CoreSchema, document: Json, name: str, hint: str) -> Json:
+    try:
+        valid: Json = SchemaValidator(shape).validate_python(document)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(str(part) for part in fault["loc"] if part != "[key]")
+        problem = _PROBLEMS.get(fault["type"]) or fault["msg"].removeprefix("Input ").removeprefix("String ")
+        raise PiplugError("bad-config", f"Cannot read `{name}`: `{place}` {problem}", hint) from None
+    return valid
