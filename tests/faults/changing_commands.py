@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+import zstandard
 from kit import Cli, Marketplace, Plugin, Repo, Tree, zipped
 
 EDIT = b"An edit that must never be lost.\n"
@@ -207,7 +208,7 @@ def sync_from_a_bundle(cli: Cli) -> str:
 @command
 def bundle(cli: Cli) -> str:
     installed(cli, "--project")
-    (cli.cwd / "all.tar.zst").write_text("An earlier bundle.")
+    (cli.cwd / "all.tar.zst").write_bytes(zstandard.compress(b"An earlier bundle."))
     return "bundle all.tar.zst"
 
 

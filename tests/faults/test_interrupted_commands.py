@@ -145,7 +145,9 @@ def test_an_interrupted_command_leaves_the_old_state_or_the_new_and_a_retry_fini
         if fault != "full" or line.startswith("+")
     ]
     if os.environ.get("PIPLUG_TEST_STEPS") != "all":
-        cases = [random.Random(name + fault).choice([c for c in cases if c[0] == fault]) for fault in EXIT_CODES]
+        # A command that only deletes has no step at which a disk can fill.
+        by_fault = {fault: [case for case in cases if case[0] == fault] for fault, _ in cases}
+        cases = [random.Random(name + fault).choice(own) for fault, own in by_fault.items()]
 
     failures = []
     for fault, step in cases:
