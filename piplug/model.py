@@ -3,8 +3,6 @@
 These are `TypedDict`s, so they are their own JSON and cost nothing at start-up.
 """
 
-from __future__ import annotations
-
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 Json = dict[str, Any]

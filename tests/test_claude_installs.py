@@ -62,7 +62,7 @@ def test_ours_of_the_same_name_wins_with_a_notice(cli: Cli, claude: Tree) -> Non
     listing = cli.json("list")
 
     hidden = {row["origin"]: row["hidden"] for row in listing["plugins"] if row["name"] == "notes"}
-    assert hidden == {"piplug": False, "claude": True}
+    assert hidden == {"piplug": False}
     assert "Claude Code's `notes` does not load in pi, since piplug has one of that name" in listing["warnings"]
     cli.ok("remove", "notes")
     assert cli.listed()["notes"]["origin"] == "claude"

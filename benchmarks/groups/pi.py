@@ -99,3 +99,34 @@ def hooked(tools: Tools) -> list[Job]:
     jobs = call_jobs(tools, "hooked")
     loop = ["sh", "-c", f'for _ in $(seq {CALLS}); do /bin/sh -c "{HOOK}"; done']
     return [*jobs, Job(HOOK_ALONE, jobs[1].start, [loop], lambda machine, _: expect_hook_runs(machine, CALLS))]
+
+
+@GROUP.scenario("pi-commands", "`pi -p '/plugin …'`, pi's start and exit included")
+def commands(tools: Tools) -> list[Job]:
+    """`list` does next to nothing, so each other row's excess over it is that command's own time."""
+    catalog = tools.inputs.pinned(40)
+    name = catalog.plugins[0].name
+    printed = {
+        "list": name,
+        f"show {name}": "It runs:",
+        f"search {name}": name,
+        "add git-workflow@starter": "added",
+        f"disable {name}": "disabled",
+        f"remove {name}": "removed",
+        f"config {name} tone=terse": "terse",
+        "update": "current",
+        "outdated": "Nothing is outdated",
+        f"diff {name}": "no difference",
+        "marketplace update": catalog.name,
+        "verify": "40 of 40",
+        "gc": "Nothing to clean up",
+        "audit --installed --offline --fail-on never": "40",
+    }
+
+    def job(typed: str, text: str) -> Job:
+        def check(_: Machine, run: Run) -> None:
+            expect(text in run.stdout, f"the output lacks {text!r}")
+
+        return Job(f"`{typed}`", starts(tools)[WITH], [pi_command("-p", f"/plugin {typed}", *OPTIONS)], check)
+
+    return [job(typed, text) for typed, text in printed.items()]

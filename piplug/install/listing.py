@@ -88,7 +88,7 @@ def list_plugins(session: Session) -> Json:
         {**row(session.layout, scope.label, record, "enabled" if record["enabled"] else "disabled"), "hidden": hidden}
         for scope, record, hidden in ours
     ]
-    rows += [{**claude_row(i), "enabled": i.enabled and not hidden, "hidden": hidden} for i, hidden in theirs]
+    rows += [{**claude_row(install), "hidden": False} for install, hidden in theirs if not hidden]
     if any(i.enabled and not hidden for i, hidden in theirs) and not session.index.settings.get(CLAUDE_CONSENT):
         session.warn("Claude Code's plugins do not load in pi until you allow them with `piplug setup`")
     return {"plugins": rows}

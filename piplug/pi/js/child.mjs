@@ -17,7 +17,7 @@ export class Child {
   /** `act(method, params, ctx, signal)` does what the child asks of pi. */
   constructor(python, agentFolder, act) {
     // `-P` keeps a project's files from shadowing Python's modules; `detached` keeps the child off pi's terminal.
-    this.#process = spawn(python, ["-P", "-m", "piplug.pi"], {
+    this.#process = spawn(python, ["-P", "-c", "from piplug.pi.child import main; main()"], {
       cwd: dirname(python),
       env: { ...process.env, PI_CODING_AGENT_DIR: agentFolder },
       detached: true,

@@ -32,7 +32,3 @@ def main() -> None:
             bridge.live.lease.release()
     # Threads may still be waiting for answers that pi will never send.
     os._exit(0)
-
-
-if __name__ == "__main__":
-    main()
