@@ -7,7 +7,6 @@ import os
 import threading
 from contextlib import suppress
 
-from piplug import text
 from piplug.api import Piplug
 from piplug.errors import PiplugError
 from piplug.install.session import Session
@@ -20,6 +19,7 @@ from piplug.pi.live import Live
 from piplug.pi.menu import write_menu
 from piplug.pi.persona import Persona
 from piplug.pi.plugins import Part, Plugin, active_plugins, named_servers
+from piplug.pi.registration import load_extensions, register
 from piplug.pi.styles import DEFAULT, Styles
 from piplug.pi.tools import text_of
 from piplug.pi.words import split_words
@@ -101,12 +101,12 @@ class Bridge:
         live, reason = self.live, params["event"]["reason"]
         if params["taken"]:
             live.warn(host, "Another extension has `/plugin`, so use `/piplug`")
-        self._load_extensions(host, params["event"])
+        load_extensions(host, live, params["event"])
         for name, (plugin, server) in self.servers.items():
             from piplug.pi.servers import connect
 
             self._connecting.append(background(connect, host.detached(), live, name, plugin, server))
-        self._register(host)
+        register(host, live, self.skills, self.agents, self.styles)
         self.persona.start_session(host)
         if reason == "startup" and (trigger := params.get("setup")):
             if trigger in ("init", "maintenance"):
@@ -129,42 +129,6 @@ class Bridge:
             from piplug.pi.watching import watch_files
 
             watch_files(host.detached(), self.hooks)
-
-    def _load_extensions(self, host: Host, event: Json) -> None:
-        for plugin in self.live.plugins:
-            for path in plugin.inventory["extensions"]:
-                label = f"`{plugin.name}`'s extension `{path}`"
-                try:
-                    if clashes := host.ask("loadExtension", file=os.path.join(plugin.root, path), event=event):
-                        self.live.warn(host, f"{label} loads without {text.listing(clashes)}, which pi already has")
-                except Refused as error:
-                    self.live.warn(host, f"{label} does not load: {text.shorten(str(error), 300)}")
-
-    def _register(self, host: Host) -> None:
-        if not (self.skills.parts or self.agents.parts or self.styles.parts):
-            return
-        taken = host.ask("names")
-
-        def free(name: str, among: str, otherwise: str) -> str:
-            if name in taken[among]:
-                self.live.warn(host, f"Another extension has `{name}`, so the plugins' one is `{otherwise}`")
-            return otherwise if name in taken[among] else name
-
-        if self.styles.parts:
-            name = free("output-style", "commands", "plugin-output-style")
-            host.tell("registerCommand", name=name, description="Choose how the model writes", method="style")
-        if self.skills.listed or any(map(skills.is_forked, self.skills.parts.values())):
-            self.skills.tool = free("Skill", "tools", "PluginSkill")
-            self.live.remember(host, "skill tool", self.skills.tool)
-            about = "Load the instructions of one of the plugins' skills or commands, to follow them."
-            host.tell(
-                "registerTool", name=self.skills.tool, description=about, parameters=skills.PARAMETERS, method="skill"
-            )
-        if self.agents.parts or self.skills.parts:
-            name = free("Agent", "tools", "PluginAgent")
-            other = {} if "Task" in taken["tools"] else {"Task": f"Another name for the {name} tool."}
-            for tool, about in {name: self.agents.tool_description(), **other}.items():
-                host.tell("registerTool", name=tool, description=about, parameters=agents.PARAMETERS, method="agent")
 
     def on_resources_discover(self, host: Host, params: Json) -> Json:
         menu = None
