@@ -73,7 +73,8 @@ def _report(session: Session, changes: Sequence[Change]) -> None:
             notes += [f"pi cannot use its {gap}" for gap in unsupported(change.record["inventory"])]
             if change.record["pin"].get("unpinned"):
                 pin = change.record["pin"]
-                exact = pin.get("commit") or pin.get("ref") or pin["checksum"]
+                exact = pin.get("commit") or pin.get("ref") or pin.get("checksum")
+                exact = exact or ", ".join(pin["includes"].values())  # a folder has no version of its own
                 notes.append(f"its entry is unpinned, so it is recorded at {exact}")
             for note in notes[:20]:
                 session.warn(f"{change.name}: {note}")

@@ -193,3 +193,12 @@ def test_a_catalog_serves_as_a_marketplace(cli: Cli, host: GitHost) -> None:
     other = clone(cli)
     assert other.plugin("sync", "--frozen")["digest"] == row["digest"]
     assert other.statuses("update", "--project") == {"kit": "current"}
+
+
+def test_a_folder_that_follows_a_github_branch_names_the_commit_it_got(cli: Cli, host: GitHost) -> None:
+    commit = host.repo("acme/common").commit(Air(configured=False).skill("greet"))
+    Air(catalogs=["github://acme/common"]).plugin("kit", skills=["greet"]).write(cli.cwd / "air")
+
+    result = cli.json("add", "air:./air#kit")
+
+    assert result["warnings"] == [f"kit: its entry is unpinned, so it is recorded at {commit}"]
