@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NotRequired, TypedDict, Unpack, cast
 
-from piplug.errors import PiplugError, from_os_error
+from piplug.errors import PiplugError, as_error
 from piplug.install.session import Options, Session
 from piplug.install.ui import Ui
 from piplug.model import Json
@@ -60,7 +60,7 @@ class Piplug:
             with session.cleanup:
                 result = work(session)
         except (PiplugError, OSError) as cause:
-            error = cause if isinstance(cause, PiplugError) else from_os_error(cause)
+            error = as_error(cause)
             error.details["warnings"] = warnings
             raise error from (None if error is cause else cause)
         return cast(

@@ -72,6 +72,10 @@ class PiplugError(Exception):
         return {"code": self.code, "message": self.message, "hint": self.hint}
 
 
+def as_error(cause: PiplugError | OSError) -> PiplugError:
+    return cause if isinstance(cause, PiplugError) else from_os_error(cause)
+
+
 def from_os_error(error: OSError) -> PiplugError:
     where = f" `{error.filename}`" if error.filename else " the file system"
     return PiplugError(

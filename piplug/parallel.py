@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Generic, TypeVar, cast
 
-from piplug.errors import PiplugError, from_os_error
+from piplug.errors import PiplugError, as_error
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -56,10 +56,8 @@ def attempt_each(work: Callable[[T], R], items: Sequence[T], workers: int = WORK
                 return
             try:
                 results[position] = work(item)
-            except PiplugError as error:
-                results[position] = error
-            except OSError as error:
-                results[position] = from_os_error(error)
+            except (PiplugError, OSError) as error:
+                results[position] = as_error(error)
 
     try:
         if len(items) == 1:

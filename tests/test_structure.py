@@ -14,8 +14,6 @@ DOCS = Path(__file__).parent.parent / "docs"
 # A layer may import itself and the layers after it. Modules at the top of the package come last.
 LAYERS = ["pi", "cli", "audit", "install", "catalog", "sources", "plugin", "store", "net"]
 FRONTS = {"__init__", "__main__", "api"}
-# `setup` is a command like any other, and what it writes is the bridge's.
-ALLOWED = {("cli/setup.py", "pi")}
 
 
 def imported(file: Path) -> set[str]:
@@ -44,7 +42,7 @@ def test_imports_point_one_way() -> None:
     }
 
     assert {path.parts[0] for path in files if len(path.parts) > 1} == set(LAYERS)
-    assert upward == ALLOWED
+    assert upward == set()
 
 
 def first_column(page: str, heading: str) -> set[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from piplug.audit.rules import RULES, Severity
 from piplug.catalog.catalog import FILE
-from piplug.errors import PiplugError, from_os_error
+from piplug.errors import PiplugError, as_error
 from piplug.model import Problem
 
 
@@ -37,10 +37,8 @@ _PROBLEMS = {
 
 
 def as_refusal(cause: Exception) -> PiplugError:
-    if isinstance(cause, PiplugError):
-        return cause
-    if isinstance(cause, OSError):
-        return from_os_error(cause)
+    if isinstance(cause, PiplugError | OSError):
+        return as_error(cause)
     return PiplugError("damaged", f"piplug failed while reading it: {cause!r}", "Report this to piplug's authors")
 
 

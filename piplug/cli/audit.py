@@ -12,7 +12,6 @@ from typing import Any
 import click
 
 from piplug.audit.formats import wording
-from piplug.audit.request import Request
 from piplug.audit.rules import THRESHOLDS, explain
 from piplug.cli import flags
 from piplug.cli.console import Line, format_line, styled
@@ -62,22 +61,13 @@ def audit(
     style: str,
     save: dict[str, str],
     rule: str | None,
-    offline: bool,
-    allow_local: bool,
     **rest: Any,
 ) -> int:
     """Check a marketplace or plugin without running any of it."""
     run.as_json |= style == "json"
     if rule is not None:
         return run.finish({"ok": True, "warnings": [], "rule": explain(rule)}, _explanation)
-    from piplug.audit.run import audit as perform
-
-    request = Request(**rest)
-    result: Json = dict(
-        run.piplug.run(
-            lambda session: perform(session, request), {"offline": offline, "allow_local": allow_local}, looks=True
-        )
-    )
+    result: Json = dict(run.piplug.audit(**rest))
     for file, saved in save.items():
         try:
             with open(os.path.join(run.console.cwd or "", file), "w", encoding="utf-8") as report:

@@ -13,7 +13,6 @@ from piplug.cli import flags
 from piplug.cli.console import Line, styled
 from piplug.cli.run import Invocation
 from piplug.model import Json
-from piplug.pi import setup as bridge
 
 
 @click.command()
@@ -29,7 +28,7 @@ def setup(run: Invocation, /, remove: bool, no_claude: bool, **shared: Unpack[Fl
     This writes one file, `extensions/piplug.js` in pi's agent folder. If Claude Code has enabled plugins, it asks
     once whether pi may load those too.
     """
-    result = run.piplug.run(lambda session: bridge.setup(session, remove=remove, claude=not no_claude), shared)
+    result = run.piplug.setup(remove=remove, claude=not no_claude, **shared)
     return run.finish(result, _render)
 
 

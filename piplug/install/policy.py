@@ -12,6 +12,7 @@ from piplug.documents import read_file
 from piplug.errors import PiplugError
 from piplug.install.session import PROJECT_FILE, Session
 from piplug.model import Origin, Source
+from piplug.net.addresses import climbs
 
 if TYPE_CHECKING:
     from piplug.install.pipeline import Job
@@ -66,7 +67,7 @@ def _address(source: Source) -> str:
         )
     address = names.repository(source["location"].partition("?")[0].partition("#")[0])
     # A server would resolve these to a path other than the one that a pattern matched.
-    return "" if re.search(r"(?i)(^|/)(\.|%2e){2}(/|$)|%2f|\\", address) else address
+    return "" if climbs(address) or re.search(r"(?i)%2f|\\", address) else address
 
 
 def _pattern(pattern: str) -> str:

@@ -40,16 +40,17 @@ def update(session: Session, requests: Sequence[str], *, pin: bool = False) -> J
 
     def plan() -> Plan:
         targets = {target.record["name"]: target for target in (target_of(session, r, pin) for r in requests)}
-        # A bare update undoes no rollback, nor the part of one that took dependencies back.
-        graph = Graph(records := session.scope.plugins.values())
-        frozen = {r["name"] for r in graph.closure(r for r in records if r["held"] == "rollback") if r["auto"]}
-        everything = [
-            Target(record, held=bool(record["held"]) or record["name"] in frozen, named=False) for record in records
-        ]
-        changes = _with_dependencies(session, plan_updates(session, list(targets.values()) or everything))
+        changes = _with_dependencies(session, plan_updates(session, list(targets.values()) or _everything(session)))
         return Plan(changes, catalogs_to_keep(session, changes))
 
     return transact(session, plan)
+
+
+def _everything(session: Session) -> list[Target]:
+    """A bare update undoes no rollback, nor the part of one that took dependencies back."""
+    graph = Graph(records := session.scope.plugins.values())
+    frozen = {r["name"] for r in graph.closure(r for r in records if r["held"] == "rollback") if r["auto"]}
+    return [Target(record, held=bool(record["held"]) or record["name"] in frozen, named=False) for record in records]
 
 
 def target_of(session: Session, request: str, pin: bool = False) -> Target:

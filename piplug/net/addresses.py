@@ -96,6 +96,11 @@ def has_secret(value: str) -> bool:
     return bool(re.search(r"://[^/\s@]*:[^/\s]+@", value) or split_login(value)[1].strip(":") or signed)
 
 
+def climbs(path: str) -> bool:
+    """Whether a server would resolve a part of `path` as `..`."""
+    return bool(re.search(r"(?i)(^|/)(\.|%2e){2}(/|$)", path))
+
+
 def classify(host: str) -> Reach:
     """By spelling alone, including the numeric spellings that resolvers accept."""
     host = host.lower().rstrip(".")

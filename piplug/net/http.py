@@ -59,11 +59,15 @@ def basic(user: str, password: str) -> str:
     return "Basic " + b2a_base64(f"{user}:{password}".encode(errors="replace"), newline=False).decode()
 
 
-def login_header(login: str) -> dict[str, str] | None:
-    """For the `user:password` of an address."""
+def basic_login(login: str) -> str:
+    """For the `user:password` of an address, which is percent-encoded there."""
     from urllib.parse import unquote
 
-    return {"Authorization": basic(*map(unquote, login.partition(":")[::2]))} if login else None
+    return basic(*map(unquote, login.partition(":")[::2]))
+
+
+def login_header(login: str) -> dict[str, str] | None:
+    return {"Authorization": basic_login(login)} if login else None
 
 
 class Pace:

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 
-from piplug.errors import PiplugError, from_os_error
+from piplug.errors import PiplugError, as_error
 from piplug.install.session import Session
 from piplug.model import Json
 from piplug.store.files import delete, write_atomic
@@ -106,7 +106,7 @@ def first_time(session: Session) -> None:
         else:
             _mark(layout)
     except (PiplugError, OSError) as cause:
-        error = cause if isinstance(cause, PiplugError) else from_os_error(cause)
+        error = as_error(cause)
         session.warn(f"pi does not load your plugins yet: {error.message}. {error.hint}")
 
 

@@ -12,11 +12,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import unquote
 
 from piplug.errors import PiplugError
 from piplug.net.addresses import parse_address, split_login
-from piplug.net.http import basic
+from piplug.net.http import basic, basic_login
 from piplug.net.routes import Route
 
 
@@ -88,8 +87,7 @@ class NpmSettings:
         """By the longest configured prefix of host, port and whole path segments."""
         url, login = split_login(url)
         if login:
-            user, _, password = login.partition(":")
-            return basic(unquote(user), unquote(password))
+            return basic_login(login)
         address = parse_address(url)
         host = f"[{address.host}]" if ":" in address.host else address.host
         port = f":{address.port}" if address.origin != address._replace(port=None).origin else ""

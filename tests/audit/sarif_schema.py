@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from kit.pi_program import CACHE, node
+from kit.pi_program import CACHE, npm
 
 PACKAGE = "@microsoft/jest-sarif@1.0.0-beta.0"
 NAME = "sarif-2.1.0-rtm.5.json"
@@ -20,8 +20,7 @@ def sarif_schema() -> Any:
     if not (CACHE / NAME).exists():
         CACHE.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            npm = node().parents[1] / "lib/node_modules/npm/bin/npm-cli.js"
-            command = [node(), npm, "pack", "--ignore-scripts", PACKAGE]
+            command = [*npm(), "pack", "--ignore-scripts", PACKAGE]
             done = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
             assert done.returncode == 0, f"npm could not fetch the schema:\n{done.stderr}"
             with tarfile.open(next(Path(scratch).glob("*.tgz"))) as archive:

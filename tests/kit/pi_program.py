@@ -21,6 +21,10 @@ def node() -> Path:
     return Path(spec.origin).with_name("bin") / "node"
 
 
+def npm() -> list[Path]:
+    return [node(), node().parents[1] / "lib" / "node_modules" / "npm" / "bin" / "npm-cli.js"]
+
+
 @cache
 def pi_package() -> Path:
     """pi's own folder, which also holds its `examples/`."""
@@ -31,8 +35,7 @@ def pi_package() -> Path:
         if not folder.exists():
             partial = folder.with_name("pi-partial")
             shutil.rmtree(partial, ignore_errors=True)
-            npm = node().parents[1] / "lib" / "node_modules" / "npm" / "bin" / "npm-cli.js"
-            command = [node(), npm, "install", "--prefix", partial, "--ignore-scripts", "--no-audit", "--no-fund"]
+            command = [*npm(), "install", "--prefix", partial, "--ignore-scripts", "--no-audit", "--no-fund"]
             env = {**os.environ, "PATH": f"{node().parent}{os.pathsep}{os.environ['PATH']}"}
             done = subprocess.run([*command, f"{PACKAGE}@{VERSION}"], env=env, capture_output=True, text=True)
             assert done.returncode == 0, f"npm could not fetch pi:\n{done.stderr}"

@@ -12,7 +12,7 @@ from dulwich.config import StackedConfig
 from piplug.documents import gather
 from piplug.errors import PiplugError
 from piplug.net.addresses import Reach, grant, parse_address, split_login
-from piplug.net.http import Request, Response, basic, refusal, shown
+from piplug.net.http import Request, Response, basic_login, refusal, shown
 from piplug.net.routes import Route
 from piplug.sources.base import Fetcher
 from piplug.sources.git.config import HttpSettings
@@ -133,7 +133,6 @@ def _authorization(target: _Target) -> str | None:
 
     from piplug.sources.git.credentials import look_up
 
-    user, colon, password = map(unquote, target.login.partition(":"))
-    if colon:
-        return basic(user, password)
-    return look_up(target.url, user) or (basic(user, "") if user else None)
+    if ":" in target.login:
+        return basic_login(target.login)
+    return look_up(target.url, unquote(target.login)) or (basic_login(target.login) if target.login else None)

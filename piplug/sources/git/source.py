@@ -15,7 +15,16 @@ from piplug import names, text
 from piplug.documents import parse_object
 from piplug.errors import PiplugError
 from piplug.model import Pin
-from piplug.net.addresses import Reach, check_encrypted, check_reach, check_resolved, grant, parse_address, split_login
+from piplug.net.addresses import (
+    Reach,
+    check_encrypted,
+    check_reach,
+    check_resolved,
+    climbs,
+    grant,
+    parse_address,
+    split_login,
+)
 from piplug.plugin.places import MANIFEST
 from piplug.sources.base import Fetcher, Reading, Want
 from piplug.sources.git.config import HttpSettings, load_config
@@ -38,7 +47,7 @@ def _route(want: Want, fetcher: Fetcher, *, by_commit: bool) -> tuple[str, Reach
     written = names.clone_url(want.source["location"])
     address = parse_address(written)
     if address.scheme not in ("https", "http", "ssh", "git", "file") or (
-        address.scheme != "file" and re.search(r"(?i)(^|/)(\.|%2e){2}(/|$)", address.path)
+        address.scheme != "file" and climbs(address.path)
     ):
         raise PiplugError(
             "unsafe-address", f"`{text.redact(written)}` is not a usable git address", "Check its spelling"
