@@ -51,6 +51,11 @@ def installed(session: Session) -> list[Installed]:
     return found
 
 
+def by_precedence(plugins: list[Installed]) -> list[Installed]:
+    """In the order that pi loads them: of two with one prefix, the first keeps the names that clash."""
+    return sorted(plugins, key=lambda plugin: (plugin.scope.label == "user", plugin.record["name"].lower()))
+
+
 def claude_installs(session: Session, ours: list[Installed]) -> list[tuple[ClaudeInstall, bool]]:
     """Each of Claude Code's installs, and whether one of piplug's hides it."""
     taken = {record["name"].lower() for _, record, hidden in ours if not hidden}

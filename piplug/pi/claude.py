@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from piplug.documents import fingerprint, parse_object, read_file
 from piplug.errors import PiplugError
@@ -22,6 +22,16 @@ if TYPE_CHECKING:
     from piplug.catalog.claude import ClaudeInstall
 
 _UNWATCHED = {".git", "node_modules", "__pycache__", ".in_use"}
+
+
+class ClaudePlugin(NamedTuple):
+    install: ClaudeInstall
+    inventory: Inventory
+    withheld: str = ""  # why nothing of it may run now; `inventory` then has the guards that were accepted earlier
+
+
+def claude_plugins(session: Session) -> list[ClaudePlugin]:
+    return [ClaudePlugin(install, inventory) for install, inventory in inventories(session)]
 
 
 def inventories(session: Session, *, remember: bool = True) -> Iterator[tuple[ClaudeInstall, Inventory]]:

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, cast
 from piplug.catalog.claude import ClaudeConfig
 from piplug.documents import read_file
 from piplug.errors import PiplugError
-from piplug.install.listing import CLAUDE_CONSENT, installed
+from piplug.install.listing import CLAUDE_CONSENT, by_precedence, installed
 from piplug.install.options import missing_options, option_values
 from piplug.install.session import Session
 from piplug.model import Document, Inventory, Json, Record, Server
@@ -126,7 +126,7 @@ def named_servers(plugins: list[Plugin]) -> dict[str, tuple[Plugin, Server]]:
 def active_plugins(session: Session) -> list[Plugin]:
     """One that cannot load is a warning, and the rest load."""
     plugins = []
-    for scope, record, hidden in installed(session):
+    for scope, record, hidden in by_precedence(installed(session)):
         if record["enabled"] and not hidden:
             try:
                 plugins.append(_own(session, scope.key, record))
@@ -155,11 +155,11 @@ def _own(session: Session, scope: str, record: Record) -> Plugin:
 
 
 def _from_claude(session: Session) -> list[Plugin]:
-    from piplug.pi.claude import inventories
+    from piplug.pi.claude import claude_plugins
 
     (settings,) = ClaudeConfig(session.warn).settings()
     plugins = []
-    for install, inventory in inventories(session):
+    for install, inventory, _ in claude_plugins(session):
         stored: object = settings
         for key in ("pluginConfigs", f"{install.name}@{install.marketplace}", "options"):
             stored = stored.get(key) if isinstance(stored, dict) else None

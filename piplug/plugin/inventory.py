@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import os
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -14,6 +12,7 @@ from piplug.model import Inventory, Json, Need, Problem
 from piplug.plugin.behaviour import documents
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.hooks import read_hooks
+from piplug.plugin.hosts import find_hosts
 from piplug.plugin.manifest import Manifest, items, parse_need
 from piplug.plugin.markdown import MarkdownReader
 from piplug.plugin.package import PACKAGE, Package
@@ -27,8 +26,6 @@ _SCRIPTS = (
     *(".bat", ".cmd", ".vbs", ".applescript", ".exe", ".jar", ".wasm"),
 )
 _LFS = b"version https://git-lfs.github.com/spec/"
-_HOST = re.compile(rb"(?:https?|wss?)://(?:[^/\s@'\"?#;&|\\]{1,200}@)?([A-Za-z0-9][A-Za-z0-9.-]{0,250}[A-Za-z0-9])")
-_HOST_SCAN = 1 << 20  # of each script
 _OPTION = v.Shape(
     type=v.text("^(string|number|boolean|directory|file)$", "`string`, `number`, `boolean`, `directory` or `file`"),
     **dict.fromkeys(("title", "description"), v.TEXT),
@@ -108,7 +105,7 @@ def inspect(
         message = "its pi extension is not loaded, since it is installed as a Claude Code plugin and both would act"
         folder.report("pi-unsupported", PACKAGE, message, '"pi"')
         inventory["extensions"] = []
-    inventory["hosts"] = _hosts(root, inventory)
+    inventory["hosts"] = find_hosts(root, inventory)
     if any(path.endswith(_NODE) for path in inventory["scripts"]):
         package.report_missing(for_extensions=bool(inventory["extensions"]))
     if pointers := [path for path, facts in files.items() if is_lfs_pointer(facts)]:
@@ -159,16 +156,3 @@ def _options(folder: PluginFolder, manifest: Manifest) -> dict[str, Json]:
 def _dependencies(manifest: Manifest) -> list[Need]:
     needs = [parse_need(value) for data in (manifest.entry, manifest.own) for value in data.get("dependencies", ())]
     return [need for position, need in enumerate(needs) if need not in needs[:position]]
-
-
-def _hosts(root: str, inventory: Inventory) -> list[str]:
-    """The hosts that are spelled out in what the plugin runs."""
-    spans = [document.get("spans") for document in (*inventory["skills"], *inventory["commands"])]
-    declared = [inventory["hooks"], inventory["mcp_servers"], inventory["lsp_servers"], inventory["monitors"], spans]
-    found = set(_HOST.findall(json.dumps(declared).encode()))
-    for path in inventory["scripts"]:
-        if not is_generated(path):
-            with open(os.path.join(root, path), "rb", buffering=0) as file:
-                if b"://" in (content := file.read(_HOST_SCAN)):
-                    found.update(_HOST.findall(content))
-    return sorted({host.decode().lower() for host in found})
