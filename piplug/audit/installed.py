@@ -13,7 +13,7 @@ from piplug.audit.places import Site
 from piplug.audit.request import Request
 from piplug.catalog.claude import ClaudeInstall
 from piplug.errors import PiplugError
-from piplug.install.claude import inspect_install
+from piplug.install.claude import check_install_policy, inspect_install
 from piplug.install.dependencies import fits
 from piplug.install.fetching import recorded_job
 from piplug.install.graph import Graph
@@ -42,8 +42,8 @@ def audit_installed(session: Session, request: Request) -> list[Outcome]:
 
 
 def _examine_claudes(session: Session, install: ClaudeInstall) -> Outcome:
-    """Nothing records what these files were, so only what they are now is judged."""
-    name = f"{install.name}@{install.marketplace}"
+    """The files as they are now, and the source that Claude Code has on record for them."""
+    name = install.spec
     site = Site(name, install.path)
     outcome = Outcome(name, facts={"source": name, "scope": install.scope, "origin": "claude"})
     try:
@@ -51,7 +51,9 @@ def _examine_claudes(session: Session, install: ClaudeInstall) -> Outcome:
         job = Job(Want({"kind": "folder", "location": install.path}), install.name)
         tree = Tree(install.path, "", "", survey_folder(install.path))
         pin: Pin = {"commit": install.commit} if install.commit else {}
-        outcome.inspect(site, Candidate(job, name, pin, "", install.version, inventory, problems, tree))
+        refusal = check_install_policy(session, install)
+        faults = [from_refusal(refusal)._replace(fix="Uninstall it in Claude Code")] if refusal else []
+        outcome.inspect(site, Candidate(job, name, pin, "", install.version, inventory, problems, tree), faults)
     except Exception as cause:  # One plugin must not hide the rest.
         fault = from_refusal(as_refusal(cause))._replace(rule="unreadable", fix="Install it again in Claude Code")
         outcome.fail(site.finding(fault))

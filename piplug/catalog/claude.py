@@ -14,6 +14,9 @@ from piplug.model import Json, Source
 from piplug.plugin.places import CATALOG
 from piplug.store.layout import ancestors, claude_folder
 
+BOOKKEEPING = (".in_use", ".orphaned_at")  # what Claude Code itself writes into a plugin's folder
+_MARKETPLACES = "known_marketplaces.json"
+
 
 class ClaudeInstall(NamedTuple):
     name: str
@@ -25,13 +28,25 @@ class ClaudeInstall(NamedTuple):
     commit: str | None
     declared: Json  # what Claude Code kept of the marketplace entry
     is_copy: bool  # else `path` is inside a folder marketplace
+    project: str | None = None  # the folder that it was installed for
+
+    @property
+    def spec(self) -> str:
+        return f"{self.name}@{self.marketplace}"
+
+    @property
+    def key(self) -> str:
+        """The same across updates."""
+        return f"{self.spec} {self.project}" if self.project else self.spec
 
 
 class ClaudeConfig:
     def __init__(self, warn: Callable[[str], None]) -> None:
         self.folder = claude_folder()
         self.plugins = os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR") or os.path.join(self.folder, "plugins")
+        self._records = os.path.join(self.plugins, "installed_plugins.json")
         self._warn = warn
+        self.unreadable: list[str] = []  # damaged files that say what is installed or enabled
 
     def read(self, *parts: str) -> Json:
         path = os.path.join(*parts)
@@ -41,6 +56,8 @@ class ClaudeConfig:
             return {}
         except (PiplugError, OSError) as error:
             reason = error.message if isinstance(error, PiplugError) else f"`{path}`: {error.strerror}"
+            if os.path.basename(path) != _MARKETPLACES:
+                self.unreadable.append(path)
             self._warn(f"A file of Claude Code's is left out: {reason}")
             return {}
 
@@ -52,16 +69,13 @@ class ClaudeConfig:
         return [self.read(*file) for file in files]
 
     def marketplaces(self) -> dict[str, Json]:
-        return {
-            name: row
-            for name, row in self.read(self.plugins, "known_marketplaces.json").items()
-            if isinstance(row, dict)
-        }
+        return {name: row for name, row in self.read(self.plugins, _MARKETPLACES).items() if isinstance(row, dict)}
 
     def installs(self, cwd: str, agent: str) -> list[ClaudeInstall]:
         """The user's, and those of the project around `cwd` if pi has a saved yes for it."""
-        rows = self.read(self.plugins, "installed_plugins.json").get("plugins", {})
+        rows = self.read(self._records).get("plugins", {})
         if not isinstance(rows, dict):
+            self.unreadable.append(self._records)
             self._warn("Claude Code's `installed_plugins.json` is damaged, so its plugins are left out")
         if not rows or not isinstance(rows, dict):
             return []
@@ -82,6 +96,17 @@ class ClaudeConfig:
                 found.append(self._install(name, marketplace, record, enabled.get(key) is True))
         return found
 
+    def enabled_anywhere(self, cwd: str, agent: str) -> list[ClaudeInstall]:
+        """Those that pi would find here, outside any project, or in a project that Claude Code or pi has on record."""
+        rows = self.read(self._records).get("plugins")
+        folders = {cwd, os.path.abspath(os.sep), *_trust_answers(agent)}
+        for records in rows.values() if isinstance(rows, dict) else ():
+            for record in records if isinstance(records, list) else [records]:
+                if isinstance(record, dict) and isinstance(record.get("projectPath"), str):
+                    folders.add(record["projectPath"])
+        found = (install for folder in filter(os.path.isdir, folders) for install in self.installs(folder, agent))
+        return list({install.key: install for install in found if install.enabled}.values())
+
     def _install(self, name: str, marketplace: str, record: Json, enabled: bool) -> ClaudeInstall:
         def field(key: str) -> str | None:
             return record[key] if isinstance(record.get(key), str) and "\0" not in record[key] else None
@@ -100,9 +125,8 @@ class ClaudeConfig:
                 and os.path.isdir(live := os.path.join(source[0]["location"], relative))
             ):
                 path = os.path.normpath(live)
-        return ClaudeInstall(
-            name, marketplace, scope, enabled, path, version, field("gitCommitSha"), declared, path == copy
-        )
+        commit, project = field("gitCommitSha"), field("projectPath")
+        return ClaudeInstall(name, marketplace, scope, enabled, path, version, commit, declared, path == copy, project)
 
     def catalog_file(self, marketplace: str) -> str | None:
         location = self.marketplaces().get(marketplace, {}).get("installLocation")
@@ -127,11 +151,16 @@ def source_of(known: Json) -> tuple[Source, str | None] | None:
     return ({"kind": "json", "location": split_login(location)[0]}, None) if kind in ("url", "file") else None
 
 
+def _trust_answers(agent: str) -> Json:
+    try:
+        return parse_object(read_file(os.path.join(agent, "trust.json")), "trust.json", "bad-config")
+    except (OSError, PiplugError):
+        return {}
+
+
 def trusted_project(cwd: str, agent: str) -> str | None:
     """The project around `cwd`, if pi's `trust.json` has a yes for it. The nearest answer counts."""
-    try:
-        answers = parse_object(read_file(os.path.join(agent, "trust.json")), "trust.json", "bad-config")
-    except (OSError, PiplugError):
+    if not (answers := _trust_answers(agent)):
         return None
     folders = ancestors(cwd)
     home = os.path.realpath(os.path.expanduser("~"))

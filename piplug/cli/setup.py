@@ -25,8 +25,8 @@ from piplug.model import Json
 def setup(run: Invocation, /, remove: bool, no_claude: bool, **shared: Unpack[Flags]) -> int:
     """Make pi load your plugins, and give it `/plugin`.
 
-    This writes one file, `extensions/piplug.js` in pi's agent folder. If Claude Code has enabled plugins, it asks
-    once whether pi may load those too.
+    This writes one file, `extensions/piplug.js` in pi's agent folder. pi then loads the plugins that Claude Code
+    has enabled too. Those that run code need your yes, so run this again when Claude Code adds or changes one.
     """
     result = run.piplug.setup(remove=remove, claude=not no_claude, **shared)
     return run.finish(result, _render)

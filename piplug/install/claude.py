@@ -10,7 +10,7 @@ from functools import partial
 
 from piplug import names
 from piplug.catalog.catalog import Catalog
-from piplug.catalog.claude import ClaudeConfig, ClaudeInstall, source_of
+from piplug.catalog.claude import BOOKKEEPING, ClaudeConfig, ClaudeInstall, source_of
 from piplug.catalog.entries import Offer, read_offer
 from piplug.catalog.marketplaces import describe, is_live, rightful_owner
 from piplug.documents import read_file
@@ -19,6 +19,7 @@ from piplug.install.changes import Change, change_for, edited, unchanged
 from piplug.install.dependencies import complete
 from piplug.install.fetching import all_or_nothing, prepare_all
 from piplug.install.pipeline import Job, job_of
+from piplug.install.policy import check_policy
 from piplug.install.session import Session
 from piplug.install.transaction import Plan, transact
 from piplug.model import Json, Marketplace
@@ -28,8 +29,6 @@ from piplug.sources.folder import FolderView, enclosing_view
 from piplug.sources.view import collect
 from piplug.store.tree import Tree
 from piplug.store.workspace import Workspace
-
-_BOOKKEEPING = (".in_use", ".orphaned_at")
 
 
 def _catalog(config: ClaudeConfig, name: str) -> Catalog | None:
@@ -57,10 +56,29 @@ def _entry(offer: Offer | None, install: ClaudeInstall) -> Json:
     )
 
 
+def entry_of(session: Session, install: ClaudeInstall) -> Json:
+    return _entry(_offer(_catalog(ClaudeConfig(session.warn), install.marketplace), install), install)
+
+
 def inspect_install(session: Session, install: ClaudeInstall) -> Inspection:
     _require_files(install)
-    offer = _offer(_catalog(ClaudeConfig(session.warn), install.marketplace), install)
-    return inspect(install.path, survey_folder(install.path), _entry(offer, install), install.name)
+    return inspect(install.path, survey_folder(install.path), entry_of(session, install), install.name)
+
+
+def check_install_policy(session: Session, install: ClaudeInstall) -> PiplugError | None:
+    """As `add` would judge its entry. With no record of where it came from, its source is just its folder."""
+    config = ClaudeConfig(session.warn)
+    known = source_of(config.marketplaces().get(install.marketplace, {}))
+    if offer := _offer(_catalog(config, install.marketplace), install):
+        job = job_of(offer)
+        if job.want.source["location"] == offer.origin["source"]["location"]:
+            # What lies in the marketplace's own repository is pinned by the catalog's commit.
+            job = job._replace(want=job.want._replace(rule=Want(job.want.source).rule))
+    elif known and "relativeSource" in install.declared:
+        job = Job(Want(known[0]))
+    else:
+        job = Job(Want({"kind": "folder", "location": install.path}))
+    return check_policy(session, job)
 
 
 def _require_files(install: ClaudeInstall) -> None:
@@ -153,7 +171,7 @@ def _job(session: Session, install: ClaudeInstall, catalog: Catalog | None) -> J
 
 def _copy(install: ClaudeInstall, workspace: Workspace) -> Tree:
     if install.is_copy:
-        view, path = FolderView(install.path, lambda path, _: path in _BOOKKEEPING), ""
+        view, path = FolderView(install.path, lambda path, _: path in BOOKKEEPING), ""
     else:
         view, path = enclosing_view(os.path.realpath(install.path))
     return workspace.stage(collect(view, path, Reading(lambda _: [], [])))

@@ -1,27 +1,28 @@
-"""Claude Code's own enabled plugins: the one yes that they need, and what they provide."""
+"""Claude Code's own enabled plugins: which of them pi loads, and the question about those that wait."""
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from piplug.documents import fingerprint, parse_object, read_file
+from piplug.catalog.claude import ClaudeInstall
+from piplug.documents import fingerprint
 from piplug.errors import PiplugError
-from piplug.install.listing import CLAUDE_CONSENT, claude_installs, claude_row, installed
+from piplug.install.claude_accepted import as_accepted, has_blanket_yes, record_answer
+from piplug.install.claude_files import Contents
+from piplug.install.claude_review import Standing, has_guards, review, review_and_warn, warn_of_refused
+from piplug.install.listing import CLAUDE_CONSENT, claude_row
 from piplug.install.session import Session
 from piplug.install.ui import Item
 from piplug.model import Inventory, Json
-from piplug.store.files import write_atomic
-from piplug.store.index import read_index, write_index
-from piplug.version import __version__
+from piplug.plugin.behaviour import compare, runs
+from piplug.store.layout import claude_folder
 
-if TYPE_CHECKING:
-    from piplug.catalog.claude import ClaudeInstall
-
-_UNWATCHED = {".git", "node_modules", "__pycache__", ".in_use"}
+_WITHHELD = {
+    "changed": "it has changed since you accepted it; run `/plugin setup`",
+    "forbidden": "a policy forbids it; disable it in Claude Code, or ask the policy's owner",
+    "unreadable": "Claude Code's files for it cannot be read; repair or disable it in Claude Code",
+}
 
 
 class ClaudePlugin(NamedTuple):
@@ -31,79 +32,52 @@ class ClaudePlugin(NamedTuple):
 
 
 def claude_plugins(session: Session) -> list[ClaudePlugin]:
-    return [ClaudePlugin(install, inventory) for install, inventory in inventories(session)]
-
-
-def inventories(session: Session, *, remember: bool = True) -> Iterator[tuple[ClaudeInstall, Inventory]]:
-    """Those that pi would load. Inspecting is too slow for pi's start, so it is repeated only when files change."""
-    file = session.layout.path("cache", "claude-installs.json")
-    cache: Json = {}
-    with suppress(OSError, PiplugError):
-        cache = parse_object(read_file(file), file, "bad-config")
-    fresh: Json = {}
-    for install, hidden in claude_installs(session, installed(session)):
-        if hidden or not install.enabled:
-            continue
-        key = fingerprint(__version__, install, _changed_at(install.path))
-        try:
-            if key not in cache:
-                from piplug.install.claude import inspect_install
-
-                fresh[key] = inspect_install(session, install).inventory
-        except (PiplugError, OSError) as error:
-            session.warn(f"Claude Code's `{install.name}` does not load in pi: {error}")
-        else:
-            yield install, fresh.get(key) or cache[key]
-    if fresh and remember:
-        with suppress(OSError):
-            write_atomic(file, json.dumps(dict([*cache.items()][-200:]) | fresh).encode(), durable=False)
-
-
-def _changed_at(root: str) -> int:
-    times = [0]
-    for folder, folders, files in os.walk(root):
-        folders[:] = set(folders) - _UNWATCHED
-        with suppress(OSError):
-            times += (os.lstat(os.path.join(folder, name)).st_ctime_ns for name in (".", *files))
-    return max(times)
+    plugins = []
+    for standing in review_and_warn(session, "/plugin setup"):
+        if inventory := standing.inventory:
+            plugins.append(ClaudePlugin(standing.install, inventory))
+        elif standing.accepted and has_guards(standing.accepted):
+            plugins.append(ClaudePlugin(standing.install, standing.accepted["inventory"], _WITHHELD[standing.state]))
+    return plugins
 
 
 def decide(session: Session, *, wanted: bool) -> list[Json]:
-    """Ask for the yes, or take it back. Returns the plugins that load afterwards."""
-    found = list(inventories(session, remember=False)) if wanted else []
+    """Ask about those that wait, or take every yes back. Returns the plugins that load afterwards."""
     allowed = bool(session.index.settings.get(CLAUDE_CONSENT))
+    if not wanted:
+        if allowed and not session.options.dry_run:
+            record_answer(session, None)
+        return []
+    standings, rows = review(session, remember=False)
+    warn_of_refused(session, standings)
     if not session.options.dry_run:
-        if found and not allowed:
-            _ask(session, found)
-            _record(session, allowed=True)
-        elif allowed and not wanted:
-            _record(session, allowed=False)
-    return [claude_row(install) for install, _ in found]
+        waiting = [(standing, standing.contents) for standing in standings if standing.waits and standing.contents]
+        _ask(session, [_item(standing, contents) for standing, contents in waiting])
+        rows |= {standing.install.key: as_accepted(standing.install, contents) for standing, contents in waiting}
+        if rows or has_blanket_yes(session.index) or (not allowed and os.path.isdir(claude_folder())):
+            record_answer(session, rows)
+    return [claude_row(standing.install) for standing in standings if not standing.cause]
 
 
-def _ask(session: Session, found: list[tuple[ClaudeInstall, Inventory]]) -> None:
+def _item(standing: Standing, contents: Contents) -> Item:
+    from piplug.install.consent import TOKEN_LENGTH
+
+    install, inventory, before = standing.install, contents["inventory"], standing.accepted
+    code = {path: contents["files"][path] for path in contents["code"]}
+    token = fingerprint(CLAUDE_CONSENT, install, contents["entry"], code, runs(inventory))[:TOKEN_LENGTH]
+    source = f"{install.spec}, installed by Claude Code"
+    item = Item("plugin", install.name, token, source, install.version or "", runs(inventory), [], inventory["hosts"])
+    if not before:
+        return item
+    difference = compare(before["inventory"], inventory, before["files"], contents["files"])
+    return item._replace(replaces=before["install"]["version"] or "", difference=difference)
+
+
+def _ask(session: Session, items: list[Item]) -> None:
     from piplug.install import consent
-    from piplug.plugin.behaviour import runs
 
-    items = []
-    for install, inventory in found:
-        source = f"{install.name}@{install.marketplace}, installed by Claude Code"
-        token = fingerprint(CLAUDE_CONSENT, install, inventory)[: consent.TOKEN_LENGTH]
-        version = install.version or ""
-        items.append(Item("plugin", install.name, token, source, version, runs(inventory), [], inventory["hosts"]))
-    items[-1].notes.append("This yes also covers whatever you later enable or update in Claude Code")
     try:
         consent.ask(session, items, yes=session.options.yes)
     except PiplugError as error:
         hint = f"{error.hint}. `piplug setup --no-claude` sets pi up without Claude Code's plugins"
         raise PiplugError(error.code, error.message, hint, **error.details) from error
-
-
-def _record(session: Session, *, allowed: bool) -> None:
-    from piplug.store.locking import locked
-
-    with locked(session.layout, session.ui.notice):
-        index = read_index(session.layout)
-        index.settings[CLAUDE_CONSENT] = allowed
-        write_index(session.layout, index)
-    session.reload()

@@ -47,7 +47,7 @@ def test_the_extension_is_written_once_kept_fresh_and_never_over_another_file(cl
     assert stub.read_text() == "// mine"
 
 
-def test_claude_codes_plugins_load_after_one_yes(cli: Cli) -> None:
+def test_claude_codes_plugins_load_after_a_yes(cli: Cli) -> None:
     option = {"type": "string", "default": "default"}
     theirs = [
         Plugin("guard", userConfig={"word": option}).hook('echo "$CLAUDE_PLUGIN_OPTION_WORD" >&2; exit 2').skill(),
