@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from piplug.secrets import mask as mask
+from piplug.secrets import redact as redact
+
 _HIDDEN = (
     "[\x00-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ufff9-\ufffb"
     "\ud800-\udfff\U000e0000-\U000e007f]"
 )
-_LOGIN = r"(?i)\b((?:https?|ftp|git|socks5h?)://)[^/\s]+@|\b([a-z+]+://[^/\s:@]*):[^/\s]*@"
 
 
 def visible(text: str) -> str:
@@ -17,18 +19,6 @@ def visible(text: str) -> str:
     if text.isprintable():
         return text
     return re.sub(_HIDDEN, lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def redact(text: str) -> str:
-    """`text` without the logins of any addresses in it."""
-    if "@" not in text or "://" not in text:
-        return text
-    return re.sub(_LOGIN, lambda found: found[1] or f"{found[2]}@", text)
-
-
-def mask(code: str) -> str:
-    """For code that a person is asked about: only a plain login is hidden, and a mark shows where."""
-    return re.sub(r"://[\w.~%+-]+(?::[\w.~%+=-]*)?@", "://***@", code) if "@" in code else code
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -45,3 +45,20 @@ def test_a_piped_secret_is_kept_whole_and_withheld_once_it_is_not_marked(cli: Cl
     declaring(key={"type": "string"}).write(folder)
     cli.ok("update")
     assert values(cli) == {"key": None}
+
+
+def test_a_secret_too_short_to_hide_is_refused(cli: Cli) -> None:
+    plugin = declaring(
+        key={"type": "string", "sensitive": True},
+        pin={"type": "number", "sensitive": True},
+        keys={"type": "string", "sensitive": True, "multiple": True},
+        tone={"type": "string"},
+    )
+    cli.ok("add", plugin.write(cli.cwd / "notes"))
+
+    assert [cli.refused("config", "notes", pair)["message"] for pair in ("key= abc ", "pin=0123", "keys=long,abc")] == [
+        "The sensitive option `key` needs at least 4 characters to be hidden from the model",
+        "The sensitive option `pin` needs at least 4 characters to be hidden from the model",
+        "Each item of the sensitive option `keys` needs at least 4 characters to be hidden from the model",
+    ]
+    cli.ok("config", "notes", "key=abcd", "keys=long,abcd", "tone=dry")

@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from piplug import text
+from piplug import secrets, text
 from piplug.documents import parse_object, read_file
 from piplug.errors import PiplugError
 from piplug.install.session import Session
@@ -26,10 +26,10 @@ def _read(layout: Layout, scope: str, record: Record) -> Json:
     return {}
 
 
-def stored_values(layout: Layout, scope: str, record: Record) -> Json:
+def _saved_values(layout: Layout, scope: str, record: Record) -> Json:
     """A secret is withheld from a version that no longer treats it as one."""
     declared = record["inventory"]["options"]
-    rows = _read(layout, scope, record).items()
+    rows = _read(layout, scope, record).items() if declared else ()
     return {
         key: row.get("value")
         for key, row in rows
@@ -37,10 +37,30 @@ def stored_values(layout: Layout, scope: str, record: Record) -> Json:
     }
 
 
+def _is_too_short(option: Json, value: object) -> bool:
+    return option["sensitive"] and not secrets.can_hide(value)
+
+
+def stored_values(layout: Layout, scope: str, record: Record) -> Json:
+    """Without any secret that could not be hidden in what the plugin prints."""
+    saved = _saved_values(layout, scope, record)
+    return {key: value for key, value in saved.items() if not _is_too_short(_option(record, key), value)}
+
+
+def withheld_notes(layout: Layout, scope: str, record: Record) -> list[str]:
+    """A warning for each stored secret that the plugin does not get."""
+    return [
+        f"`{record['name']}` does not get its sensitive option `{key}`, which is too short to hide; "
+        f"set a value of at least {secrets.MIN_LENGTH} characters"
+        for key, value in _saved_values(layout, scope, record).items()
+        if _is_too_short(_option(record, key), value)
+    ]
+
+
 def option_values(layout: Layout, scope: str, record: Record) -> Json:
     """What the plugin gets: its defaults, under what was set."""
     declared = record["inventory"]["options"]
-    stored = stored_values(layout, scope, record) if declared else {}
+    stored = stored_values(layout, scope, record)
     return {
         key: stored.get(key, option.get("default"))
         for key, option in declared.items()
@@ -92,6 +112,19 @@ def _convert(key: str, option: Json, typed: str, cwd: str) -> object:
     return typed
 
 
+def _accept(record: Record, key: str, typed: str, cwd: str) -> object:
+    option = _option(record, key)
+    value = _convert(key, option, typed, cwd)
+    if _is_too_short(option, value):
+        subject = "Each item of the sensitive option" if option.get("multiple") else "The sensitive option"
+        raise PiplugError(
+            "bad-config",
+            f"{subject} `{key}` needs at least {secrets.MIN_LENGTH} characters to be hidden from the model",
+            "Use a longer value; if it is no secret, ask the plugin's author not to mark it `sensitive`",
+        )
+    return value
+
+
 def _option(record: Record, key: str) -> Json:
     declared = record["inventory"]["options"]
     if key not in declared:
@@ -128,9 +161,11 @@ def configure(session: Session, name: str, values: Mapping[str, str | None], uns
     for key, typed in values.items():
         if typed is None and (typed := _ask(session, record, key)) is None:
             raise PiplugError("usage", f"No value was given for `{key}`", f"Write `{key}=VALUE`, or pipe the value in")
-        converted[key] = _convert(key, _option(record, key), typed, session.cwd)
+        converted[key] = _accept(record, key, typed, session.cwd)
     if (converted or unset) and not session.options.dry_run:
         _save(session, record, converted, unset)
+    for note in withheld_notes(session.layout, session.scope_key, record):
+        session.warn(note)
     stored = {
         key: value
         for key, value in (stored_values(session.layout, session.scope_key, record) | converted).items()
@@ -159,10 +194,12 @@ def ask_required(session: Session, names: Sequence[str]) -> None:
     for record in filter(None, map(session.scope.find, names)):
         if not record["inventory"]["options"]:
             continue
+        for note in withheld_notes(session.layout, session.scope_key, record):
+            session.warn(note)
         for key in missing_options(record, option_values(session.layout, session.scope_key, record)):
             while session.ui.interactive and not session.options.yes and (typed := _ask(session, record, key)):
                 try:
-                    _save(session, record, {key: _convert(key, _option(record, key), typed, session.cwd)})
+                    _save(session, record, {key: _accept(record, key, typed, session.cwd)})
                     break
                 except PiplugError as error:
                     session.ui.notice(error.message)

@@ -7,7 +7,7 @@ import os
 import re
 from contextlib import suppress
 
-from piplug import text
+from piplug import secrets, text
 from piplug.model import Json, Server
 from piplug.pi import runner
 from piplug.pi.channel import Host, Refused, explain
@@ -17,7 +17,6 @@ from piplug.pi.variables import VARIABLE, fill, fill_command
 from piplug.plugin.support import OPTION
 
 HELPER_SECONDS = 10
-_SECRET = r"(?i)TOKEN|SECRET|PASS|CREDENTIAL|KEY|AUTH|COOKIE|SESSION|(^|_)(PAT|DSN)($|_)"
 _OAUTH = ("clientId", "clientSecret", "callbackPort", "callbackUrl", "scope")
 
 
@@ -74,9 +73,7 @@ def _helper_headers(host: Host, live: Live, plugin: Plugin, server: Server, help
     """What it prints is a secret, so a failure never quotes it."""
     own = plugin.variables(live.cwd)
     command, values = fill_command(["/bin/sh", "-c", helper], plugin, own)
-    env = {
-        key: value for key, value in os.environ.items() if not re.search(_SECRET, key) and text.redact(value) == value
-    }
+    env = {key: value for key, value in os.environ.items() if not secrets.is_secret(key, value)}
     env |= live.search_path | own | values
     env["CLAUDE_CODE_MCP_SERVER_NAME"] = server["name"]
     # The address as written: a variable in it may hold a secret.

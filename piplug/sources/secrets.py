@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import re
 
+from piplug import secrets
 from piplug.model import Json, Problem
-from piplug.net.addresses import SECRET_NAME, has_secret
 
-_VARIABLE = r"\$\{\w+\}|\$[A-Z_][A-Z0-9_]*"
-_HEADER = r"(?i:authorization|apikey|[\w-]+-(?:key|token)):"
-# Narrow on purpose: a hook that searches for secrets also mentions them.
-_LITERAL = r"[\"']?[\w+/][\w.+/=-]{5,}"
-_IN_COMMAND = (
-    rf"\b[A-Z0-9_]*(?:TOKEN|SECRET|PASSWORD|API_?KEY)={_LITERAL}"
-    rf"|{_HEADER} *(?:Bearer |Basic |token )?(?!Bearer|Basic){_LITERAL}"
-    rf"|--(?:[\w-]*-)?(?:token|password|secret|api-?key)[= ]{_LITERAL}"
-)
+_VARIABLE = r"\$\{\w+(?::-)?\}|\$[A-Z_][A-Z0-9_]*"
+_HEADER = r"([\w-]+):(?!//)"
+_PLAIN_HEADERS = ("accept", "content-type", "user-agent")
+# Shell text is judged whole, and a prompt is prose.
+_NOT_VALUES = ("command", "headersHelper", "prompt")
 
 
 def _literal(value: str) -> str:
@@ -43,23 +39,29 @@ class Scrubber:
         return f"${{user_config.{key}}}"
 
     def _value(self, owner: str, field: str, value: object, *, suspect: bool) -> object:
-        """A value that only names variables holds no secret itself."""
-        if not isinstance(value, str):
-            return value
-        rest = _literal(value)
-        spelled_out = re.sub(rf"{_HEADER}|(?i:bearer|basic|token) |\W", "", rest)
-        return self._option(owner, field) if (suspect and spelled_out) or has_secret(rest) else value
+        """`suspect` is whether its place marks it as a secret. A value that only names variables holds none itself."""
+        if isinstance(value, dict):
+            return {
+                key: self._value(owner, key, inner, suspect=_is_suspect(field, key, inner))
+                for key, inner in value.items()
+            }
+        if isinstance(value, list):
+            return [self._value(owner, field, inner, suspect=suspect) for inner in value]
+        rest = _literal(str(value))
+        spelled_out = re.sub(r"^[\w-]+: |(?i:bearer|basic|token) |^[\w-]+[:=]\s*$|\W", "", rest)
+        if (suspect and spelled_out and not secrets.is_switch(rest)) or secrets.in_value(rest):
+            return self._option(owner, field)
+        return value
 
     def _arguments(self, owner: str, words: list[object]) -> list[object]:
         clean: list[object] = []
         for before, word in zip(["", *map(str, words)], words, strict=False):
             flag, equals, value = str(word).partition("=")
-            if equals and "://" not in flag and (re.search(SECRET_NAME, flag) or re.match(_HEADER, value)):
+            if equals and re.fullmatch(r"[\w.-]+", flag) and (secrets.is_secret_name(flag) or _is_secret_header(value)):
                 clean.append(f"{flag}={self._value(owner, flag.lstrip('-'), value, suspect=True)}")
             else:
-                after_flag = before.startswith("-") and "=" not in before and bool(re.search(SECRET_NAME, before))
-                header = bool(re.match(_HEADER, str(word)))
-                suspect = header or (after_flag and not flag.startswith("-"))
+                after_flag = before.startswith("-") and "=" not in before and secrets.is_secret_name(before)
+                suspect = _is_secret_header(str(word)) or (after_flag and not flag.startswith("-"))
                 clean.append(
                     self._value(owner, before.lstrip("-") if after_flag else "argument", word, suspect=suspect)
                 )
@@ -69,23 +71,19 @@ class Scrubber:
         if not isinstance(config, dict):
             return config
         clean = dict(config)
-        for table in ("env", "headers", "oauth"):
-            if isinstance(config.get(table), dict):
-                clean[table] = {
-                    key: self._value(owner, key, value, suspect=_is_secret(table, key))
-                    for key, value in config[table].items()
-                }
-        if isinstance(config.get("args"), list):
-            clean["args"] = self._arguments(owner, config["args"])
-        for field in sorted(config.keys() - {"command", "headersHelper", "prompt"}):
-            clean[field] = self._value(owner, field, clean[field], suspect=bool(re.search(SECRET_NAME, field)))
+        # In a fixed order, since the options' names and order are part of the plugin's digest.
+        for field in dict.fromkeys(("env", "headers", "oauth", "args", *sorted(config))):
+            if field == "args" and isinstance(config.get(field), list):
+                clean[field] = self._arguments(owner, config[field])
+            elif field in config and field not in _NOT_VALUES:
+                clean[field] = self._value(owner, field, config[field], suspect=secrets.is_secret_name(field))
         return clean
 
     def _keeps(self, owner: str, config: object) -> bool:
         """Shell text cannot be rewritten safely, so what has a credential inside it is left out."""
         fields = config if isinstance(config, dict) else {}
         shell = _literal(f"{fields.get('command', '')} {fields.get('headersHelper', '')}")
-        if not (re.search(_IN_COMMAND, shell) or any(has_secret(word.strip("'\"")) for word in shell.split())):
+        if not secrets.in_command(shell):
             return True
         message = f"{owner} is left out, since its command holds a credential; move that to a variable, then update"
         self._problems.append(Problem("credential-left-out", "", message))
@@ -106,7 +104,13 @@ class Scrubber:
         return {event: [group(event, raw) for raw in groups] for event, groups in events.items()}
 
 
-def _is_secret(table: str, key: str) -> bool:
-    if table == "headers":
-        return key.lower() not in ("accept", "content-type", "user-agent")
-    return bool(re.search("(?i)secret" if table == "oauth" else SECRET_NAME, key))
+def _is_secret_header(word: str) -> bool:
+    header = re.match(_HEADER, word)
+    return bool(header and secrets.is_secret_name(header[1]))
+
+
+def _is_suspect(table: str, key: str, value: object) -> bool:
+    """A server may call the header that carries its key anything."""
+    if table == "headers" and key.lower() not in _PLAIN_HEADERS and secrets.can_hide(value):
+        return True
+    return secrets.is_secret_name(key)

@@ -12,8 +12,9 @@ from piplug.audit.checks.invisible import find_invisible
 from piplug.audit.checks.patterns import PATTERNS
 from piplug.audit.faults import Fault
 from piplug.audit.rules import Severity
-from piplug.audit.secrets import excerpt, find_credentials
+from piplug.audit.secrets import excerpt
 from piplug.plugin.inventory import is_script
+from piplug.secrets import find_credentials
 from piplug.store.tree import FileFacts
 
 _WINDOW = 1 << 20
