@@ -1,10 +1,11 @@
-"""Markdown frontmatter, as loosely as Claude Code reads it."""
+"""Markdown frontmatter, at least as loosely as Claude Code reads it. What it cannot read, it names."""
 
 from __future__ import annotations
 
 import io
 import json
 import re
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from piplug.model import Json
@@ -12,34 +13,121 @@ from piplug.model import Json
 MAX_BLOCK = 64 << 10
 MAX_NODES = 5000
 MAX_DEPTH = 20
-_BLOCK = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
+_BLOCK = re.compile(r"([\s\ufeff]*)---[ \t]*\n(.*?)^---[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
 _PAIR = re.compile(r"([A-Za-z_-]+):[ \t]+(\S.*)")
 _AWKWARD = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
+_TOP_KEY = re.compile(r"^[\"']?([A-Za-z_][\w-]*)[\"']?[ \t]*:", re.MULTILINE)
+# A line that was meant as a field, however it is indented or marked. Prose starts with a capital.
+_ANY_KEY = r"(?m)^[^\w#\n]{0,40}([a-z][\w-]*)[\"']?[ \t]*[:=\uff1a]"
+_FENCE = r"(?m)^[ \t\ufeff\u200b]*(?:[-+]{3}|[\u2013\u2014]-*$)"
+_MISPLACED = "it is not between two `---` lines at the top of the file"
 
 
 class Markdown(NamedTuple):
     fields: Json
     body: str
-    fault: str | None = None  # why a block that is there gave no fields
+    fault: str | None  # what is wrong with a block that is there
+    unread: dict[str, str]  # each field that is written but not surely in `fields`, by `plain_key`, and why
+
+
+def plain_key(key: str) -> str:
+    """The same for `maxTurns`, `max-turns` and `Max_Turns`."""
+    return "".join(filter(str.isalnum, key)).lower()
 
 
 def parse_markdown(data: bytes) -> Markdown:
-    content = io.StringIO(data.decode("utf-8-sig", errors="replace"), newline=None).read()
-    if not (block := _BLOCK.match(content)):
-        return Markdown({}, content)
+    content = io.StringIO(data.decode(json.detect_encoding(data), errors="replace"), newline=None).read()
+    block = _BLOCK.match(content)
+    # Below a blank line, two rules may as well enclose prose.
+    if not block or (block[1] and not re.search(_ANY_KEY, block[2])):
+        return Markdown({}, content, None, dict.fromkeys(_misplaced_keys(content, at_top=True), _MISPLACED))
     body = content[block.end() :]
-    if len(block[1]) > MAX_BLOCK:
-        return Markdown({}, body, "its frontmatter is longer than 64 KiB")
+    fields, fault, unread = _read_block(block[2])
+    misplaced = _misplaced_keys(body, at_top=False) - set(map(plain_key, fields))
+    return Markdown(fields, body, fault, dict.fromkeys(misplaced, _MISPLACED) | unread)
+
+
+def _keys(text: str) -> set[str]:
+    return set(map(plain_key, re.findall(_ANY_KEY, text)))
+
+
+def _misplaced_keys(text: str, *, at_top: bool) -> set[str]:
+    """The fields of a block that is never closed, never opened or not at the top. Examples are in code blocks."""
+    prose = re.split(r"\n[ \t]*(?:```|~~~)", text.lstrip(), maxsplit=1)[0]
+    if at_top and re.match(_FENCE, prose):
+        return _keys(prose)
+    if not at_top and "---" not in prose:
+        return set()
+    paragraphs = prose.split("\n\n")
+    fenced = [paragraph for paragraph in paragraphs if re.search(_FENCE, paragraph)]
+    return _keys("\n".join([*fenced, paragraphs[0]] if at_top and _TOP_KEY.match(prose) else fenced))
+
+
+def _read_block(block: str) -> tuple[Json, str | None, dict[str, str]]:
+    if len(block) > MAX_BLOCK:
+        fault = "its frontmatter is longer than 64 KiB"
+        return {}, f"{fault}, and is ignored", dict.fromkeys(_keys(block) | _top_keys(block), fault)
     try:
-        fields = _load(block[1])
+        fields = _load_fields(block)
     except ValueError:
+        return _read_each_field(block)
+    swallowed = _top_keys(block) - set(map(plain_key, fields))
+    return fields, None, dict.fromkeys(swallowed, "a quote or bracket above it is still open")
+
+
+def _top_keys(block: str) -> set[str]:
+    return set(map(plain_key, _TOP_KEY.findall(block)))
+
+
+def _read_each_field(block: str) -> tuple[Json, str | None, dict[str, str]]:
+    """One broken line costs its own field, and no other."""
+    fields: Json = {}
+    fault = None
+    unread: dict[str, str] = {}
+    buried: dict[str, str] = {}
+    starts = [found.start() for found in _TOP_KEY.finditer(block)]
+    for start, end in pairwise([0, *starts, len(block)]):
+        lines = block[start:end]
         try:
-            fields = _load(_repair(block[1]))
+            found = _load_loosely(lines)
         except ValueError as error:
-            return Markdown({}, body, f"its frontmatter is not YAML ({error})")
-    if fields is not None and not isinstance(fields, dict):
-        return Markdown({}, body, "its frontmatter is not a list of `key: value` lines")
-    return Markdown(fields or {}, body)
+            reason = f"its frontmatter is not YAML ({error})"
+            own = _TOP_KEY.match(lines)
+            fault = fault or f"{reason}, so {f'`{own[1]}`' if own else 'part of it'} is ignored"
+            unread |= dict.fromkeys(_top_keys(lines), reason)
+            buried |= dict.fromkeys(_keys(lines), reason)
+            continue
+        unread |= {plain_key(key): "it is given twice" for key in found if fields.get(key, found[key]) != found[key]}
+        fields |= found
+    read = set(map(plain_key, fields))
+    return fields, fault, {key: reason for key, reason in buried.items() if key not in read} | unread
+
+
+def _load_loosely(lines: str) -> Json:
+    try:
+        return _load_fields(lines)
+    except ValueError:
+        return _load_fields(_repair(lines))
+
+
+def _load_fields(lines: str) -> Json:
+    fields = _load(lines)
+    if not isinstance(fields, dict | None):
+        raise ValueError("a line is not `key: value`")
+    return fields or {}
+
+
+def _mapping(items: list[Any]) -> Json:
+    """From keys and values in turn."""
+    mapping: Json = {}
+    for key, value in zip(map(str, items[::2]), items[1::2], strict=True):
+        if mapping.setdefault(key, value) != value:
+            raise ValueError("a key is given twice")
+    merged = mapping.pop("<<", None)
+    for base in merged if isinstance(merged, list) else [merged]:
+        if isinstance(base, dict):
+            mapping = base | mapping
+    return mapping
 
 
 def _repair(block: str) -> str:
@@ -85,7 +173,7 @@ def _load(block: str) -> Any:
             while not isinstance(inner := next(events), yaml.CollectionEndEvent):
                 value.append(build(inner, depth + 1))
             if isinstance(event, yaml.MappingStartEvent):
-                value = dict(zip(map(str, value[::2]), value[1::2], strict=True))
+                value = _mapping(value)
         if event.anchor:
             anchors[event.anchor] = value, weight - before
         return value
@@ -98,5 +186,5 @@ def _load(block: str) -> Any:
 
 
 def flag(value: object, default: bool = False) -> bool:
-    spelling = str(value).lower()
+    spelling = str(value).strip().lower()
     return spelling in ("true", "yes", "on", "1") or (default and spelling not in ("false", "no", "off", "0"))

@@ -10,8 +10,10 @@ from piplug.model import Document, Hook, Json
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.frontmatter import Markdown, parse_markdown
 from piplug.plugin.hooks import parse_events
+from piplug.plugin.limits import UnreadableLimit, with_limits
 from piplug.plugin.manifest import Declared, Manifest, items
 from piplug.plugin.spans import find_spans
+from piplug.plugin.triggers import GUARD_EVENTS
 from piplug.store.paths import join
 
 SKILL = "SKILL.md"
@@ -95,16 +97,17 @@ class MarkdownReader:
             fields = {str(_INLINE_META.get(key, key)): setting for key, setting in value.items()}
             if isinstance(content := value.get("content"), str):
                 parsed = parse_markdown(content.encode(errors="replace"))
-                commands.append(
-                    self._document("commands", name, declared.file, parsed, fields) | {"content": parsed.body}
-                )
+                if command := self._document("commands", name, declared.file, parsed, fields):
+                    commands.append(command | {"content": parsed.body})
             elif not isinstance(value.get("source"), str):
                 message = f"the command `{name}` has neither `source` nor `content`"
                 self.folder.report("component-path", declared.file, message, name, broken=True)
-            elif (path := self.folder.declared(value["source"], "commands", declared.file)) and (
-                from_file := self._parse(path)
+            elif (
+                (path := self.folder.declared(value["source"], "commands", declared.file))
+                and (from_file := self._parse(path))
+                and (command := self._document("commands", name, path, from_file, fields))
             ):
-                commands.append(self._document("commands", name, path, from_file, fields))
+                commands.append(command)
         return commands
 
     def _parse(self, path: str) -> Markdown | None:
@@ -128,17 +131,35 @@ class MarkdownReader:
             if (name := name or self.prefix) in found:
                 message = f"`{name}` is also the name of `{found[name]['path']}`, so this file does not load"
                 self.folder.report("duplicate-component", path, message)
-            else:
-                found[name] = self._document(field, name, path, parsed, {})
+            elif document := self._document(field, name, path, parsed, {}):
+                found[name] = document
         return list(found.values())
 
-    def _document(self, field: str, name: str, path: str, parsed: Markdown, overrides: Json) -> Document:
-        fields = parsed.fields | overrides
+    def _own_hooks(self, declared: object, path: str) -> list[Hook]:
+        known = len(self.folder.problems)
+        hooks = parse_events(declared, path, self.folder) if declared else []
+        lost = any(problem.broken or problem.rule == "unknown-event" for problem in self.folder.problems[known:])
+        if lost and any(event.lower() in str(declared).lower() for event in GUARD_EVENTS):
+            raise UnreadableLimit("a guard in its `hooks` may be lost")
+        return hooks
+
+    def _document(self, field: str, name: str, path: str, parsed: Markdown, overrides: Json) -> Document | None:
+        """None, and a report, if it would load without one of its limits."""
+
+        def warn(key: str, message: str) -> None:
+            self.folder.report("frontmatter", path, message, key)
+
+        try:
+            fields = with_limits(field, parsed._replace(fields=parsed.fields | overrides), warn)
+            hooks = self._own_hooks(fields.get("hooks"), path) if field in ("skills", "commands") else []
+        except UnreadableLimit as reason:
+            self.folder.report("frontmatter", path, f"it does not load: {reason}", broken=True)
+            return None
         if parsed.fault:
-            self.folder.report("frontmatter", path, f"{parsed.fault}, so it loads with no fields")
+            warn("", parsed.fault)
         description = fields.get("description")
         if description is not None and not isinstance(description, str):
-            self.folder.report("frontmatter", path, "`description` should be text", "description")
+            warn("description", "`description` should be text")
         if not isinstance(description, str):
             description = text.shorten(parsed.body.strip()[:1000].partition("\n")[0].lstrip("# "), 100)
         document: Document = {
@@ -154,10 +175,7 @@ class MarkdownReader:
         if field in ("skills", "commands"):
             if spans := find_spans(parsed.body):
                 document["spans"] = spans
-            if fields.get("hooks"):
-                self.hooks += [
-                    {**hook, "owner": document["name"]} for hook in parse_events(fields["hooks"], path, self.folder)
-                ]
+            self.hooks += [{**hook, "owner": document["name"]} for hook in hooks]
         elif field == "agents" and (ignored := [key for key in ("hooks", "mcpServers") if fields.get(key)]):
             self.folder.report(
                 "claude-ignores", path, f"a plugin's agent cannot have {text.listing(ignored)}", ignored[0]

@@ -93,7 +93,11 @@ def frontmatter(choose: Choices) -> None:
     parsed = parse_markdown(encoded(f"---\n{choose.text(YAML, 30)}\n---\nBody.\n"))
     assert_json(parsed)
     assert parsed.body.endswith("Body.\n")
-    assert not (parsed.fault and parsed.fields)
+
+    # However broken its neighbours are, a limit is read as written or known to be unread.
+    before, after = (choose.text(YAML, 10).replace("---", "") for _ in range(2))
+    limited = parse_markdown(encoded(f"---\n{before}\ntools: Read\nmodel: m\n{after}\n---\nBody.\n"))
+    assert limited.fields.get("tools") == "Read" or "tools" in limited.unread
 
     # What people write without quotes must be read as they wrote it.
     pieces = choose.some(lambda: choose.pick(["word", " ", "[a]", "{b}", "*", "`c`", '"', "'", "\\", "é", ": "]), 8)
