@@ -8,6 +8,31 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
+# Whatever the umask, only their owner may change the files that decide what runs.
+FILE_MODE = 0o644
+FOLDER_MODE = 0o755
+_OTHERS_WRITE = 0o022
+
+
+def make_folders(path: str, mode: int = FOLDER_MODE) -> None:
+    """Unlike `os.makedirs`, it leaves no new parent open to others, who could swap what is in it."""
+    if not os.path.isdir(path):
+        if (parent := os.path.dirname(path)) not in ("", path):
+            make_folders(parent)
+        os.makedirs(path, mode, exist_ok=True)
+
+
+def tighten(path: str) -> None:
+    """Take the right to write from all but the owner, where the file exists and its mode can be changed."""
+    with suppress(OSError):
+        if (mode := os.stat(path).st_mode) & _OTHERS_WRITE:
+            os.chmod(path, mode & 0o7777 & ~_OTHERS_WRITE)
+
+
+def make_store(root: str) -> None:
+    make_folders(root, 0o700)
+    tighten(root)
+
 
 def rename(source: str, target: str) -> None:
     """Rename, waiting out a virus scanner or indexer that holds the new files."""
@@ -33,6 +58,7 @@ def replacing(path: str, *, mode: int = 0o666, durable: bool = True, exclusive: 
     """A file that takes the place of `path` on leaving: readers see the old content or the new, never a part.
 
     An `exclusive` writer has no rival, so it reuses one temporary name and a killed run leaves no litter behind.
+    It also keeps the old file's permissions, as far as `mode` allows. The default suits files that people share.
     """
     folder, name = os.path.split(path)
     os.makedirs(folder, exist_ok=True)
@@ -40,7 +66,7 @@ def replacing(path: str, *, mode: int = 0o666, durable: bool = True, exclusive: 
     if exclusive:
         delete(temporary)
         with suppress(FileNotFoundError):
-            mode = os.stat(path).st_mode & 0o777
+            mode = os.stat(path).st_mode & (mode | 0o111)
     try:
         with open(temporary, "xb", opener=lambda file, flags: os.open(file, flags, mode)) as file:
             yield file
@@ -56,7 +82,9 @@ def replacing(path: str, *, mode: int = 0o666, durable: bool = True, exclusive: 
         sync_folder(folder)
 
 
-def write_atomic(path: str, data: bytes, *, mode: int = 0o666, durable: bool = True) -> None:
+def write_atomic(path: str, data: bytes, *, mode: int = FILE_MODE, durable: bool = True) -> None:
+    """For piplug's own files."""
+    make_folders(os.path.dirname(path))
     with replacing(path, mode=mode, durable=durable) as file:
         file.write(data)
 

@@ -10,12 +10,14 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from piplug import settings
 from piplug.errors import PiplugError
+from piplug.store.files import make_folders, make_store
 from piplug.store.layout import Layout
 
 
 def hold(path: str, seconds: float) -> BaseFileLock | None:
     """The lock on `path`, or nothing if another process keeps it. The system frees it when its holder dies."""
-    lock = FileLock(path, fallback_to_soft=False, thread_local=False)
+    make_folders(os.path.dirname(path))
+    lock = FileLock(path, mode=0o600, fallback_to_soft=False, thread_local=False)
     try:
         lock.acquire(timeout=seconds, poll_interval=0.005)
     except Timeout:
@@ -41,7 +43,7 @@ def is_held(path: str) -> bool:
 @contextmanager
 def locked(layout: Layout, notify: Callable[[str], None]) -> Iterator[None]:
     patience = settings.seconds("PIPLUG_LOCK_SECONDS", 60)
-    os.makedirs(layout.root, mode=0o700, exist_ok=True)
+    make_store(layout.root)
     lock = hold(layout.lock, min(patience, 1))
     if not lock and patience > 1:
         notify(f"Waiting up to {patience:g} s for another piplug to finish")

@@ -11,6 +11,7 @@ import zstandard
 
 from piplug.errors import PiplugError
 from piplug.store.entries import CHUNK, Entry, Kind, check_caps
+from piplug.store.files import FILE_MODE, FOLDER_MODE
 from piplug.store.links import MAX_TARGET, follow, refuse_link
 from piplug.store.paths import PathSet, refuse
 
@@ -42,7 +43,7 @@ def write_tree(entries: Iterable[Entry], root: str, snapshot: str) -> Tree:
     # Level 1 keeps each of many parallel writers small.
     packer = zstandard.ZstdCompressor(level=1).compressobj()
     waiting = bytearray()
-    with open(snapshot, "xb") as file:
+    with open(os.open(snapshot, _CREATE, FILE_MODE), "wb") as file:
 
         def record(data: bytes, batch: int = CHUNK) -> None:
             waiting.extend(data)
@@ -58,7 +59,7 @@ def write_tree(entries: Iterable[Entry], root: str, snapshot: str) -> Tree:
 
 
 def _write_entries(entries: Iterable[Entry], root: str, record: Callable[[bytes], None]) -> dict[str, FileFacts]:
-    os.mkdir(root)
+    os.mkdir(root, FOLDER_MODE)
     paths = PathSet()
     files: dict[str, FileFacts] = {}
     links: dict[str, str] = {}
@@ -72,13 +73,13 @@ def _write_entries(entries: Iterable[Entry], root: str, record: Callable[[bytes]
         if new_folders:
             check_caps(len(paths.folders) - 1, what="folders")
         for folder in new_folders:
-            os.mkdir(f"{root}/{folder}")
+            os.mkdir(f"{root}/{folder}", FOLDER_MODE)
         record(header(entry))
         if entry.kind == "link":
             links[entry.path] = _read_target(entry, record)
             head = b""
         else:
-            descriptor = os.open(f"{root}/{entry.path}", _CREATE, 0o777 if entry.kind == "exec" else 0o666)
+            descriptor = os.open(f"{root}/{entry.path}", _CREATE, 0o755 if entry.kind == "exec" else FILE_MODE)
             try:
                 head = _copy(entry, record, descriptor)
             finally:

@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING
 from piplug.errors import PiplugError
 from piplug.parallel import BUSY
 from piplug.store.entries import Entry
-from piplug.store.files import delete
+from piplug.store.files import FOLDER_MODE, delete, make_store
 from piplug.store.layout import Layout
 
 if TYPE_CHECKING:
@@ -48,13 +48,13 @@ class Workspace:
             return tempfile.mkdtemp(prefix="piplug-")
         from piplug.store.locking import hold
 
-        os.makedirs(self._layout.root, mode=0o700, exist_ok=True)
+        make_store(self._layout.root)
         folder = self._layout.path("staging", os.urandom(8).hex())
         # The mark comes first, so `gc` never sees this folder without its owner.
         if mark := hold(f"{folder}.lock", 5):
             self._cleanup.callback(_discard, f"{folder}.lock")
             self._cleanup.callback(mark.release)
-        os.mkdir(folder)
+        os.mkdir(folder, FOLDER_MODE)
         return folder
 
     def stage(self, entries: Iterable[Entry]) -> Tree:
