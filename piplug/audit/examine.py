@@ -19,7 +19,7 @@ from piplug.install.changes import change_for
 from piplug.install.pipeline import Candidate, Job
 from piplug.install.policy import check_policy
 from piplug.model import Behaviour, Inventory, Json
-from piplug.plugin import behaviour
+from piplug.plugin import behaviour, obstacles
 from piplug.plugin.places import MANIFEST
 from piplug.store.snapshot import Listing, list_snapshot
 
@@ -72,7 +72,12 @@ class Outcome:
         assert candidate.tree
         inventory = candidate.inventory
         with _CHECKING:
-            problems = [problem for problem in candidate.problems if problem not in candidate.job.problems]
+            # `check_plugin` finds a hook's obstacles itself, with their places, and judges no machine.
+            problems = [
+                problem
+                for problem in candidate.problems
+                if problem not in candidate.job.problems and problem.rule not in obstacles.RULES
+            ]
             faults = [*map(from_problem, problems), *check_plugin(candidate), *more]
             self.findings += [site.finding(fault, candidate.tree.root) for fault in faults]
         if any(fault.rule == "lfs-pointer" for fault in faults):

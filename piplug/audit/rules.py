@@ -115,7 +115,7 @@ _ERRORS = {
     ),
     "not-executable": (
         "A script that is run directly is not executable",
-        "The shell answers `Permission denied`, and a guard hook that cannot start blocks nothing.",
+        "The shell answers `Permission denied`, so the hook or server never starts.",
         "Run `git update-index --chmod=+x` and `chmod +x` on it, or run it through its interpreter",
     ),
     "crlf-shebang": (
@@ -217,7 +217,7 @@ _WARNINGS = {
     ),
     "frontmatter": (
         "Markdown frontmatter cannot be read",
-        "The component loads without its description or its limits on tools.",
+        "The field is ignored. If it is a limit, such as `tools`, the component is left out as `broken-component`.",
         "Quote the values that hold YAML syntax",
     ),
     "left-out": (

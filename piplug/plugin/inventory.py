@@ -106,6 +106,10 @@ def inspect(
         folder.report("pi-unsupported", PACKAGE, message, '"pi"')
         inventory["extensions"] = []
     inventory["hosts"] = find_hosts(root, inventory)
+    if inventory["hooks"]:
+        from piplug.plugin.obstacles import report_hooks
+
+        report_hooks(folder, inventory)
     if any(path.endswith(_NODE) for path in inventory["scripts"]):
         package.report_missing(for_extensions=bool(inventory["extensions"]))
     if pointers := [path for path, facts in files.items() if is_lfs_pointer(facts)]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from piplug import text
-from piplug.audit.checks.commands import check_commands, declared_commands
+from piplug.audit.checks.commands import check_commands
 from piplug.audit.checks.content import scan_command, scan_file
 from piplug.audit.checks.context import Roles
 from piplug.audit.checks.files import check_files
@@ -16,6 +16,7 @@ from piplug.install.pipeline import Candidate
 from piplug.model import Inventory, Json
 from piplug.net.addresses import check_encrypted
 from piplug.plugin import places
+from piplug.plugin.commands import declared_commands
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.support import unsupported
 
@@ -23,7 +24,7 @@ from piplug.plugin.support import unsupported
 def check_plugin(candidate: Candidate) -> Iterator[Fault]:
     tree, inventory = candidate.tree, candidate.inventory
     assert tree
-    commands = list(declared_commands(inventory))
+    commands = [command._replace(file=declared_in(command.file)) for command in declared_commands(inventory)]
     roles = Roles(inventory, [command.text for command in commands])
     yield from check_commands(tree.root, commands)
     yield from check_files(tree, roles)

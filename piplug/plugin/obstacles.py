@@ -1,0 +1,142 @@
+"""What can be foreseen to keep a declared command from starting. `add` and the audit both go by this."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from piplug.model import Inventory
+from piplug.plugin.commands import ROOT, SHELLS, Command, Start, hook_command, starts_of
+from piplug.plugin.folder import PluginFolder
+from piplug.plugin.support import hook_gap
+from piplug.plugin.triggers import is_guard
+from piplug.store.paths import within
+
+RULES = ("missing-script", "not-executable", "crlf-shebang", "missing-program")
+
+_ALLOWS_FOR_ABSENCE = r"\[ +(! +)?-[efxrs] |\btest +-[efxrs] |\|\|"
+# What a first run installs or compiles.
+_BUILT_LATER = ("node_modules", ".venv", "venv", "target")
+# The command looks for its program, has another to fall back on, or may find it elsewhere than on this PATH.
+_FINDS_ITS_OWN = (
+    r"\b(command +-[vV]|which|type|hash|source|eval|function|alias) |\bPATH=|(^|[\s;&])\. |\(\)\s*\{| -lc "
+    r"|\|\|(?! *(true|exit|:))"
+)
+# After any of these, a word may be no program, or one that runs only on another system.
+_BRANCHES_OR_NESTS = r"[`#()]|<<|\[ |\b(if|case|test|while|until) "
+_BUILT_IN = (
+    *(".", ":", "break", "case", "cd", "continue", "declare", "disown", "done", "echo", "esac", "exit", "export"),
+    *("false", "fi", "for", "getopts", "kill", "let", "local", "mapfile", "popd", "printf", "pushd", "pwd", "read"),
+    *("readarray", "readonly", "return", "select", "set", "shift", "shopt", "test", "trap", "true", "typeset"),
+    *("ulimit", "umask", "unset", "until", "wait", "while", "builtin"),
+    "python3",  # piplug lends its own where there is none
+)
+
+
+class Obstacle(NamedTuple):
+    rule: str
+    start: Start
+    reason: str  # worded to follow "runs"
+    allowed_for: bool = False  # the plugin may remove it, or do without
+    path: str = ""  # of the plugin's file, if the fault is in that file
+    first_line: str = ""
+
+
+def find_obstacles(root: str, command: Command, siblings: Sequence[Command]) -> Iterator[Obstacle]:
+    """Those in the plugin's own files, which are the same on every machine."""
+    for words in command.simple_commands() if command.starts else ():
+        for start in starts_of(words):
+            for obstacle in _check_file(root, command, start):
+                if obstacle.rule == "not-executable" and any("chmod" in other.text for other in siblings):
+                    obstacle = obstacle._replace(allowed_for=True)
+                yield obstacle
+
+
+def report_hooks(folder: PluginFolder, inventory: Inventory) -> None:
+    """Name each hook that pi would run, and that cannot start on this machine."""
+    hooks = [hook for hook in inventory["hooks"] if hook["handler"]["type"] == "command"]
+    commands = [hook_command(hook) for hook in hooks]
+    stopped: dict[tuple[str, str, str], dict[str, None]] = {}
+    for hook, command in zip(hooks, commands, strict=True):
+        if hook_gap(inventory, hook):
+            continue
+        subject = f"`{hook['event']}` {'guard' if is_guard(hook) else 'hook'}"
+        for obstacle in (*find_obstacles(folder.root, command, commands), *_missing_programs(folder, command)):
+            if not obstacle.allowed_for:
+                stopped.setdefault((obstacle.rule, command.file, obstacle.reason), {})[subject] = None
+    for (rule, file, reason), (*others, last) in stopped.items():
+        subjects = f"{', '.join(others)} and {last} run" if others else f"{last} runs"
+        folder.report(rule, file, f"its {subjects} {reason}")
+
+
+def _own_path(word: str) -> str | None:
+    """The path within the plugin that `word` names, if no more than the plugin's root must be filled in."""
+    root = ROOT.match(word)
+    rest = word[root.end() :] if root else ""
+    if not rest.startswith("/") or re.search(r"[$*?`{\\\0]", rest):
+        return None
+    return posixpath.normpath(rest.lstrip("/"))
+
+
+def _first_line(location: str) -> str:
+    with open(location, "rb") as file:
+        return file.readline(512).decode(errors="replace")
+
+
+def _check_file(root: str, command: Command, start: Start) -> Iterator[Obstacle]:
+    word, interpreter = start
+    if (path := _own_path(word)) is None:
+        relative = "/" in word and not word.startswith(("/", "../")) and "/../" not in word and "\0" not in word
+        if command.in_project and relative and "cd " not in command.text and os.path.isfile(f"{root}/{word}"):
+            yield Obstacle("missing-script", start, f"`{word}` from the user's project, not from the plugin")
+        return
+    location = f"{root}/{path}"
+    if within(path, ".."):
+        yield Obstacle("missing-script", start, f"`{path}`, which is outside the plugin and is not installed with it")
+    elif not (os.path.exists(location) or (interpreter == "node" and os.path.exists(f"{location}.js"))):
+        allowed = bool(re.search(_ALLOWS_FOR_ABSENCE, command.text)) or not set(path.split("/")).isdisjoint(
+            _BUILT_LATER
+        )
+        yield Obstacle("missing-script", start, f"`{path}`, which the plugin does not have", allowed)
+    elif os.path.isfile(location):
+        if not interpreter and not os.stat(location).st_mode & 0o100:
+            yield Obstacle("not-executable", start, f"`{path}` directly, but it is not executable")
+        first = _first_line(location)
+        if first.startswith("#!") and first.endswith("\r\n") and interpreter in (None, *SHELLS):
+            yield Obstacle(
+                "crlf-shebang", start, f"`{path}`, whose lines end in CRLF", path=path, first_line=first[:-1]
+            )
+
+
+def _missing_programs(folder: PluginFolder, command: Command) -> Iterator[Obstacle]:
+    """Only what the command surely runs is looked for, since a wrong warning is a fault too."""
+    if re.search(_FINDS_ITS_OWN, command.text):
+        return
+    intricate = re.search(_BRANCHES_OR_NESTS, command.text)
+    for words in islice(command.simple_commands(), 1 if intricate else None):
+        direct = (start for start in starts_of(words) if not start.interpreter)
+        for start in islice(direct, 1 if intricate else None):
+            path = _own_path(start.word)
+            if path is None and _is_absent(start.word) and not folder.is_file(f"bin/{start.word}"):
+                yield Obstacle("missing-program", start, _absence(start.word))
+            elif path and not within(path, "..") and folder.is_file(path):
+                first = _first_line(f"{folder.root}/{path}")
+                for program, interpreter in starts_of(first[2:].split()) if first.startswith("#!") else ():
+                    if not interpreter and _is_absent(program):
+                        yield Obstacle("missing-program", start, f"`{path}` with {_absence(program)}")
+
+
+def _is_absent(program: str) -> bool:
+    if re.fullmatch(r"~?(/[\w.+-]+)+", program):
+        return not os.path.exists(os.path.expanduser(program))
+    if program in _BUILT_IN or not re.fullmatch(r"[A-Za-z][\w.+-]*", program):
+        return False
+    return not any(os.access(os.path.join(folder, program), os.X_OK) for folder in os.get_exec_path())
+
+
+def _absence(program: str) -> str:
+    return f"`{program}`, which is not on {'this machine' if '/' in program else 'your PATH'}"
