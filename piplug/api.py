@@ -145,10 +145,10 @@ class Piplug:
 
         return self.run(lambda session: show(session, spec, path=path, sha256=sha256, pin=pin), flags, looks=True)
 
-    def diff(self, name: str, spec: str | None = None, **flags: Unpack[Flags]) -> Result:
+    def diff(self, name: str, spec: str | None = None, *, patch: bool = False, **flags: Unpack[Flags]) -> Result:
         from piplug.install.preview import diff
 
-        return self.run(lambda session: diff(session, name, spec), flags, looks=True)
+        return self.run(lambda session: diff(session, name, spec, patch=patch), flags, looks=True)
 
     def outdated(self, **flags: Unpack[Flags]) -> Result:
         from piplug.install.preview import outdated

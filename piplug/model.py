@@ -132,6 +132,8 @@ class Earlier(Release):
 class Record(Locked):
     consent: str | None
     command_consent: NotRequired[str]  # to the text of a command source
+    rank: NotRequired[int]  # among the scope's plugins with this prefix; the lowest, or none, came first
+    precedes: NotRequired[list[str]]  # of a project's plugin: the user's plugins that took its name or prefix later
     inventory: Inventory
     previous: list[Earlier]  # newest first
 

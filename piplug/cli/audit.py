@@ -14,8 +14,8 @@ import click
 from piplug.audit.formats import wording
 from piplug.audit.rules import THRESHOLDS, explain
 from piplug.cli import flags
+from piplug.cli.behaviours import difference_lines
 from piplug.cli.console import Line, format_line, styled
-from piplug.cli.question import difference_lines
 from piplug.cli.run import Invocation
 from piplug.errors import from_os_error
 from piplug.model import Json

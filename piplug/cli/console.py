@@ -8,12 +8,13 @@ import sys
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from piplug import text
 from piplug.install.ui import Item, Ui
 
-_COLOURS = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+_COLOURS = {"plain": "0", "bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 
 
 class Styled(str):
@@ -28,23 +29,42 @@ def styled(content: str, style: str) -> Styled:
     return span
 
 
+class Verbatim(Styled):
+    """A whole line of a patch, in which tabs and trailing spaces count."""
+
+
+def verbatim(content: str, style: str) -> Verbatim:
+    line = Verbatim(content)
+    line.style = style
+    return line
+
+
 Line = str | list[str]  # a list is the parts of one line
 
 
 def format_line(line: Line, *, colour: bool = False) -> str:
     parts = []
     for part in [line] if isinstance(line, str) else line:
-        shown = text.visible(part)
+        shown = "\t".join(map(text.visible, part.split("\t"))) if isinstance(part, Verbatim) else text.visible(part)
         parts.append(
             f"\x1b[{_COLOURS[part.style]}m{shown}\x1b[0m" if colour and isinstance(part, Styled) and shown else shown
         )
-    return "".join(parts).rstrip(" ")
+    return "".join(parts) if isinstance(line, Verbatim) else "".join(parts).rstrip(" ")
+
+
+class View(NamedTuple):
+    """Something that a person can ask to see before answering."""
+
+    key: str
+    label: str
+    lines: Callable[[], Iterable[Line]]
 
 
 class Console(Ui, ABC):
     """What the commands print through. The terminal is one; pi's bridge has another."""
 
     width = 10_000
+    question_size = (80, 19)  # the columns and rows that a question's summary may fill
     cwd: str | None = None
     program = "piplug"  # how a person starts a command here
 
@@ -69,10 +89,15 @@ class Console(Ui, ABC):
         self.err([[styled("warning: ", "yellow"), self.addressed(message)]])
 
     def consent(self, items: list[Item]) -> bool:
-        from piplug.cli.question import describe, question
+        from piplug.cli.question import ask_about, show_unanswered
 
-        self.err(describe(items, tokens=not self.interactive))
-        return self.interactive and self.confirm(question(items))
+        if not self.interactive:
+            show_unanswered(self, items)
+        return self.interactive and all(ask_about(self, item) for item in items)
+
+    @abstractmethod
+    def choose(self, question: str, summary: list[Line], views: list[View], *, again: bool) -> View | bool:
+        """The answer, or what the person wants to see first. `again` is true after such a view."""
 
 
 class Terminal(Console):
@@ -80,7 +105,7 @@ class Terminal(Console):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
-        self.interactive = self.owns_terminal = os.isatty(0) and os.isatty(2)
+        self.interactive = self.owns_terminal = self.answers_each = os.isatty(0) and os.isatty(2)
         self._capable = os.environ.get("TERM") != "dumb"
         self._shows_progress = self._capable and os.isatty(2)
         self._progress_at = time.monotonic()
@@ -88,6 +113,8 @@ class Terminal(Console):
         self._guard = threading.RLock()
         if os.isatty(1):
             self.width = os.get_terminal_size(1).columns or 100
+        if self.interactive:
+            self.question_size = (max(os.get_terminal_size(2).columns or 80, 50), self.question_size[1])
 
     def _format(self, lines: Iterable[Line], descriptor: int) -> str:
         colour = self._capable and not os.environ.get("NO_COLOR") and os.isatty(descriptor)
@@ -115,6 +142,12 @@ class Terminal(Console):
             if self._shows_progress and (not self._progress_shown or time.monotonic() > self._progress_at + 0.05):
                 self._show(f"{text.visible(message)}…")
                 self._progress_shown, self._progress_at = True, time.monotonic()
+
+    def choose(self, question: str, summary: list[Line], views: list[View], *, again: bool) -> View | bool:
+        keys = ", or ".join(f"{view.key} for {view.label}" for view in views)
+        self.err([*([] if again else ["", *summary]), "", *([styled(f"Type {keys}.", "dim")] if views else [])])
+        answer = (self.ask(f"{question} [y/N]", secret=False) or "").strip().lower()
+        return next((view for view in views if view.key == answer), answer in ("y", "yes"))
 
     def confirm(self, question: str) -> bool:
         return self.interactive and (self.ask(f"{question} [y/N]", secret=False) or "").strip().lower() in ("y", "yes")

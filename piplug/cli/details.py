@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from piplug.cli.behaviours import behaviour_lines, difference_lines, patch_lines
 from piplug.cli.console import Line, styled
-from piplug.cli.question import behaviour_lines, difference_lines
 from piplug.cli.render import table
 from piplug.model import Json
 from piplug.plugin.behaviour import as_hosts
@@ -53,3 +53,6 @@ def diff(result: Json, width: int) -> Iterator[Line]:
             continue
         yield [styled(row["name"], "bold"), f" {row['previous']['label']} → {row['label']}"]
         yield from list(difference_lines(row, most=200)) or ["  Only its source or marketplace entry differs."]
+        if row.get("patch"):
+            yield ""
+            yield from patch_lines(row["patch"])

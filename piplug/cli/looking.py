@@ -56,6 +56,7 @@ def outdated(run: Invocation, /, **arguments: Any) -> int:
 @click.command()
 @click.argument("name", metavar="NAME[@REF]", shell_complete=flags.installed)
 @click.argument("spec", required=False)
+@click.option("--patch", is_flag=True, help="Show the change as a unified diff, code first.")
 @flags.project
 @flags.json
 @click.pass_obj

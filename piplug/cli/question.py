@@ -1,74 +1,62 @@
-"""The consent question, and the difference view that `diff` and `audit` share with it."""
+"""The consent question: a summary that fits a screen, with the full text and the patch a key away."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+import sys
+from collections.abc import Iterator
 
-from piplug.cli.console import Line, styled
+from piplug.cli.behaviours import behaviour_lines, difference_lines, patch_lines
+from piplug.cli.console import Console, Line, View, styled
+from piplug.cli.summary import Summary, heading, summarise
 from piplug.install.ui import Item
-from piplug.model import Behaviour
 from piplug.plugin.behaviour import as_hosts
 
-# Long lists of these are cut short. Whatever starts by itself is always shown in full.
-_SUMMARISED = ("script", "host", "skill", "command", "agent", "output-style")
-_SHOWN = 6
-_MARKS = {"+": "green", "-": "red", "~": "yellow", " ": "dim"}
+_NO_SCREEN = (100, 40)  # for a log
 
 
-def _line(mark: str, kind: str, content: str) -> Line:
-    return [styled(f"  {mark} " if mark != " " else "  ", _MARKS[mark]), styled(f"{kind:<7} ", "cyan"), content]
+def question(item: Item) -> str:
+    if item.kind == "command":
+        return "Run this command?"
+    if item.switch or (item.losses and not item.runs):
+        return f"Accept this loss in `{item.name}`?"
+    return f"Allow `{item.name}` to run with your permissions?"
 
 
-def _names(mark: str, kind: str, names: Sequence[str], most: int) -> Iterator[Line]:
-    if names:
-        rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-        yield _line(mark, kind, ", ".join(names[:most]) + rest)
+def full_text(item: Item) -> Iterator[Line]:
+    yield heading(item)
+    yield from ([styled("  ! loss    ", "red"), loss] for loss in item.losses)
+    if item.difference:
+        yield from difference_lines(item.difference, sys.maxsize)
+    if everything := [*item.runs, *as_hosts(item.hosts), *item.settings]:
+        yield styled("All that it runs and sets:", "bold")
+        yield from behaviour_lines(everything, most=sys.maxsize)
+    yield from ([styled("  note    ", "yellow"), note] for note in item.notes)
 
 
-def behaviour_lines(items: Sequence[Behaviour], mark: str = " ", most: int = _SHOWN) -> Iterator[Line]:
+def _summary(item: Item, size: tuple[int, int]) -> Summary:
+    if item.kind == "plugin":
+        return summarise(item, *size)
+    # The text is all there is to judge a command by, so it is never cut.
+    title = [styled(item.name, "bold"), f" ({item.source}) comes from this command, which would run now, as you:"]
+    return Summary([title, *(f"  | {line.expandtabs(4)}" for line in item.runs[0]["detail"].split("\n"))], False)
+
+
+def ask_about(console: Console, item: Item) -> bool:
+    summary = _summary(item, console.question_size)
+    views = []
+    if summary.shortened or item.difference or item.settings:
+        views.append(View("f", "the full text", lambda: full_text(item)))
+    if (patch := item.patch) and item.difference and item.difference["files"]:
+        views.append(View("p", "the patch", lambda: patch_lines(patch())))
+    answer = console.choose(question(item), summary.lines, views, again=False)
+    while isinstance(answer, View):
+        console.err(answer.lines())
+        answer = console.choose(question(item), summary.lines, views, again=True)
+    return answer
+
+
+def show_unanswered(console: Console, items: list[Item]) -> None:
     for item in items:
-        if item["kind"] not in _SUMMARISED:
-            first, *rest = item["detail"].split("\n")
-            yield _line(mark, item["kind"], f"{item['name']}: {first}" if first else item["name"])
-            yield from (f"          | {line}" for line in rest)
-    for kind in _SUMMARISED:
-        yield from _names(mark, kind, [item["name"] for item in items if item["kind"] == kind], most)
-
-
-def difference_lines(difference: Mapping[str, Any], most: int = _SHOWN) -> Iterator[Line]:
-    yield from behaviour_lines(difference["added"], "+", most)
-    yield from behaviour_lines(difference["removed"], "-", most)
-    yield from _names("~", "script", difference["scripts"], max(most, 20))
-    scripts = {item["name"] for item in (*difference["added"], *difference["removed"]) if item["kind"] == "script"}
-    scripts.update(difference["scripts"])
-    yield from _names("~", "file", [path for path in difference["files"] if path not in scripts], most)
-
-
-def describe(items: list[Item], *, tokens: bool = False) -> Iterator[Line]:
-    for item in items:
-        name = styled(item.name, "bold")
-        if item.kind == "command":
-            yield [name, f" ({item.source}) comes from this command, which would run now, as you:"]
-            yield from (f"  | {line.expandtabs(4)}" for line in item.runs[0]["detail"].split("\n"))
-        elif item.difference:
-            yield [name, f" {item.replaces} → {item.version} ({item.source}) changes:"]
-            yield from difference_lines(item.difference)
-            kept = [run for run in item.runs if run not in item.difference["added"] and run["kind"] != "script"]
-            if kept:
-                yield styled("  and, as before:", "dim")
-                yield from behaviour_lines(kept)
-        else:
-            yield [name, f" {item.version} ({item.source}) {'runs:' if item.runs else 'runs nothing.'}"]
-            yield from behaviour_lines([*item.runs, *as_hosts(item.hosts)])
-        yield from ([styled("  note    ", "yellow"), note] for note in item.notes)
-        if tokens:
-            yield [styled("  token   ", "dim"), item.token]
-        yield ""
-
-
-def question(items: list[Item]) -> str:
-    if items[0].kind == "command":
-        return "Run this command?" if len(items) == 1 else f"Run these {len(items)} commands?"
-    subject = f"`{items[0].name}`" if len(items) == 1 else f"these {len(items)} plugins"
-    return f"Allow {subject} to run with your permissions?"
+        summary = _summary(item, _NO_SCREEN)
+        rest = [styled("`--json` gives the full text.", "dim")] if summary.shortened else []
+        console.err([*summary.lines, *rest, [styled("  token   ", "dim"), item.token], ""])

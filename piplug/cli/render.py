@@ -9,7 +9,11 @@ from piplug import text
 from piplug.cli.console import Line, styled
 from piplug.model import Json
 
-_COLOURS = {"failed": "red", "removed": "yellow", "disabled": "yellow", "current": "dim", "pinned": "dim"}
+_COLOURS = {
+    "failed": "red",
+    **dict.fromkeys(("removed", "disabled", "declined"), "yellow"),
+    **dict.fromkeys(("current", "pinned"), "dim"),
+}
 _HELD = {"ref": "pinned", "commit": "pinned", "rollback": "rolled back"}
 
 
@@ -49,7 +53,7 @@ def changes(result: Json, width: int) -> Iterator[Line]:
     rows = []
     for row in result["plugins"]:
         version = f"{row['previous']['label']} → {row['label']}" if "previous" in row else row["label"]
-        off = not row["enabled"] and row["status"] not in ("disabled", "removed")
+        off = not row["enabled"] and row["status"] not in ("disabled", "removed", "declined")
         held = row["status"] == "pinned" and row["held"] in ("ref", "rollback")
         notes = ("disabled" if off else "", "needs consent" if row.get("needs_consent") else "")
         hint = f"`piplug update {row['name']}` moves it" if held else ""

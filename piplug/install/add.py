@@ -1,4 +1,4 @@
-"""`add`: install many plugins at once, all or nothing."""
+"""`add`: install many plugins at once. If one fails, none is installed."""
 
 from __future__ import annotations
 
@@ -33,7 +33,8 @@ def add(session: Session, specs: Sequence[str], flags: SpecFlags, *, disabled: b
 def install(session: Session, jobs: Callable[[], list[Job]], *, disabled: bool = False) -> Json:
     def plan() -> Plan:
         changes = plan_additions(session, jobs(), disabled=disabled)
-        return Plan(changes, catalogs_to_keep(session, changes), named=[change.name for change in changes])
+        named = [change.name for change in changes]
+        return Plan(changes, catalogs_to_keep(session, changes), named=named, switches=not disabled)
 
     return transact(session, plan)
 

@@ -84,10 +84,14 @@ def change_for(candidate: Candidate, before: Record | None) -> Change:
         return Change("added", record, None, candidate)
     if "command_consent" in before:
         record["command_consent"] = before["command_consent"]
+    if "rank" in before:
+        record["rank"] = before["rank"]
     if record["digest"] == before["digest"]:
         record["folder"] = before["folder"]
     if same_content(record, before):
         record["inventory"] = before["inventory"]
+        if "precedes" in before:
+            record["precedes"] = before["precedes"]
         return Change("current", record, before, candidate)
     record["consent"] = None
     return Change("updated", record, before, candidate)

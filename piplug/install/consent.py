@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from piplug import names, text
 from piplug.documents import fingerprint
 from piplug.errors import PiplugError
-from piplug.install.changes import Change, edited, version_label
-from piplug.install.listing import rivals
+from piplug.install.changes import Change, edited, same_content, version_label
+from piplug.install.listing import hidden_guards, rivals
 from piplug.install.session import Session
 from piplug.install.ui import Item
 from piplug.model import Behaviour, Record
-from piplug.plugin.behaviour import Difference, compare, runs
+from piplug.plugin.behaviour import frontmatter, runs
 
 if TYPE_CHECKING:
     from piplug.install.pipeline import Job
@@ -33,22 +34,46 @@ def needs_consent(session: Session, record: Record) -> bool:
     return record["consent"] != token_of(session.scope_key, record)
 
 
-def difference(session: Session, change: Change) -> Difference:
-    from piplug.store.snapshot import list_snapshot
+def _same_files(change: Change) -> bool:
+    return change.before is not None and same_content(change.before, change.record)
 
-    def files(digest: str) -> dict[str, str]:
-        tree = change.candidate.tree if change.candidate else None
-        return (
-            list_snapshot(tree.snapshot if tree and tree.digest == digest else session.layout.snapshot(digest), digest)
-            or {}
-        )
 
-    old, new = change.before, change.record
-    if old and old["digest"] == new["digest"]:
-        return compare(old["inventory"], new["inventory"], {}, {})
-    return compare(
-        old["inventory"] if old else None, new["inventory"], files(old["digest"]) if old else {}, files(new["digest"])
-    )
+def losses(change: Change, *, switches: bool) -> list[str]:
+    """The guards and limits that `change` takes away. `switches` counts what it removes or turns off as well."""
+    before, record = change.before, change.record
+    if not (before and before["enabled"]) or (record == before and change.status != "removed"):
+        return []
+    from piplug.plugin.losses import lost_guards, lost_limits
+
+    if change.status == "removed" or not record["enabled"]:
+        return lost_guards(before, None) if switches else []
+    if _same_files(change) and not switches:
+        return []
+    return [*lost_guards(before, record), *lost_limits(before, record)]
+
+
+def _asks_to_run(session: Session, change: Change) -> bool:
+    return change.status not in ("removed", "failed") and needs_consent(session, change.record)
+
+
+def needs_answer(session: Session, change: Change, *, switches: bool) -> bool:
+    return _asks_to_run(session, change) or bool(losses(change, switches=switches))
+
+
+def _item_for(session: Session, change: Change, lost: list[str]) -> Item:
+    record = change.record
+    if _asks_to_run(session, change) or (record["enabled"] and not _same_files(change)):
+        item = _item(session, change)
+        own = session.index.user.find(change.name) if session.options.project else None
+        hidden = [f"Your own `{own['name']}`: {guard}" for guard in hidden_guards(own, record)] if own else []
+        return item._replace(losses=[*lost, *hidden])
+    switch = "is removed" if change.status == "removed" else "is turned off"
+    if change.status != "removed" and record["enabled"]:
+        switch = f"has its {text.listing(record['off'])} turned off"
+    # The plugin's own token was a yes to having the guard, so it must not also be a yes to losing it.
+    token = fingerprint(token_of(session.scope_key, record), switch)[:TOKEN_LENGTH]
+    source, version = names.spec_of(record), version_label(record)
+    return Item("plugin", change.name, token, source, version, [], [], [], losses=lost, switch=switch)
 
 
 def _item(session: Session, change: Change) -> Item:
@@ -79,47 +104,87 @@ def _item(session: Session, change: Change) -> Item:
     item = Item(
         "plugin", record["name"], token, source, version_label(record), runs(inventory), notes, inventory["hosts"]
     )
+    item = item._replace(settings=frontmatter(inventory))
     # A difference is enough only against a version that was itself accepted, or that ran nothing.
     if before and change.status in ("updated", "rolled-back") and (before["consent"] or not runs(before["inventory"])):
-        return item._replace(replaces=version_label(before), difference=difference(session, change))
+        from piplug.install.comparison import Comparison
+
+        both = Comparison(session, change)
+        return item._replace(
+            replaces=version_label(before), difference=both.difference, started=both.started(), patch=both.patch
+        )
     return item
 
 
-def ask(session: Session, items: list[Item], *, yes: bool) -> None:
-    """One question for all of `items` that have no answer yet."""
+def _unanswered(session: Session, items: list[Item]) -> list[Item]:
     session.used += [item.token for item in items if item.token in session.options.accept]
-    open_items = [item for item in items if item.token not in session.granted]
+    return [item for item in items if item.token not in session.granted]
+
+
+def _refusal(session: Session, items: list[Item]) -> PiplugError:
+    if stale := [token for token in session.options.accept if token not in session.used]:
+        session.warn(
+            f"The token {text.listing(stale)} matches nothing here: it is mistyped, or what it was for has changed"
+        )
+    subjects = text.listing(item.name for item in items)
+    if session.ui.interactive:
+        message, hint = f"You declined {subjects}, so nothing was changed", "`piplug show` tells what a plugin holds"
+    else:
+        flags = " ".join(f"--accept {token}" for token in dict.fromkeys([*session.used, *(i.token for i in items)]))
+        message = f"{subjects} {'needs' if len(items) == 1 else 'need'} your consent; nothing was changed"
+        hint = f"Run it in a terminal, or accept exactly this with `{flags}`"
+        hint += "" if session.options.yes else ", or accept everything with `--yes`"
+    return PiplugError("consent-needed", message, hint, consent=[item.to_json() for item in items])
+
+
+def ask(session: Session, items: list[Item], *, yes: bool) -> None:
+    """Raises unless all of `items` have a yes, or get one now."""
+    open_items = _unanswered(session, items)
     if open_items and not yes and not session.ui.consent(open_items):
-        tokens = dict.fromkeys([*session.used, *(item.token for item in open_items)])
-        if stale := [token for token in session.options.accept if token not in session.used]:
-            session.warn(
-                f"The token {text.listing(stale)} matches nothing here: it is mistyped, or what it was for has changed"
-            )
-        flags = " ".join(f"--accept {token}" for token in tokens)
-        subjects = text.listing(item.name for item in open_items)
-        if session.ui.interactive:
-            message, hint = (
-                f"You declined {subjects}, so nothing was changed",
-                "`piplug show` tells what a plugin holds",
-            )
-        else:
-            message = f"{subjects} {'needs' if len(open_items) == 1 else 'need'} your consent; nothing was changed"
-            hint = f"Run it in a terminal, or accept exactly this with `{flags}`"
-            hint += "" if session.options.yes else ", or accept everything with `--yes`"
-        raise PiplugError("consent-needed", message, hint, consent=[item.to_json() for item in open_items])
+        raise _refusal(session, open_items)
     session.granted.update(item.token for item in open_items)
 
 
-def with_consent(session: Session, changes: list[Change]) -> list[Change]:
-    """`changes`, each with the consent that it needs."""
+def with_consent(
+    session: Session, changes: Sequence[Change], refused: set[str], *, switches: bool, indivisible: bool
+) -> list[Change]:
+    """Those of `changes` that go ahead, each with its consent. `refused` gathers the tokens that got a no."""
+    asking = [change for change in changes if needs_answer(session, change, switches=switches)]
+    held: set[str] = set()
+    if not session.options.yes:
+        items = [_item_for(session, change, losses(change, switches=switches)) for change in asking]
+        if session.ui.answers_each and not indivisible:
+            held = _ask_each(session, changes, _unanswered(session, items), refused)
+        else:
+            ask(session, items, yes=False)
     tokens = {
         change.name: token_of(session.scope_key, change.record)
-        for change in changes
-        if change.status not in ("removed", "failed") and needs_consent(session, change.record)
+        for change in asking
+        if _asks_to_run(session, change) or (change.record["enabled"] and not _same_files(change))
     }
-    if not session.options.yes:
-        ask(session, [_item(session, change) for change in changes if change.name in tokens], yes=False)
-    return [_stamped(session, change, tokens.get(change.name)) for change in changes]
+    return [_stamped(session, change, tokens.get(change.name)) for change in changes if change.name not in held]
+
+
+def _ask_each(session: Session, changes: Sequence[Change], items: list[Item], refused: set[str]) -> set[str]:
+    """The names that stay as they are. Raises if that leaves nothing to do."""
+    from piplug.install.declining import held_back
+
+    declined: list[Item] = []
+    held: set[str] = set()
+    for item in items:
+        if item.name in held:
+            continue
+        if item.token not in refused and session.ui.consent([item]):
+            session.granted.add(item.token)
+        else:
+            refused.add(item.token)
+            declined.append(item)
+            held = held_back(session.scope.plugins.values(), changes, {no.name for no in declined})
+    if declined and all(c.name in held or c.status in ("current", "pinned") for c in changes):
+        raise _refusal(session, declined)
+    if others := sorted(held - {item.name for item in declined}):
+        session.warn(f"What you declined also holds back {text.listing(others)}")
+    return held
 
 
 def _stamped(session: Session, change: Change, token: str | None) -> Change:

@@ -22,21 +22,32 @@ class Installed(NamedTuple):
     hidden: bool  # another plugin of this name is used here
 
 
+def names_of(record: Record) -> set[str]:
+    """Its name, and its prefix for skills and commands."""
+    return {record["name"].lower(), record["inventory"]["prefix"].lower()}
+
+
+def hidden_guards(own: Record, record: Record) -> list[str]:
+    """The guards of a person's own plugin that stop if the project's `record` takes its place."""
+    if own["name"].lower() != record["name"].lower() or not own["enabled"]:
+        return []
+    from piplug.plugin.losses import lost_guards
+
+    return lost_guards(own, record)
+
+
 def rivals(session: Session, record: Record) -> list[str]:
-    """The person's own plugins whose name, or whose prefix for skills and commands, a project's plugin shares."""
-    taken = {record["name"].lower(), record["inventory"]["prefix"].lower()}
-    own = [
-        r["name"]
-        for r in session.index.user.plugins.values()
-        if taken & {r["name"].lower(), r["inventory"]["prefix"].lower()}
-    ]
-    return own + [
-        i.name for i in session.claude_installs if i.enabled and i.name.lower() in taken and i.name not in own
+    """The person's own plugins whose name or prefix a project's plugin may take only with consent."""
+    taken = names_of(record)
+    sharing = [own for own in session.index.user.plugins.values() if taken & names_of(own)]
+    found = [r["name"] for r in sharing if r["name"] not in record.get("precedes", ()) or hidden_guards(r, record)]
+    return found + [
+        i.name for i in session.claude_installs if i.enabled and i.name.lower() in taken and i.name not in found
     ]
 
 
 def installed(session: Session) -> list[Installed]:
-    """A project's plugin takes the place of one of the person's own only once someone has consented to that."""
+    """A project's plugin takes the place of one of the person's own if it came first, or with consent."""
     found, winners = [], set()
     for scope in session.visible_scopes():
         for name in sorted(scope.plugins, key=str.lower):
@@ -44,16 +55,21 @@ def installed(session: Session) -> list[Installed]:
             if scope.label == "user":
                 hidden = name.lower() in winners
             else:
-                wins = record["enabled"] and record["consent"] is not None
-                hidden = not wins and bool(rivals(session, record))
-                winners |= {name.lower()} if wins else set()
+                accepted = record["enabled"] and record["consent"] is not None
+                hidden = not accepted and bool(rivals(session, record))
+                if record["enabled"] and not hidden:
+                    winners.add(name.lower())
             found.append(Installed(scope, record, hidden))
     return found
 
 
 def by_precedence(plugins: list[Installed]) -> list[Installed]:
     """In the order that pi loads them: of two with one prefix, the first keeps the names that clash."""
-    return sorted(plugins, key=lambda plugin: (plugin.scope.label == "user", plugin.record["name"].lower()))
+    return sorted(plugins, key=lambda plugin: (plugin.scope.label == "user", *seniority(plugin.record)))
+
+
+def seniority(record: Record) -> tuple[int, str]:
+    return record.get("rank", 0), record["name"].lower()
 
 
 def claude_installs(session: Session, ours: list[Installed]) -> list[tuple[ClaudeInstall, bool]]:

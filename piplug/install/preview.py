@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from piplug import names
 from piplug.errors import PiplugError
 from piplug.install.changes import Change, change_for, change_row, release_row, row, unchanged
-from piplug.install.consent import difference
 from piplug.install.listing import claude_row
 from piplug.install.session import Session
 from piplug.model import Inventory, Json, Record
@@ -105,7 +104,9 @@ def _newest(session: Session, records: Sequence[Record]) -> list[Change]:
     return [*plan_updates(session, targets), *(unchanged(record, "pinned") for record in stays)]
 
 
-def diff(session: Session, name: str, spec: str | None = None) -> Json:
+def diff(session: Session, name: str, spec: str | None = None, *, patch: bool = False) -> Json:
+    from piplug.install.comparison import Comparison
+    from piplug.install.consent import losses
     from piplug.install.update import Target, plan_updates
 
     plain, at, ref = name.partition("@")
@@ -120,7 +121,10 @@ def diff(session: Session, name: str, spec: str | None = None) -> Json:
         change = plan_updates(session, [Target(record, pin=record["held"] == "commit")])[0]
     if change.error:
         raise change.error
-    return {"plugins": [change_row(session.layout, session.scope.label, change) | difference(session, change)]}
+    both = Comparison(session, change)
+    shown = change_row(session.layout, session.scope.label, change) | both.difference
+    shown |= {"started": both.started(), "losses": losses(change, switches=False)}
+    return {"plugins": [shown | {"patch": both.patch()} if patch else shown]}
 
 
 def outdated(session: Session) -> Json:

@@ -31,7 +31,7 @@ def rollback(session: Session, name: str) -> Json:
         changes = [edited(first, held="rollback", previous=record["previous"][1:])]
         graph = Graph(session.scope.plugins.values(), [*changes, *others])
         changes += [change for change in others if _goes_back(change, graph.ranges(change.name))]
-        return Plan(complete(session, changes))
+        return Plan(complete(session, changes), switches=True, indivisible=True)
 
     return transact(session, plan)
 

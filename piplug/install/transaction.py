@@ -7,9 +7,10 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.install.changes import Change, change_row, edited, with_history
-from piplug.install.consent import needs_consent, with_consent
+from piplug.install.changes import Change, change_row, edited, row, with_history
+from piplug.install.consent import needs_answer, with_consent
 from piplug.install.graph import Graph
+from piplug.install.prefixes import keep_projects_first, report_clashes, with_ranks
 from piplug.install.session import Session
 from piplug.model import Json
 from piplug.store.index import Index, Scope, read_index, write_index
@@ -28,6 +29,9 @@ class Plan(NamedTuple):
     forget: Sequence[str] = ()  # marketplaces to drop
     named: Collection[str] = ()  # plugins that a project's files must list, even if nothing else changes
     save: Callable[[Scope], list[tuple[str, bytes]]] | None = None  # the project's files, in place of the usual edit
+    switches: bool = False  # nobody typed what it removes or turns off, so a guard lost that way needs consent
+    indivisible: bool = False  # a no to one change is a no to all
+    declined: Sequence[Change] = ()
 
 
 class Outdated(Exception):
@@ -35,21 +39,26 @@ class Outdated(Exception):
 
 
 def transact(session: Session, make_plan: Callable[[], Plan]) -> Json:
+    refused: set[str] = set()
     for _ in range(MAX_ATTEMPTS):
         plan = make_plan()
+        plan = plan._replace(changes=with_ranks(session.scope, plan.changes))
         if session.options.project and not plan.save:
             from piplug.install.project.saving import check_plan
 
             check_plan(session, plan)
         _report(session, plan.changes)
+        report_clashes(session, plan.changes)
         if session.options.dry_run:
-            return _result(session, _with_folders(session.index, plan.changes))
-        plan = plan._replace(changes=with_consent(session, list(plan.changes)))
+            return _result(session, plan, _with_folders(session.index, plan.changes))
+        going = with_consent(session, plan.changes, refused, switches=plan.switches, indivisible=plan.indivisible)
+        names = {change.name for change in going}
+        plan = plan._replace(changes=going, declined=[change for change in plan.changes if change.name not in names])
         files = session.options.project and (plan.changes or plan.save)
         if not (files or plan.catalogs or plan.forget or any(change.writes for change in plan.changes)):
-            return _result(session, plan.changes)
+            return _result(session, plan, plan.changes)
         try:
-            return _result(session, _commit(session, plan))
+            return _result(session, plan, _commit(session, plan))
         except Outdated:
             session.reload()
     raise PiplugError(
@@ -82,11 +91,14 @@ def _report(session: Session, changes: Sequence[Change]) -> None:
                 session.warn(f"{change.name}: {len(notes) - 20} more; `piplug audit --installed` lists them all")
 
 
-def _result(session: Session, changes: Sequence[Change]) -> Json:
+def _result(session: Session, plan: Plan, changes: Sequence[Change]) -> Json:
     rows = [change_row(session.layout, scope_label(session.scope_key), change) for change in changes]
     if session.options.dry_run:
-        for change, row in zip(changes, rows, strict=True):
-            row["needs_consent"] = change.status != "removed" and needs_consent(session, change.record)
+        for change, shown in zip(changes, rows, strict=True):
+            shown["needs_consent"] = needs_answer(session, change, switches=plan.switches)
+    for change in plan.declined:
+        shown = row(session.layout, scope_label(session.scope_key), change.before or change.record, "declined")
+        rows.append(shown if change.before else shown | {"enabled": False, "path": None})
     result: Json = {"plugins": rows}
     if failed := [change.error for change in changes if change.error]:
         message = failed[0].message + (f" ({len(failed) - 1} more failed)" if len(failed) > 1 else "")
@@ -117,11 +129,15 @@ def _commit(session: Session, plan: Plan) -> list[Change]:
             with_history(change, graph.closure([change.before])[1:])
             if change.before and change.status == "updated"
             else change
-            for change in _with_folders(index, plan.changes)
+            for change in _with_folders(index, with_ranks(scope, plan.changes))
         ]
         in_use = {record["folder"] for other in index.scopes() for record in other.plugins.values()}
         _apply(session, plan, changes, scope)
+        if not session.options.project:
+            keep_projects_first(index, changes)
         files = _project_files(session, plan._replace(changes=changes), scope)
+        if plan.save and plan.declined:
+            scope.synced = None  # The next `sync` asks again.
         publisher: Publisher | None = None
         try:
             if any(change.candidate for change in changes):

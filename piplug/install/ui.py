@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -22,10 +23,16 @@ class Item(NamedTuple):
     hosts: list[str]
     replaces: str | None = None  # the version that is active now
     difference: Difference | None = None
+    losses: Sequence[str] = ()  # the guards and limits that a yes gives up
+    started: Sequence[str] = ()  # the changed files that something which runs by itself leads to
+    settings: Sequence[Behaviour] = ()  # frontmatter
+    patch: Callable[[], str] | None = None
+    switch: str | None = None  # what happens to a plugin whose files stay the same, such as "is removed"
 
     def to_json(self) -> Json:
         fields = ("name", "token", "source", "version", "runs", "hosts", "notes")
-        return {**{field: getattr(self, field) for field in fields}, **(self.difference or {})}
+        update = {**self.difference, "started": list(self.started)} if self.difference else {}
+        return {**{field: getattr(self, field) for field in fields}, "losses": list(self.losses), **update}
 
 
 class Ui:
@@ -33,6 +40,7 @@ class Ui:
 
     interactive = False
     owns_terminal = False  # whether ssh may ask for a passphrase
+    answers_each = False  # whether `consent` gets one plugin at a time, and a no holds back only that one
 
     def progress(self, message: str) -> None:
         """Called from any thread."""

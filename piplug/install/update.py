@@ -41,7 +41,7 @@ def update(session: Session, requests: Sequence[str], *, pin: bool = False) -> J
     def plan() -> Plan:
         targets = {target.record["name"]: target for target in (target_of(session, r, pin) for r in requests)}
         changes = _with_dependencies(session, plan_updates(session, list(targets.values()) or _everything(session)))
-        return Plan(changes, catalogs_to_keep(session, changes))
+        return Plan(changes, catalogs_to_keep(session, changes), switches=True)
 
     return transact(session, plan)
 

@@ -9,17 +9,14 @@ from collections.abc import Iterable
 from contextlib import redirect_stdout
 
 from piplug import text
-from piplug.cli.console import Console, Line, format_line
-from piplug.cli.question import describe, question
+from piplug.cli.console import Console, Line, View, format_line
 from piplug.cli.run import Invocation, run
 from piplug.errors import PiplugError
-from piplug.install.ui import Item
 from piplug.pi.channel import Host
 from piplug.pi.live import Live
 
 NO, YES = "No", "Yes"
 DECLINE, ACCEPT = "No, change nothing", "Yes, allow"
-_DIALOG_LINES = 14
 _one_at_a_time = threading.Lock()  # `sys.stdout` is shared
 
 
@@ -27,12 +24,13 @@ class PiConsole(Console):
     """Output is gathered, and goes to pi in one piece before a question and at the end."""
 
     width = 100
+    question_size = (78, 10)  # A dialog does not scroll, and its frame and pi's footer take the rest of 80 by 24.
     program = "/plugin"
 
     def __init__(self, host: Host, live: Live) -> None:
         self.host = host
         self.cwd = live.cwd
-        self.interactive = live.has_ui
+        self.interactive = self.answers_each = live.has_ui
         self._colour = live.mode == "tui"
         self._gathered: list[str] = []
 
@@ -75,15 +73,10 @@ class PiConsole(Console):
         answer = self.host.ask("select", title=text.visible(heading) + (body and f"\n{body}"), options=options)
         return answer if answer in options else None
 
-    def consent(self, items: list[Item]) -> bool:
-        if not self.interactive:
-            return super().consent(items)
-        lines = list(describe(items))
-        if self._colour and len(self._format(lines)) // self.width + len(lines) > _DIALOG_LINES:
-            # A dialog does not scroll, and nothing that would run may be out of reach.
-            self.out(lines)
-            lines = [f"What {text.listing(item.name for item in items)} would run is listed above."]
-        return self.select(question(items), [DECLINE, ACCEPT], lines) == ACCEPT
+    def choose(self, question: str, summary: list[Line], views: list[View], *, again: bool) -> View | bool:
+        offered = {f"Show {view.label}": view for view in views}
+        answer = self.select(question, [DECLINE, ACCEPT, *offered], summary)
+        return offered.get(answer or "", answer == ACCEPT)
 
     def confirm(self, question: str) -> bool:
         return self.interactive and self.select(question, [NO, YES]) == YES

@@ -2,13 +2,36 @@
 
 from __future__ import annotations
 
+import json
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TypedDict
 
 from piplug import text
 from piplug.model import Behaviour, Document, Hook, Inventory, Json, Server
+from piplug.plugin.frontmatter import flag
+from piplug.plugin.hooks import TYPES
+from piplug.plugin.support import is_listed
+from piplug.plugin.triggers import trigger_of
+
+# The kinds of behaviour that nobody has to start.
+AUTOMATIC = (
+    "hook",
+    "mcp",
+    "headers-helper",
+    "lsp",
+    "monitor",
+    "shell",
+    "extension",
+    "main-agent",
+    "forced-style",
+    "bin",
+)
+# Fields that only label something. Every other field is shown.
+_HARMLESS_IN_HOOKS = ("statusMessage",)
+_HARMLESS_IN_SERVERS = ("name", "description")
+_HARMLESS_IN_FRONTMATTER = ("argument-hint", "when_to_use")
 
 
 class Difference(TypedDict):
@@ -18,59 +41,120 @@ class Difference(TypedDict):
     scripts: list[str]  # those of `files` that are scripts in both versions
 
 
-def _item(kind: str, name: str, detail: str = "") -> Behaviour:
-    return {"kind": kind, "name": name, "detail": text.mask(detail)}
+class Detail(str):
+    """A behaviour's text. It also holds its parts, for a summary, and the unmasked data, for comparing."""
+
+    action: str
+    when: str
+    data: str
+
+
+def _item(
+    kind: str, name: str, action: str = "", when: Sequence[str] = (), how: Sequence[str] = (), data: object = None
+) -> Behaviour:
+    shown, notes = text.mask(action), text.mask(", ".join([*when, *how]))
+    detail = Detail(f"{shown} ({notes})" if notes else shown)
+    detail.action, detail.when = shown, text.mask(", ".join(when))
+    detail.data = repr((action, list(when), data))
+    return {"kind": kind, "name": name, "detail": detail}
+
+
+def identity(item: Behaviour) -> tuple[str, str, str]:
+    """Equal for two behaviours only if they do the same, whatever their text hides."""
+    detail = item["detail"]
+    return item["kind"], item["name"], detail.data if isinstance(detail, Detail) else detail
+
+
+def _fields(fields: Json, without: Collection[str] = (), above: str = "") -> Json:
+    """Nested fields as `outer.inner`, sorted."""
+    flat: Json = {}
+    for key in sorted(fields, key=str):
+        if (path := f"{above}{key}") not in without:
+            value = fields[key]
+            flat |= _fields(value, without, f"{path}.") if isinstance(value, dict) and value else {path: value}
+    return flat
+
+
+def _spelled(key: str, value: object) -> str:
+    if "secret" in key.lower():
+        return f"{key}: ***"
+    if isinstance(value, list):
+        return f"{key}: [{', '.join(map(str, value))}]"
+    return key if value is True else f"{key}: {value if isinstance(value, str) else json.dumps(value, default=str)}"
+
+
+def _settings(config: Json, without: Collection[str]) -> list[str]:
+    """Every field but those `without`, so that a field that piplug learns later is shown with no change here."""
+    # A literal header may be a secret; one that names a variable says what leaves this machine.
+    headers = [f"{key}: {value}" if "${" in value else key for key, value in config.get("headers", {}).items()]
+    sent = [*headers, *(f"${name}" for name in config.get("allowedEnvVars", ()))]
+    others = _fields(config, {"headers", "allowedEnvVars", *without})
+    return [*([f"sends {', '.join(sent)}"] if sent else []), *(_spelled(*field) for field in others.items())]
+
+
+def _word(word: object) -> str:
+    spelling = str(word)
+    return shlex.quote(spelling) if " " in spelling or not spelling else spelling
 
 
 def _command_line(config: Json, environment: object) -> str:
     """Variables are shown too: `NODE_OPTIONS` or `LD_PRELOAD` runs code as surely as the command does."""
-    variables = [f"{key}={value}" for key, value in environment.items()] if isinstance(environment, dict) else []
-    arguments = [shlex.quote(word) if " " in word or not word else word for word in config.get("args", ())]
-    return " ".join([*variables, config["command"], *arguments])
+    variables = environment.items() if isinstance(environment, dict) else ()
+    settings = [f"{key}={_word(value)}" for key, value in variables]
+    return " ".join([*settings, config["command"], *map(_word, config.get("args", ()))])
 
 
 def hook_action(hook: Hook) -> str:
     handler = hook["handler"]
     if handler["type"] == "command":
         return _command_line(handler, handler.get("air", {}).get("env"))
-    return str(handler.get({"http": "url", "mcp_tool": "tool"}.get(handler["type"], "prompt")))
+    return str(handler.get(TYPES[handler["type"]]))
 
 
-def _hook(hook: Hook) -> Behaviour:
-    handler = hook["handler"]
-    matcher = hook["matcher"] or handler.get("air", {}).get("matcher", "")
-    notes = [
-        f"on {matcher}" if matcher not in ("", "*") else "",
-        f"if {handler['if']}" if "if" in handler else "",
-        f"with {hook['owner']}" if "owner" in hook else "",
-        f"sends ${', $'.join(handler['allowedEnvVars'])}" if handler.get("allowedEnvVars") else "",
-    ]
-    action = hook_action(hook) if handler["type"] == "command" else f"{handler['type']}: {hook_action(hook)}"
-    context = ", ".join(note for note in notes if note)
-    return _item("hook", hook["event"], f"{action} ({context})" if context else action)
+def describe_hook(hook: Hook) -> Behaviour:
+    handler, trigger = hook["handler"], trigger_of(hook)
+    when = [f"and {event}" for event in trigger.events if event != hook["event"]]
+    limits = {"on": trigger.matcher, "on text matching": trigger.air_pattern, "if": trigger.condition}
+    when += [f"{word} {limit}" for word, limit in (limits | {"with": trigger.owner}).items() if limit]
+    told = {*_HARMLESS_IN_HOOKS, "type", TYPES[handler["type"]], "if", "air.matcher"}
+    action, how = hook_action(hook), []
+    if handler["type"] == "command":
+        told |= {"args", "air.env"}
+        how += ["no shell"] if "args" in handler else []
+    else:
+        action = f"{handler['type']}: {action}"
+    how += ["AIR"] if "air" in handler else []
+    data = _fields(handler, _HARMLESS_IN_HOOKS)
+    return _item("hook", hook["event"], action, when, [*how, *_settings(handler, told)], data)
 
 
 def _server(kind: str, server: Server) -> Iterator[Behaviour]:
     config = server["config"]
+    told = {*_HARMLESS_IN_SERVERS, "headersHelper", *(["type"] if config["type"] in ("stdio", "http") else [])}
     if config["type"] == "stdio":
-        yield _item(kind, server["name"], _command_line(config, config.get("env")))
+        action, told = _command_line(config, config.get("env")), told | {"command", "args", "env"}
     else:
-        # A literal header may be a secret; one that names a variable says what leaves this machine.
-        headers = [f"{key}: {value}" if "${" in value else key for key, value in config.get("headers", {}).items()]
-        yield _item(kind, server["name"], config["url"] + (f" (sends {', '.join(headers)})" if headers else ""))
+        action, told = config["url"], told | {"url"}
+    data = _fields(config, {*_HARMLESS_IN_SERVERS, "headersHelper"})
+    yield _item(kind, server["name"], action, how=_settings(config, told), data=data)
     if config.get("headersHelper"):
         yield _item("headers-helper", server["name"], config["headersHelper"])
 
 
 def runs(inventory: Inventory) -> list[Behaviour]:
-    """Everything that can execute. A plugin with any of these needs consent."""
-    found = [_hook(hook) for hook in inventory["hooks"]]
+    """Everything that can execute, or that takes over the session. A plugin with any of these needs consent."""
+    found = [describe_hook(hook) for hook in inventory["hooks"]]
     for kind, servers in (("mcp", "mcp_servers"), ("lsp", "lsp_servers"), ("monitor", "monitors")):
         found += [item for server in inventory[servers] for item in _server(kind, server)]  # type: ignore[literal-required]
     for document in (*inventory["skills"], *inventory["commands"]):
-        found += [_item("shell", document["name"], span) for span in document.get("spans", ())]
+        when = [] if is_listed(document) else ["only when typed"]
+        found += [_item("shell", document["name"], span, when) for span in document.get("spans", ())]
     if agent := inventory["settings"].get("agent"):
         found.append(_item("main-agent", agent, "takes over the main session"))
+    for style in inventory["output_styles"]:
+        if flag((meta := style.get("meta", {})).get("force-for-plugin")):
+            effect = "adds to" if flag(meta.get("keep-coding-instructions")) else "replaces"
+            found.append(_item("forced-style", style["name"], f"{effect} pi's instructions"))
     found += [_item("extension", path, "runs inside pi") for path in inventory["extensions"]]
     found += [_item("bin", name, "on the bash tool's PATH") for name in inventory["bin"]]
     listed = {*inventory["extensions"], *(f"bin/{name}" for name in inventory["bin"])}
@@ -82,6 +166,16 @@ def documents(inventory: Inventory) -> Iterator[tuple[str, Document]]:
     yield from (("command", document) for document in inventory["commands"])
     yield from (("agent", document) for document in inventory["agents"])
     yield from (("output-style", document) for document in inventory["output_styles"])
+
+
+def frontmatter(inventory: Inventory) -> list[Behaviour]:
+    """Each field that changes how a skill, command, agent or style behaves."""
+    found = []
+    for _, document in documents(inventory):
+        for key, value in _fields(document.get("meta", {}), _HARMLESS_IN_FRONTMATTER).items():
+            if (key, value) != ("name", document["name"].rpartition(":")[2]):
+                found.append(_item("setting", document["name"], _spelled(key, value)))
+    return found
 
 
 def as_hosts(hosts: list[str]) -> list[Behaviour]:
@@ -101,21 +195,38 @@ def behaviours(inventory: Inventory | None) -> list[Behaviour]:
 
 
 def _without(items: list[Behaviour], others: list[Behaviour]) -> list[Behaviour]:
-    left = Counter(tuple(item.values()) for item in items) - Counter(tuple(item.values()) for item in others)
-    return [{"kind": str(kind), "name": str(name), "detail": str(detail)} for kind, name, detail in left.elements()]
+    unmatched = Counter(map(identity, others))
+    left = []
+    for item in items:
+        unmatched[key := identity(item)] -= 1
+        if unmatched[key] < 0:
+            left.append(item)
+    return left
+
+
+def _marked(item: Behaviour, removed: list[Behaviour]) -> Behaviour:
+    """Two versions read alike when only a masked value differs."""
+    return (
+        _item(item["kind"], item["name"], item["detail"], how=["a hidden value changed"]) if item in removed else item
+    )
 
 
 def compare(
     old: Inventory | None, new: Inventory | None, old_files: Mapping[str, str], new_files: Mapping[str, str]
 ) -> Difference:
     before, after = behaviours(old), behaviours(new)
+    if old and new:
+        kept = {document["name"] for _, document in documents(old)} & {d["name"] for _, d in documents(new)}
+        before += [item for item in frontmatter(old) if item["name"] in kept]
+        after += [item for item in frontmatter(new) if item["name"] in kept]
+    removed = _without(before, after)
     files = sorted(path for path in {*old_files, *new_files} if old_files.get(path) != new_files.get(path))
     scripts = set(old["scripts"]) & set(new["scripts"]) if old and new else set()
     # A hook can run any file, whatever it is called.
     commands = " ".join(item["detail"] for item in after if item["kind"] in ("hook", "mcp", "shell", "headers-helper"))
     return {
-        "added": _without(after, before),
-        "removed": _without(before, after),
+        "added": [_marked(item, removed) for item in _without(after, before)],
+        "removed": removed,
         "files": files,
         "scripts": [path for path in files if path in scripts or (path in old_files and f"/{path}" in commands)],
     }

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from piplug import text
 from piplug.audit.rules import SEVERITIES
 from piplug.model import Json
+from piplug.plugin.roles import code_first
 
 
 def summary(result: Json) -> str:
@@ -64,7 +65,7 @@ def behaviour(item: Json) -> str:
 
 
 def other_files(change: Json) -> list[str]:
-    """The changed files that are not already listed as scripts."""
+    """The changed files that are not already listed as scripts, code first."""
     scripts = {item["name"] for item in (*change["added"], *change["removed"]) if item["kind"] == "script"}
     scripts.update(change["scripts"])
-    return [path for path in change["files"] if path not in scripts]
+    return code_first(path for path in change["files"] if path not in scripts)

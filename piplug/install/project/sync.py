@@ -82,7 +82,7 @@ def sync(session: Session, *, frozen: bool = False, place: str | None = None, re
             scope.damaged = {"plugins": {}, "marketplaces": {}}
             return writes_for(scope, on_disk, new, policy)
 
-        return Plan(changes, save=save)
+        return Plan(changes, save=save, switches=True)
 
     return transact(session, plan)
 

@@ -1,0 +1,237 @@
+"""One plugin's consent question, fitted to a screen. It says so whenever it leaves something out."""
+
+from __future__ import annotations
+
+import os
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from piplug import text
+from piplug.cli.behaviours import MARKS, scripts_in
+from piplug.cli.console import Line, styled
+from piplug.install.ui import Item
+from piplug.model import Behaviour
+from piplug.plugin.behaviour import AUTOMATIC, Detail, Difference
+from piplug.plugin.roles import code_first, role_of
+
+_INDENT = 12  # a mark and a kind
+_INLINE_CODE = 300  # from this length, a command is a program, and its start says least about it
+_MOST_NAME_ROWS = 3
+_LABELS = {"headers-helper": "helper", "main-agent": "agent", "forced-style": "style", "output-style": "style"}
+_NOUNS = {"mcp": "MCP server", "lsp": "LSP server", "shell": "shell span", "bin": "program"}
+
+
+class Summary(NamedTuple):
+    lines: list[Line]
+    shortened: bool
+
+
+class Entry(NamedTuple):
+    """A row: a text, or a list of names."""
+
+    mark: str
+    kind: str
+    content: str = ""
+    names: Sequence[str] = ()
+    lead: str = ""  # what stands before `content`, and outlasts it when the row is cut
+
+
+class Section(NamedTuple):
+    title: str
+    entries: list[Entry]
+
+
+def heading(item: Item) -> Line:
+    version = item.version if item.replaces is None else f"{item.replaces} → {item.version}"
+    return [styled(item.name, "bold"), f" {version}".rstrip(), f" {item.switch or f'from {item.source}'}"]
+
+
+def summarise(item: Item, width: int, height: int) -> Summary:
+    """The fullest form that fits. Each step merges more, or gives each row fewer lines."""
+    title = heading(item)
+    height -= (len(text.visible("".join(title))) - 1) // width + 1
+    for merged, rows in ((False, height), (True, 3), (True, 2), (True, 1)):
+        page = _Page(width, rows, cut=merged)
+        sections = _sections(item, merged=merged)
+        lines = page.draw(sections)
+        if len(lines) + page.cut <= height:
+            break
+    else:
+        lines = page.draw(_thinned(sections, len(lines) + 1 - height))
+    notice = [styled("This is shortened; the full text has all that it runs.", "yellow")] if page.cut else []
+    return Summary([title, *lines, *notice], page.cut or page.names_cut)
+
+
+def _sections(item: Item, *, merged: bool) -> list[Section]:
+    sections = [Section("", [Entry("!", "loss", _plain(loss)) for loss in item.losses])]
+    if item.difference:
+        sections += _update(item, item.difference, merged=merged)
+    elif not item.switch:
+        sections += _install(item, merged=merged)
+    return [*sections, Section("", [Entry("!", "note", note) for note in item.notes])]
+
+
+def _install(item: Item, *, merged: bool) -> list[Section]:
+    automatic = _automatic(" ", item.runs, merged=merged)
+    scripts = _named(item.runs, "script")
+    tests = [path for path in scripts if role_of(path) == "test"]
+    code = [*_list(" ", "code", [path for path in scripts if role_of(path) != "test"], tests)]
+    if not item.runs:
+        title = "It runs nothing."
+    else:
+        title = "It runs by itself:" if automatic else "Nothing runs by itself, but the model can run its code:"
+    return [Section(title, automatic), Section("", [*code, *_list(" ", "hosts", item.hosts)])]
+
+
+def _update(item: Item, difference: Difference, *, merged: bool) -> list[Section]:
+    added, removed = difference["added"], difference["removed"]
+    automatic = _automatic("+", added, removed, merged=merged) + _automatic("-", removed, added, merged=merged)
+    automatic += _list("~", "uses", item.started)
+    if automatic:
+        title = "What runs by itself has changed:"
+    elif kinds := [run["kind"] for run in item.runs if run["kind"] in AUTOMATIC]:
+        title = f"What runs by itself is unchanged: {_counted(kinds)}."
+    else:
+        title = "Nothing runs by itself."
+    scripts = scripts_in(difference)
+    roles: dict[str, list[str]] = {"code": [], "config": [], "prose": [], "test": []}
+    for path in code_first(set(difference["files"]) - set(item.started), scripts):
+        roles[role_of(path, scripts)].append(path)
+    new, gone = set(_named(added, "script")), set(_named(removed, "script"))
+    code = [
+        *_list("+", "code", [path for path in roles["code"] if path in new]),
+        *_list("~", "code", [path for path in roles["code"] if path not in new and path not in gone]),
+        *_list("-", "code", [path for path in roles["code"] if path in gone]),
+        *_list("+", "hosts", _named(added, "host")),
+    ]
+    rest = []
+    for mark, items in (("+", added), ("-", removed)):
+        rest += [Entry(mark, "setting", i["detail"], lead=f"{i['name']}: ") for i in items if i["kind"] == "setting"]
+        for kind in ("dependency", "skill", "command", "agent", "output-style"):
+            rest += _list(mark, "needs" if kind == "dependency" else _LABELS.get(kind, kind), _named(items, kind))
+    nouns = {"config": "config file", "prose": "page", "test": "test"}
+    counts = ", ".join(text.count(len(roles[role]), noun) for role, noun in nouns.items() if roles[role])
+    return [
+        Section(title, automatic),
+        Section("Other code has changed:" if code else "No other code has changed.", code),
+        Section(f"Also changed: {counts}." if counts else "Also changed:" if rest else "", rest),
+    ]
+
+
+def _named(items: Sequence[Behaviour], kind: str) -> list[str]:
+    return [item["name"] for item in items if item["kind"] == kind]
+
+
+def _list(mark: str, kind: str, names: Sequence[str], tests: Sequence[str] = ()) -> Iterator[Entry]:
+    if names or tests:
+        yield Entry(mark, kind, names=[*names, *([text.count(len(tests), "test")] if tests else [])])
+
+
+def _counted(kinds: Sequence[str]) -> str:
+    counts = Counter(kinds).items()
+    return ", ".join(text.count(number, _NOUNS.get(kind, kind.replace("-", " "))) for kind, number in counts)
+
+
+def _plain(command: str) -> str:
+    return re.sub(r"\$\{CLAUDE_PLUGIN_ROOT\}|\$CLAUDE_PLUGIN_ROOT\b", "<plugin>", command)
+
+
+def _automatic(mark: str, items: Sequence[Behaviour], others: Sequence[Behaviour] = (), *, merged: bool) -> list[Entry]:
+    """Merged, the hooks that run one command share a row. `others` are their counterparts in the other version."""
+    groups: dict[tuple[str, str, int], list[Behaviour]] = {}
+    for position, item in enumerate(items):
+        if (kind := item["kind"]) in AUTOMATIC:
+            detail = item["detail"]
+            if not merged:
+                action = str(detail)
+            elif twins := [o["detail"] for o in others if (o["kind"], o["name"]) == (kind, item["name"])]:
+                action = _from_first_difference(detail, twins)
+            else:
+                action = detail.action if isinstance(detail, Detail) else detail
+            groups.setdefault((kind, action, 0 if merged else position), []).append(item)
+    return [
+        Entry(mark, _LABELS.get(kind, kind), _plain(action), lead=f"{_occasions(group, merged=merged)}: ")
+        for (kind, action, _), group in groups.items()
+    ]
+
+
+def _from_first_difference(detail: str, twins: list[str]) -> str:
+    same = max(len(os.path.commonprefix([detail, twin])) for twin in twins)  # noqa: RUF071 - these are no paths
+    return f"…{detail[same - 12 :]}" if same > 24 else str(detail)
+
+
+def _occasions(group: list[Behaviour], *, merged: bool) -> str:
+    detail = group[0]["detail"]
+    if merged and len(group) == 1 and isinstance(detail, Detail) and 0 < len(detail.when) < 20:
+        return f"{group[0]['name']} {detail.when}"
+    counts = Counter(item["name"] for item in group)
+    return ", ".join(name if number == 1 else f"{name} ({number})" for name, number in counts.items())
+
+
+def _thinned(sections: list[Section], excess: int) -> list[Section]:
+    """Each section that is cut ends in a count of what it leaves out. Losses are cut last, and then notes."""
+    losses, *middle, notes = range(len(sections))
+    thinned = list(sections)
+    for at in (*reversed(middle), notes, losses):
+        title, entries = sections[at]
+        if excess > 0 and len(entries) > 1:
+            kept = max(len(entries) - excess - 1, 0)
+            kinds = Counter(entry.kind for entry in entries[kept:])
+            counts = ", ".join(f"{number} {kind}" for kind, number in kinds.items())
+            thinned[at] = Section(title, [*entries[:kept], Entry("!", "more", f"rows not shown: {counts}")])
+            excess -= len(entries) - kept - 1
+    return thinned
+
+
+class _Page:
+    def __init__(self, width: int, rows: int, *, cut: bool) -> None:
+        self.room = width - _INDENT
+        self.rows = max(rows, 1)  # for each entry
+        self.cut = cut
+        self.names_cut = False
+
+    def draw(self, sections: list[Section]) -> list[Line]:
+        lines: list[Line] = []
+        for title, entries in sections:
+            lines += [styled(text.shorten(title, self.room + _INDENT), "bold")] if title else []
+            for entry in entries:
+                first, *rest = self._names(entry.names) if entry.names else self._text(entry)
+                label = styled(f"{entry.kind:<7} ", "cyan")
+                lines.append([styled(f"  {entry.mark} ", MARKS[entry.mark]), label, first])
+                lines += [" " * _INDENT + line for line in rest]
+        return lines
+
+    def _wrap(self, content: str) -> list[str]:
+        return textwrap.wrap(content, self.room - 2, break_on_hyphens=False) or [""]
+
+    def _names(self, names: Sequence[str]) -> list[str]:
+        rows = min(self.rows, _MOST_NAME_ROWS)
+        for shown in range(min(len(names), rows * self.room // 3), 0, -1):
+            more = f" and {len(names) - shown:,} more" if shown < len(names) else ""
+            if len(lines := self._wrap(text.visible(", ".join(names[:shown])) + more)) <= rows:
+                self.names_cut |= bool(more)
+                return lines
+        self.names_cut = True
+        more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+        return [f"…{text.visible(names[0])[len(more) + 3 - self.room :]}{more}"]
+
+    def _text(self, entry: Entry) -> list[str]:
+        lead, content = text.visible(entry.lead), text.visible(entry.content)
+        if len(content) < _INLINE_CODE and len(lines := self._wrap(lead + content)) <= self.rows:
+            return lines
+        self.cut = True
+        if len(lead) > (most := self.rows * self.room * 2 // 3):
+            lead = f"{lead[: most - 3]}…: "
+        for keep in range(min(self.rows, 3) * self.room, 0, -1):
+            if content.startswith("…"):
+                short = f"{content[:keep]}…"
+            elif len(content) >= _INLINE_CODE:
+                short = f"[{text.size(len(entry.content))}] …{content[-keep:]}"
+            else:
+                short = f"{content[: keep // 3]}…{content[keep // 3 - keep :]}" if keep < len(content) else content
+            if len(lines := self._wrap(lead + short)) <= self.rows:
+                break
+        return lines

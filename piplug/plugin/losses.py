@@ -1,0 +1,109 @@
+"""The protection that one state of a plugin gives and the next does not."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from piplug import text
+from piplug.model import Document, Hook, Record
+from piplug.plugin.behaviour import describe_hook, documents, hook_action, identity
+from piplug.plugin.support import hook_gap, is_listed
+from piplug.plugin.triggers import is_guard, trigger_of
+
+
+def _is_on(record: Record, name: str) -> bool:
+    return name.partition(":")[2] not in record["off"]
+
+
+def _guards(record: Record) -> list[Hook]:
+    """Those that pi runs."""
+    inventory = record["inventory"]
+    hooks = [] if "hooks" in record["off"] else filter(is_guard, inventory["hooks"])
+    return [hook for hook in hooks if not hook_gap(inventory, hook) and _is_on(record, hook.get("owner", ""))]
+
+
+def _covers(new: Hook, old: Hook) -> bool:
+    """Whether `new` runs on every occasion that `old` did."""
+    wide, narrow = trigger_of(new), trigger_of(old)
+    matches = not wide.matcher or set(wide.matcher.split("|")) >= set(narrow.matcher.split("|"))
+    limits = [(wide.air_pattern, narrow.air_pattern), (wide.condition, narrow.condition), (wide.owner, narrow.owner)]
+    limits.append((new["handler"].get("once") or "", old["handler"].get("once") or ""))
+    return new["event"] == old["event"] and matches and all(now in ("", then) for now, then in limits)
+
+
+def _label(hook: Hook) -> str:
+    trigger = trigger_of(hook)
+    scope = trigger.condition or trigger.matcher or trigger.air_pattern
+    subject = "tool calls" if hook["event"] == "PreToolUse" else "prompts"
+    return f"The guard on {scope or subject} ({text.mask(hook_action(hook))})"
+
+
+def lost_guards(old: Record, new: Record | None) -> list[str]:
+    """A guard that another one replaces is a change, and no loss."""
+    before, spare = _guards(old), _guards(new) if new else []
+    deleted = set(old["inventory"]["scripts"]) - set(new["inventory"]["scripts"]) if new else set()
+    found, changed = [], []
+    for hook in before:
+        key = identity(describe_hook(hook))
+        if same := next((other for other in spare if identity(describe_hook(other)) == key), None):
+            spare.remove(same)
+            missing = sorted(path for path in deleted if f"/{path}" in hook_action(hook))
+            found += [f"{_label(hook)} has lost its script {text.listing(missing)}"] if missing else []
+        else:
+            changed.append(hook)
+    for hook in changed:
+        if successor := next((other for other in spare if _covers(other, hook)), None):
+            spare.remove(successor)
+        elif any(hook_action(other) == hook_action(hook) for other in spare):
+            found.append(f"{_label(hook)} runs on other occasions")
+        else:
+            found.append(f"{_label(hook)} is gone")
+    return found
+
+
+def _tools(value: object) -> set[str]:
+    """A frontmatter list may be written as one text. `Bash(git add:*)` is one item."""
+    items = value if isinstance(value, list) else [value or ""]
+    return {name for item in items for name in re.findall(r"[^\s,(\[\]\"']+(?:\([^)]*\))?", str(item))}
+
+
+def _turns(document: Document) -> float:
+    limit = str(document.get("meta", {}).get("maxTurns"))
+    return (int(limit) if limit.isdecimal() else 0) or float("inf")
+
+
+def _lifted(old: Document, new: Document) -> Iterator[str]:
+    before, after = old.get("meta", {}), new.get("meta", {})
+    allowed, now = _tools(before.get("tools", "*")), _tools(after.get("tools", "*"))
+    if "*" not in allowed and (gained := sorted(now - allowed)):
+        yield "may now use " + ("every tool" if "*" in gained else ", ".join(gained))
+    for field in ("disallowedTools", "disallowed-tools"):
+        if freed := sorted(_tools(before.get(field)) - _tools(after.get(field))):
+            yield f"is no longer barred from {', '.join(freed)}"
+    if is_listed(new) and not is_listed(old):
+        yield "can now be started by the model"
+    if _turns(new) > _turns(old):
+        yield f"no longer stops after {before['maxTurns']} turns"
+    agent = before.get("agent") if before.get("context") == "fork" else None
+    if agent and (after.get("context"), after.get("agent")) != ("fork", agent):
+        yield f"is no longer confined to the agent `{agent}`"
+
+
+def lost_limits(old: Record, new: Record) -> list[str]:
+    """Of the agents, skills and commands that both have. A command that becomes a skill is still the same one."""
+
+    def by_name(record: Record) -> dict[tuple[bool, str], tuple[str, Document]]:
+        return {
+            (kind == "agent", document["name"].partition(":")[2]): (kind, document)
+            for kind, document in reversed(list(documents(record["inventory"])))
+            if kind != "output-style" and _is_on(record, document["name"])
+        }
+
+    before = by_name(old)
+    return [
+        f"The {kind} `{document['name']}` {loss}"
+        for key, (kind, document) in sorted(by_name(new).items())
+        if key in before
+        for loss in _lifted(before[key][1], document)
+    ]
