@@ -61,17 +61,17 @@ def test_a_token_is_bound_to_name_source_and_content_but_not_to_a_machine(cli: C
     assert cli.another().statuses("add", "acme/guard@v1.0.0", *accept) == {"guard": "added"}
 
 
-def test_one_question_covers_the_transaction_and_its_default_is_no(cli: Cli) -> None:
+def test_each_plugin_has_its_own_question_and_the_default_is_no(cli: Cli) -> None:
     plugins = [Plugin("alpha").hook("echo alpha"), Plugin("beta").mcp("db", command="serve-db"), Plugin("quiet")]
-    folders = [plugin.write(cli.cwd / plugin.name) for plugin in plugins]
+    alpha, beta, quiet = (plugin.write(cli.cwd / plugin.name) for plugin in plugins)
 
-    declined = cli.terminal("add", *folders, answers=[""])
+    declined = cli.terminal("add", alpha, beta, answers=["", ""])
     assert (declined.exit_code, cli.installed()) == (3, [])
 
-    accepted = cli.terminal("add", *folders, answers=["y"])
-    question, _ = accepted.stdout.split("[y/N]")
-    assert "echo alpha" in question and "serve-db" in question
-    assert (accepted.exit_code, cli.installed()) == (0, ["alpha", "beta", "quiet"])
+    mixed = cli.terminal("add", alpha, beta, quiet, answers=["", "y"])
+    first, second, _ = mixed.stdout.split("[y/N]")
+    assert "echo alpha" in first and "serve-db" in second
+    assert (mixed.exit_code, cli.installed()) == (0, ["beta", "quiet"])
 
 
 def test_a_waiting_question_holds_no_lock_and_loses_no_other_change(cli: Cli) -> None:

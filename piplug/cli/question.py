@@ -58,5 +58,5 @@ def ask_about(console: Console, item: Item) -> bool:
 def show_unanswered(console: Console, items: list[Item]) -> None:
     for item in items:
         summary = _summary(item, _NO_SCREEN)
-        rest = [styled("`--json` gives the full text.", "dim")] if summary.shortened else []
+        rest = [styled("For the full text, add `--json`.", "dim")] if summary.shortened else []
         console.err([*summary.lines, *rest, [styled("  token   ", "dim"), item.token], ""])

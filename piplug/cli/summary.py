@@ -14,12 +14,12 @@ from piplug.cli.behaviours import MARKS, scripts_in
 from piplug.cli.console import Line, styled
 from piplug.install.ui import Item
 from piplug.model import Behaviour
-from piplug.plugin.behaviour import AUTOMATIC, Detail, Difference
+from piplug.plugin.behaviour import AUTOMATIC, HIDDEN_CHANGE, Detail, Difference
 from piplug.plugin.roles import code_first, role_of
 
 _INDENT = 12  # a mark and a kind
 _INLINE_CODE = 300  # from this length, a command is a program, and its start says least about it
-_MOST_NAME_ROWS = 3
+_NAME_ROWS = 3  # for a new plugin, whose every file is new
 _LABELS = {"headers-helper": "helper", "main-agent": "agent", "forced-style": "style", "output-style": "style"}
 _NOUNS = {"mcp": "MCP server", "lsp": "LSP server", "shell": "shell span", "bin": "program"}
 
@@ -46,7 +46,7 @@ class Section(NamedTuple):
 
 def heading(item: Item) -> Line:
     version = item.version if item.replaces is None else f"{item.replaces} → {item.version}"
-    return [styled(item.name, "bold"), f" {version}".rstrip(), f" {item.switch or f'from {item.source}'}"]
+    return [styled(item.name, "bold"), f" {version}".rstrip(), f" {item.switch or f'· {item.source}'}"]
 
 
 def summarise(item: Item, width: int, height: int) -> Summary:
@@ -54,15 +54,20 @@ def summarise(item: Item, width: int, height: int) -> Summary:
     title = heading(item)
     height -= (len(text.visible("".join(title))) - 1) // width + 1
     for merged, rows in ((False, height), (True, 3), (True, 2), (True, 1)):
-        page = _Page(width, rows, cut=merged)
         sections = _sections(item, merged=merged)
-        lines = page.draw(sections)
-        if len(lines) + page.cut <= height:
+        page = _Page(sections, width, rows, 1, cut=merged)
+        if page.height <= height:
             break
     else:
-        lines = page.draw(_thinned(sections, len(lines) + 1 - height))
-    notice = [styled("This is shortened; the full text has all that it runs.", "yellow")] if page.cut else []
-    return Summary([title, *lines, *notice], page.cut or page.names_cut)
+        sections = _thinned(sections, page.height - height)
+        page = _Page(sections, width, 1, 1, cut=True)
+    # The lists of files and hosts get the room that is left.
+    for name_rows in range(2, (height if item.difference else _NAME_ROWS) + 1):
+        if not page.names_cut or (fuller := _Page(sections, width, rows, name_rows, cut=merged)).height > height:
+            break
+        page = fuller
+    notice = [styled("Some of this is cut short; the full text leaves nothing out.", "yellow")] if page.cut else []
+    return Summary([title, *page.lines, *notice], page.cut or page.names_cut)
 
 
 def _sections(item: Item, *, merged: bool) -> list[Section]:
@@ -78,7 +83,7 @@ def _install(item: Item, *, merged: bool) -> list[Section]:
     automatic = _automatic(" ", item.runs, merged=merged)
     scripts = _named(item.runs, "script")
     tests = [path for path in scripts if role_of(path) == "test"]
-    code = [*_list(" ", "code", [path for path in scripts if role_of(path) != "test"], tests)]
+    code = _list(" ", "code", [path for path in scripts if role_of(path) != "test"], tests)
     if not item.runs:
         title = "It runs nothing."
     else:
@@ -88,17 +93,22 @@ def _install(item: Item, *, merged: bool) -> list[Section]:
 
 def _update(item: Item, difference: Difference, *, merged: bool) -> list[Section]:
     added, removed = difference["added"], difference["removed"]
-    automatic = _automatic("+", added, removed, merged=merged) + _automatic("-", removed, added, merged=merged)
-    automatic += _list("~", "uses", item.started)
+    automatic, gained, lost = _same_commands(added, removed)
+    automatic += _automatic("+", gained, lost, merged=merged) + _automatic("-", lost, gained, merged=merged)
+    scripts = scripts_in(difference)
+    kinds = [run["kind"] for run in item.runs if run["kind"] in AUTOMATIC]
+    started = item.started
+    if started is None:  # Nobody has traced the files, so any code may be among them.
+        started = [path for path in difference["files"] if kinds and role_of(path, scripts) == "code"]
+    automatic += _list("~", "files", started)
     if automatic:
         title = "What runs by itself has changed:"
-    elif kinds := [run["kind"] for run in item.runs if run["kind"] in AUTOMATIC]:
+    elif kinds:
         title = f"What runs by itself is unchanged: {_counted(kinds)}."
     else:
         title = "Nothing runs by itself."
-    scripts = scripts_in(difference)
     roles: dict[str, list[str]] = {"code": [], "config": [], "prose": [], "test": []}
-    for path in code_first(set(difference["files"]) - set(item.started), scripts):
+    for path in code_first(set(difference["files"]) - set(started), scripts):
         roles[role_of(path, scripts)].append(path)
     new, gone = set(_named(added, "script")), set(_named(removed, "script"))
     code = [
@@ -150,12 +160,40 @@ def _automatic(mark: str, items: Sequence[Behaviour], others: Sequence[Behaviour
             elif twins := [o["detail"] for o in others if (o["kind"], o["name"]) == (kind, item["name"])]:
                 action = _from_first_difference(detail, twins)
             else:
-                action = detail.action if isinstance(detail, Detail) else detail
+                action = _parts(item)[0]
             groups.setdefault((kind, action, 0 if merged else position), []).append(item)
     return [
         Entry(mark, _LABELS.get(kind, kind), _plain(action), lead=f"{_occasions(group, merged=merged)}: ")
         for (kind, action, _), group in groups.items()
     ]
+
+
+def _same_commands(
+    added: list[Behaviour], removed: list[Behaviour]
+) -> tuple[list[Entry], list[Behaviour], list[Behaviour]]:
+    """A row for each command that stays while its fields change, and what is left of both lists."""
+    entries, gained, lost = [], [], list(removed)
+    for item in added:
+        new = _parts(item)
+        twins = (o for o in lost if (o["kind"], o["name"], _parts(o)[0]) == (item["kind"], item["name"], new[0]))
+        if item["kind"] not in AUTOMATIC or not (twin := next(twins, None)):
+            gained.append(item)
+            continue
+        lost.remove(twin)
+        old = _parts(twin)
+        now = ", ".join(note for note in new[1] if note not in old[1])
+        was = ", ".join(note for note in old[1] if note not in new[1])
+        changes = [now if now == HIDDEN_CHANGE else now and f"now {now}", was and f"no longer {was}"]
+        command = f" ({new[0]})" if len(new[0]) < _INLINE_CODE // 3 else ""
+        content = _plain("; ".join(filter(None, changes)) + command)
+        entries.append(Entry("~", _LABELS.get(item["kind"], item["kind"]), content, lead=f"{item['name']}: "))
+    return entries, gained, lost
+
+
+def _parts(item: Behaviour) -> tuple[str, list[str]]:
+    """What it does, and the notes on when and how."""
+    detail = item["detail"]
+    return (detail.action, detail.notes) if isinstance(detail, Detail) else (detail, [])
 
 
 def _from_first_difference(detail: str, twins: list[str]) -> str:
@@ -187,13 +225,16 @@ def _thinned(sections: list[Section], excess: int) -> list[Section]:
 
 
 class _Page:
-    def __init__(self, width: int, rows: int, *, cut: bool) -> None:
+    def __init__(self, sections: list[Section], width: int, rows: int, name_rows: int, *, cut: bool) -> None:
         self.room = width - _INDENT
         self.rows = max(rows, 1)  # for each entry
         self.cut = cut
+        self.name_rows = name_rows
         self.names_cut = False
+        self.lines = self._draw(sections)
+        self.height = len(self.lines) + (1 if self.cut else 0)  # with the line that says so
 
-    def draw(self, sections: list[Section]) -> list[Line]:
+    def _draw(self, sections: list[Section]) -> list[Line]:
         lines: list[Line] = []
         for title, entries in sections:
             lines += [styled(text.shorten(title, self.room + _INDENT), "bold")] if title else []
@@ -208,7 +249,7 @@ class _Page:
         return textwrap.wrap(content, self.room - 2, break_on_hyphens=False) or [""]
 
     def _names(self, names: Sequence[str]) -> list[str]:
-        rows = min(self.rows, _MOST_NAME_ROWS)
+        rows = self.name_rows
         for shown in range(min(len(names), rows * self.room // 3), 0, -1):
             more = f" and {len(names) - shown:,} more" if shown < len(names) else ""
             if len(lines := self._wrap(text.visible(", ".join(names[:shown])) + more)) <= rows:
@@ -229,7 +270,8 @@ class _Page:
             if content.startswith("…"):
                 short = f"{content[:keep]}…"
             elif len(content) >= _INLINE_CODE:
-                short = f"[{text.size(len(entry.content))}] …{content[-keep:]}"
+                words = content[-keep:].split(" ", 1)[-1]
+                short = f"[{text.size(len(entry.content))}] … {words}"
             else:
                 short = f"{content[: keep // 3]}…{content[keep // 3 - keep :]}" if keep < len(content) else content
             if len(lines := self._wrap(lead + short)) <= self.rows:

@@ -92,13 +92,11 @@ def _reached(commands: str, files: dict[str, File], paths: set[str], scripts: se
             folder, name = posixpath.split(path)
             stem, suffix = posixpath.splitext(name)
             is_code = path in scripts or role_of(name) == "code"
-            if (
-                suffix in _MODULES
-                and (posixpath.basename(folder) if stem in ("index", "__init__") else stem) in imported
-            ) or (name in words and (is_code or twins[name] == 1 or "/".join(path.split("/")[-2:]) in code)):
-                reached.add(path)
-            else:
+            module = posixpath.basename(folder) if stem in ("index", "__init__") else stem
+            named = name in words and (is_code or twins[name] == 1 or "/".join(path.split("/")[-2:]) in code)
+            if not (named or (suffix in _MODULES and module in imported)):
                 continue
+            reached.add(path)
             if is_code and path in files:
                 pending.append(files[path].content.decode(errors="replace"))
     return reached

@@ -24,14 +24,14 @@ class Item(NamedTuple):
     replaces: str | None = None  # the version that is active now
     difference: Difference | None = None
     losses: Sequence[str] = ()  # the guards and limits that a yes gives up
-    started: Sequence[str] = ()  # the changed files that something which runs by itself leads to
+    started: Sequence[str] | None = None  # the changed files that something which runs by itself leads to
     settings: Sequence[Behaviour] = ()  # frontmatter
     patch: Callable[[], str] | None = None
     switch: str | None = None  # what happens to a plugin whose files stay the same, such as "is removed"
 
     def to_json(self) -> Json:
         fields = ("name", "token", "source", "version", "runs", "hosts", "notes")
-        update = {**self.difference, "started": list(self.started)} if self.difference else {}
+        update = {**self.difference, "started": list(self.started or ())} if self.difference else {}
         return {**{field: getattr(self, field) for field in fields}, "losses": list(self.losses), **update}
 
 

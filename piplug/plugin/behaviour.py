@@ -17,21 +17,15 @@ from piplug.plugin.triggers import trigger_of
 
 # The kinds of behaviour that nobody has to start.
 AUTOMATIC = (
-    "hook",
-    "mcp",
-    "headers-helper",
-    "lsp",
-    "monitor",
-    "shell",
-    "extension",
-    "main-agent",
-    "forced-style",
-    "bin",
+    *("hook", "mcp", "headers-helper", "lsp", "monitor", "shell"),
+    *("extension", "bin", "main-agent", "forced-style"),
 )
+HIDDEN_CHANGE = "a hidden value changed"
 # Fields that only label something. Every other field is shown.
 _HARMLESS_IN_HOOKS = ("statusMessage",)
 _HARMLESS_IN_SERVERS = ("name", "description")
 _HARMLESS_IN_FRONTMATTER = ("argument-hint", "when_to_use")
+_OFF_UNLESS_SET = ("async", "asyncRewake", "once")
 
 
 class Difference(TypedDict):
@@ -46,15 +40,16 @@ class Detail(str):
 
     action: str
     when: str
+    notes: list[str]  # `when`, and every other field
     data: str
 
 
 def _item(
     kind: str, name: str, action: str = "", when: Sequence[str] = (), how: Sequence[str] = (), data: object = None
 ) -> Behaviour:
-    shown, notes = text.mask(action), text.mask(", ".join([*when, *how]))
-    detail = Detail(f"{shown} ({notes})" if notes else shown)
-    detail.action, detail.when = shown, text.mask(", ".join(when))
+    shown, notes = text.mask(action), [text.mask(note) for note in (*when, *how)]
+    detail = Detail(f"{shown} ({', '.join(notes)})" if notes else shown)
+    detail.action, detail.when, detail.notes = shown, ", ".join(notes[: len(when)]), notes
     detail.data = repr((action, list(when), data))
     return {"kind": kind, "name": name, "detail": detail}
 
@@ -112,7 +107,8 @@ def hook_action(hook: Hook) -> str:
 
 
 def describe_hook(hook: Hook) -> Behaviour:
-    handler, trigger = hook["handler"], trigger_of(hook)
+    handler = {key: value for key, value in hook["handler"].items() if value is not False or key not in _OFF_UNLESS_SET}
+    trigger = trigger_of(hook)
     when = [f"and {event}" for event in trigger.events if event != hook["event"]]
     limits = {"on": trigger.matcher, "on text matching": trigger.air_pattern, "if": trigger.condition}
     when += [f"{word} {limit}" for word, limit in (limits | {"with": trigger.owner}).items() if limit]
@@ -206,9 +202,9 @@ def _without(items: list[Behaviour], others: list[Behaviour]) -> list[Behaviour]
 
 def _marked(item: Behaviour, removed: list[Behaviour]) -> Behaviour:
     """Two versions read alike when only a masked value differs."""
-    return (
-        _item(item["kind"], item["name"], item["detail"], how=["a hidden value changed"]) if item in removed else item
-    )
+    if item not in removed or not isinstance(detail := item["detail"], Detail):
+        return item
+    return _item(item["kind"], item["name"], detail.action, how=[*detail.notes, HIDDEN_CHANGE])
 
 
 def compare(

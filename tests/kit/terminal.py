@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import select
 import subprocess
+import termios
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ Answer = str | Callable[[], str]  # A function is called while the question wait
 def converse(command: list[str], answers: Sequence[Answer], *, cwd: Path, env: dict[str, str]) -> tuple[int, str]:
     """The exit code and all that the screen showed. A question beyond `answers` gets an empty line."""
     ours, theirs = os.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
     process = subprocess.Popen(
         command, stdin=theirs, stdout=theirs, stderr=theirs, cwd=cwd, env=env, start_new_session=True
     )
