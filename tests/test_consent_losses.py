@@ -2,6 +2,7 @@
 
 import pytest
 from kit import Cli, GitHost, Marketplace, Plugin
+from kit.claude import ClaudeCode
 from kit.project import WANTED, clone, locked, project_files, pull
 
 GONE = "The guard on Bash (echo guard) is gone"
@@ -235,3 +236,11 @@ def test_add_says_when_a_guard_outranks_a_locked_version(cli: Cli, host: GitHost
         "until you accept `piplug sync` there"
     ]
     assert active(cli) == {"fence": ("user", "3.0.0")}
+
+
+def test_taking_the_prefix_of_a_claude_code_install_is_said(cli: Cli) -> None:
+    ClaudeCode(cli).install(Plugin("deploy").command("go"))
+
+    warnings = cli.json("add", Plugin("deploy").command("go").write(cli.cwd / "aaa"), "--name", "aaa")["warnings"]
+
+    assert "`aaa` takes the prefix `deploy` from Claude Code's `deploy`; where names clash, pi uses `aaa`" in warnings

@@ -88,7 +88,7 @@ def test_changing_any_field_changes_the_question(tmp_path: Path, kind: str, fiel
 
     rows = [line for line in screen(changed) if line.startswith(("  + ", "  - ", "  ~ "))]
     assert [row for row in rows if row.split()[1] not in ("files", "code", "hosts")], screen(changed)
-    assert changed.difference["added"] != changed.difference["removed"]
+    assert ("a hidden value changed" in str(changed.to_json())) == (field == "headers")
 
 
 def test_a_changed_secret_shows_as_a_change_and_stays_hidden(tmp_path: Path) -> None:
