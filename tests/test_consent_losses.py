@@ -244,3 +244,11 @@ def test_taking_the_prefix_of_a_claude_code_install_is_said(cli: Cli) -> None:
     warnings = cli.json("add", Plugin("deploy").command("go").write(cli.cwd / "aaa"), "--name", "aaa")["warnings"]
 
     assert "`aaa` takes the prefix `deploy` from Claude Code's `deploy`; where names clash, pi uses `aaa`" in warnings
+
+
+def test_a_disabled_plugin_that_loses_its_guard_is_warned_of(cli: Cli, host: GitHost) -> None:
+    repo = host.publish(fence())
+    cli.ok("add", "acme/fence", "--disabled")
+    repo.release(Plugin("fence", "2.0.0"))
+
+    assert cli.json("update")["warnings"] == [f"fence: {GONE}"]

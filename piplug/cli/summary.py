@@ -53,17 +53,19 @@ def summarise(item: Item, width: int, height: int) -> Summary:
     """The fullest form that fits. Each step merges more, or gives each row fewer lines."""
     title = heading(item)
     height -= (len(text.visible("".join(title))) - 1) // width + 1
-    for merged, rows in ((False, height), (True, 3), (True, 2), (True, 1)):
-        sections = _sections(item, merged=merged)
-        page = _Page(sections, width, rows, 1, cut=merged)
+    full, merged = (_sections(item, merged=merged) for merged in (False, True))
+    bundled = [Section(name, _bundled(entries)) for name, entries in merged]
+    forms = [(full, height), *((form, rows) for form in (merged, bundled) for rows in (3, 2, 1))]
+    for sections, rows in forms:
+        page = _Page(sections, width, rows, 1, cut=sections is not full)
         if page.height <= height:
             break
     else:
         sections = _thinned(sections, page.height - height)
-        page = _Page(sections, width, 1, 1, cut=True)
+        page = _Page(sections, width, rows, 1, cut=True)
     # The lists of files and hosts get the room that is left.
     for name_rows in range(2, (height if item.difference else _NAME_ROWS) + 1):
-        if not page.names_cut or (fuller := _Page(sections, width, rows, name_rows, cut=merged)).height > height:
+        if not page.names_cut or (fuller := _Page(sections, width, rows, name_rows, cut=page.cut)).height > height:
             break
         page = fuller
     notice = [styled("Some of this is cut short; the full text leaves nothing out.", "yellow")] if page.cut else []
@@ -203,23 +205,47 @@ def _from_first_difference(detail: str, twins: list[str]) -> str:
 
 def _occasions(group: list[Behaviour], *, merged: bool) -> str:
     detail = group[0]["detail"]
-    if merged and len(group) == 1 and isinstance(detail, Detail) and 0 < len(detail.when) < 20:
+    if (
+        merged
+        and len(group) == 1
+        and group[0]["kind"] == "hook"
+        and isinstance(detail, Detail)
+        and 0 < len(detail.when) < 20
+    ):
         return f"{group[0]['name']} {detail.when}"
-    counts = Counter(item["name"] for item in group)
+    counts = Counter(item["name"].partition(":")[2] if item["kind"] == "shell" else item["name"] for item in group)
     return ", ".join(name if number == 1 else f"{name} ({number})" for name, number in counts.items())
 
 
+def _bundled(entries: list[Entry]) -> list[Entry]:
+    """Commands too long to read share a row, which still names every occasion."""
+    groups: dict[object, list[Entry]] = {}
+    for position, entry in enumerate(entries):
+        inline = entry.lead and len(entry.content) >= _INLINE_CODE
+        groups.setdefault((entry.mark, entry.kind) if inline else position, []).append(entry)
+    rows = []
+    for first, *others in groups.values():
+        if others:
+            occasions = ", ".join(dict.fromkeys(entry.lead.removesuffix(": ") for entry in (first, *others)))
+            size = text.size(sum(len(entry.content) for entry in (first, *others)))
+            rows.append(Entry(first.mark, first.kind, f"{len(others) + 1} long commands ({size}) for {occasions}"))
+        else:
+            rows.append(first)
+    return rows
+
+
 def _thinned(sections: list[Section], excess: int) -> list[Section]:
-    """Each section that is cut ends in a count of what it leaves out. Losses are cut last, and then notes."""
+    """Each section that is cut ends in a count of what it leaves out. Long ones go first, and losses last."""
     losses, *middle, notes = range(len(sections))
+    long = [at for at in reversed(middle) if len(sections[at].entries) > 2]
     thinned = list(sections)
-    for at in (*reversed(middle), notes, losses):
+    for at in dict.fromkeys((*long, *reversed(middle), notes, losses)):
         title, entries = sections[at]
         if excess > 0 and len(entries) > 1:
             kept = max(len(entries) - excess - 1, 0)
             kinds = Counter(entry.kind for entry in entries[kept:])
-            counts = ", ".join(f"{number} {kind}" for kind, number in kinds.items())
-            thinned[at] = Section(title, [*entries[:kept], Entry("!", "more", f"rows not shown: {counts}")])
+            counts = ", ".join(f"{kind} ({number})" for kind, number in kinds.items())
+            thinned[at] = Section(title, [*entries[:kept], Entry("!", "more", f"not shown: {counts}")])
             excess -= len(entries) - kept - 1
     return thinned
 

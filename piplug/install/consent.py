@@ -180,7 +180,8 @@ def _ask_each(session: Session, changes: Sequence[Change], items: list[Item], re
             refused.add(item.token)
             declined.append(item)
             held = held_back(session.scope.plugins.values(), changes, {no.name for no in declined})
-    if declined and all(c.name in held or c.status in ("current", "pinned") for c in changes):
+    work = {item.name for item in items} | {c.name for c in changes if c.status not in ("current", "pinned")}
+    if declined and work <= held:
         raise _refusal(session, declined)
     if others := sorted(held - {item.name for item in declined}):
         session.warn(f"What you declined also holds back {text.listing(others)}")

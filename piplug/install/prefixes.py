@@ -71,8 +71,12 @@ def _report_prefix(session: Session, record: Record, active: list[Record]) -> No
     name, prefix = record["name"], record["inventory"]["prefix"]
     if others := _sharing(record, active):
         first = min([record, *others], key=seniority)["name"]
-        shared = f"`{name}` shares the prefix `{prefix}` with {text.listing(other['name'] for other in others)}"
-        session.warn(f"{shared}; where names clash, `{first}` keeps them")
+        shared = text.listing(other["name"] for other in others) if first == name else f"`{first}`"
+        # Of several that are added together, the later ones say it.
+        if first != name or name in session.scope.plugins:
+            session.warn(
+                f"`{name}` shares the prefix `{prefix}` with {shared}; where names clash, `{first}` keeps them"
+            )
     elif prefix.lower() != name.lower() and (theirs := session.claude_install(prefix)) and theirs.enabled:
         session.warn(
             f"`{name}` takes the prefix `{prefix}` from Claude Code's `{theirs.name}`; "

@@ -80,6 +80,11 @@ def _report(session: Session, changes: Sequence[Change]) -> None:
 
             notes = [str(problem) for problem in change.candidate.problems]
             notes += [f"pi cannot use its {gap}" for gap in unsupported(change.record["inventory"])]
+            if change.before and not change.before["enabled"]:
+                # Nothing is asked about a disabled plugin, and `enable` has no old version to compare with.
+                from piplug.plugin.losses import lost_guards, lost_limits
+
+                notes += [*lost_guards(change.before, change.record), *lost_limits(change.before, change.record)]
             if change.record["pin"].get("unpinned"):
                 pin = change.record["pin"]
                 exact = pin.get("commit") or pin.get("ref") or pin.get("checksum")

@@ -75,7 +75,8 @@ class PiConsole(Console):
 
     def choose(self, question: str, summary: list[Line], views: list[View], *, again: bool) -> View | bool:
         offered = {f"Show {view.label}": view for view in views}
-        answer = self.select(question, [DECLINE, ACCEPT, *offered], summary)
+        # After a view the dialog is small, so that it does not cover what was asked for.
+        answer = self.select(question, [DECLINE, ACCEPT, *offered], () if again else summary)
         return offered.get(answer or "", answer == ACCEPT)
 
     def confirm(self, question: str) -> bool:

@@ -11,7 +11,6 @@ from typing import TypedDict
 from piplug import text
 from piplug.model import Behaviour, Document, Hook, Inventory, Json, Server
 from piplug.plugin.frontmatter import flag
-from piplug.plugin.hooks import TYPES
 from piplug.plugin.support import is_listed
 from piplug.plugin.triggers import trigger_of
 
@@ -99,11 +98,15 @@ def _command_line(config: Json, environment: object) -> str:
     return " ".join([*settings, config["command"], *map(_word, config.get("args", ()))])
 
 
+def _action_field(handler: Json) -> str:
+    return {"command": "command", "http": "url", "mcp_tool": "tool"}.get(handler["type"], "prompt")
+
+
 def hook_action(hook: Hook) -> str:
     handler = hook["handler"]
     if handler["type"] == "command":
         return _command_line(handler, handler.get("air", {}).get("env"))
-    return str(handler.get(TYPES[handler["type"]]))
+    return str(handler.get(_action_field(handler)))
 
 
 def describe_hook(hook: Hook) -> Behaviour:
@@ -112,7 +115,7 @@ def describe_hook(hook: Hook) -> Behaviour:
     when = [f"and {event}" for event in trigger.events if event != hook["event"]]
     limits = {"on": trigger.matcher, "on text matching": trigger.air_pattern, "if": trigger.condition}
     when += [f"{word} {limit}" for word, limit in (limits | {"with": trigger.owner}).items() if limit]
-    told = {*_HARMLESS_IN_HOOKS, "type", TYPES[handler["type"]], "if", "air.matcher"}
+    told = {*_HARMLESS_IN_HOOKS, "type", _action_field(handler), "if", "air.matcher"}
     action, how = hook_action(hook), []
     if handler["type"] == "command":
         told |= {"args", "air.env"}
