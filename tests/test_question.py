@@ -101,6 +101,14 @@ def test_a_changed_secret_shows_as_a_change_and_stays_hidden(tmp_path: Path) -> 
     assert "literal" not in str([*map(format_line, full_text(item)), item.to_json()])
 
 
+def test_a_secrets_name_hides_a_plain_value_and_no_command(cli: Cli) -> None:
+    env = {"API_TOKEN": "plain-literal", "SECRET": "curl one.test", "MODE": "fast"}
+
+    item = cli.asked("add", Plugin("notes").mcp("db", command="serve", env=env).write(cli.cwd / "notes"))["notes"]
+
+    assert item["runs"][0]["detail"] == "API_TOKEN=*** SECRET='curl one.test' MODE=fast serve"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "row"),
     [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from piplug.model import Behaviour, Document, Hook, Inventory, Json, Server
 from piplug.plugin.frontmatter import flag
 from piplug.plugin.support import is_listed
 from piplug.plugin.triggers import trigger_of
+from piplug.secrets import is_secret_name, is_switch
 
 # The kinds of behaviour that nobody has to start.
 AUTOMATIC = (
@@ -69,8 +71,14 @@ def _fields(fields: Json, without: Collection[str] = (), above: str = "") -> Jso
     return flat
 
 
+def _is_secret(key: str, value: object) -> bool:
+    """Only one plain word is hidden, so that a secret's name cannot cover a command, a path or an address."""
+    word = isinstance(value, str) and re.fullmatch(r"\w[\w+=~-]*|eyJ[\w.-]+", value) and not is_switch(value)
+    return bool(word) and is_secret_name(key)
+
+
 def _spelled(key: str, value: object) -> str:
-    if "secret" in key.lower():
+    if _is_secret(key, value):
         return f"{key}: ***"
     if isinstance(value, list):
         return f"{key}: [{', '.join(map(str, value))}]"
@@ -94,7 +102,7 @@ def _word(word: object) -> str:
 def _command_line(config: Json, environment: object) -> str:
     """Variables are shown too: `NODE_OPTIONS` or `LD_PRELOAD` runs code as surely as the command does."""
     variables = environment.items() if isinstance(environment, dict) else ()
-    settings = [f"{key}={_word(value)}" for key, value in variables]
+    settings = [f"{key}=***" if _is_secret(key, value) else f"{key}={_word(value)}" for key, value in variables]
     return " ".join([*settings, config["command"], *map(_word, config.get("args", ()))])
 
 
