@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from piplug import text
 from piplug.model import Document, Json
-from piplug.pi.calls import Calls
+from piplug.pi.calls import Calls, RunningAgent
 from piplug.pi.channel import Host, Refused
 from piplug.pi.hooks import continuation_cap
 from piplug.pi.models import READ_ONLY, agent_session, answer_text
@@ -76,12 +76,10 @@ class Agents:
             system += f"\n\n{self.skills.listing()}"
         turns = int(limit) if (limit := str(meta.get("maxTurns"))).isdecimal() else None
         model = (skill and skill.meta.get("model")) or meta.get("model")
-        self.calls.agents[call_id] = name
+        self.calls.agents[call_id] = RunningAgent(name, [*borrowed, *built_in])
         host.tell("status", text=f"{text.visible(name)} is working…")
         try:
-            with agent_session(
-                host, call_id, system, model, borrowed=borrowed, built_in=built_in, watched=True, turns=turns
-            ) as ask:
+            with agent_session(host, call_id, system, model, borrowed=borrowed, built_in=built_in, turns=turns) as ask:
                 fields, subjects = {"agent_id": call_id, "agent_type": name}, [name, name.partition(":")[2]]
                 context = self.hooks.fire(host, "SubagentStart", fields, subjects).texts("context")
                 prompt = "\n\n".join([task, *context])

@@ -6,6 +6,7 @@ import json
 import os
 import threading
 from contextlib import suppress
+from typing import NamedTuple
 
 from piplug.api import Piplug
 from piplug.errors import PiplugError
@@ -16,36 +17,66 @@ from piplug.pi.calls import Calls
 from piplug.pi.channel import Host, Refused, background, explain
 from piplug.pi.hooks import Hooks, Verdict
 from piplug.pi.live import Live
+from piplug.pi.loading import active_plugins, with_accepted_files
 from piplug.pi.menu import write_menu
 from piplug.pi.persona import Persona
-from piplug.pi.plugins import Part, Plugin, active_plugins, named_servers
+from piplug.pi.plugins import Part, Plugin, named_servers
+from piplug.pi.protection import WRITING_TOOLS
 from piplug.pi.registration import load_extensions, register
+from piplug.pi.stub import refresh_stub
 from piplug.pi.styles import DEFAULT, Styles
 from piplug.pi.tools import text_of
 from piplug.pi.words import split_words
+from piplug.store.index import REPAIR, read_index_or_copy
+from piplug.store.migrations import migrate_record
 
 _SOURCES = {"new": "clear", "reload": "startup"}
 _ENDINGS = {"quit": "prompt_input_exit", "new": "clear", "resume": "resume"}
 _LAST_MOMENT = 2
 
 
-def _survey(piplug: Piplug) -> tuple[list[Plugin], list[str]]:
-    """The active plugins, and what the person should know about those that are not."""
-    plugins: list[Plugin] = []
+class Survey(NamedTuple):
+    plugins: list[Plugin]
+    warnings: list[str]
+    failure: str | None = None  # why some plugins that should be active may be unknown
 
+
+def _survey(piplug: Piplug) -> Survey:
     def look(session: Session) -> Json:
-        plugins.extend(active_plugins(session))
+        session.index = read_index_or_copy(session.layout, session.warn)
+        plugins = active_plugins(session)
         if session.project:
             from piplug.install.project.state import sync_notice
 
-            if notice := sync_notice(session):
-                session.warn(notice)
-        return {}
+            try:
+                if notice := sync_notice(session):
+                    session.warn(notice)
+            except (PiplugError, OSError) as error:
+                session.warn(explain(error))
+        lost = [name for scope in session.visible_scopes() for name in scope.damaged["plugins"].keys() - scope.plugins]
+        return {"plugins": plugins, "failure": f"The record of `{lost[0]}` is damaged. {REPAIR}" if lost else None}
 
     try:
-        return plugins, piplug.run(look, looks=True)["warnings"]
+        found: Json = dict(piplug.run(look, looks=True))
     except PiplugError as error:
-        return plugins, [explain(error) if plugins else f"No plugin is active: {explain(error)}"]
+        return Survey([], [f"No plugin is active: {explain(error)}"], explain(error))
+    return Survey(found["plugins"], found["warnings"], found["failure"])
+
+
+def _take_over(piplug: Piplug, handed: str) -> Survey:
+    """The plugins of the child that this one replaces. `gc` may have taken their files since that one's lease ended."""
+    rows = json.loads(handed)
+    if any(not isinstance(row, dict) or row.keys() != set(Plugin._fields) for row in rows):
+        return _survey(piplug)  # That child was another version of piplug.
+    checked = []
+    for row in rows:
+        migrate_record(row)
+        checked.append(with_accepted_files(piplug.layout, Plugin(**row)))
+    return Survey([plugin for plugin, _ in checked], [notice for _, notice in checked if notice])
+
+
+def _as_text(plugins: list[Plugin]) -> str:
+    return json.dumps([plugin._asdict() for plugin in plugins])
 
 
 class Bridge:
@@ -54,10 +85,8 @@ class Bridge:
             os.chdir(facts["cwd"])
         self.piplug = Piplug(cwd=facts["cwd"])
         self.restarted = "plugins" in facts
-        if self.restarted:
-            plugins, warnings = [Plugin(*row) for row in json.loads(facts["plugins"])], list[str]()
-        else:
-            plugins, warnings = _survey(self.piplug)
+        survey = _take_over(self.piplug, facts["plugins"]) if self.restarted else _survey(self.piplug)
+        plugins, warnings, self.failure = survey
         self.live = Live(self.piplug.layout, plugins, facts)
         self.hooks = Hooks(self.live)
         self.servers = named_servers(plugins)
@@ -86,21 +115,22 @@ class Bridge:
             "model_select": has("PostModelSwitch"),
             "session_shutdown": True,
         }
-        if live.plugins:
-            live.lease.take([plugin.folder for plugin in live.plugins if plugin.folder])
         if self.restarted:
             self.skills.tool = (live.recall("skill tool") or [self.skills.tool])[-1]
             self._watch(host)
         return {
-            "plugins": json.dumps(live.plugins),  # pi only keeps this text, for a child that replaces this one
+            "plugins": _as_text(live.plugins),  # pi only keeps this text, for a child that replaces this one
             "events": [event for event, needed in wanted.items() if needed and live.plugins],
             "guarded": [event for event, needed in guarded.items() if needed],
+            "guardedTools": WRITING_TOOLS if live.plugins else [],
+            "failure": self.failure,
         }
 
     def on_session_start(self, host: Host, params: Json) -> None:
         live, reason = self.live, params["event"]["reason"]
         if params["taken"]:
             live.warn(host, "Another extension has `/plugin`, so use `/piplug`")
+        refresh_stub(live.layout)
         load_extensions(host, live, params["event"])
         for name, (plugin, server) in self.servers.items():
             from piplug.pi.servers import connect
@@ -148,7 +178,7 @@ class Bridge:
         if event["reason"] != "reload":
             reason = _ENDINGS.get(event["reason"], "other") if self.live.has_ui else "other"
             self.hooks.fire(host, "SessionEnd", {"reason": reason}, reason)
-        self.hooks.finish(_LAST_MOMENT)
+        self.hooks.unawaited.finish(_LAST_MOMENT)
 
     def on_input(self, host: Host, event: Json) -> Json:
         for thread in self._connecting:
@@ -202,9 +232,10 @@ class Bridge:
 
     def on_skill(self, host: Host, call: Json) -> str:
         part, arguments, typed = self.skills.for_model(call["input"]["skill"], call["input"].get("args", ""))
-        instructions = self.skills.use(host, part, arguments, typed=typed)
-        # An agent starts no agents. pi gives its calls the id of the call that started it, and a number.
-        if not skills.is_forked(part) or call["id"].rpartition("/")[0] in self.calls.agents:
+        # pi gives an agent's calls the id of the call that started it, and a number.
+        caller = call["id"].rpartition("/")[0]
+        instructions = self.skills.use(host, part, arguments, typed=typed, agent_id=caller or None)
+        if not skills.is_forked(part) or caller in self.calls.agents:  # An agent starts no agents.
             return instructions
         return self.agents.run(host, call["id"], str(part.meta.get("agent", agents.GENERAL)), instructions, part)
 
@@ -235,9 +266,8 @@ class Bridge:
         self.calls.end_run(host)
         self.skills.requested.clear()
         self.persona.end_run(host)
-        if self.live.has_ui and not event["aborted"] and self.hooks.has("Notification"):
-            fields = {"message": "pi is waiting for your input", "notification_type": "idle_prompt"}
-            self.hooks.later(self.hooks.fire, host.detached(), "Notification", fields, "idle_prompt")
+        if self.live.has_ui and not event["aborted"]:
+            self.hooks.notify(host, "idle_prompt", "pi is waiting for your input")
 
     def on_session_before_compact(self, host: Host, event: Json) -> Json | None:
         fields = {"trigger": _trigger(event), "custom_instructions": event.get("customInstructions", "")}
@@ -265,10 +295,9 @@ class Bridge:
         code = console.run_typed(typed) if typed or not self.live.has_ui else Picker(console).open()
         # Whatever changed the plugins, this command or another program, pi catches up now. While the store is
         # unreadable there is nothing to catch up with, and the guards that are loaded stay.
-        with suppress(PiplugError):
-            now = self.piplug.run(lambda session: {"plugins": active_plugins(session)}, looks=True)["plugins"]
-            return {"code": code, "reload": self.live.has_ui and json.dumps(now) != json.dumps(self.live.plugins)}
-        return {"code": code}
+        now = _survey(self.piplug)
+        changed = not now.failure and (self.failure or _as_text(now.plugins) != _as_text(self.live.plugins))
+        return {"code": code, "reload": self.live.has_ui and bool(changed)}
 
     def on_style(self, host: Host, params: Json) -> Json:
         return {"code": self.styles.command(host, params["typed"].strip())}

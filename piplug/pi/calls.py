@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from typing import NamedTuple
 
 from piplug import text
 from piplug.model import Json
@@ -10,10 +11,22 @@ from piplug.pi import tools
 from piplug.pi.channel import Host
 from piplug.pi.hooks import Hooks, Verdict
 from piplug.pi.live import visible_lines
+from piplug.pi.protection import protection_refusal
 from piplug.pi.transcript import compact_json
 
 REFUSE, ALLOW = "No, block it", "Yes, run it"
 _BARRED = "barred"
+
+
+class RunningAgent(NamedTuple):
+    name: str
+    tools: list[str]
+
+
+class Decision(NamedTuple):
+    refusal: str | None
+    ends_run: bool
+    input: Json  # as hooks left it
 
 
 class Calls:
@@ -21,7 +34,7 @@ class Calls:
         self.hooks = hooks
         self.live = hooks.live
         self.servers = servers
-        self.agents: dict[str, str] = {}  # the type of each running agent, by the call that started it
+        self.agents: dict[str, RunningAgent] = {}  # by the call that started each
         self._inputs: dict[str, Json] = {}  # of the calls that were given a prelude, without it
         self._context: dict[str, list[str]] = {}
 
@@ -36,42 +49,49 @@ class Calls:
     def _call(self, name: str, given: Json) -> tools.Call:
         return tools.to_claude(name, given, self.live.cwd, self.servers)
 
-    def _fields(self, event: Json) -> Json:
+    def _fire(self, host: Host, name: str, event: Json, call: tools.Call, more: Json) -> Verdict:
         parent = event.get("parentToolCallId")
-        agent = {"agent_id": parent, "agent_type": self.agents[parent]} if parent in self.agents else {}
-        return {"tool_use_id": event["toolCallId"], **agent}
+        agent = {"agent_id": parent, "agent_type": self.agents[parent].name} if parent in self.agents else {}
+        return self.hooks.fire(host, name, {"tool_use_id": event["toolCallId"], **agent, **more}, call, agent_id=parent)
 
     def before(self, host: Host, event: Json) -> Json | None:
-        name, given = event["toolName"], event["input"]
-        calls = tools.one_by_one(self._call(name, given))
-        for owner, rule in map(json.loads, self.live.recall(_BARRED)):
-            if tools.fits_rule(calls[0], rule, self.live.cwd):
-                return {"block": True, "reason": f"`{owner}` does not allow `{rule}`"}
-        verdicts = [self.hooks.fire(host, "PreToolUse", self._fields(event), call) for call in calls]
-        verdict = Verdict([answer for one in verdicts for answer in one.answers])
-        context = list(dict.fromkeys(verdict.texts("context")))
-        if self._stops(host, verdict) or verdict.texts("block"):
-            reason = "\n".join([verdict.reason("block", "stop"), *context])
-            return {"block": True, "reason": reason, "terminate": bool(verdict.texts("stop"))}
-        if verdict.input is not None:
-            given = tools.to_pi(calls, [one.input for one in verdicts])
-        if (question := verdict.reason("ask")) and (refusal := self._ask(host, question, name, given)):
-            return {"block": True, "reason": refusal}
-        if context:
-            self._context[event["toolCallId"]] = context
+        """pi's answer to `tool_call`."""
+        refusal, ends_run, given = self.decide(host, event)
+        if refusal:
+            return {"block": True, "reason": refusal, "terminate": ends_run}
+        if event["toolCallId"] in self._context:
             host.tell("listen", event="tool_result")
-        if name == "bash" and (prelude := self.live.shell_prelude()):
+        if event["toolName"] == "bash" and (prelude := self.live.shell_prelude()):
             if self.hooks.has("PostToolUse", "PostToolUseFailure"):
                 self._inputs[event["toolCallId"]] = given
             given = {**given, "command": prelude + given["command"]}
         return None if given is event["input"] else {"input": given}
 
+    def decide(self, host: Host, event: Json) -> Decision:
+        name, given = event["toolName"], event["input"]
+        calls = tools.one_by_one(self._call(name, given))
+        for owner, rule in map(json.loads, self.live.recall(_BARRED)):
+            if tools.fits_rule(calls[0], rule, self.live.cwd):
+                return Decision(f"`{owner}` does not allow `{rule}`", False, given)
+        verdicts = [self._fire(host, "PreToolUse", event, call, {}) for call in calls]
+        verdict = Verdict([answer for one in verdicts for answer in one.answers])
+        context = list(dict.fromkeys(verdict.texts("context")))
+        if self._stops(host, verdict) or verdict.texts("block"):
+            return Decision("\n".join([verdict.reason("block", "stop"), *context]), bool(verdict.texts("stop")), given)
+        if verdict.input is not None:
+            given = tools.to_pi(calls, [one.input for one in verdicts])
+        refusal = protection_refusal(self.live.layout, self._call(name, given))
+        if not refusal and (question := verdict.reason("ask")):
+            refusal = self._ask(host, question, name, given)
+        if context and not refusal:
+            self._context[event["toolCallId"]] = context
+        return Decision(refusal, False, given)
+
     def _ask(self, host: Host, question: str, name: str, given: Json) -> str | None:
         """The reason to block the call, unless the person allows it."""
         if not self.live.has_ui:
             return f"A hook wants this call confirmed, and nobody is there to ask: {question}"
-        notice = {"message": f"pi needs your permission to use {name}", "notification_type": "permission_prompt"}
-        self.hooks.later(self.hooks.fire, host.detached(), "Notification", notice, "permission_prompt")
+        self.hooks.notify(host, "permission_prompt", f"pi needs your permission to use {name}")
         for plugin in self.live.plugins:
             given = plugin.hide_secrets(given)
         shown = visible_lines(given["command"]) if name == "bash" else text.visible(compact_json(given))[:2000]
@@ -91,7 +111,7 @@ class Calls:
             name, fields = "PostToolUseFailure", {"error": tools.text_of(content), "is_interrupt": False}
         else:
             name, fields = "PostToolUse", {"tool_response": tools.response(call, content)}
-        verdict = self.hooks.fire(host, name, self._fields(event) | fields, call)
+        verdict = self._fire(host, name, event, call, fields)
         self._stops(host, verdict)
         notes = [*self._context.pop(call_id, ()), *verdict.texts("block"), *verdict.texts("context")]
         added = [{"type": "text", "text": f"\n[From a plugin's hook]\n{visible_lines(note)}"} for note in notes]

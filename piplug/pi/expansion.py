@@ -4,23 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
 
-from piplug import text
-from piplug.catalog.claude import ClaudeConfig, trusted_project
-from piplug.pi import runner
-from piplug.pi.channel import Host, Refused
+from piplug.pi.attachments import attachments
+from piplug.pi.channel import Refused
+from piplug.pi.gate import Gate
 from piplug.pi.live import Live
 from piplug.pi.plugins import HIDDEN, Part
 from piplug.pi.shell import Value, bind, could_become_code, could_choose_program
+from piplug.pi.spans import Span, check_span, run_span
 from piplug.pi.variables import shell_value
 from piplug.pi.words import names_in, split_words
 from piplug.plugin.spans import SPAN, span_command
-from piplug.plugin.support import OPTION
-
-SPAN_SECONDS = 120
-MAX_SPAN = 30_000
-MAX_FILE = 256 << 10
 
 _VARIABLES = r"\$\{(?P<variable>CLAUDE_\w+)\}|\$\{user_config\.(?P<option>\w+)\}"
 _CLAUDE = rf"{_VARIABLES}|\$ARGUMENTS\[(?P<item>\d{{1,4}})\]|\$(?P<index>\d{{1,4}})(?!\w)|\$(?P<name>\w+)"
@@ -28,7 +22,6 @@ _PI = (
     rf"{_VARIABLES}|\$(?P<index>\d{{1,4}})|\$(?:@|ARGUMENTS)|\$\{{@:(?P<start>\d{{1,4}})(?::(?P<length>\d{{1,4}}))?\}}"
     r"|\$\{(?P<of>\d{1,4}|@|ARGUMENTS):-(?P<default>[^}]*)\}"
 )
-_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|([^\s"`]+))')
 
 
 class Expansion:
@@ -47,22 +40,22 @@ class Expansion:
         """For an agent or a style, where nothing runs."""
         return self._fill(self.part.body())
 
-    def instructions(self, host: Host, *, typed: bool) -> str:
+    def instructions(self, gate: Gate, *, typed: bool) -> str:
         """Spans are found in the author's text alone, and nothing that is filled in is read again."""
         body, at = self.part.body(), 0
         pieces, prose = [], []
         for span in SPAN.finditer(body):
             prose.append(body[at : span.start()])
-            pieces += [self._fill(prose[-1]), self._span(host, span_command(span), typed=typed)]
+            pieces += [self._fill(prose[-1]), self._span(gate, span_command(span), typed=typed)]
             at = span.end()
         prose.append(body[at:])
         pieces.append(self._fill(prose[-1]))
         if self.arguments and not self.used_arguments:
             prose.append(" $ARGUMENTS")
             pieces.append(f"\n\nARGUMENTS: {self.arguments}")
-        # The model's arguments attach no file: that would be a way around the hooks on `read`.
+        # The model's arguments attach no file: it has the `read` tool for that, which other extensions can guard.
         mentions = (self if typed else Expansion(self.live, self.part))._fill("\n".join(prose))
-        return "".join([*pieces, *self._attachments(mentions)])
+        return "".join([*pieces, *attachments(gate, mentions, self.part.plugin.root)])
 
     def _argument(self, found: re.Match[str]) -> Value | None:
         if self.arguments is None or found["variable"] or found["option"]:
@@ -100,58 +93,25 @@ class Expansion:
 
         return re.sub(rf"\\\$(?=\d|ARGUMENTS)|{self.placeholder.pattern}", replace, prose)
 
-    def _span(self, host: Host, command: str, *, typed: bool) -> str:
+    def _span(self, gate: Gate, command: str, *, typed: bool) -> str:
         def lookup(found: re.Match[str]) -> Value | None:
             value = self._argument(found)
             if value and could_become_code(command, value.text):
                 raise Refused("it could read the punctuation in these arguments as code")
-            # Spans do not pass the hooks, so this would be the model's way around them.
+            # The person accepted this command, not whichever one the model would make of it.
             if value and not typed and could_choose_program(command, found.start(), value.text):
                 raise Refused("it could run these arguments, and only those that the user types may be run")
             return value or shell_value(command, self.variables, found["variable"])
 
+        def written_in(found: re.Match[str]) -> str:
+            return value.text if (value := lookup(found)) else found[0]
+
         if not command:
             return ""
         try:
-            self._check_span(command)
-            script, values = bind(command, self.placeholder, lookup)
-            # The empty word is the shell's own `$0`, for when no argument has replaced that.
-            shell = [runner.bash(), "-c", f"exec 2>&1; {self.live.shell_prelude()}{script}", ""]
-            env = {**os.environ, **self.live.search_path, **self.variables, **values}
-            done = runner.run(host, shell, cwd=self.live.cwd, env=env, seconds=SPAN_SECONDS)
+            check_span(gate.host, self.live, self.part, command)
+            span = Span(self.placeholder.sub(written_in, command), *bind(command, self.placeholder, lookup))
+            return run_span(gate, self.part, span, self.variables, typed=typed)
         except Refused as reason:
-            self.live.warn(host, f"A shell command in `{self.part.name}` was not run: {reason}")
+            self.live.warn(gate.host, f"A shell command in `{self.part.name}` was not run: {reason}")
             return f"[A shell command was not run: {reason}]"
-        output = done.stdout.rstrip("\n")
-        notes = [
-            f"[Cut from {len(output):,} characters]" if len(output) > MAX_SPAN else "",
-            "[The command was stopped]" if done.code is None else "",
-            f"[The command exited with status {done.code}]" if done.code else "",
-        ]
-        return "\n".join(filter(None, [output[:MAX_SPAN], *notes]))
-
-    def _check_span(self, command: str) -> None:
-        config, agent = ClaudeConfig(lambda _: None), self.live.layout.agent
-        settings = [*config.settings(trusted_project(self.live.cwd, agent)), config.read(agent, "settings.json")]
-        if any(layer.get("disableSkillShellExecution") is True for layer in settings):
-            raise Refused("`disableSkillShellExecution` is set")
-        if command not in self.part.document.get("spans", ()):
-            raise Refused("it was not there when the plugin was accepted")
-        if OPTION.search(command):
-            raise Refused("an option cannot be part of a shell command")
-
-    def _attachments(self, prose: str) -> Iterator[str]:
-        roots = [os.path.realpath(folder) for folder in (self.live.cwd, self.part.plugin.root)]
-        for name in dict.fromkeys(quoted or bare.rstrip(".,;:!?)") for quoted, bare in _MENTION.findall(prose)):
-            if not name.isprintable() or not os.path.isfile(path := os.path.join(self.live.cwd, name)):
-                continue
-            path = os.path.realpath(path)
-            if not any(os.path.commonpath([root, path]) == root for root in roots):
-                yield f"\n\n[`{name}` is outside the project, and is not attached]"
-            elif os.access(path, os.R_OK):
-                with open(path, "rb") as file:
-                    data = file.read(MAX_FILE + 1)
-                if b"\0" not in data:
-                    cut = f"\n[Cut at {text.size(MAX_FILE)}]" if len(data) > MAX_FILE else ""
-                    content = data[:MAX_FILE].decode(errors="replace").rstrip("\n")
-                    yield f'\n\n<file name="{name}">\n{content}{cut}\n</file>'

@@ -1,4 +1,4 @@
-"""Running one hook, and reading what it answers by Claude Code's protocol."""
+"""Running one hook."""
 
 from __future__ import annotations
 
@@ -11,36 +11,23 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from piplug import text
 from piplug.model import Hook, Json
+from piplug.pi.answers import Answer, AnswerReader, no_verdict
 from piplug.pi.channel import Host, Refused
 from piplug.pi.live import Live
 from piplug.pi.models import agent_session, answer_text, choose_model
 from piplug.pi.plugins import HIDDEN, Plugin
 from piplug.pi.transcript import compact_json, last_answer
+from piplug.plugin.triggers import is_guard
 
 if TYPE_CHECKING:
     import httpx
 
-    from piplug.pi.runner import Finished
-
-GUARDS = ("PreToolUse", "UserPromptSubmit")
-_PLAIN_CONTEXT = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")
+_GUARD_LINGER_SECONDS = 1
 _SECONDS = {"prompt": 30, "agent": 60, "UserPromptSubmit": 30, "SessionEnd": 10}
 _JUDGE = (
     "You judge one event in a coding session by the instructions that follow. End with one JSON object: "
     '{"ok": true} to let the session go on, or {"ok": false, "reason": "why not"}.'
 )
-
-
-class Answer(NamedTuple):
-    block: str = ""
-    ask: str = ""
-    stop: str = ""
-    context: str = ""
-    message: str = ""  # for the person
-    failure: str = ""  # it ran, but not as the protocol wants
-    input: Json | None = None
-    output: object = None
-    watch: list[str] | None = None
 
 
 class Handler(NamedTuple):
@@ -62,13 +49,23 @@ class Handler(NamedTuple):
         return float(self.settings.get("timeout", default))
 
     @property
-    def is_async(self) -> bool:
-        return bool(self.settings.get("async") or self.settings.get("asyncRewake"))
+    def key(self) -> str:
+        """The same for a hook that is declared twice, and another for each version of the plugin."""
+        return f"{self.plugin.root} {self.hook['event']} {self.settings}"
 
-    def run(self, host: Host, payload: Json) -> Answer:
-        """Raises `Refused` if the hook could not be asked at all."""
-        kinds = {"command": self._command, "http": self._http, "prompt": self._judge, "agent": self._judge}
-        answer = kinds[self.settings["type"]](host, compact_json(payload))
+    @property
+    def _reader(self) -> AnswerReader:
+        return AnswerReader(self.hook["event"], self.label, self.plugin.hide_secrets)
+
+    def run(self, host: Host, payload: Json, agent_id: str) -> Answer:
+        """Raises `Refused` if the hook could not be asked at all. An `agent` hook works under `agent_id`."""
+        kind, written = self.settings["type"], compact_json(payload)
+        if kind == "command":
+            answer = self._command(host, written)
+        elif kind == "http":
+            answer = self._http(host, written)
+        else:
+            answer = self._judge(host, written, agent_id)
         # The new input goes to the tool, which may need the secret; the rest is for the person or the model.
         return Answer._make(map(self.plugin.hide_secrets, answer))._replace(input=answer.input, watch=answer.watch)
 
@@ -94,51 +91,12 @@ class Handler(NamedTuple):
         if exports := self.hook["event"] == "SessionStart" and self.live.lease.write(f"env-{os.urandom(4).hex()}", ""):
             env["CLAUDE_ENV_FILE"] = exports
         stdin = payload.encode(errors="backslashreplace") + b"\n"
-        done = runner.run(host, command, cwd=cwd, env=env, seconds=self.seconds, stdin=stdin)
+        linger = _GUARD_LINGER_SECONDS if is_guard(self.hook) else runner.LINGER_SECONDS
+        done = runner.run(host, command, cwd=cwd, env=env, seconds=self.seconds, stdin=stdin, linger=linger)
         if exports and os.path.isfile(exports) and os.path.getsize(exports):
             with open(exports, errors="replace") as file:
                 self.live.remember(host, f"exports {plugin.root}", file.read())
-        return self._finished(done)
-
-    def _finished(self, done: Finished) -> Answer:
-        if done.code == 0:
-            return self._read(done.stdout)
-        said = done.stderr.strip()
-        ending = done.ending(self.seconds)
-        if self.hook["event"] in GUARDS if "air" in self.settings else done.code == 2:
-            reason = said or self._read(done.stdout).block or done.stdout.strip()
-            return Answer(block=reason or f"{self.label} {ending}")
-        # Shortened only once the secrets are out, or part of one could remain.
-        return Answer(failure=f"{ending}: {text.shorten(self.plugin.hide_secrets(said), 300)}" if said else ending)
-
-    def _read(self, output: str) -> Answer:
-        output = output.strip()
-        try:
-            data = json.loads(output, parse_float=_finite, parse_constant=_finite) if output.startswith("{") else None
-        except (ValueError, RecursionError):
-            if self.hook["event"] not in _PLAIN_CONTEXT:
-                return Answer(failure="printed something that starts like JSON and is not")
-            data = None
-        if data is None:
-            return Answer(context=output if self.hook["event"] in _PLAIN_CONTEXT else "")
-        fields = data | (data["hookSpecificOutput"] if isinstance(data.get("hookSpecificOutput"), dict) else {})
-
-        def said(*keys: str) -> str:
-            return next((fields[key] for key in keys if fields.get(key) and isinstance(fields[key], str)), "")
-
-        decision = said("permissionDecision")
-        reason = said("permissionDecisionReason", "reason", "systemMessage") or f"{self.label} gave no reason"
-        watch = fields.get("watchPaths")
-        return Answer(
-            block=reason if decision == "deny" or data.get("decision") == "block" else "",
-            ask=reason if decision == "ask" else "",
-            stop=(said("stopReason") or f"{self.label} stopped the run") if data.get("continue") is False else "",
-            context=said("additionalContext"),
-            message=said("systemMessage"),
-            input=fields["updatedInput"] if isinstance(fields.get("updatedInput"), dict) else None,
-            output=fields.get("updatedToolOutput", fields.get("updatedMCPToolOutput")),
-            watch=[path for path in watch if isinstance(path, str)] if isinstance(watch, list) else None,
-        )
+        return self._reader.from_process(done, self.seconds, is_air="air" in settings)
 
     def _http(self, host: Host, payload: str) -> Answer:
         import httpx
@@ -156,17 +114,17 @@ class Handler(NamedTuple):
         headers = {key: re.sub(pattern, header, value) for key, value in self.settings.get("headers", {}).items()}
         headers = {**{key: value.strip() for key, value in headers.items()}, "Content-Type": "application/json"}
         url, content = fill(self.settings["url"], self.plugin, {}), payload.encode(errors="backslashreplace")
-        late, deadline = Answer(failure=f"did not answer in {self.seconds:g} s"), time.monotonic() + self.seconds
+        late, deadline = no_verdict(f"did not answer in {self.seconds:g} s"), time.monotonic() + self.seconds
         body = bytearray()
         try:
             with _client().stream("POST", url, content=content, headers=headers, timeout=self.seconds) as reply:
                 if not reply.is_success:
-                    return Answer(failure=f"answered {reply.status_code}")
+                    return no_verdict(f"answered {reply.status_code}")
                 # The library's timeout is for each read, which a server that never stops sending does not reach.
                 for chunk in reply.iter_bytes():
                     body += chunk
                     if len(body) > MAX_OUTPUT:
-                        return Answer(failure=f"answered with more than {text.size(MAX_OUTPUT)}")
+                        return no_verdict(f"answered with more than {text.size(MAX_OUTPUT)}")
                     if host.cancelled or time.monotonic() > deadline:
                         return late
         except httpx.ReadTimeout:
@@ -174,9 +132,9 @@ class Handler(NamedTuple):
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
             # The library's message may quote a header.
             raise Refused(f"its server could not be reached ({type(error).__name__})") from error
-        return self._read(body.decode(errors="replace"))
+        return self._reader.from_output(body.decode(errors="replace"))
 
-    def _judge(self, host: Host, payload: str) -> Answer:
+    def _judge(self, host: Host, payload: str, agent_id: str) -> Answer:
         from piplug.pi.variables import fill
 
         shown = {key: HIDDEN if self.plugin.is_sensitive(key) else value for key, value in self.plugin.options.items()}
@@ -188,7 +146,7 @@ class Handler(NamedTuple):
                 "complete", system=_JUDGE, prompt=prompt, model=choose_model(host, model), seconds=seconds
             )
         else:
-            with agent_session(host, os.urandom(8).hex(), _JUDGE, model, turns=50, seconds=seconds) as ask:
+            with agent_session(host, agent_id, _JUDGE, model, turns=50, seconds=seconds) as ask:
                 message = last_answer(ask(prompt))
         reply = answer_text(message)
         for start in reversed([found.start() for found in re.finditer(r'\{\s*"', reply)]):
@@ -199,15 +157,8 @@ class Handler(NamedTuple):
             if isinstance(verdict.get("ok"), bool):
                 return Answer(block="" if verdict["ok"] else str(verdict.get("reason") or f"{self.label} said no"))
             if verdict.keys() & {"decision", "permissionDecision"}:
-                return self._read(json.dumps(verdict))._replace(input=None)
-        raise Refused("the model gave no verdict")
-
-
-def _finite(number: str) -> float:
-    """Python reads `NaN` and `1e999`, which cannot be passed on as JSON."""
-    if not abs(value := float(number)) < float("inf"):
-        raise ValueError(number)
-    return value
+                return self._reader.from_json(verdict)._replace(input=None)
+        return no_verdict("got neither yes nor no from the model")
 
 
 @cache

@@ -17,12 +17,14 @@ class Lease:
 
     def take(self, trees: list[str]) -> None:
         """The lock lasts as long as this process."""
-        # A store that cannot be written or locked cannot be collected either.
-        with suppress(OSError):
+        try:
             os.makedirs(os.path.dirname(self.folder), mode=0o700, exist_ok=True)
             # The lock that `store.locking` tests, without its library, whose import would double the child's start.
             fcntl.flock(os.open(f"{self.folder}.lock", os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_EX)
             write_atomic(f"{self.folder}.json", json.dumps(trees).encode(), durable=False)
+        except OSError:
+            # A store that cannot be written or locked cannot be collected either. Only the private files need a home.
+            self.folder = os.path.join(os.environ.get("TMPDIR") or "/tmp", f"piplug-{os.urandom(8).hex()}")
 
     def write(self, name: str, content: str, *, append: bool = False, mode: int = 0o600) -> str:
         """Write a private file that lasts as long as the lease, and return its path."""
@@ -31,12 +33,16 @@ class Lease:
         try:
             descriptor = os.open(path, flags, mode)
         except FileNotFoundError:
-            for folder in (self.folder, os.path.dirname(path)):
-                os.makedirs(folder, mode=0o700, exist_ok=True)
+            self.make_folder(os.path.dirname(path))
             descriptor = os.open(path, flags, mode)
         with open(descriptor, "wb") as file:
             file.write(content.encode(errors="backslashreplace"))
         return path
+
+    def make_folder(self, path: str) -> None:
+        """`path` is the lease's folder, or is inside it."""
+        for folder in (self.folder, path):
+            os.makedirs(folder, mode=0o700, exist_ok=True)
 
     def release(self) -> None:
         with suppress(OSError):

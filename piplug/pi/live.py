@@ -6,6 +6,7 @@ import os
 import shlex
 import sys
 import threading
+from contextlib import suppress
 from functools import cached_property
 
 from piplug import text
@@ -29,6 +30,8 @@ class Live:
         self.mode: str = facts["mode"]
         self.has_ui = self.mode in ("tui", "rpc")
         self.lease = Lease(layout)
+        if plugins:
+            self.lease.take([plugin.folder for plugin in plugins if plugin.folder])
         self._memory: dict[str, list[str]] = facts.get("memory") or {}
         self._guard = threading.RLock()
 
@@ -50,9 +53,9 @@ class Live:
     def say(self, host: Host, message: str, level: str = "info") -> None:
         host.tell("notify", message=visible_lines(text.redact(message)), level=level)
 
-    def warn(self, host: Host, message: str) -> None:
-        """Once in a session."""
-        if self.remember(host, "warned", message):
+    def warn(self, host: Host, message: str, *, cause: str = "") -> None:
+        """Once in a session for each message; or for each `cause`, where its messages vary."""
+        if self.remember(host, "warned", cause or message):
             self.say(host, f"piplug: {message}", "warning")
 
     def add_context(self, host: Host, texts: list[str], **options: object) -> None:
@@ -61,7 +64,17 @@ class Live:
             host.tell("send", content="\n\n".join(texts), options=options or {"triggerTurn": False})
 
     def variables(self, plugin: Plugin) -> dict[str, str]:
-        return {**plugin.variables(self.cwd), "CLAUDE_SESSION_ID": self.id, "CLAUDE_CODE_SESSION_ID": self.id}
+        return {**self.folders(plugin), "CLAUDE_SESSION_ID": self.id, "CLAUDE_CODE_SESSION_ID": self.id}
+
+    def folders(self, plugin: Plugin) -> dict[str, str]:
+        data = plugin.data
+        try:
+            os.makedirs(data, mode=0o700, exist_ok=True)
+        except OSError:  # In a read-only store, the plugin's data lasts for the session.
+            data = os.path.join(self.lease.folder, "data", os.path.basename(data))
+            with suppress(OSError):
+                self.lease.make_folder(data)
+        return {"CLAUDE_PLUGIN_ROOT": plugin.root, "CLAUDE_PLUGIN_DATA": data, "CLAUDE_PROJECT_DIR": self.cwd}
 
     @cached_property
     def _python(self) -> str | None:

@@ -22,8 +22,8 @@ def write_menu(live: Live, typeable: dict[str, Part]) -> str:
     ]
     menus = live.layout.path("cache", "menus")
     if not os.path.isdir(folder := os.path.join(menus, fingerprint(rows)[:32])):
-        os.makedirs(menus, mode=0o700, exist_ok=True)
         with suppress(OSError):
+            os.makedirs(menus, mode=0o700, exist_ok=True)
             for old in sorted((os.path.join(menus, name) for name in children(menus)), key=os.path.getmtime)[:-_KEPT]:
                 delete(old)
         draft = os.path.dirname(live.lease.write("menu/README", "piplug writes these again when they are missing.\n"))
@@ -32,7 +32,7 @@ def write_menu(live: Live, typeable: dict[str, Part]) -> str:
                 live.lease.write(f"menu/{name}.md", _template(description, hint))
         try:
             os.rename(draft, folder)
-        except OSError:  # another pi was first
+        except OSError:  # another pi was first, or the store is read-only
             return draft
     return folder
 

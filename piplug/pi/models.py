@@ -40,15 +40,12 @@ def agent_session(
     *,
     borrowed: Sequence[str] = (),
     built_in: Sequence[str] = READ_ONLY,
-    watched: bool = False,
     turns: int | None = None,
     seconds: float | None = None,
 ) -> Iterator[Callable[[str], list[Json]]]:
-    """Gives a function that prompts the agent and returns its conversation. Hooks see `watched` built-in tools."""
+    """Gives a function that prompts the agent and returns its conversation."""
     chosen = choose_model(host, model)
-    host.ask(
-        "openAgent", id=agent_id, system=system, model=chosen, borrowed=borrowed, builtIn=built_in, watched=watched
-    )
+    host.ask("openAgent", id=agent_id, system=system, model=chosen, borrowed=borrowed, builtIn=built_in)
     try:
         yield lambda prompt: host.ask("promptAgent", id=agent_id, prompt=prompt, turns=turns, seconds=seconds)
     finally:

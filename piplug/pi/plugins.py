@@ -1,24 +1,19 @@
-"""The plugins that are active in a folder, as the index recorded them at consent."""
+"""An active plugin and its components, as the index recorded them at consent."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple
 
-from piplug.catalog.claude import ClaudeConfig
 from piplug.documents import read_file
-from piplug.errors import PiplugError
-from piplug.install.listing import CLAUDE_CONSENT, by_precedence, installed
-from piplug.install.options import missing_options, option_values
-from piplug.install.session import Session
-from piplug.model import Document, Inventory, Json, Record, Server
-from piplug.pi.channel import explain
+from piplug.model import Document, Inventory, Json, Server
 from piplug.pi.tools import as_pi_spells
 from piplug.plugin.frontmatter import parse_markdown
 from piplug.plugin.support import server_gap
-from piplug.store.layout import USER
+from piplug.plugin.triggers import is_guard
+from piplug.store.migrations import empty_inventory
 
 Kind = Literal["skills", "commands", "agents", "output_styles"]
 HIDDEN = "[sensitive option]"
@@ -33,7 +28,18 @@ class Plugin(NamedTuple):
     inventory: Inventory
     off: list[str]
     options: Json
-    folder: str | None  # in the store
+    folder: str | None = None  # in the store
+    digest: str = ""
+    consented: bool = False  # the person said yes to it; a plugin that runs nothing was never asked about
+    imported: bool = False  # it is loose configuration, from `import --config`
+    withheld: str = ""  # why none of it may run
+
+    def withhold(self, reason: str) -> Plugin:
+        """Only its guards remain, to give no verdict, so that they do not lapse unseen."""
+        inventory = empty_inventory()
+        inventory["prefix"] = self.inventory["prefix"]
+        inventory["hooks"] = list(filter(is_guard, self.inventory["hooks"]))
+        return self._replace(inventory=inventory, withheld=reason)
 
     def variables(self, project: str) -> dict[str, str]:
         os.makedirs(self.data, mode=0o700, exist_ok=True)
@@ -115,59 +121,14 @@ def named_servers(plugins: list[Plugin]) -> dict[str, tuple[Plugin, Server]]:
     found: dict[str, tuple[Plugin, Server]] = {}
     for plugin in plugins:
         for server in plugin.inventory["mcp_servers"]:
-            if server["name"] not in plugin.off and not server_gap(plugin.inventory, server):
-                name = re.sub(r"[^\w-]", "_", f"plugin_{plugin.inventory['prefix']}_{server['name']}", flags=re.ASCII)
-                while as_pi_spells(name) in map(as_pi_spells, found):
-                    name += "2"
-                found[name] = plugin, server
+            if server["name"] in plugin.off or server_gap(plugin.inventory, server):
+                continue
+            # Imported hooks and agents know a server by the name that it had in the configuration.
+            name = server["name"] if plugin.imported else f"plugin_{plugin.inventory['prefix']}_{server['name']}"
+            name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)
+            if plugin.imported and as_pi_spells(name) in map(as_pi_spells, found):
+                continue  # As in Claude Code, a project's server takes the place of the user's.
+            while as_pi_spells(name) in map(as_pi_spells, found):
+                name += "2"
+            found[name] = plugin, server
     return found
-
-
-def active_plugins(session: Session) -> list[Plugin]:
-    """One that cannot load is a warning, and the rest load."""
-    plugins = []
-    for scope, record, hidden in by_precedence(installed(session)):
-        if record["enabled"] and not hidden:
-            try:
-                plugins.append(_own(session, scope.key, record))
-            except (PiplugError, OSError) as error:
-                session.warn(f"`{record['name']}` does not load: {explain(error)}")
-    if session.index.settings.get(CLAUDE_CONSENT):
-        plugins += _from_claude(session)
-    owners: dict[str, str] = {}
-    for plugin in plugins:
-        if (first := owners.setdefault(prefix := plugin.inventory["prefix"], plugin.name)) != plugin.name:
-            session.warn(
-                f"`{first}` and `{plugin.name}` share the prefix `{prefix}`; where names clash, `{first}` wins"
-            )
-    return plugins
-
-
-def _own(session: Session, scope: str, record: Record) -> Plugin:
-    layout, name = session.layout, record["name"]
-    if not os.path.isdir(root := layout.tree(record["folder"])):
-        raise PiplugError("damaged", "Its files are missing", "Run `/plugin verify --repair`")
-    options = option_values(layout, scope, record)
-    for key in missing_options(record, options):
-        command = f"/plugin config {name} {key}{'' if scope == USER else ' --project'}"
-        session.warn(f"`{name}` needs its option `{key}`; set it with `{command}`")
-    return Plugin(name, root, layout.data(scope, record), record["inventory"], record["off"], options, record["folder"])
-
-
-def _from_claude(session: Session) -> list[Plugin]:
-    from piplug.pi.claude import claude_plugins
-
-    (settings,) = ClaudeConfig(session.warn).settings()
-    plugins = []
-    for install, inventory, _ in claude_plugins(session):
-        stored: object = settings
-        for key in ("pluginConfigs", f"{install.name}@{install.marketplace}", "options"):
-            stored = stored.get(key) if isinstance(stored, dict) else None
-        defaults = {key: option["default"] for key, option in inventory["options"].items() if "default" in option}
-        options = defaults | (stored if isinstance(stored, dict) else {})
-        # Claude Code's own data folder is inside its config folder, which piplug only reads.
-        source = {"kind": "folder", "location": f"claude:{install.marketplace}"}
-        data = session.layout.data(USER, cast(Record, {"name": install.name, "source": source, "marketplace": None}))
-        off = ["hooks"] if settings.get("disableAllHooks") is True else []
-        plugins.append(Plugin(install.name, install.path, data, inventory, off, options, None))
-    return plugins

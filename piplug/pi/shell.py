@@ -28,8 +28,12 @@ class Value(NamedTuple):
     words: Sequence[str] | None = None  # what it is outside quotes, if not one word
 
 
+def is_plain(value: str) -> bool:
+    return bool(re.fullmatch(r"[\w @+=:,./-]*", value))
+
+
 def could_become_code(script: str, value: str) -> bool:
-    return not re.fullmatch(r"[\w @+=:,./-]*", value) and _evaluates(script)
+    return not is_plain(value) and _evaluates(script)
 
 
 def could_choose_program(script: str, position: int, value: str) -> bool:

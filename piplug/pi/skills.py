@@ -8,6 +8,7 @@ import re
 from piplug import text
 from piplug.pi.calls import Calls
 from piplug.pi.channel import Host, Refused
+from piplug.pi.gate import Gate
 from piplug.pi.plugins import Part, find_part, parts
 from piplug.pi.words import names_in
 from piplug.plugin.frontmatter import flag
@@ -73,9 +74,9 @@ class Skills:
             raise Refused(f"Only the user can invoke `{name}`")
         raise Refused(f"There is no skill `{name}`. {text.suggest(name, self.listed, '')}".strip())
 
-    def use(self, host: Host, part: Part, arguments: str, *, typed: bool) -> str:
+    def use(self, host: Host, part: Part, arguments: str, *, typed: bool, agent_id: str | None = None) -> str:
         """Its instructions. Its hooks are active from here on, and its barred tools until the run ends."""
-        instructions = self.render(host, part, arguments, typed=typed)
+        instructions = self.render(host, part, arguments, typed=typed, agent_id=agent_id)
         self.live.remember(host, "invoked", part.name)
         self.calls.bar(host, part.name, names_in(part.meta.get("disallowed-tools")))
         return instructions
@@ -86,10 +87,10 @@ class Skills:
 
         return Expansion(self.live, part).prose()
 
-    def render(self, host: Host, part: Part, arguments: str, *, typed: bool) -> str:
+    def render(self, host: Host, part: Part, arguments: str, *, typed: bool, agent_id: str | None = None) -> str:
         from piplug.pi.expansion import Expansion
 
-        body = Expansion(self.live, part, arguments).instructions(host, typed=typed)
+        body = Expansion(self.live, part, arguments).instructions(Gate(host, self.calls, agent_id), typed=typed)
         if part.kind == "commands":
             return body
         # pi's own form for a skill, which its terminal shows folded.

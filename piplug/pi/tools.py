@@ -158,6 +158,9 @@ def fits_rule(call: Call, rule: str, cwd: str) -> bool:
 def _fits_command(command: str, pattern: str) -> bool:
     stem = re.sub(r"[: ]\*$", "", pattern)
     wanted = ".*".join(map(re.escape, re.sub(r"['\"\\]", "", stem).split("*"))) + ("" if stem == pattern else "( .*)?")
+    # As in Claude Code, what a substitution gives may be the very arguments that the rule names.
+    if " " in stem and re.search(r"\$[\w({]|`", command):
+        return True
     bare = re.sub(r"\\\n|['\"\\]", "", command)
     for piece in (bare, *re.split(r"[;&|\n()`]", bare)):
         words = " ".join(piece.split())

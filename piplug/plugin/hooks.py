@@ -11,6 +11,7 @@ from piplug.plugin.manifest import Declared, Manifest, items
 
 EVENTS = (
     *("SessionStart", "SessionEnd", "Setup", "UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PostToolUse"),
+    "PreSkillShellCommand",
     *("PostToolUseFailure", "PostToolBatch", "PermissionRequest", "PermissionDenied", "Notification"),
     *("MessageDisplay", "SubagentStart", "SubagentStop", "Stop", "StopFailure", "TaskCreated", "TaskCompleted"),
     *("TeammateIdle", "InstructionsLoaded", "ConfigChange", "CwdChanged", "DirectoryAdded", "FileChanged"),

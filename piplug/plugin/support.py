@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from piplug import text
 from piplug.model import Document, Hook, Inventory, Json, Server
 from piplug.plugin.frontmatter import flag
+from piplug.plugin.triggers import trigger_of
 
 # Each hook event that pi carries, and when it fires.
 EVENTS = {
@@ -17,6 +18,7 @@ EVENTS = {
     "InstructionsLoaded": "An `AGENTS.md` or `CLAUDE.md` first goes to the model",
     "UserPromptSubmit": "A prompt is submitted",
     "UserPromptExpansion": "A typed skill or command is about to be expanded",
+    "PreSkillShellCommand": "A shell span of a skill or command is about to run",
     "PreToolUse": "A tool is about to run",
     "PostToolUse": "A tool has succeeded",
     "PostToolUseFailure": "A tool has failed",
@@ -100,9 +102,10 @@ def hook_gap(inventory: Inventory, hook: Hook) -> str | None:
     if handler.get("shell") == "powershell":
         return "PowerShell hook"
     try:
-        matcher = str(handler.get("air", hook).get("matcher") or "*")
+        trigger = trigger_of(hook)
+        matcher = trigger.air_pattern or trigger.matcher
         # Most are only names, and compiling those would slow pi's start.
-        if matcher != "*" and not matcher.replace("|", "").isalnum() and hook["event"] != "FileChanged":
+        if matcher and not matcher.replace("|", "").isalnum() and hook["event"] != "FileChanged":
             compile_matcher(matcher)
     except (re.error, OverflowError, RecursionError):
         return "hook matcher"

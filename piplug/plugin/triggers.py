@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from piplug.model import Hook
 
-GUARD_EVENTS = ("PreToolUse", "UserPromptSubmit", "UserPromptExpansion")
+GUARD_EVENTS = ("PreToolUse", "UserPromptSubmit", "UserPromptExpansion", "PreSkillShellCommand")
 _WITHOUT_MATCHER = ("UserPromptSubmit", "PostToolBatch", "Stop")
 
 

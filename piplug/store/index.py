@@ -5,14 +5,15 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
 from piplug.errors import PiplugError
-from piplug.model import Inventory, Json, Marketplace, Record
+from piplug.model import Json, Marketplace, Record
 from piplug.store.files import replacing, write_atomic
 from piplug.store.layout import USER, Layout, scope_label
+from piplug.store.migrations import FIRST_INVENTORY_KEYS, migrate_record
 
 FORMAT = "piplug"
 VERSION = 1
@@ -48,7 +49,7 @@ def _fault(name: str, record: Any, fields: dict[str, type | tuple[type, ...]]) -
     if fields is _RECORD:
         if not _FOLDER.fullmatch(record["folder"]):
             return "folder"
-        if not record["inventory"].keys() >= Inventory.__required_keys__:
+        if not record["inventory"].keys() >= FIRST_INVENTORY_KEYS:
             return "inventory"
         if record["marketplace"] and not record["marketplace"].keys() >= {"name", "source", "plugin"}:
             return "marketplace"
@@ -68,6 +69,8 @@ class Scope:
         self.faults: list[str] = []
         self._sort("plugins", data["plugins"], self.plugins, _RECORD)
         self._sort("marketplaces", data["marketplaces"], self.marketplaces, _MARKETPLACE)
+        for name in self.plugins:
+            migrate_record(data["plugins"][name])
 
     def _sort(self, table: str, rows: Json, good: Json, fields: dict[str, type | tuple[type, ...]]) -> None:
         for name, row in rows.items():
@@ -166,6 +169,27 @@ def read_copy(layout: Layout) -> Index | None:
     with suppress(OSError, PiplugError), open(layout.index_copy, "rb") as file:
         return parse_index(file.read(), layout.index_copy)
     return None
+
+
+def read_index_or_copy(layout: Layout, warn: Callable[[str], None]) -> Index:
+    """For pi, which must not start without its guards: the spare copy stands in for whatever is damaged."""
+    try:
+        index = read_index(layout)
+    except PiplugError as error:
+        if "foreign" in error.details or not (copy := read_copy(layout)):
+            raise
+        warn(f"{error.message}, so its spare copy is used. {error.hint}")
+        return copy
+    copy = read_copy(layout) if any(scope.faults for scope in index.scopes()) else None
+    for scope in index.scopes():
+        spares = copy.scope(scope.key).plugins if copy else {}
+        for name in [*scope.damaged["plugins"]]:
+            if name in spares:
+                scope.plugins[name] = spares[name]
+                warn(f"The record of `{name}` is damaged, so its spare copy is used. {REPAIR}")
+            else:
+                warn(f"The record of `{name}` is damaged, so it does not load. {REPAIR}")
+    return index
 
 
 def write_index(layout: Layout, index: Index, along: Sequence[tuple[str, bytes]] = ()) -> None:

@@ -57,6 +57,7 @@ class Layout:
         self.index_copy = self.path("index.copy.json")
         self.policy = self.path("policy.toml")
         self.lock = self.path("index.lock")
+        self.stub = os.path.join(agent, "extensions", "piplug.js")
 
     def path(self, *parts: str) -> str:
         return os.path.join(self.root, *parts)

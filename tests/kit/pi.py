@@ -13,6 +13,7 @@ import json
 import os
 import queue
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -23,10 +24,10 @@ from typing import Any, Self
 from kit.cli import Cli, Result
 from kit.pi_model import Call, Json, Model, Seen, Step, bash, call, write_models
 from kit.pi_program import CACHE, node, pi_command, pi_package
-from kit.plugin import Plugin
+from kit.plugin import Plugin, Tree
 from kit.terminal import converse
 
-__all__ = ["ACCEPT", "DECLINE", "Pi", "Turn", "bash", "call", "eventually", "install", "pi_package"]
+__all__ = ["ACCEPT", "DECLINE", "Pi", "Turn", "bash", "call", "eventually", "install", "lend_python", "pi_package"]
 
 PATIENCE = 60
 # An answer to a dialog: a position in its list, the text that an option or a typed value has, or nothing to cancel.
@@ -45,6 +46,14 @@ def eventually(condition: Callable[[], object]) -> None:
 def install(cli: Cli, *plugins: Plugin) -> None:
     """Add plugins from folders, accepting what they run."""
     cli.ok("add", *(plugin.write(cli.root / "sources" / plugin.name) for plugin in plugins), "--yes")
+
+
+def lend_python(cli: Cli, before: str = "") -> Path:
+    """Have pi start its child through a script, which runs `before` first."""
+    Tree().script("python", f'{before}\nexec {sys.executable} "$@"').write(cli.bin)
+    stub = cli.agent / "extensions" / "piplug.js"
+    stub.write_text(stub.read_text().replace(sys.executable, str(cli.bin / "python")))
+    return cli.bin / "python"
 
 
 @dataclass
@@ -79,8 +88,16 @@ class Turn:
 class Pi:
     """Starts on entering a `with` block. `notices` has every notice, those from the start included."""
 
-    def __init__(self, cli: Cli, *args: str, cwd: Path | None = None, env: dict[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        cli: Cli,
+        *args: str,
+        cwd: Path | None = None,
+        env: dict[str, str] | None = None,
+        launcher: Sequence[str] = (),
+    ) -> None:
         self.cli = cli
+        self.launcher = launcher
         self.cwd = cwd or cli.cwd
         self.args = ["--no-session", "--model", "mock/m1", *args]
         self.model = Model()
@@ -96,6 +113,8 @@ class Pi:
             "NODE_COMPILE_CACHE": str(CACHE / "node"),
             **(env or {}),
         }
+        if "KIT_INJECT" in self.env:
+            lend_python(cli, 'shift 2; set -- -P "$@"')  # without `-E`, which would ignore the injected code
         write_models(cli.agent, self.model.url)
         if not (settings := cli.agent / "settings.json").exists():
             settings.write_text(json.dumps({"retry": {"enabled": False}, "compaction": {"keepRecentTokens": 1}}))
@@ -105,7 +124,7 @@ class Pi:
         self._errors = self.cli.root / "pi-stderr"
         with self._errors.open("w") as errors:
             self.process = subprocess.Popen(
-                pi_command("--mode", "rpc", *self.args),
+                [*self.launcher, *pi_command("--mode", "rpc", *self.args)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,

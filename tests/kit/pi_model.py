@@ -101,5 +101,6 @@ def streamed(step: str | Call | list[Call]) -> Reply:
             for index, one in enumerate(step if isinstance(step, list) else [step])
         ]
         choice = {"delta": {"tool_calls": calls}, "finish_reason": "tool_calls"}
-    body = f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n"
+    usage = {"prompt_tokens": 100, "completion_tokens": 10}
+    body = f"data: {json.dumps({'choices': [choice], 'usage': usage})}\n\ndata: [DONE]\n\n"
     return Reply(body=body.encode(), headers={"Content-Type": "text/event-stream"})

@@ -37,7 +37,7 @@ def recorded(cli: Cli, event: str = "") -> list[dict[str, Any]]:
 
 
 def test_every_event_that_pi_carries_reaches_its_hook(cli: Cli) -> None:
-    plugin = Plugin("spy").command("go", "Go $ARGUMENTS").agent("helper")
+    plugin = Plugin("spy").command("go", "Go !`echo $ARGUMENTS`").agent("helper")
     for event in EVENTS:
         plugin.hook(RECORD, event, ".env" if event == "FileChanged" else "")
     install(cli, plugin)
@@ -69,6 +69,7 @@ def test_every_event_that_pi_carries_reaches_its_hook(cli: Cli) -> None:
     assert has("PostToolUse", tool_response={"stdout": "hi\n", "stderr": "", "interrupted": False})
     assert has("PostToolUseFailure", tool_input={"command": "exit 7"})
     assert [len(row["tool_calls"]) for row in recorded(cli, "PostToolBatch")] == [2, 1]
+    assert has("PreSkillShellCommand", tool_input={"command": "echo far"}, command_name="spy:go", invoked_by="user")
     assert has("SubagentStart", agent_type="spy:helper")
     assert has("SubagentStop", last_assistant_message="Seen.")
     assert has("Stop", last_assistant_message="Fine.", stop_hook_active=False)
@@ -122,13 +123,13 @@ def test_hooks_decide_about_tool_calls(cli: Cli) -> None:
         rewritten = pi.tool(bash("echo rewrite-me"))
         assert rewritten.startswith("rewritten\n") and "Before." in rewritten and "After." in rewritten
         assert pi.tool(bash("echo leak")) == "[removed]"
-        assert [pi.tool(bash(f"echo {word}")) for word in ("crash", "stall", "daemon")] == [
+        assert [pi.tool(bash(f"echo {word}"), [ACCEPT]) for word in ("crash", "stall", "daemon")] == [
             "crash\n",
             "stall\n",
             "daemon\n",
         ]
         assert pi.tool(bash("cd . && A=1 git 'push' origin")) == "Not a push."
-        assert pi.tool(bash("echo not-a-number signalled")) == "not-a-number signalled\n"
+        assert pi.tool(bash("echo not-a-number signalled"), [ACCEPT, ACCEPT]) == "not-a-number signalled\n"
         for wrapped in ('A="b c" git push', "timeout 5 git push", "if env -u A git push; then :; fi"):
             assert pi.tool(bash(wrapped)) == "Not a push."
         assert pi.tool(bash("echo git push")) == "git push\n"
@@ -144,10 +145,7 @@ def test_hooks_decide_about_tool_calls(cli: Cli) -> None:
         assert sorted(pi.notices) == [
             "For you.",
             "Halted.",
-            "piplug: `guard`'s PreToolUse hook did not finish in 0.3 s",
             "piplug: `guard`'s PreToolUse hook exited with status 1: oops",
-            "piplug: `guard`'s PreToolUse hook printed something that starts like JSON and is not",
-            "piplug: `guard`'s PreToolUse hook was ended by signal 9",
         ]
     unattended = Pi(cli)
     unattended.print("go", bash("echo ask-me"))
@@ -249,7 +247,7 @@ def test_http_prompt_and_agent_handlers(cli: Cli, serve: Callable) -> None:
         assert (request.headers["Authorization"], request.headers["X-Other"]) == ("Bearer yes", "[]")
         assert json.loads(request.body)["tool_input"] == {"command": "true"}
         server.put("check", b" " * (9 << 20))
-        assert "answered with more than 8" in pi.prompt("go", bash("true")).shown
+        assert "answered with more than 8" in pi.tool(bash("true"))
         server.fail(Reply(200, b"cut short", cut=True))
         assert "could not be asked" in pi.tool(bash("true"))
 

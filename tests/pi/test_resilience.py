@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from kit import Cli, Plugin, Tree, pi_mcp
-from kit.pi import Pi, bash, call, eventually, install
+from kit import Cli, Plugin, pi_mcp
+from kit.pi import ACCEPT, Pi, bash, call, eventually, install, lend_python
 
 from piplug.store.locking import is_held
 
@@ -29,26 +29,50 @@ def stub(cli: Cli) -> Path:
     return cli.agent / "extensions" / "piplug.js"
 
 
-def test_pi_starts_without_python_without_piplug_and_without_an_index(cli: Cli) -> None:
+def test_without_python_pi_starts_and_the_person_decides_about_the_guards(cli: Cli) -> None:
     install(cli, Plugin("guard").hook("exit 2"))
-    good = stub(cli).read_text()
-
-    stub(cli).write_text(good.replace(sys.executable, "/gone/python"))
+    stub(cli).write_text(stub(cli).read_text().replace(sys.executable, "/gone/python"))
     with Pi(cli) as pi:
-        assert pi.tool(bash("echo works")) == "works\n"
+        assert pi.tool(bash("echo works")) == (
+            "This is blocked, since piplug cannot run your plugins' guards: cannot run `/gone/python` (ENOENT)"
+        )
+        assert pi.tool(bash("echo works"), [ACCEPT]) == pi.tool(bash("echo works")) == "works\n"
         (notice,) = pi.notices
         assert notice.startswith("piplug is off, so no plugin is active: cannot run `/gone/python`")
         typed = pi.prompt("/plugin list")
         assert typed.requests == [] and "cannot run `/plugin`" in typed.shown
 
-    stub(cli).write_text(good.replace("bridge.mjs", "gone.mjs"))
-    result = Pi(cli).print("hello")
-    assert (result.exit_code, result.stdout, result.stderr.count("piplug is off")) == (0, "done\n", 1)
 
-    stub(cli).write_text(good)
-    cli.index.write_text('{"format": "pip')
+@pytest.mark.parametrize(("event", "enabled", "runs"), [
+    ("PreToolUse", True, False), ("UserPromptSubmit", True, False), ("PreToolUse", False, True), ("Stop", True, True)
+])  # fmt: skip
+def test_without_piplug_only_guards_hold_up_a_script(cli: Cli, event: str, enabled: bool, runs: bool) -> None:
+    install(cli, Plugin("guard").hook("exit 0", event))
+    cli.ok("enable" if enabled else "disable", "guard")
+    stub(cli).write_text(stub(cli).read_text().replace("bridge.mjs", "gone.mjs"))
+
+    result = Pi(cli).print("hello", bash("touch ran"))
+
+    assert (result.exit_code, result.stderr.count("piplug is off")) == (0, 1)
+    assert (cli.cwd / "ran").exists() is runs
+
+
+@pytest.mark.parametrize("damage", [lambda _: '{"format": "pip', lambda good: good.replace('"hooks": [', '"x": [')])
+def test_the_spare_copy_keeps_guards_on_while_the_index_is_damaged(cli: Cli, damage) -> None:
+    install(cli, Plugin("guard").hook("exit 2"))
+    cli.index.write_text(damage(cli.index.read_text()))
     with Pi(cli) as pi:
-        assert pi.tool(bash("echo works")) == "works\n"
+        assert pi.tool(bash("echo works")) == "`guard`'s PreToolUse hook exited with status 2"
+        (notice,) = pi.notices
+        assert "is damaged, so its spare copy is used. Run `piplug verify --repair`" in notice
+
+
+def test_with_no_spare_copy_a_damaged_index_blocks_until_it_is_repaired(cli: Cli) -> None:
+    install(cli, Plugin("guard").hook("exit 2"))
+    cli.index.write_text(cli.index.read_text()[:-5])
+    (cli.store.parent / "index.copy.json").unlink()
+    with Pi(cli) as pi:
+        assert pi.tool(bash("echo works")).startswith("This is blocked, since piplug cannot run your plugins' guards")
         (notice,) = pi.notices
         assert "No plugin is active" in notice and "verify --repair" in notice
         pi.prompt("/plugin verify --repair")
@@ -58,10 +82,7 @@ def test_pi_starts_without_python_without_piplug_and_without_an_index(cli: Cli) 
 def test_a_dead_child_blocks_the_call_and_comes_back_with_the_same_plugins(cli: Cli) -> None:
     guard = 'case "$(cat)" in *fatal*) kill -9 $PPID;; *danger*) echo No. >&2; exit 2;; esac'
     install(cli, Plugin("guard").hook(guard).command("mute", **{"disallowed-tools": "Bash(echo *)"}))
-    cli.inject('print("stray output", end="", flush=True)')
-    python = cli.bin / "python"
-    Tree().script("python", f'exec {sys.executable} "$@"').write(cli.bin)
-    stub(cli).write_text(stub(cli).read_text().replace(sys.executable, str(python)))
+    python = lend_python(cli, "printf stray")
     leases = cli.agent / "pi-claude" / "leases"
     with Pi(cli) as pi:
         claims = list(leases.glob("*.json"))

@@ -39,6 +39,7 @@ export function createActions(host, { request, command, guard, forward }) {
       tools: pi.getAllTools().map(({ name }) => name),
       active: pi.getActiveTools(),
     }),
+    shell: () => ({ path: pi.getSettings().shellPath, prefix: pi.getSettings().shellCommandPrefix }),
     setTools: ({ names }) => pi.setActiveTools(names),
 
     models: (_params, ctx) => ({

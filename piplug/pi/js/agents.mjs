@@ -1,10 +1,15 @@
 // Model calls and sub-agents, which only pi's SDK can run.
 
-export function createAgentActions({ sdk }, { guard, forward }) {
+export function createAgentActions({ pi, sdk }, { guard, forward }) {
   const sessions = new Map();
   const modelOf = (model, ctx) => (model ? ctx.modelRegistry.find(...model) : ctx.model);
   const within = (seconds, signal) =>
     AbortSignal.any([signal, seconds && AbortSignal.timeout(Math.ceil(seconds * 1000))].filter(Boolean));
+
+  /** pi's totals hold only the main conversation's own messages. */
+  function countUsage(kind, { role, provider, model, usage }) {
+    if (role === "assistant" && usage) pi.appendUsage({ kind, provider, model, usage });
+  }
 
   /** A borrowed tool runs in the main session, where hooks, `bin/` and MCP connections apply to it. */
   const borrow = ({ name, description, parameters, prepareArguments }, ctx) => ({
@@ -24,29 +29,35 @@ export function createAgentActions({ sdk }, { guard, forward }) {
   };
 
   return {
-    complete({ system, prompt, model, seconds }, ctx, signal) {
+    async complete({ system, prompt, model, seconds }, ctx, signal) {
       const messages = [{ role: "user", content: prompt, timestamp: Date.now() }];
       const options = { signal: within(seconds, signal) };
-      return ctx.modelRegistry.complete(modelOf(model, ctx), { systemPrompt: system, messages }, options);
+      const answer = await ctx.modelRegistry.complete(modelOf(model, ctx), { systemPrompt: system, messages }, options);
+      countUsage("hook", answer);
+      return answer;
     },
 
     lendable: (_params, ctx) => ctx.tools.map(({ name }) => name),
 
-    async openAgent({ id, system, model, borrowed, builtIn, watched }, ctx) {
-      const base = { cwd: ctx.cwd, agentDir: sdk.getAgentDir(), settingsManager: sdk.SettingsManager.inMemory() };
+    async openAgent({ id, system, model, borrowed, builtIn }, ctx) {
+      // The person's settings hold for an agent too, less what would load or install things a second time.
+      const { packages, extensions, skills, prompts, themes, ...settings } = pi.getSettings();
+      const settingsManager = sdk.SettingsManager.inMemory(settings);
+      const base = { cwd: ctx.cwd, agentDir: sdk.getAgentDir(), settingsManager };
       const resourceLoader = new sdk.DefaultResourceLoader({
         ...base,
         noExtensions: true, noSkills: true, noPromptTemplates: true, noThemes: true,
         // Given as `systemPrompt`, a text that names a file would be replaced by that file.
         systemPromptOverride: () => system,
         appendSystemPromptOverride: () => [],
-        extensionFactories: watched ? [watch(builtIn, id, ctx)] : [],
+        extensionFactories: [watch(builtIn, id, ctx)],
       });
       await resourceLoader.reload();
       const { session } = await sdk.createAgentSession({
         ...base,
         resourceLoader,
         model: modelOf(model, ctx),
+        thinkingLevel: pi.getThinkingLevel(),
         modelRuntime: ctx.modelRegistry.runtime, // knows the providers that extensions have registered
         tools: [...borrowed, ...builtIn],
         customTools: borrowed.map((name) => borrow(ctx.tools.find((tool) => tool.name === name), ctx)),
@@ -61,7 +72,8 @@ export function createAgentActions({ sdk }, { guard, forward }) {
       const abort = () => void session.abort();
       limit.throwIfAborted();
       limit.addEventListener("abort", abort);
-      const unsubscribe = session.subscribe(({ type, toolResults }) => {
+      const unsubscribe = session.subscribe(({ type, message, toolResults }) => {
+        if (type === "message_end") countUsage("subagent", message);
         if (type === "turn_end" && toolResults.length && --turns === 0) abort();
       });
       try {

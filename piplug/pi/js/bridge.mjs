@@ -39,12 +39,18 @@ export default function bridge(host) {
   async function load() {
     const id = session.sessionManager.getSessionId();
     const params = { id, cwd: session.cwd, mode: session.mode, memory: memories.get(id), plugins: loaded?.plugins };
-    loaded = await child.request("load", params, session);
+    const answer = await child.request("load", params, session);
+    // A child that cannot read the store has no plugins to hand on, and must not take the place of guards.
+    if (answer.failure && loaded && !loaded.failure) throw new Error(answer.failure);
+    loaded = answer;
   }
 
   async function request(method, params, ctx, signal) {
     if (closed) throw new Error("the session has ended");
-    if (child.failure) [child, ready] = [start(), undefined];
+    if (child.failure || child.isOutdated) {
+      child.close();
+      [child, ready] = [start(), undefined];
+    }
     await (ready ??= load());
     return child.request(method, params, ctx, signal);
   }
@@ -66,7 +72,7 @@ export default function bridge(host) {
 
   async function guard({ toolName, toolCallId, parentToolCallId, input }, ctx) {
     const params = { toolName, toolCallId, parentToolCallId, input };
-    const answer = loaded?.guarded.includes("tool_call")
+    const answer = loaded?.guarded.includes("tool_call") || loaded?.guardedTools.includes(toolName)
       ? await request("tool_call", params, ctx, ctx.signal).catch((error) => ({
           block: true,
           reason: `piplug blocked this call, since it could not ask the plugins' hooks about it: ${error.message}`,
@@ -103,12 +109,16 @@ export default function bridge(host) {
     // Registered late and only if free: pi renames both of two commands that share a name.
     const taken = pi.getCommands().some(({ name }) => name === "plugin");
     if (!taken) command("plugin", about);
+    let failure;
     try {
       await request("session_start", { event, taken, setup: pi.getFlag("plugin-setup"), model: ctx.model?.id }, ctx);
+      failure = loaded.failure;
     } catch (error) {
       const state = loaded ? "could not finish starting" : "is off, so no plugin is active";
       complain(`piplug ${state}: ${error.message}. If Python or piplug has moved, run \`piplug setup\``, ctx);
+      failure = loaded ? undefined : error.message;
     }
+    if (failure) host.standInForGuards?.(failure);
   });
 
   pi.on("session_shutdown", async ({ reason }, ctx) => {

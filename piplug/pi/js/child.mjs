@@ -1,23 +1,28 @@
 // The Python child, and the JSON lines that pass both ways. `piplug/pi/channel.py` is the other end.
 
 import { spawn } from "node:child_process";
+import { statSync } from "node:fs";
 import { dirname } from "node:path";
 
 const START_SECONDS = 30;
 const CANCEL_SECONDS = 5;
+
+const installation = () => statSync(new URL(import.meta.url), { throwIfNoEntry: false })?.ctimeMs;
 
 export class Child {
   #process;
   #pending = new Map();
   #requests = 0;
   #complaint = "";
+  #installation = installation();
   /** Why the child is gone, once it is. */
   failure;
 
   /** `act(method, params, ctx, signal)` does what the child asks of pi. */
   constructor(python, agentFolder, act) {
-    // `-P` keeps a project's files from shadowing Python's modules; `detached` keeps the child off pi's terminal.
-    this.#process = spawn(python, ["-P", "-c", "from piplug.pi.child import main; main()"], {
+    // `-P` and `-E` keep a project's files, `PYTHONPATH` and `PYTHONHOME` from replacing Python's modules. The
+    // variables stay in the environment for hooks. `detached` keeps the child off pi's terminal.
+    this.#process = spawn(python, ["-P", "-E", "-c", "from piplug.pi.child import main; main()"], {
       cwd: dirname(python),
       env: { ...process.env, PI_CODING_AGENT_DIR: agentFolder },
       detached: true,
@@ -66,6 +71,11 @@ export class Child {
       this.#pending.delete(id);
       this.#keepPiAlive();
     }
+  }
+
+  /** Whether piplug was upgraded under an idle child, which would then mix the modules of two versions. */
+  get isOutdated() {
+    return this.#pending.size === 0 && this.#installation !== installation();
   }
 
   close() {

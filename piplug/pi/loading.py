@@ -1,0 +1,104 @@
+"""Which plugins are active in a folder, each checked against what was accepted."""
+
+from __future__ import annotations
+
+import os
+from typing import cast
+
+from piplug import text
+from piplug.catalog.claude import ClaudeConfig
+from piplug.errors import PiplugError
+from piplug.install.listing import CLAUDE_CONSENT, by_precedence, installed
+from piplug.install.options import missing_options, option_values
+from piplug.install.session import Session
+from piplug.model import Record
+from piplug.pi.channel import explain
+from piplug.pi.plugins import Plugin
+from piplug.plugin.behaviour import runs
+from piplug.store.layout import USER, Layout
+from piplug.store.seals import Restoration, Seal
+
+
+def active_plugins(session: Session) -> list[Plugin]:
+    """One that cannot load is a warning, and the rest load."""
+    active = (row for row in by_precedence(installed(session)) if row.record["enabled"] and not row.hidden)
+    plugins = [_own(session, scope.key, record) for scope, record, _ in active]
+    if session.index.settings.get(CLAUDE_CONSENT):
+        plugins += _from_claude(session)
+    owners: dict[str, str] = {}
+    for plugin in plugins:
+        if (first := owners.setdefault(prefix := plugin.inventory["prefix"], plugin.name)) != plugin.name:
+            session.warn(
+                f"`{first}` and `{plugin.name}` share the prefix `{prefix}`; where names clash, `{first}` wins"
+            )
+    return plugins
+
+
+def _own(session: Session, scope: str, record: Record) -> Plugin:
+    layout, name = session.layout, record["name"]
+    plugin = Plugin(
+        name,
+        layout.tree(record["folder"]),
+        layout.data(scope, record),
+        record["inventory"],
+        record["off"],
+        {},
+        folder=record["folder"],
+        digest=record["digest"],
+        consented=record["consent"] is not None,
+        imported=record["source"]["kind"] == "config",
+    )
+    plugin, notice = with_accepted_files(layout, plugin)
+    if notice:
+        session.warn(notice)
+    if plugin.withheld:
+        return plugin
+    try:
+        options = option_values(layout, scope, record)
+    except (PiplugError, OSError) as error:
+        session.warn(f"`{name}` does not load: {explain(error)}")
+        return plugin.withhold(explain(error))
+    for key in missing_options(record, options):
+        command = f"/plugin config {name} {key}{'' if scope == USER else ' --project'}"
+        session.warn(f"`{name}` needs its option `{key}`; set it with `{command}`")
+    return plugin._replace(options=options)
+
+
+def with_accepted_files(layout: Layout, plugin: Plugin) -> tuple[Plugin, str | None]:
+    """The plugin, restored or else withheld if its files are not the accepted ones, and what to tell the person."""
+    if not plugin.folder or plugin.withheld:
+        return plugin, None
+    try:
+        if runs(plugin.inventory):
+            restoration = Seal(layout, plugin.folder, plugin.digest).enforce()
+            return plugin, restoration_notice(plugin, restoration) if restoration else None
+        if not os.path.isdir(plugin.root):
+            raise PiplugError("damaged", "Its files are missing", "Run `/plugin verify --repair`")
+    except (PiplugError, OSError) as error:
+        return plugin.withhold(explain(error)), f"`{plugin.name}` does not load: {explain(error)}"
+    return plugin, None
+
+
+def restoration_notice(plugin: Plugin, restoration: Restoration) -> str:
+    notice = f"`{plugin.name}` was not as you accepted it, so piplug restored {text.listing(restoration.paths, 5)}"
+    return f"{notice}. What had been changed is kept in `{restoration.aside}`" if restoration.aside else notice
+
+
+def _from_claude(session: Session) -> list[Plugin]:
+    from piplug.pi.claude import claude_plugins
+
+    (settings,) = ClaudeConfig(session.warn).settings()
+    plugins = []
+    for install, inventory, withheld in claude_plugins(session):
+        stored: object = settings
+        for key in ("pluginConfigs", f"{install.name}@{install.marketplace}", "options"):
+            stored = stored.get(key) if isinstance(stored, dict) else None
+        defaults = {key: option["default"] for key, option in inventory["options"].items() if "default" in option}
+        options = defaults | (stored if isinstance(stored, dict) else {})
+        # Claude Code's own data folder is inside its config folder, which piplug only reads.
+        source = {"kind": "folder", "location": f"claude:{install.marketplace}"}
+        data = session.layout.data(USER, cast(Record, {"name": install.name, "source": source, "marketplace": None}))
+        off = ["hooks"] if settings.get("disableAllHooks") is True else []
+        plugin = Plugin(install.name, install.path, data, inventory, off, options, consented=True)
+        plugins.append(plugin.withhold(withheld) if withheld else plugin)
+    return plugins
