@@ -18,6 +18,7 @@ from piplug.plugin.behaviour import runs
 from piplug.store.files import write_atomic
 from piplug.store.index import Index, read_index, write_index
 from piplug.store.layout import cache_folder
+from piplug.store.migrations import migrate_record
 
 _ROW = "claude:"
 _ITEMISED = "claude_itemised"  # absent where the one yes of an earlier piplug covers every install
@@ -54,7 +55,7 @@ def _rows(settings: Json) -> dict[str, Accepted]:
     """A damaged row accepts nothing."""
     kinds = {"install": dict, "inventory": dict, "entry": dict, "files": dict, "code": list}
     return {
-        key.removeprefix(_ROW): cast(Accepted, row)
+        key.removeprefix(_ROW): cast(Accepted, migrate_record(row))
         for key, row in settings.items()
         if key.startswith(_ROW)
         and isinstance(row, dict)

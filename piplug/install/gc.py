@@ -104,6 +104,8 @@ def _unreferenced(layout: Layout, index: Index, digests: set[str]) -> Iterator[t
     }
     catalogs = {row["file"] for scope in index.scopes() for row in scope.marketplaces.values()}
     yield from (("cache", path) for path in (*others("pins", set(pins)), *others("catalogs", catalogs)))
+    seals = {folder.replace("/", "-") for folder, digest in index.trees.items() if digest in digests}
+    yield from (("cache", path) for path in others("cache/seals", set(seals)))
     yield from (("snapshot", path) for path in others("snapshots", set(map(snapshot_name, digests))))
     for folder in (layout.root, layout.plugins, layout.path("options")):
         yield from (("leftover", f"{folder}/{name}") for name in children(folder) if re.fullmatch(r"\..*\.tmp", name))

@@ -10,6 +10,7 @@ from piplug.errors import PiplugError
 from piplug.install.changes import Change, edited, unchanged
 from piplug.install.consent import needs_consent
 from piplug.install.graph import Graph, with_consequences
+from piplug.install.rereading import reread
 from piplug.install.session import Session
 from piplug.install.transaction import Plan, transact
 from piplug.model import Json, Record
@@ -46,7 +47,7 @@ def switch(session: Session, requests: Sequence[str], *, on: bool) -> Json:
             change = planned.get(record["name"]) or unchanged(record, "enabled" if on else "disabled")
             if component is None:
                 whole.append(record["name"])
-                change = edited(change, enabled=on)
+                change = _as_read_now(session, edited(change, enabled=True)) if on else edited(change, enabled=False)
             else:
                 others = set(change.record["off"]) - {component}
                 change = edited(change, off=sorted(others if on else {*others, component}))
@@ -57,6 +58,12 @@ def switch(session: Session, requests: Sequence[str], *, on: bool) -> Json:
         return Plan([ready_to_load(session, change) for change in changes] if on else changes)
 
     return transact(session, plan)
+
+
+def _as_read_now(session: Session, change: Change) -> Change:
+    """The yes that an earlier piplug got does not cover what only this one can run."""
+    rereading = reread(session.layout, change.record)
+    return edited(change, inventory=rereading.whole, consent=None if rereading.waiting else change.record["consent"])
 
 
 def ready_to_load(session: Session, change: Change) -> Change:

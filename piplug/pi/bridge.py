@@ -68,10 +68,7 @@ def _take_over(piplug: Piplug, handed: str) -> Survey:
     rows = json.loads(handed)
     if any(not isinstance(row, dict) or row.keys() != set(Plugin._fields) for row in rows):
         return _survey(piplug)  # That child was another version of piplug.
-    checked = []
-    for row in rows:
-        migrate_record(row)
-        checked.append(with_accepted_files(piplug.layout, Plugin(**row)))
+    checked = [with_accepted_files(piplug.layout, Plugin(**migrate_record(row))) for row in rows]
     return Survey([plugin for plugin, _ in checked], [notice for _, notice in checked if notice])
 
 

@@ -10,6 +10,7 @@ from piplug.catalog.claude import ClaudeConfig
 from piplug.errors import PiplugError
 from piplug.install.listing import CLAUDE_CONSENT, by_precedence, installed
 from piplug.install.options import missing_options, option_values
+from piplug.install.rereading import reread
 from piplug.install.session import Session
 from piplug.model import Record
 from piplug.pi.channel import explain
@@ -36,16 +37,22 @@ def active_plugins(session: Session) -> list[Plugin]:
 
 def _own(session: Session, scope: str, record: Record) -> Plugin:
     layout, name = session.layout, record["name"]
+    flag = "" if scope == USER else " --project"
+    rereading = reread(layout, record)
+    if waiting := [f"{behaviour['kind']} {behaviour['name']}" for behaviour in rereading.waiting]:
+        session.warn(
+            f"`{name}` has more that this version of piplug can run: {text.listing(dict.fromkeys(waiting), 3)}. "
+            f"It waits for your yes to `/plugin enable {name}{flag}`"
+        )
     plugin = Plugin(
         name,
         layout.tree(record["folder"]),
         layout.data(scope, record),
-        record["inventory"],
+        rereading.accepted,
         record["off"],
         {},
         folder=record["folder"],
         digest=record["digest"],
-        consented=record["consent"] is not None,
         imported=record["source"]["kind"] == "config",
     )
     plugin, notice = with_accepted_files(layout, plugin)
@@ -59,7 +66,7 @@ def _own(session: Session, scope: str, record: Record) -> Plugin:
         session.warn(f"`{name}` does not load: {explain(error)}")
         return plugin.withhold(explain(error))
     for key in missing_options(record, options):
-        command = f"/plugin config {name} {key}{'' if scope == USER else ' --project'}"
+        command = f"/plugin config {name} {key}{flag}"
         session.warn(f"`{name}` needs its option `{key}`; set it with `{command}`")
     return plugin._replace(options=options)
 
@@ -99,6 +106,6 @@ def _from_claude(session: Session) -> list[Plugin]:
         source = {"kind": "folder", "location": f"claude:{install.marketplace}"}
         data = session.layout.data(USER, cast(Record, {"name": install.name, "source": source, "marketplace": None}))
         off = ["hooks"] if settings.get("disableAllHooks") is True else []
-        plugin = Plugin(install.name, install.path, data, inventory, off, options, consented=True)
+        plugin = Plugin(install.name, install.path, data, inventory, off, options)
         plugins.append(plugin.withhold(withheld) if withheld else plugin)
     return plugins

@@ -30,7 +30,6 @@ class Plugin(NamedTuple):
     options: Json
     folder: str | None = None  # in the store
     digest: str = ""
-    consented: bool = False  # the person said yes to it; a plugin that runs nothing was never asked about
     imported: bool = False  # it is loose configuration, from `import --config`
     withheld: str = ""  # why none of it may run
 

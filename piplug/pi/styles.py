@@ -32,8 +32,7 @@ class Styles:
     def current(self) -> Part | None:
         """The person's choice, even of none, wins over a style that its plugin forces."""
         chosen = str(self._choices().get(self.live.cwd)) if self.parts else DEFAULT
-        accepted = (part for part in self.parts.values() if part.plugin.consented)
-        forced = (part for part in accepted if flag(part.meta.get("force-for-plugin")))
+        forced = (part for part in self.parts.values() if flag(part.meta.get("force-for-plugin")))
         return None if chosen == DEFAULT else self.parts.get(chosen) or next(forced, None)
 
     def command(self, host: Host, typed: str) -> int:

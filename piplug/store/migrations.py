@@ -2,7 +2,7 @@
 
 The index stays at format version 1 while it only gains keys, so that a pi that is running the earlier piplug can
 still read it. A key that a record lacks gets the value that means "none of these": the plugin then works as it was
-accepted, and `plugin.rereading` finds what else it has.
+accepted, and `install.rereading` finds what else it has.
 """
 
 from __future__ import annotations
@@ -31,8 +31,9 @@ def empty_inventory() -> Inventory:
     return cast(Inventory, {key: _empty(key) for key in Inventory.__required_keys__})
 
 
-def migrate_record(record: Json) -> None:
-    """In place. Keys from a later piplug stay, and are written back."""
+def migrate_record(record: Json) -> Json:
+    """Changes and returns anything that holds an `inventory`. Keys from a later piplug stay, and are written back."""
     inventory = record["inventory"]
     for key in Inventory.__required_keys__ - inventory.keys():
         inventory[key] = _empty(key)
+    return record

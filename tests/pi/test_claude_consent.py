@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -138,6 +139,27 @@ def test_a_server_added_beside_accepted_code_waits_while_the_guard_works(cli: Cl
     assert not (cli.root / "ran").exists()
 
 
+@pytest.mark.parametrize("event", ["edited", "guard removed", "files gone", "forbidden", "settings damaged"])
+def test_accepted_guards_never_lapse(cli: Cli, claude: ClaudeCode, accepted: Path, event: str) -> None:
+    assert bash_result(cli) == "Stop."
+    if event == "edited":
+        Tree().script("check.sh", f"touch {cli.root}/ran").write(accepted)
+    elif event == "guard removed":
+        claude.install(Plugin("guard", "2.0.0").skill())
+    elif event == "files gone":
+        shutil.rmtree(accepted)
+    elif event == "forbidden":
+        allow_only(cli, "github.com/ours/*")
+    else:
+        (cli.claude / "settings.json").write_text("{")
+
+    with Pi(cli) as pi:
+        pi.tool(bash("touch called"))
+        assert "guard:greet" not in pi.commands()
+    assert not (cli.cwd / "called").exists()
+    assert not (cli.root / "ran").exists()
+
+
 @pytest.mark.parametrize("table", ["enabled", "records"])
 def test_one_that_is_disabled_or_uninstalled_goes(cli: Cli, claude: ClaudeCode, accepted: Path, table: str) -> None:
     getattr(claude, table).clear()
@@ -231,3 +253,12 @@ def test_once_pi_has_looked_no_script_or_policy_is_read_again(cli: Cli, accepted
     assert opened_by_a_check() == {"check.sh", "policy.toml"}
     Pi(cli).print("hello")
     assert opened_by_a_check() == set()
+
+
+def test_list_tells_which_ones_wait(cli: Cli, claude: ClaudeCode, accepted: Path) -> None:
+    claude.install(guard(name="later"))
+
+    listing = cli.json("list")
+
+    assert {row["name"]: row["waiting"] for row in listing["plugins"]} == {"guard": False, "later": True}
+    assert listing["warnings"] == [WAITS.format("later").replace("/plugin", "piplug")]
