@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 Json = dict[str, Any]
 SourceKind = Literal["git", "folder", "starter", "npm", "zip", "command", "json", "air", "hooks", "config"]
 Status = Literal["added", "updated", "current", "pinned", "enabled", "disabled", "rolled-back", "removed", "failed"]
+# Raised whenever piplug finds more in a plugin than before, so that earlier records are read again.
+READER = 1
 
 
 class Source(TypedDict):
@@ -77,6 +79,7 @@ class Need(TypedDict):
 class Inventory(TypedDict):
     """Everything that a plugin provides. Paths are relative to its folder."""
 
+    reader: int  # the `READER` that found this
     prefix: str
     version: str | None
     description: str

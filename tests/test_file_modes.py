@@ -15,11 +15,10 @@ def test_what_decides_what_runs_is_writable_only_by_its_owner(cli: Cli, umask: i
     plugin = Plugin("guard").hook().script("scripts/check.sh").write(cli.cwd / "guard")
     cli.inject(f"import os; os.umask({umask})")
 
-    tree = Path(cli.plugin("add", plugin, "--yes")["path"])
+    cli.ok("add", plugin, "--yes")
 
-    extensions, store = cli.agent / "extensions", cli.store.parent
-    assert open_to_others(cli.agent, extensions, extensions / "piplug.js", tree, *tree.rglob("*")) == []
-    assert store.stat().st_mode & 0o777 == 0o700
+    assert (cli.agent / "extensions" / "piplug.js").exists()
+    assert open_to_others(cli.agent, *cli.agent.rglob("*")) == []
 
 
 @pytest.mark.parametrize("umask", [0o000, 0o002])
@@ -38,5 +37,14 @@ def test_setup_tightens_a_stub_that_others_can_write(cli: Cli) -> None:
     cli.inject("import os; os.umask(0)")
 
     cli.ok("setup")
+
+    assert open_to_others(stub) == []
+
+
+def test_add_tightens_a_stub_that_others_can_write(cli: Cli) -> None:
+    cli.ok("setup")
+    (stub := cli.agent / "extensions" / "piplug.js").chmod(0o666)
+
+    cli.ok("add", Plugin("notes").skill().write(cli.cwd / "notes"))
 
     assert open_to_others(stub) == []

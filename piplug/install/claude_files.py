@@ -14,7 +14,7 @@ from piplug.catalog.claude import BOOKKEEPING, ClaudeConfig, ClaudeInstall
 from piplug.documents import fingerprint, parse_object, read_file
 from piplug.errors import PiplugError
 from piplug.install.session import PROJECT_FILE, Session
-from piplug.model import Inventory, Json
+from piplug.model import READER, Inventory, Json
 from piplug.plugin.behaviour import documents, runs
 from piplug.store.files import write_atomic
 from piplug.version import __version__
@@ -80,7 +80,7 @@ class InstallReader:
     def _cached(self, kind: str, install: ClaudeInstall, depends_on: object, compute: Callable[[], T]) -> T:
         """Inspecting a plugin and parsing a policy are too slow for each of pi's starts."""
         file = self.session.layout.path("cache", f"claude-{kind}-{fingerprint(install.key)[:16]}.json")
-        stamp = fingerprint(__version__, sorted(Inventory.__required_keys__), install, depends_on)
+        stamp = fingerprint(__version__, READER, install, depends_on)
         with suppress(OSError, PiplugError, KeyError):
             cached = parse_object(read_file(file), file, "bad-config")
             if cached["stamp"] == stamp:

@@ -61,7 +61,9 @@ def _accepted_part(whole: Inventory, record: Record) -> Inventory:
     recorded = record["inventory"]
 
     def limited(documents: list[Document], before: list[Document]) -> list[Document]:
-        earlier = {(document["path"], document.get("content")): document for document in before} if record["consent"] else {}
+        earlier = (
+            {(document["path"], document.get("content")): document for document in before} if record["consent"] else {}
+        )
         return [_limited(document, earlier.get((document["path"], document.get("content")))) for document in documents]
 
     return {

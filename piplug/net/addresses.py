@@ -8,15 +8,11 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from piplug import text
+from piplug import secrets, text
 from piplug.errors import PiplugError
 
 _METADATA_HOSTS = {"metadata", "metadata.google.internal", "metadata.goog", "instance-data"}
 _METADATA_ADDRESSES = {"100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254"}
-
-SECRET_NAME = (
-    r"(?i)token|secret|passw|credential|sig(nature)?$|auth|key$|key[_-]|(^|[_-])(pat|pwd?|pass|passphrase|dsn)$"
-)
 
 
 class Reach(IntEnum):
@@ -86,14 +82,8 @@ def split_login(url: str) -> tuple[str, str]:
 def split_signature(url: str) -> tuple[str, str]:
     """`url` without a query that carries a token or signature, and that query."""
     plain, mark, query = url.partition("?")
-    secret = "://" in plain and any(re.search(SECRET_NAME, pair.partition("=")[0]) for pair in query.split("&"))
+    secret = "://" in plain and any(secrets.is_secret_name(pair.partition("=")[0]) for pair in query.split("&"))
     return (plain, mark + query) if secret else (url, "")
-
-
-def has_secret(value: str) -> bool:
-    """Whether `value` is an address with a password, a token in place of a user, or a signed query."""
-    signed = re.search(r"=[^&]", split_signature(value)[1])
-    return bool(re.search(r"://[^/\s@]*:[^/\s]+@", value) or split_login(value)[1].strip(":") or signed)
 
 
 def climbs(path: str) -> bool:

@@ -9,13 +9,14 @@ from piplug import text
 from piplug.catalog.claude import ClaudeConfig
 from piplug.errors import PiplugError
 from piplug.install.listing import CLAUDE_CONSENT, by_precedence, installed
-from piplug.install.options import missing_options, option_values
+from piplug.install.options import missing_options, option_values, withheld_notes
 from piplug.install.rereading import reread
 from piplug.install.session import Session
 from piplug.model import Record
 from piplug.pi.channel import explain
 from piplug.pi.plugins import Plugin
 from piplug.plugin.behaviour import runs
+from piplug.secrets import can_hide
 from piplug.store.layout import USER, Layout
 from piplug.store.seals import Restoration, Seal
 
@@ -65,6 +66,8 @@ def _own(session: Session, scope: str, record: Record) -> Plugin:
     except (PiplugError, OSError) as error:
         session.warn(f"`{name}` does not load: {explain(error)}")
         return plugin.withhold(explain(error))
+    for note in withheld_notes(layout, scope, record):
+        session.warn(note)
     for key in missing_options(record, options):
         command = f"/plugin config {name} {key}{flag}"
         session.warn(f"`{name}` needs its option `{key}`; set it with `{command}`")
@@ -102,6 +105,10 @@ def _from_claude(session: Session) -> list[Plugin]:
             stored = stored.get(key) if isinstance(stored, dict) else None
         defaults = {key: option["default"] for key, option in inventory["options"].items() if "default" in option}
         options = defaults | (stored if isinstance(stored, dict) else {})
+        for key, option in inventory["options"].items():
+            if option["sensitive"] and key in options and key not in defaults and not can_hide(options[key]):
+                del options[key]
+                session.warn(f"`{install.name}` does not get its sensitive option `{key}`, which is too short to hide")
         # Claude Code's own data folder is inside its config folder, which piplug only reads.
         source = {"kind": "folder", "location": f"claude:{install.marketplace}"}
         data = session.layout.data(USER, cast(Record, {"name": install.name, "source": source, "marketplace": None}))

@@ -13,6 +13,7 @@ from piplug.pi.tools import as_pi_spells
 from piplug.plugin.frontmatter import parse_markdown
 from piplug.plugin.support import server_gap
 from piplug.plugin.triggers import is_guard
+from piplug.secrets import MIN_LENGTH
 from piplug.store.migrations import empty_inventory
 
 Kind = Literal["skills", "commands", "agents", "output_styles"]
@@ -40,10 +41,6 @@ class Plugin(NamedTuple):
         inventory["hooks"] = list(filter(is_guard, self.inventory["hooks"]))
         return self._replace(inventory=inventory, withheld=reason)
 
-    def variables(self, project: str) -> dict[str, str]:
-        os.makedirs(self.data, mode=0o700, exist_ok=True)
-        return {"CLAUDE_PLUGIN_ROOT": self.root, "CLAUDE_PLUGIN_DATA": self.data, "CLAUDE_PROJECT_DIR": project}
-
     def option(self, key: str) -> str:
         value = self.options.get(key)
         parts = [] if value is None else value if isinstance(value, list) else [value]
@@ -67,7 +64,7 @@ class Plugin(NamedTuple):
         values: list[object] = []
         for key in filter(self.is_sensitive, self.options):
             values += [self.option(key), *(items if isinstance(items := self.options[key], list) else ())]
-        plain = {value for value in map(str.strip, map(str, values)) if len(value) > 3}
+        plain = {value for value in map(str.strip, map(str, values)) if len(value) >= MIN_LENGTH}
         escaped = {json.dumps(value, ensure_ascii=only)[1:-1] for value in plain for only in (True, False)}
         return sorted(plain | escaped, key=len, reverse=True)
 

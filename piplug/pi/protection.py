@@ -16,7 +16,9 @@ def protection_refusal(layout: Layout, call: Call) -> str | None:
         return None
     path = str(call.input.get("file_path"))
     claude = os.path.join(claude_folder(), "plugins")
-    protected = _identities(layout.root, layout.stub, cache_folder(), f"{claude}/cache", f"{claude}/installed_plugins.json")
+    protected = _identities(
+        layout.root, layout.stub, cache_folder(), f"{claude}/cache", f"{claude}/installed_plugins.json"
+    )
     # Compared as files, since a link, or a file system that ignores case, gives one file many names.
     around = _identities(*ancestors(path))
     if around & protected and not around & _identities(layout.path("data")):

@@ -35,7 +35,7 @@ def _literal(values: Json) -> dict[str, str]:
 
 def _config(host: Host, live: Live, label: str, plugin: Plugin, server: Server) -> Json:
     declared = {key: value for key, value in server["config"].items() if key != "headersHelper"}
-    written, own = json.dumps(declared), plugin.variables(live.cwd)
+    written, own = json.dumps(declared), live.folders(plugin)
     for key in OPTION.findall(written):
         if key not in plugin.options and plugin.inventory["options"].get(key, {}).get("required"):
             raise Refused(f"its option `{key}` is not set")
@@ -71,7 +71,7 @@ def _word(argument: object) -> str:
 
 def _helper_headers(host: Host, live: Live, plugin: Plugin, server: Server, helper: str) -> dict[str, str]:
     """What it prints is a secret, so a failure never quotes it."""
-    own = plugin.variables(live.cwd)
+    own = live.folders(plugin)
     command, values = fill_command(["/bin/sh", "-c", helper], plugin, own)
     env = {key: value for key, value in os.environ.items() if not secrets.is_secret(key, value)}
     env |= live.search_path | own | values

@@ -8,7 +8,7 @@ from piplug.errors import PiplugError, as_error
 from piplug.install.session import Session
 from piplug.model import Json
 from piplug.pi.stub import read_stub, serves_another_copy, stub_text
-from piplug.store.files import delete, write_atomic
+from piplug.store.files import delete, make_store, tighten, write_atomic
 from piplug.store.layout import Layout
 
 
@@ -19,7 +19,7 @@ def _marker(layout: Layout) -> str:
 
 def _mark(layout: Layout) -> None:
     if not os.path.exists(_marker(layout)):
-        os.makedirs(layout.root, mode=0o700, exist_ok=True)
+        make_store(layout.root)
         write_atomic(_marker(layout), b"", durable=False)
 
 
@@ -45,6 +45,7 @@ def first_time(session: Session) -> None:
             _write(layout, stub_text())
             session.ui.notice(f"Updated `{layout.stub}` for this copy of piplug")
         else:
+            tighten(layout.stub)
             _mark(layout)
     except (PiplugError, OSError) as cause:
         error = as_error(cause)

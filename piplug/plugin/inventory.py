@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from piplug import names, text
 from piplug import validation as v
-from piplug.model import Inventory, Json, Need, Problem
+from piplug.model import READER, Inventory, Json, Need, Problem
 from piplug.plugin.behaviour import documents
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.hooks import read_hooks
@@ -73,6 +73,7 @@ def inspect(
     prefix = own_name if own_name and names.is_name(own_name) else name
     markdown = MarkdownReader(folder, manifest, prefix)
     inventory: Inventory = {
+        "reader": READER,
         "prefix": prefix,
         "version": manifest.own.get("version") or package.text("version") or _root_version(folder),
         "description": text.shorten(manifest.own.get("description") or package.text("description") or "", 500),

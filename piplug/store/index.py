@@ -11,7 +11,7 @@ from typing import Any
 
 from piplug.errors import PiplugError
 from piplug.model import Json, Marketplace, Record
-from piplug.store.files import replacing, write_atomic
+from piplug.store.files import FILE_MODE, make_folders, replacing, write_atomic
 from piplug.store.layout import USER, Layout, scope_label
 from piplug.store.migrations import FIRST_INVENTORY_KEYS, migrate_record
 
@@ -195,9 +195,11 @@ def read_index_or_copy(layout: Layout, warn: Callable[[str], None]) -> Index:
 def write_index(layout: Layout, index: Index, along: Sequence[tuple[str, bytes]] = ()) -> None:
     """The caller holds the lock. The files `along` are replaced first, once all the new bytes are on disk."""
     data = index.to_bytes()
+    make_folders(layout.plugins)
     with ExitStack() as stack:
         for path, content in ((layout.index, data), *along):
-            file = stack.enter_context(replacing(path, exclusive=True))
+            mode = FILE_MODE if path == layout.index else 0o666
+            file = stack.enter_context(replacing(path, mode=mode, exclusive=True))
             file.write(content)
             file.flush()
     # The change is committed by now; failing to refresh the spare copy must not report otherwise.

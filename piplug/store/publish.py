@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from piplug.store.files import delete, rename
+from piplug.store.files import delete, make_folders, rename
 from piplug.store.index import Index
 from piplug.store.layout import Layout
 from piplug.store.snapshot import Drift, disk_paths, measure_drift, survey_disk
@@ -29,7 +29,7 @@ class Publisher:
 
     def keep_snapshot(self, tree: Tree) -> None:
         target = self.layout.snapshot(tree.digest)
-        os.makedirs(os.path.dirname(target), exist_ok=True)
+        make_folders(os.path.dirname(target))
         if not os.path.exists(target):
             self._created.append(target)
         # Always replaced, which also heals a damaged one.
@@ -48,7 +48,7 @@ class Publisher:
             rename(target, tree.root + ".old")
         else:
             self._created.append(target)
-            os.makedirs(os.path.dirname(target), exist_ok=True)
+            make_folders(os.path.dirname(target))
         rename(tree.root, target)
         self.index.trees[folder] = tree.digest
 
@@ -67,7 +67,7 @@ class Publisher:
             return
         aside = self.layout.aside(folder.partition("/")[0])
         for path in paths:
-            os.makedirs(os.path.dirname(f"{aside}/{path}"), exist_ok=True)
+            make_folders(os.path.dirname(f"{aside}/{path}"))
             shutil.copy2(f"{self.layout.tree(folder)}/{path}", f"{aside}/{path}", follow_symlinks=False)
         self.notices.append(f"Files that were edited or added in `{folder.partition('/')[0]}` are kept in `{aside}`")
 

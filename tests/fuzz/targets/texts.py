@@ -70,7 +70,7 @@ def address(choose: Choices) -> None:
     assert not re.search("[\0-\x1f\x7f\u202e\ud800-\udfff]", text.visible(url))
     with refusable():
         parsed = addresses.parse_address(url)
-        addresses.grant(url), addresses.has_secret(url), names.repository(url)
+        addresses.grant(url), addresses.split_signature(url), names.repository(url)
         assert not parsed.host.startswith("-") and not parsed.login.startswith("-")
         if parsed.scheme not in ("http", "https"):
             return
