@@ -145,6 +145,15 @@ def ask(session: Session, items: list[Item], *, yes: bool) -> None:
     session.granted.update(item.token for item in open_items)
 
 
+def ask_for_any(session: Session, items: list[Item]) -> None:
+    """For items that do not depend on each other. Raises if none gets a yes; `session.granted` says which did."""
+    if session.options.yes or not session.ui.answers_each:
+        return ask(session, items, yes=session.options.yes)
+    session.granted.update(item.token for item in _unanswered(session, items) if session.ui.consent([item]))
+    if items and session.granted.isdisjoint(item.token for item in items):
+        raise _refusal(session, items)
+
+
 def with_consent(
     session: Session, changes: Sequence[Change], refused: set[str], *, switches: bool, indivisible: bool
 ) -> list[Change]:

@@ -109,7 +109,13 @@ def list_plugins(session: Session) -> Json:
         {**row(session.layout, scope.label, record, "enabled" if record["enabled"] else "disabled"), "hidden": hidden}
         for scope, record, hidden in ours
     ]
-    rows += [{**claude_row(install), "hidden": False} for install, hidden in theirs if not hidden]
-    if any(i.enabled and not hidden for i, hidden in theirs) and not session.index.settings.get(CLAUDE_CONSENT):
-        session.warn("Claude Code's plugins do not load in pi until you allow them with `piplug setup`")
+    waiting: list[str] = []
+    if any(install.enabled and not hidden for install, hidden in theirs):
+        if session.index.settings.get(CLAUDE_CONSENT):
+            from piplug.install.claude_review import review_and_warn
+
+            waiting = [s.install.key for s in review_and_warn(session, "piplug setup") if s.waits]
+        else:
+            session.warn("Claude Code's plugins do not load in pi until you allow them with `piplug setup`")
+    rows += [{**claude_row(i), "hidden": False, "waiting": i.key in waiting} for i, hidden in theirs if not hidden]
     return {"plugins": rows}

@@ -14,7 +14,7 @@ from piplug.pi.plugins import Part, find_part, parts
 from piplug.pi.skills import Skills
 from piplug.pi.tools import is_named, text_of
 from piplug.pi.transcript import last_answer
-from piplug.pi.words import names_in
+from piplug.plugin.frontmatter import names_in
 from piplug.plugin.support import listing_line
 
 GENERAL = "general-purpose"

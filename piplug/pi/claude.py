@@ -52,8 +52,13 @@ def decide(session: Session, *, wanted: bool) -> list[Json]:
     warn_of_refused(session, standings)
     if not session.options.dry_run:
         waiting = [(standing, standing.contents) for standing in standings if standing.waits and standing.contents]
-        _ask(session, [_item(standing, contents) for standing, contents in waiting])
-        rows |= {standing.install.key: as_accepted(standing.install, contents) for standing, contents in waiting}
+        items = [_item(standing, contents) for standing, contents in waiting]
+        _ask(session, items)
+        for (standing, contents), item in zip(waiting, items, strict=True):
+            if item.token in session.granted:
+                rows[standing.install.key] = as_accepted(standing.install, contents)
+            else:
+                standings.remove(standing)
         if rows or has_blanket_yes(session.index) or (not allowed and os.path.isdir(claude_folder())):
             record_answer(session, rows)
     return [claude_row(standing.install) for standing in standings if not standing.cause]
@@ -61,6 +66,7 @@ def decide(session: Session, *, wanted: bool) -> list[Json]:
 
 def _item(standing: Standing, contents: Contents) -> Item:
     from piplug.install.consent import TOKEN_LENGTH
+    from piplug.plugin.losses import Switched, lost_guards, lost_limits
 
     install, inventory, before = standing.install, contents["inventory"], standing.accepted
     code = {path: contents["files"][path] for path in contents["code"]}
@@ -70,14 +76,16 @@ def _item(standing: Standing, contents: Contents) -> Item:
     if not before:
         return item
     difference = compare(before["inventory"], inventory, before["files"], contents["files"])
-    return item._replace(replaces=before["install"]["version"] or "", difference=difference)
+    old, new = (Switched(inventory=side["inventory"], off=[]) for side in (before, contents))
+    losses = [*lost_guards(old, new), *lost_limits(old, new)]
+    return item._replace(replaces=before["install"]["version"] or "", difference=difference, losses=losses)
 
 
 def _ask(session: Session, items: list[Item]) -> None:
     from piplug.install import consent
 
     try:
-        consent.ask(session, items, yes=session.options.yes)
+        consent.ask_for_any(session, items)
     except PiplugError as error:
         hint = f"{error.hint}. `piplug setup --no-claude` sets pi up without Claude Code's plugins"
         raise PiplugError(error.code, error.message, hint, **error.details) from error

@@ -13,7 +13,8 @@ from piplug.pi.plugins import HIDDEN, Part
 from piplug.pi.shell import Value, bind, could_become_code, could_choose_program
 from piplug.pi.spans import Span, check_span, run_span
 from piplug.pi.variables import shell_value
-from piplug.pi.words import names_in, split_words
+from piplug.pi.words import split_words
+from piplug.plugin.frontmatter import names_in
 from piplug.plugin.spans import SPAN, span_command
 
 _VARIABLES = r"\$\{(?P<variable>CLAUDE_\w+)\}|\$\{user_config\.(?P<option>\w+)\}"

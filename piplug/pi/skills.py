@@ -10,8 +10,7 @@ from piplug.pi.calls import Calls
 from piplug.pi.channel import Host, Refused
 from piplug.pi.gate import Gate
 from piplug.pi.plugins import Part, find_part, parts
-from piplug.pi.words import names_in
-from piplug.plugin.frontmatter import flag
+from piplug.plugin.frontmatter import flag, names_in
 from piplug.plugin.support import is_listed, listing_line
 
 PARAMETERS = {

@@ -1,8 +1,7 @@
-"""Splitting what a person has typed, and the lists in frontmatter."""
+"""Splitting what a person has typed."""
 
 from __future__ import annotations
 
-import re
 import shlex
 
 
@@ -11,9 +10,3 @@ def split_words(typed: str) -> list[str]:
         return shlex.split(typed)
     except ValueError:  # an apostrophe in plain prose
         return typed.split()
-
-
-def names_in(value: object) -> list[str]:
-    """A frontmatter list, which may be written as one text. `Bash(git add:*)` is one item."""
-    items = value if isinstance(value, list) else [value or ""]
-    return [name for item in items for name in re.findall(r"[^\s,(\[\]\"']+(?:\([^)]*\))?", str(item))]

@@ -188,3 +188,9 @@ def _load(block: str) -> Any:
 def flag(value: object, default: bool = False) -> bool:
     spelling = str(value).strip().lower()
     return spelling in ("true", "yes", "on", "1") or (default and spelling not in ("false", "no", "off", "0"))
+
+
+def names_in(value: object) -> list[str]:
+    """A frontmatter list, which may be written as one text. `Bash(git add:*)` is one item."""
+    items = value if isinstance(value, list) else [value or ""]
+    return [name for item in items for name in re.findall(r"[^\s,(\[\]\"']+(?:\([^)]*\))?", str(item))]

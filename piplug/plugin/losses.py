@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
+from typing import TypedDict
 
 from piplug import text
-from piplug.model import Document, Hook, Record
+from piplug.model import Document, Hook, Inventory
 from piplug.plugin.behaviour import describe_hook, documents, hook_action, identity
+from piplug.plugin.frontmatter import names_in
 from piplug.plugin.support import hook_gap, is_listed
 from piplug.plugin.triggers import is_guard, trigger_of
 
 
-def _is_on(record: Record, name: str) -> bool:
+class Switched(TypedDict):
+    """A plugin's parts, and those of them that are turned off. A `Record` is one."""
+
+    inventory: Inventory
+    off: list[str]
+
+
+def _is_on(record: Switched, name: str) -> bool:
     return name.partition(":")[2] not in record["off"]
 
 
-def _guards(record: Record) -> list[Hook]:
+def _guards(record: Switched) -> list[Hook]:
     """Those that pi runs."""
     inventory = record["inventory"]
     hooks = [] if "hooks" in record["off"] else filter(is_guard, inventory["hooks"])
@@ -39,7 +47,7 @@ def _label(hook: Hook) -> str:
     return f"The guard on {scope or subject} ({text.mask(hook_action(hook))})"
 
 
-def lost_guards(old: Record, new: Record | None) -> list[str]:
+def lost_guards(old: Switched, new: Switched | None) -> list[str]:
     """A guard that another one replaces is a change, and no loss."""
     before, spare = _guards(old), _guards(new) if new else []
     deleted = set(old["inventory"]["scripts"]) - set(new["inventory"]["scripts"]) if new else set()
@@ -62,12 +70,6 @@ def lost_guards(old: Record, new: Record | None) -> list[str]:
     return found
 
 
-def _tools(value: object) -> set[str]:
-    """A frontmatter list may be written as one text. `Bash(git add:*)` is one item."""
-    items = value if isinstance(value, list) else [value or ""]
-    return {name for item in items for name in re.findall(r"[^\s,(\[\]\"']+(?:\([^)]*\))?", str(item))}
-
-
 def _turns(document: Document) -> float:
     limit = str(document.get("meta", {}).get("maxTurns"))
     return (int(limit) if limit.isdecimal() else 0) or float("inf")
@@ -75,11 +77,11 @@ def _turns(document: Document) -> float:
 
 def _lifted(old: Document, new: Document) -> Iterator[str]:
     before, after = old.get("meta", {}), new.get("meta", {})
-    allowed, now = _tools(before.get("tools", "*")), _tools(after.get("tools", "*"))
+    allowed, now = set(names_in(before.get("tools", "*"))), set(names_in(after.get("tools", "*")))
     if "*" not in allowed and (gained := sorted(now - allowed)):
         yield "may now use " + ("every tool" if "*" in gained else ", ".join(gained))
     for field in ("disallowedTools", "disallowed-tools"):
-        if freed := sorted(_tools(before.get(field)) - _tools(after.get(field))):
+        if freed := sorted(set(names_in(before.get(field))) - set(names_in(after.get(field)))):
             yield f"is no longer barred from {', '.join(freed)}"
     if is_listed(new) and not is_listed(old):
         yield "can now be started by the model"
@@ -90,10 +92,10 @@ def _lifted(old: Document, new: Document) -> Iterator[str]:
         yield f"is no longer confined to the agent `{agent}`"
 
 
-def lost_limits(old: Record, new: Record) -> list[str]:
+def lost_limits(old: Switched, new: Switched) -> list[str]:
     """Of the agents, skills and commands that both have. A command that becomes a skill is still the same one."""
 
-    def by_name(record: Record) -> dict[tuple[bool, str], tuple[str, Document]]:
+    def by_name(record: Switched) -> dict[tuple[bool, str], tuple[str, Document]]:
         return {
             (kind == "agent", document["name"].partition(":")[2]): (kind, document)
             for kind, document in reversed(list(documents(record["inventory"])))

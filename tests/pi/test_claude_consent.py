@@ -34,6 +34,16 @@ def accepted(cli: Cli, claude: ClaudeCode) -> Path:
     return folder
 
 
+def test_setup_takes_an_answer_for_each_plugin_and_names_a_lost_guard(cli, claude, accepted) -> None:
+    claude.install(Plugin("guard", "2.0.0").hook("true", "Stop"))
+    claude.install(guard(name="other"))
+
+    screen = cli.terminal("setup", answers=["n", "y"])
+
+    assert screen.exit_code == 0 and "The guard on tool calls" in screen.stdout
+    assert {name: row["waiting"] for name, row in cli.listed().items()} == {"guard": True, "other": False}
+
+
 def allow_only(cli: Cli, *sources: str) -> Path:
     (policy := cli.store.parent / "policy.toml").write_text(f"allowed_sources = {json.dumps(sources)}\n")
     return policy
