@@ -9,8 +9,8 @@ from typing import Any, NotRequired, TypedDict, Unpack, cast
 from piplug.errors import PiplugError, as_error
 from piplug.install.session import Options, Session
 from piplug.install.ui import Ui
-from piplug.model import Json
 from piplug.store.layout import Layout, agent_folder
+from piplug.util.documents import Json
 
 
 class Flags(TypedDict, total=False):
@@ -79,8 +79,8 @@ class Piplug:
             result = work(session)
             new = [row["name"] for row in result.get("plugins", ()) if row["status"] in ("added", "updated", "enabled")]
             if result.get("plugins") and not session.options.dry_run:
-                from piplug.install.options import ask_required
-                from piplug.pi.setup import first_time
+                from piplug.commands.config import ask_required
+                from piplug.commands.setup import first_time
 
                 ask_required(session, new)
                 first_time(session)
@@ -100,7 +100,8 @@ class Piplug:
         disabled: bool = False,
         **flags: Unpack[Flags],
     ) -> Result:
-        from piplug.install import add, requests
+        from piplug.commands import add
+        from piplug.resolve import requests
 
         return self._install(
             lambda s: add.add(s, _many(specs), requests.SpecFlags(name, path, sha256, pin, root), disabled=disabled),
@@ -108,27 +109,27 @@ class Piplug:
         )
 
     def update(self, names: Sequence[str] = (), *, pin: bool = False, **flags: Unpack[Flags]) -> Result:
-        from piplug.install.update import update
+        from piplug.commands.update import update
 
         return self._install(lambda session: update(session, _many(names), pin=pin), flags)
 
     def remove(self, names: Sequence[str], *, purge: bool = False, **flags: Unpack[Flags]) -> Result:
-        from piplug.install.switches import remove
+        from piplug.commands.switches import remove
 
         return self.run(lambda session: remove(session, _many(names), purge=purge), flags)
 
     def enable(self, names: Sequence[str], **flags: Unpack[Flags]) -> Result:
-        from piplug.install.switches import switch
+        from piplug.commands.switches import switch
 
         return self._install(lambda session: switch(session, _many(names), on=True), flags)
 
     def disable(self, names: Sequence[str], **flags: Unpack[Flags]) -> Result:
-        from piplug.install.switches import switch
+        from piplug.commands.switches import switch
 
         return self.run(lambda session: switch(session, _many(names), on=False), flags)
 
     def list_plugins(self, **flags: Unpack[Flags]) -> Result:
-        from piplug.install.listing import list_plugins
+        from piplug.commands.listing import list_plugins
 
         return self.run(list_plugins, flags, looks=True)
 
@@ -141,17 +142,17 @@ class Piplug:
         pin: bool = False,
         **flags: Unpack[Flags],
     ) -> Result:
-        from piplug.install.preview import show
+        from piplug.commands.preview import show
 
         return self.run(lambda session: show(session, spec, path=path, sha256=sha256, pin=pin), flags, looks=True)
 
     def diff(self, name: str, spec: str | None = None, *, patch: bool = False, **flags: Unpack[Flags]) -> Result:
-        from piplug.install.preview import diff
+        from piplug.commands.preview import diff
 
         return self.run(lambda session: diff(session, name, spec, patch=patch), flags, looks=True)
 
     def outdated(self, **flags: Unpack[Flags]) -> Result:
-        from piplug.install.preview import outdated
+        from piplug.commands.preview import outdated
 
         return self.run(outdated, flags, looks=True)
 
@@ -162,7 +163,7 @@ class Piplug:
         marketplace: str | None = None,
         **flags: Unpack[Flags],
     ) -> Result:
-        from piplug.install.search import search
+        from piplug.commands.search import search
 
         return self.run(lambda session: search(session, _many(words), marketplace), flags, looks=True)
 
@@ -173,17 +174,17 @@ class Piplug:
         unset: Sequence[str] = (),
         **flags: Unpack[Flags],
     ) -> Result:
-        from piplug.install.options import configure
+        from piplug.commands.config import configure
 
         return self.run(lambda session: configure(session, name, values or {}, _many(unset)), flags)
 
     def import_installs(self, names: Sequence[str] = (), **flags: Unpack[Flags]) -> Result:
-        from piplug.install.claude import import_installs
+        from piplug.commands.import_installs import import_installs
 
         return self._install(lambda session: import_installs(session, _many(names)), flags)
 
     def import_config(self, folders: Sequence[str] = (), *, name: str | None = None, **flags: Unpack[Flags]) -> Result:
-        from piplug.install.loose import import_config
+        from piplug.commands.import_config import import_config
 
         return self._install(lambda session: import_config(session, _many(folders), name), flags)
 
@@ -191,41 +192,41 @@ class Piplug:
         self, *, frozen: bool = False, place: str | None = None, relock: Sequence[str] = (), **flags: Unpack[Flags]
     ) -> Result:
         """`place` is a bundle, or a folder or host that holds a bundle's files."""
-        from piplug.install.project.state import already_synced
+        from piplug.project.state import already_synced
 
         def work(session: Session) -> Json:
             if not relock and (result := already_synced(session)):
                 return result
-            from piplug.install.project.sync import sync
+            from piplug.commands.sync import sync
 
             return sync(session, frozen=frozen, place=place, relock=_many(relock))
 
         return self._install(work, {**flags, "project": True})
 
     def bundle(self, file: str, **flags: Unpack[Flags]) -> Result:
-        from piplug.install.project.packing import bundle
+        from piplug.commands.bundle import bundle
 
         write = not flags.get("dry_run")
         return self.run(lambda session: bundle(session, file, write=write), {**flags, "project": True}, looks=True)
 
     def setup(self, *, remove: bool = False, claude: bool = True, **flags: Unpack[Flags]) -> Result:
         """`claude` is whether Claude Code's own plugins should load in pi."""
-        from piplug.pi.setup import setup
+        from piplug.commands.setup import setup
 
         return self.run(lambda session: setup(session, remove=remove, claude=claude), flags)
 
     def rollback(self, name: str, **flags: Unpack[Flags]) -> Result:
-        from piplug.install.rollback import rollback
+        from piplug.commands.rollback import rollback
 
         return self._install(lambda session: rollback(session, name), flags)
 
     def verify(self, *, repair: bool = False, **flags: Unpack[Flags]) -> Result:
-        from piplug.install.verify import verify
+        from piplug.commands.verify import verify
 
         return self.run(lambda session: verify(session, repair=repair), flags)
 
     def gc(self, **flags: Unpack[Flags]) -> Result:
-        from piplug.install.gc import collect_garbage
+        from piplug.commands.gc import collect_garbage
 
         return self.run(collect_garbage, flags)
 
@@ -242,21 +243,21 @@ class Piplug:
     def marketplace_add(
         self, source: str, *, name: str | None = None, path: str | None = None, **flags: Unpack[Flags]
     ) -> Result:
-        from piplug.install import marketplaces
+        from piplug.commands import marketplaces
 
         return self.run(lambda session: marketplaces.add(session, source, name, path), flags)
 
     def marketplace_update(self, names: Sequence[str] = (), **flags: Unpack[Flags]) -> Result:
-        from piplug.install import marketplaces
+        from piplug.commands import marketplaces
 
         return self.run(lambda session: marketplaces.update(session, _many(names)), flags)
 
     def marketplace_remove(self, names: Sequence[str], *, plugins: bool = False, **flags: Unpack[Flags]) -> Result:
-        from piplug.install import marketplaces
+        from piplug.commands import marketplaces
 
         return self.run(lambda session: marketplaces.remove(session, _many(names), plugins=plugins), flags)
 
     def marketplace_list(self, **flags: Unpack[Flags]) -> Result:
-        from piplug.install import marketplaces
+        from piplug.commands import marketplaces
 
         return self.run(marketplaces.list_marketplaces, flags, looks=True)

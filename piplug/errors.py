@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from piplug.text import redact
+from piplug.secrets import redact
 
 Code = Literal[
     "ambiguous",

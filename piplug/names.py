@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from piplug.errors import PiplugError
-from piplug.model import Marketplace, Origin, Release, Source
+from piplug.model.records import Marketplace, Release
+from piplug.model.sources import Origin, Source
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 STARTER = "starter"

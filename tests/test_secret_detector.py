@@ -6,7 +6,8 @@ import random
 import pytest
 from kit import Cli, Plugin, Tree
 
-from piplug import secrets, text
+from piplug import secrets
+from piplug.util import text
 
 MARK = "q7Zk2mWv9Rt4Lp8Xc3Nb6Hs1"
 SLACK = f"https://hooks.slack.com/services/T01AB/B02CD/{MARK}"

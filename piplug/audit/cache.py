@@ -8,16 +8,16 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from piplug.documents import fingerprint
 from piplug.errors import PiplugError
-from piplug.install.pipeline import Candidate, Job, Pipeline
-from piplug.model import Pin
-from piplug.parallel import Memo
+from piplug.model.sources import Pin
+from piplug.resolve.pipeline import Candidate, Job, Pipeline
 from piplug.sources.base import Fetcher, browse, reader
 from piplug.store.files import children, delete, rename
 from piplug.store.layout import Layout, cache_folder
 from piplug.store.pins import pin_key, recall, remember
 from piplug.store.workspace import Workspace
+from piplug.util.documents import fingerprint
+from piplug.util.threads import Memo
 
 KEPT_SECONDS = 30 * 86400
 _NO_CACHE = Layout(os.devnull + ".none")

@@ -9,12 +9,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from piplug.audit.revisions import checkout_of
-from piplug.documents import read_file
 from piplug.errors import PiplugError
-from piplug.install.pipeline import Job
+from piplug.resolve.pipeline import Job
 from piplug.sources.spec import with_path
 from piplug.store.files import children
-from piplug.store.paths import join, within
+from piplug.util.documents import read_file
+from piplug.util.paths import join, within
 
 
 class Gaps(NamedTuple):

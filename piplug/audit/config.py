@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from piplug import text
-from piplug.audit.places import Finding
+from piplug.audit.locations import Finding
 from piplug.audit.rules import RULES, SEVERITIES, THRESHOLDS, Severity, milder
 from piplug.audit.secrets import presentable
 from piplug.errors import PiplugError
-from piplug.model import Json
+from piplug.util import text
+from piplug.util.documents import Json
 
 CONFIG = "piplug-audit.toml"
 

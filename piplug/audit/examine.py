@@ -11,17 +11,18 @@ from typing import NamedTuple
 from piplug import names
 from piplug.audit.checks.entry import check_entry, check_job
 from piplug.audit.checks.plugin import check_plugin
+from piplug.audit.context import Sandbox
 from piplug.audit.faults import Fault, as_refusal, from_problem, from_refusal
-from piplug.audit.places import Finding, Site
-from piplug.audit.sandbox import Sandbox
+from piplug.audit.locations import Finding, Site
 from piplug.errors import PiplugError
 from piplug.install.changes import change_for
-from piplug.install.pipeline import Candidate, Job
-from piplug.install.policy import check_policy
-from piplug.model import Behaviour, Inventory, Json
+from piplug.model.plugins import Behaviour, Inventory
 from piplug.plugin import behaviour, obstacles
-from piplug.plugin.places import MANIFEST
+from piplug.plugin.locations import MANIFEST
+from piplug.resolve.pipeline import Candidate, Job
+from piplug.resolve.policy import check_policy
 from piplug.store.snapshot import Listing, list_snapshot
+from piplug.util.documents import Json
 
 # Checking is all computation, so threads that did it at once would only hold more files in memory.
 _CHECKING = threading.Lock()
@@ -164,7 +165,7 @@ def check_dependencies(sandbox: Sandbox, site: Site, candidate: Candidate, outco
         return
     if not candidate.job.origin:
         return outcome.skip("its dependencies can be checked only through its marketplace")
-    from piplug.install.dependencies import complete
+    from piplug.resolve.dependencies import complete
 
     try:
         complete(sandbox, [change_for(candidate, None)])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from piplug.audit.rules import RULES, Severity
 from piplug.catalog.catalog import FILE
 from piplug.errors import PiplugError, as_error
-from piplug.model import Problem
+from piplug.model.plugins import Problem
 
 
 class Fault(NamedTuple):

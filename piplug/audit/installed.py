@@ -6,26 +6,28 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from piplug import names, text
+from piplug import names
 from piplug.audit.examine import Outcome, unbumped
 from piplug.audit.faults import Fault, as_refusal, from_refusal
-from piplug.audit.places import Site
+from piplug.audit.locations import Site
 from piplug.audit.request import Request
-from piplug.catalog.claude import ClaudeInstall
+from piplug.claude.config import ClaudeInstall
+from piplug.commands.import_installs import check_install_policy, inspect_install
 from piplug.errors import PiplugError
-from piplug.install.claude import check_install_policy, inspect_install
-from piplug.install.dependencies import fits
-from piplug.install.fetching import recorded_job
-from piplug.install.graph import Graph
-from piplug.install.pipeline import Candidate, Job
-from piplug.install.policy import check_policy
 from piplug.install.session import Session
-from piplug.model import Pin, Record
-from piplug.parallel import run_each
+from piplug.model.records import Record
+from piplug.model.sources import Pin
 from piplug.plugin.inventory import inspect, survey_folder
+from piplug.resolve.dependencies import fits
+from piplug.resolve.fetching import recorded_job
+from piplug.resolve.graph import Graph
+from piplug.resolve.pipeline import Candidate, Job
+from piplug.resolve.policy import check_policy
 from piplug.sources.base import Want, browse
 from piplug.store.snapshot import measure_drift
 from piplug.store.tree import Tree
+from piplug.util import text
+from piplug.util.threads import run_each
 
 
 def audit_installed(session: Session, request: Request) -> list[Outcome]:

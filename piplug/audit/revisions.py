@@ -6,10 +6,10 @@ import os
 import re
 from typing import NamedTuple
 
-from piplug.audit.sandbox import Sandbox
+from piplug.audit.context import Sandbox
 from piplug.audit.targets import Target, open_target
 from piplug.errors import PiplugError
-from piplug.model import Source
+from piplug.model.sources import Source
 from piplug.sources.base import Want, browse, reader
 from piplug.sources.spec import Direct, check_ref, is_repository, with_path
 from piplug.sources.view import read_document

@@ -6,24 +6,25 @@ import os
 from collections import Counter
 from typing import Any
 
-from piplug import names, text
+from piplug import names
 from piplug.audit.cache import cache_layout, prune
 from piplug.audit.config import Config
+from piplug.audit.context import Sandbox
 from piplug.audit.examine import Outcome
-from piplug.audit.places import Finding
+from piplug.audit.locations import Finding
 from piplug.audit.request import Request
 from piplug.audit.revisions import Revision, checkout_of, find_revision
 from piplug.audit.rules import SEVERITIES
-from piplug.audit.sandbox import Sandbox
 from piplug.audit.secrets import presentable
 from piplug.audit.standards import Base, find_config, project_policies
 from piplug.audit.survey import Survey
 from piplug.audit.targets import find_targets, local_folder, parse_target
 from piplug.errors import PiplugError
-from piplug.install.policy import load_policies
 from piplug.install.session import Session
-from piplug.model import Json
+from piplug.resolve.policy import load_policies
 from piplug.sources.spec import Direct
+from piplug.util import text
+from piplug.util.documents import Json
 
 
 def audit(session: Session, request: Request) -> Json:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from piplug import secrets, text
+from piplug import secrets
+from piplug.util import text
 
 _EVIDENCE = 200
 

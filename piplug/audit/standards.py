@@ -8,14 +8,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from piplug.audit.config import CONFIG, Config, parse_config
+from piplug.audit.context import Sandbox
 from piplug.audit.request import Request
 from piplug.audit.revisions import Revision, checkout_of
-from piplug.audit.sandbox import Sandbox
-from piplug.documents import read_file
 from piplug.errors import PiplugError
-from piplug.install.policy import Policy, load_policies, parse_policy
 from piplug.install.session import PROJECT_FILE, Session
+from piplug.resolve.policy import Policy, load_policies, parse_policy
 from piplug.store.layout import ancestors
+from piplug.util.documents import read_file
 
 
 class Base(NamedTuple):

@@ -8,27 +8,28 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from piplug import names, text
+from piplug import names
 from piplug.audit.checkout import find_gaps
 from piplug.audit.checks.catalog import check_catalog, look_alikes
+from piplug.audit.context import Sandbox, onward_reach
 from piplug.audit.examine import Outcome, Subject, check_dependencies, difference, examine, read_earlier
 from piplug.audit.faults import from_refusal
-from piplug.audit.places import CatalogText, Finding, Site, Span
+from piplug.audit.locations import CatalogText, Finding, Site, Span
 from piplug.audit.request import Request
-from piplug.audit.sandbox import Sandbox, onward_reach
 from piplug.audit.targets import Target
 from piplug.catalog.catalog import FILE
 from piplug.catalog.entries import read_offer
 from piplug.errors import PiplugError
-from piplug.install.pipeline import Job, job_of
-from piplug.install.policy import Policy
 from piplug.install.session import Session
-from piplug.model import Json
 from piplug.net.addresses import Reach
-from piplug.parallel import WORKERS, attempt_each
+from piplug.resolve.pipeline import Job, job_of
+from piplug.resolve.policy import Policy
 from piplug.sources.base import reader
 from piplug.store.layout import Layout
-from piplug.store.paths import join
+from piplug.util import text
+from piplug.util.documents import Json
+from piplug.util.paths import join
+from piplug.util.threads import WORKERS, attempt_each
 
 T = TypeVar("T")
 

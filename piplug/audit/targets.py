@@ -7,22 +7,22 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from piplug import names
+from piplug.audit.context import Sandbox
 from piplug.audit.request import Request
-from piplug.audit.sandbox import Sandbox
 from piplug.catalog.catalog import FILE, Catalog
 from piplug.catalog.marketplaces import well_known
+from piplug.commands.marketplaces import discover, parse_marketplace
 from piplug.errors import PiplugError
-from piplug.install.marketplaces import discover, parse_marketplace
-from piplug.install.pipeline import Job
-from piplug.install.requests import SpecFlags, direct_job, find_entry
 from piplug.install.session import Session
-from piplug.model import Source
-from piplug.plugin.places import MANIFEST, MARKERS
+from piplug.model.sources import Source
+from piplug.plugin.locations import MANIFEST, MARKERS
+from piplug.resolve.pipeline import Job
+from piplug.resolve.requests import SpecFlags, direct_job, find_entry
 from piplug.sources.base import Want, browse, reader
 from piplug.sources.spec import Direct, Listed, parse_spec, with_path
 from piplug.sources.view import locate
 from piplug.store.files import children
-from piplug.store.paths import inside, join
+from piplug.util.paths import inside, join
 
 _PLUGIN_MARKS = (*MARKERS, "bin")
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from functools import cached_property
 
-from piplug import names, text
-from piplug.documents import parse_object
+from piplug import names
 from piplug.errors import PiplugError
-from piplug.model import Json, Marketplace, Problem
-from piplug.plugin import places
+from piplug.model.plugins import Problem
+from piplug.model.records import Marketplace
+from piplug.plugin import locations
+from piplug.util import text
+from piplug.util.documents import Json, parse_object
 
-FILE = places.CATALOG
+FILE = locations.CATALOG
 # Each kind of source that an entry can have, and the fields that it needs.
 SOURCE_KINDS = {
     "github": ("repo",),

@@ -5,17 +5,21 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from piplug import names, text
-from piplug import validation as v
+from piplug import names
 from piplug.catalog.catalog import FILE, SOURCE_KINDS, Catalog
 from piplug.errors import PiplugError
-from piplug.model import Json, Marketplace, Origin, Problem, Source
+from piplug.model.plugins import Problem
+from piplug.model.records import Marketplace
+from piplug.model.sources import Origin, Source
 from piplug.net.addresses import Reach, grant, parse_address, split_login
-from piplug.plugin import places
+from piplug.plugin import locations
 from piplug.plugin.manifest import FIELDS
 from piplug.sources.base import Want
 from piplug.sources.spec import SHORTHAND, check_ref, is_commit, with_path
-from piplug.store.paths import inside, join
+from piplug.util import text
+from piplug.util import validation as v
+from piplug.util.documents import Json
+from piplug.util.paths import inside, join
 
 COMMAND_TEXT = re.compile(r"[\t\n -~]{1,4000}")
 ENTRY = v.Shape(
@@ -37,7 +41,7 @@ _SOURCE = v.Shape(
     command=v.text(f"^{COMMAND_TEXT.pattern}$", "up to 4,000 characters of printable ASCII, tabs and line feeds"),
     timeout=v.number(1, 600),
 )
-_DECLARING = (*places.COMPONENT_FIELDS, *places.SERVER_FIELDS, *places.OTHER_FIELDS)
+_DECLARING = (*locations.COMPONENT_FIELDS, *locations.SERVER_FIELDS, *locations.OTHER_FIELDS)
 # The fields that change what gets loaded. The rest is shop-window text, and never makes an update.
 _EFFECTIVE = (*_DECLARING, "strict", "dependencies", "defaultEnabled")
 

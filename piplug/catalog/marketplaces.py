@@ -9,15 +9,17 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
-from piplug import names, text
+from piplug import names
 from piplug.catalog.catalog import FILE, Catalog
-from piplug.documents import read_file
 from piplug.errors import PiplugError
-from piplug.model import Marketplace, Source
+from piplug.model.records import Marketplace
+from piplug.model.sources import Source
 from piplug.net.addresses import Reach
-from piplug.parallel import Memo
 from piplug.store.files import write_atomic
 from piplug.store.layout import Layout, shipped
+from piplug.util import text
+from piplug.util.documents import read_file
+from piplug.util.threads import Memo
 
 if TYPE_CHECKING:
     from piplug.sources.base import Fetcher

@@ -18,7 +18,7 @@ from piplug.cli.behaviours import difference_lines
 from piplug.cli.console import Line, format_line, styled
 from piplug.cli.run import Invocation
 from piplug.errors import from_os_error
-from piplug.model import Json
+from piplug.util.documents import Json
 
 SUFFIXES = {".txt": "text", ".json": "json", ".sarif": "sarif", ".md": "markdown", ".html": "html"}
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from piplug.cli.console import Line, styled, verbatim
-from piplug.model import Behaviour
+from piplug.model.plugins import Behaviour
 from piplug.plugin.roles import code_first, role_of
 
 # Long lists of these are cut short. Whatever starts by itself is always shown in full.

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from piplug.cli.behaviours import behaviour_lines, difference_lines, patch_lines
 from piplug.cli.console import Line, styled
 from piplug.cli.render import table
-from piplug.model import Json
 from piplug.plugin.behaviour import as_hosts
+from piplug.util.documents import Json
 
 _PROVIDED = ("skills", "commands", "agents", "output_styles", "themes", "workflows", "options")
 

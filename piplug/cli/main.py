@@ -7,15 +7,15 @@ from typing import Any
 
 import click
 
-from piplug import text
 from piplug.cli.run import Invocation
 from piplug.errors import PiplugError
+from piplug.util import text
 from piplug.version import __version__
 
 # Each section of the help, with its commands and the module that defines each.
 SECTIONS = {
     "Plugins": dict.fromkeys(("add", "update", "remove", "enable", "disable", "config", "import"), "plugins"),
-    "Looking": dict.fromkeys(("list", "show", "search", "outdated", "diff"), "looking"),
+    "Looking": dict.fromkeys(("list", "show", "search", "outdated", "diff"), "query"),
     "Marketplaces": {"marketplace": "marketplaces", "audit": "audit"},
     "Teams and upkeep": dict.fromkeys(("sync", "bundle", "rollback", "verify", "gc"), "projects"),
     "Setting up": {"setup": "setup", "completion": "completion"},

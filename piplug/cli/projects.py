@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from piplug import text
 from piplug.cli import flags, render
 from piplug.cli.console import Line, styled
 from piplug.cli.run import Invocation
-from piplug.model import Json
+from piplug.util import text
+from piplug.util.documents import Json
 
 _GARBAGE = {"tree": "unused tree", "snapshot": "old snapshot", "cache": "cached file", "leftover": "leftover"}
 

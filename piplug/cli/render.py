@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 
-from piplug import text
 from piplug.cli.console import Line, styled
-from piplug.model import Json
+from piplug.util import text
+from piplug.util.documents import Json
 
 _COLOURS = {
     "failed": "red",

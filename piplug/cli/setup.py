@@ -7,12 +7,12 @@ from typing import Unpack
 
 import click
 
-from piplug import text
 from piplug.api import Flags
 from piplug.cli import flags
 from piplug.cli.console import Line, styled
 from piplug.cli.run import Invocation
-from piplug.model import Json
+from piplug.util import text
+from piplug.util.documents import Json
 
 
 @click.command()

@@ -9,13 +9,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from piplug import text
 from piplug.cli.behaviours import MARKS, scripts_in
 from piplug.cli.console import Line, styled
 from piplug.install.ui import Item
-from piplug.model import Behaviour
+from piplug.model.plugins import Behaviour
 from piplug.plugin.behaviour import AUTOMATIC, HIDDEN_CHANGE, Detail, Difference
 from piplug.plugin.roles import code_first, role_of
+from piplug.util import text
 
 _INDENT = 12  # a mark and a kind
 _INLINE_CODE = 300  # from this length, a command is a program, and its start says least about it

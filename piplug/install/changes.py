@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from piplug import names
 from piplug.errors import PiplugError
-from piplug.model import Earlier, Json, Locked, Record, Release, Status
+from piplug.model.records import Earlier, Locked, Record, Release, Status
 from piplug.store.layout import Layout
+from piplug.util.documents import Json
 
 if TYPE_CHECKING:
-    from piplug.install.pipeline import Candidate
+    from piplug.resolve.pipeline import Candidate
 
 KEPT_VERSIONS = 3
 

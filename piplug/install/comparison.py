@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from piplug import text
 from piplug.errors import PiplugError
 from piplug.install.changes import Change
 from piplug.install.session import Session
 from piplug.plugin.behaviour import AUTOMATIC, Difference, compare, identity, runs
 from piplug.plugin.roles import code_first, role_of
 from piplug.store.snapshot import damaged, list_snapshot, read_snapshot
+from piplug.util import text
 
 _MODES = {"file": "100644", "exec": "100755", "link": "120000"}
 _IMPORT = r"\b(?:import|from|require|require_relative)\b[^\n;]{0,200}"

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from piplug import names, text
-from piplug.documents import fingerprint
+from piplug import names
+from piplug.commands.listing import hidden_guards, rivals
 from piplug.errors import PiplugError
 from piplug.install.changes import Change, edited, same_content, version_label
-from piplug.install.listing import hidden_guards, rivals
 from piplug.install.session import Session
 from piplug.install.ui import Item
-from piplug.model import Behaviour, Record
+from piplug.model.plugins import Behaviour
+from piplug.model.records import Record
 from piplug.plugin.behaviour import frontmatter, runs
+from piplug.util import text
+from piplug.util.documents import fingerprint
 
 if TYPE_CHECKING:
-    from piplug.install.pipeline import Job
+    from piplug.resolve.pipeline import Job
 
 TOKEN_LENGTH = 32
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 
 from piplug.install.changes import Change
-from piplug.install.dependencies import fits
-from piplug.install.graph import Graph
-from piplug.model import Record
+from piplug.model.records import Record
+from piplug.resolve.dependencies import fits
+from piplug.resolve.graph import Graph
 
 
 def held_back(installed: Collection[Record], changes: Sequence[Change], declined: set[str]) -> set[str]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from piplug import text
+from piplug.commands.listing import hidden_guards, names_of, seniority
 from piplug.install.changes import Change, edited
-from piplug.install.listing import hidden_guards, names_of, seniority
 from piplug.install.session import Session
-from piplug.model import Record
+from piplug.model.records import Record
 from piplug.store.index import Index, Scope
+from piplug.util import text
 
 
 def _prefix(record: Record) -> str:

@@ -9,12 +9,13 @@ import json
 from contextlib import closing, suppress
 from typing import NamedTuple, cast
 
-from piplug.documents import fingerprint, read_file
 from piplug.errors import PiplugError
-from piplug.model import READER, Behaviour, Document, Inventory, Record
+from piplug.model.plugins import READER, Behaviour, Document, Inventory
+from piplug.model.records import Record
 from piplug.plugin.behaviour import runs
 from piplug.store.files import write_atomic
 from piplug.store.layout import Layout
+from piplug.util.documents import fingerprint, read_file
 
 _FORCED = "force-for-plugin"
 

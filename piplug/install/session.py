@@ -8,19 +8,20 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar, cast
 
-from piplug import text
 from piplug.errors import PiplugError
 from piplug.install.ui import Ui
-from piplug.model import Record, Source
+from piplug.model.records import Record
+from piplug.model.sources import Source
 from piplug.store.index import Index, Scope, read_index
 from piplug.store.layout import USER, Layout, ancestors
+from piplug.util import text
 
 if TYPE_CHECKING:
-    from piplug.catalog.claude import ClaudeInstall
     from piplug.catalog.marketplaces import Shelf
-    from piplug.install.pipeline import Pipeline
-    from piplug.install.policy import Policy
+    from piplug.claude.config import ClaudeInstall
     from piplug.net.addresses import Reach
+    from piplug.resolve.pipeline import Pipeline
+    from piplug.resolve.policy import Policy
     from piplug.sources.base import Fetcher
 
 T = TypeVar("T")
@@ -124,7 +125,7 @@ class Session:
 
     @shared
     def claude_installs(self) -> list[ClaudeInstall]:
-        from piplug.catalog.claude import ClaudeConfig
+        from piplug.claude.config import ClaudeConfig
 
         return ClaudeConfig(self.warn).installs(self.cwd, self.layout.agent)
 
@@ -166,8 +167,8 @@ class Session:
         return PiplugError("not-installed", f"`{name}` is not installed", hint)
 
     def _only_in_files(self, name: str) -> bool:
-        from piplug.install.project.state import read_files
-        from piplug.install.project.wanted import parse_wanted
+        from piplug.project.manifest import parse_wanted
+        from piplug.project.state import read_files
 
         return name in parse_wanted(self, read_files(self.scope_key).wanted).plugins
 
@@ -177,13 +178,13 @@ class Session:
 
         if not self.options.project or source in self.typed:
             return Reach.ANY
-        from piplug.install.project.reach import project_reach
+        from piplug.project.scope import project_reach
 
         return project_reach(self, source)
 
     @shared
     def policies(self) -> list[Policy]:
-        from piplug.install.policy import load_policies
+        from piplug.resolve.policy import load_policies
 
         return load_policies(self.layout.policy, self.scope_key if self.options.project else self.project)
 
@@ -195,8 +196,8 @@ class Session:
 
     @shared
     def fetcher(self) -> Fetcher:
-        from piplug.install.warmup import Warmup
         from piplug.net.addresses import Reach
+        from piplug.resolve.warmup import Warmup
         from piplug.sources.base import Fetcher
 
         fetcher = Fetcher(offline=self.options.offline, prompts=self.ui.owns_terminal, on_wait=Warmup().start)
@@ -218,7 +219,7 @@ class Session:
 
     @shared
     def pipeline(self) -> Pipeline:
-        from piplug.install.pipeline import Pipeline
+        from piplug.resolve.pipeline import Pipeline
         from piplug.store.workspace import Workspace
 
         workspace = Workspace(None if self.options.dry_run else self.layout)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from piplug.errors import PiplugError
 from piplug.install.changes import Change, change_row, edited, row, with_history
 from piplug.install.consent import needs_answer, with_consent
-from piplug.install.graph import Graph
 from piplug.install.prefixes import keep_projects_first, report_clashes, with_ranks
 from piplug.install.session import Session
-from piplug.model import Json
+from piplug.resolve.graph import Graph
 from piplug.store.index import Index, Scope, read_index, write_index
 from piplug.store.layout import scope_label
+from piplug.util.documents import Json
 
 if TYPE_CHECKING:
     from piplug.catalog.catalog import Catalog
@@ -44,7 +44,7 @@ def transact(session: Session, make_plan: Callable[[], Plan]) -> Json:
         plan = make_plan()
         plan = plan._replace(changes=with_ranks(session.scope, plan.changes))
         if session.options.project and not plan.save:
-            from piplug.install.project.saving import check_plan
+            from piplug.project.saving import check_plan
 
             check_plan(session, plan)
         _report(session, plan.changes)
@@ -164,7 +164,7 @@ def _commit(session: Session, plan: Plan) -> list[Change]:
 def _project_files(session: Session, plan: Plan, scope: Scope) -> list[tuple[str, bytes]]:
     if plan.save or not session.options.project:
         return plan.save(scope) if plan.save else []
-    from piplug.install.project.saving import record_changes
+    from piplug.project.saving import record_changes
 
     return record_changes(session, plan, scope)
 

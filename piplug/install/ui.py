@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from piplug.model import Behaviour, Json
+    from piplug.model.plugins import Behaviour
     from piplug.plugin.behaviour import Difference
+    from piplug.util.documents import Json
 
 
 class Item(NamedTuple):

@@ -9,13 +9,13 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from piplug import settings, text
-from piplug.documents import MAX_DOCUMENT, gather
 from piplug.errors import PiplugError
 from piplug.net.addresses import Reach, check_encrypted, check_reach, check_resolved, grant, parse_address, split_login
 from piplug.net.routes import Route, proxy_for
-from piplug.net.wires import DirectWire, HttpxWire, Reply
-from piplug.parallel import Memo, Task
+from piplug.net.transports import DirectWire, HttpxWire, Reply
+from piplug.util import environment, text
+from piplug.util.documents import MAX_DOCUMENT, gather
+from piplug.util.threads import Memo, Task
 from piplug.version import __version__
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ _PASSING = {408, 429, 500, 502, 503, 504}
 
 
 def stall_seconds() -> float:
-    return settings.seconds("PIPLUG_STALL_SECONDS", 30)
+    return environment.seconds("PIPLUG_STALL_SECONDS", 30)
 
 
 class Request(NamedTuple):

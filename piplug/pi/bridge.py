@@ -11,24 +11,24 @@ from typing import NamedTuple
 from piplug.api import Piplug
 from piplug.errors import PiplugError
 from piplug.install.session import Session
-from piplug.model import Json
-from piplug.pi import agents, skills
-from piplug.pi.calls import Calls
+from piplug.install.stub import refresh_stub
+from piplug.pi.arguments import split_words
 from piplug.pi.channel import Host, Refused, background, explain
-from piplug.pi.hooks import Hooks, Verdict
-from piplug.pi.live import Live
+from piplug.pi.components import agents, skills
+from piplug.pi.components.main_agent import Persona
+from piplug.pi.components.menu import write_menu
+from piplug.pi.components.registration import load_extensions, register
+from piplug.pi.components.styles import DEFAULT, Styles
+from piplug.pi.hooks.calls import Calls
+from piplug.pi.hooks.engine import Hooks, Verdict
+from piplug.pi.hooks.protection import WRITING_TOOLS
 from piplug.pi.loading import active_plugins, with_accepted_files
-from piplug.pi.menu import write_menu
-from piplug.pi.persona import Persona
 from piplug.pi.plugins import Part, Plugin, named_servers
-from piplug.pi.protection import WRITING_TOOLS
-from piplug.pi.registration import load_extensions, register
-from piplug.pi.stub import refresh_stub
-from piplug.pi.styles import DEFAULT, Styles
-from piplug.pi.tools import text_of
-from piplug.pi.words import split_words
+from piplug.pi.session import Live
+from piplug.pi.tools.mapping import text_of
 from piplug.store.index import REPAIR, read_index_or_copy
 from piplug.store.migrations import migrate_record
+from piplug.util.documents import Json
 
 _SOURCES = {"new": "clear", "reload": "startup"}
 _ENDINGS = {"quit": "prompt_input_exit", "new": "clear", "resume": "resume"}
@@ -46,7 +46,7 @@ def _survey(piplug: Piplug) -> Survey:
         session.index = read_index_or_copy(session.layout, session.warn)
         plugins = active_plugins(session)
         if session.project:
-            from piplug.install.project.state import sync_notice
+            from piplug.project.state import sync_notice
 
             try:
                 if notice := sync_notice(session):
@@ -130,7 +130,7 @@ class Bridge:
         refresh_stub(live.layout)
         load_extensions(host, live, params["event"])
         for name, (plugin, server) in self.servers.items():
-            from piplug.pi.servers import connect
+            from piplug.pi.components.servers import connect
 
             self._connecting.append(background(connect, host.detached(), live, name, plugin, server))
         register(host, live, self.skills, self.agents, self.styles)
@@ -153,7 +153,7 @@ class Bridge:
 
     def _watch(self, host: Host) -> None:
         if self.hooks.has("FileChanged"):
-            from piplug.pi.watching import watch_files
+            from piplug.pi.hooks.watching import watch_files
 
             watch_files(host.detached(), self.hooks)
 
@@ -166,7 +166,7 @@ class Bridge:
             self.live.warn(host, f"The plugins' commands work, but are missing from the menu: {explain(error)}")
         themes = [os.path.join(p.root, path) for p in self.live.plugins for path in p.inventory["pi_themes"]]
         if themes and self.live.mode == "tui":
-            from piplug.pi.themes import restore_theme
+            from piplug.pi.components.themes import restore_theme
 
             background(restore_theme, host.detached())
         return {"promptPaths": [menu] if menu else [], "themePaths": themes}
@@ -285,8 +285,8 @@ class Bridge:
         self.live.add_context(host, verdict.texts("context"))
 
     def on_command(self, host: Host, params: Json) -> Json:
-        from piplug.pi.console import PiConsole
-        from piplug.pi.picker import Picker
+        from piplug.pi.ui.console import PiConsole
+        from piplug.pi.ui.picker import Picker
 
         console, typed = PiConsole(host, self.live), params["typed"].strip()
         code = console.run_typed(typed) if typed or not self.live.has_ui else Picker(console).open()
@@ -300,7 +300,7 @@ class Bridge:
         return {"code": self.styles.command(host, params["typed"].strip())}
 
     def on_complete(self, host: Host, params: Json) -> list[Json] | None:
-        from piplug.pi.console import completions
+        from piplug.pi.ui.console import completions
 
         typed = params["typed"]
         if params["command"] == "style":

@@ -11,9 +11,9 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any
 
-from piplug import text
 from piplug.errors import PiplugError
-from piplug.model import Json
+from piplug.util import text
+from piplug.util.documents import Json
 
 
 class Refused(Exception):

@@ -9,9 +9,9 @@ import sys
 def main() -> None:
     # Importing makes many objects and no garbage, and pi is waiting.
     gc.set_threshold(100_000)
-    from piplug.model import Json
     from piplug.pi.bridge import Bridge
     from piplug.pi.channel import Channel, Host
+    from piplug.util.documents import Json
 
     bridge: Bridge | None = None
 

@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from piplug.catalog.claude import ClaudeInstall
-from piplug.documents import fingerprint
+from piplug.claude.accepted import as_accepted, has_blanket_yes, record_answer
+from piplug.claude.config import ClaudeInstall
+from piplug.claude.files import Contents
+from piplug.claude.review import Standing, has_guards, review, review_and_warn, warn_of_refused
+from piplug.commands.listing import CLAUDE_CONSENT, claude_row
 from piplug.errors import PiplugError
-from piplug.install.claude_accepted import as_accepted, has_blanket_yes, record_answer
-from piplug.install.claude_files import Contents
-from piplug.install.claude_review import Standing, has_guards, review, review_and_warn, warn_of_refused
-from piplug.install.listing import CLAUDE_CONSENT, claude_row
 from piplug.install.session import Session
 from piplug.install.ui import Item
-from piplug.model import Inventory, Json
+from piplug.model.plugins import Inventory
 from piplug.plugin.behaviour import compare, runs
 from piplug.store.layout import claude_folder
+from piplug.util.documents import Json, fingerprint
 
 _WITHHELD = {
     "changed": "it has changed since you accepted it; run `/plugin setup`",

@@ -5,20 +5,20 @@ from __future__ import annotations
 import os
 from typing import cast
 
-from piplug import text
-from piplug.catalog.claude import ClaudeConfig
+from piplug.claude.config import ClaudeConfig
+from piplug.commands.config import missing_options, option_values, withheld_notes
+from piplug.commands.listing import CLAUDE_CONSENT, by_precedence, installed
 from piplug.errors import PiplugError
-from piplug.install.listing import CLAUDE_CONSENT, by_precedence, installed
-from piplug.install.options import missing_options, option_values, withheld_notes
 from piplug.install.rereading import reread
 from piplug.install.session import Session
-from piplug.model import Record
+from piplug.model.records import Record
 from piplug.pi.channel import explain
 from piplug.pi.plugins import Plugin
 from piplug.plugin.behaviour import runs
 from piplug.secrets import can_hide
 from piplug.store.layout import USER, Layout
 from piplug.store.seals import Restoration, Seal
+from piplug.util import text
 
 
 def active_plugins(session: Session) -> list[Plugin]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from piplug.model import Json
 from piplug.pi.channel import Host, Refused
-from piplug.pi.tools import text_of
+from piplug.pi.tools.mapping import text_of
+from piplug.util.documents import Json
 
 READ_ONLY = ("read", "grep", "find", "ls")
 

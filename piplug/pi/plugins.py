@@ -7,14 +7,14 @@ import os
 import re
 from typing import Any, Literal, NamedTuple
 
-from piplug.documents import read_file
-from piplug.model import Document, Inventory, Json, Server
-from piplug.pi.tools import as_pi_spells
+from piplug.model.plugins import Document, Inventory, Server
+from piplug.pi.tools.mapping import as_pi_spells
 from piplug.plugin.frontmatter import parse_markdown
 from piplug.plugin.support import server_gap
 from piplug.plugin.triggers import is_guard
 from piplug.secrets import MIN_LENGTH
 from piplug.store.migrations import empty_inventory
+from piplug.util.documents import Json, read_file
 
 Kind = Literal["skills", "commands", "agents", "output_styles"]
 HIDDEN = "[sensitive option]"

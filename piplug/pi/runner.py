@@ -54,7 +54,7 @@ def run(
     """
     from subprocess import PIPE, Popen
 
-    from piplug.processes import end_group
+    from piplug.util.processes import end_group
 
     try:
         process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=cwd, env=env, start_new_session=True)
@@ -141,7 +141,7 @@ class _Pipes:
 
 def end_all() -> None:
     for process in list(_running):
-        from piplug.processes import end_group
+        from piplug.util.processes import end_group
 
         with suppress(OSError):
             end_group(process)

@@ -9,12 +9,13 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TypedDict
 
-from piplug import text
-from piplug.model import Behaviour, Document, Hook, Inventory, Json, Server
+from piplug.model.plugins import Behaviour, Document, Hook, Inventory, Server
 from piplug.plugin.frontmatter import flag
 from piplug.plugin.support import is_listed
 from piplug.plugin.triggers import trigger_of
 from piplug.secrets import is_secret_name, is_switch
+from piplug.util import text
+from piplug.util.documents import Json
 
 # The kinds of behaviour that nobody has to start.
 AUTOMATIC = (

@@ -8,7 +8,8 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from piplug.model import Hook, Inventory, Json
+from piplug.model.plugins import Hook, Inventory
+from piplug.util.documents import Json
 
 ROOT = re.compile(r"\$\{CLAUDE_PLUGIN_ROOT(?::-[^}]*)?\}|\$CLAUDE_PLUGIN_ROOT\b")
 SHELLS = ("sh", "bash", "zsh", "dash", "source", ".")

@@ -6,11 +6,11 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from piplug.documents import parse_json, read_file
 from piplug.errors import PiplugError
-from piplug.model import Problem
-from piplug.store.paths import inside, join
+from piplug.model.plugins import Problem
 from piplug.store.tree import FileFacts
+from piplug.util.documents import parse_json, read_file
+from piplug.util.paths import inside, join
 
 
 class PluginFolder:

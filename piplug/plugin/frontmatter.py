@@ -8,7 +8,7 @@ import re
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from piplug.model import Json
+from piplug.util.documents import Json
 
 MAX_BLOCK = 64 << 10
 MAX_NODES = 5000

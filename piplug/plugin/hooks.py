@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from piplug import text
-from piplug import validation as v
-from piplug.model import Hook, Json
-from piplug.plugin import places
+from piplug.model.plugins import Hook
+from piplug.plugin import locations
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.manifest import Declared, Manifest, items
+from piplug.util import text
+from piplug.util import validation as v
+from piplug.util.documents import Json
 
 EVENTS = (
     *("SessionStart", "SessionEnd", "Setup", "UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PostToolUse"),
@@ -51,8 +52,8 @@ def read_hooks(folder: PluginFolder, manifest: Manifest) -> list[Hook]:
         return [] if document.get("disableAllHooks") is True else parse_events(document.get("hooks", {}), path, folder)
 
     sources = list(items(manifest.primary("hooks")))
-    if folder.is_file(places.HOOKS) and not manifest.only_declared:
-        sources.insert(0, Declared(f"./{places.HOOKS}", places.HOOKS))
+    if folder.is_file(locations.HOOKS) and not manifest.only_declared:
+        sources.insert(0, Declared(f"./{locations.HOOKS}", locations.HOOKS))
     hooks = [hook for declared in sources for hook in load(declared)]
     from_entry = [hook for declared in items(manifest.appended("hooks")) for hook in load(declared)]
     replaced = {hook["event"] for hook in from_entry}

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from piplug.model import Inventory
+from piplug.model.plugins import Inventory
 from piplug.plugin.roles import role_of
 from piplug.store.snapshot import is_generated
 

@@ -6,9 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from piplug import names, text
-from piplug import validation as v
-from piplug.model import READER, Inventory, Json, Need, Problem
+from piplug import names
+from piplug.model.plugins import READER, Inventory, Need, Problem
 from piplug.plugin.behaviour import documents
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.hooks import read_hooks
@@ -19,6 +18,9 @@ from piplug.plugin.package import PACKAGE, Package
 from piplug.plugin.servers import read_monitors, read_servers
 from piplug.store.snapshot import disk_entry, disk_paths, is_generated
 from piplug.store.tree import HEAD, FileFacts
+from piplug.util import text
+from piplug.util import validation as v
+from piplug.util.documents import Json
 
 _NODE = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
 _SCRIPTS = (

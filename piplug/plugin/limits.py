@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from piplug.model import Json
 from piplug.plugin.frontmatter import Markdown, flag, plain_key
+from piplug.util.documents import Json
 
 _OF_SKILLS = ("disable-model-invocation", "user-invocable", "disallowed-tools", "hooks")
 _LIMITS = {"skills": _OF_SKILLS, "commands": _OF_SKILLS, "agents": ("tools", "disallowedTools", "maxTurns")}

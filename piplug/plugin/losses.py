@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TypedDict
 
-from piplug import text
-from piplug.model import Document, Hook, Inventory
+from piplug.model.plugins import Document, Hook, Inventory
 from piplug.plugin.behaviour import describe_hook, documents, hook_action, identity
 from piplug.plugin.frontmatter import names_in
 from piplug.plugin.support import hook_gap, is_listed
 from piplug.plugin.triggers import is_guard, trigger_of
+from piplug.util import text
 
 
 class Switched(TypedDict):

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from piplug import text
-from piplug import validation as v
-from piplug.documents import parse_object
 from piplug.errors import PiplugError
-from piplug.model import Json, Need
+from piplug.model.plugins import Need
 from piplug.names import NAME
-from piplug.plugin import places
+from piplug.plugin import locations
 from piplug.plugin.folder import PluginFolder
-from piplug.store.paths import inside
+from piplug.util import text
+from piplug.util import validation as v
+from piplug.util.documents import Json, parse_object
+from piplug.util.paths import inside
 
 _PATHS = v.either(v.TEXT, v.TEXTS, wanted="a path or a list of paths")
 _PATHS_OR_INLINE = v.either(v.TEXT, v.OBJECT, v.LIST, wanted="a path, an object or a list of them")
@@ -47,34 +47,34 @@ class Manifest:
 
     def __init__(self, folder: PluginFolder, entry: Json | None) -> None:
         self.entry = entry or {}
-        data = folder.read(places.MANIFEST)
+        data = folder.read(locations.MANIFEST)
         self.present = data is not None
-        self.own = _clean(parse_object(data, places.MANIFEST, "bad-manifest"), folder) if data is not None else {}
-        declares = any(field in self.entry for field in places.COMPONENT_FIELDS)
+        self.own = _clean(parse_object(data, locations.MANIFEST, "bad-manifest"), folder) if data is not None else {}
+        declares = any(field in self.entry for field in locations.COMPONENT_FIELDS)
         loose = self.entry.get("strict") is False
         self.entry_rules = not self.present or (loose and declares)
         if self.present and self.entry_rules:
             message = "the entry has `strict: false` and components, beside a `plugin.json`; the entry is used"
-            folder.report("strict-conflict", places.CATALOG, message, '"strict"')
-        unused = [field for field in (*places.SERVER_FIELDS, *places.OTHER_FIELDS) if field in self.entry]
+            folder.report("strict-conflict", locations.CATALOG, message, '"strict"')
+        unused = [field for field in (*locations.SERVER_FIELDS, *locations.OTHER_FIELDS) if field in self.entry]
         if unused and not self.entry_rules:
             message = f"the entry's {text.listing(unused)} count only for a plugin with no `plugin.json`"
-            folder.report("claude-ignores", places.CATALOG, message, f'"{unused[0]}"')
+            folder.report("claude-ignores", locations.CATALOG, message, f'"{unused[0]}"')
         # Entries that share a folder get what they declare, not each other's parts.
         self.only_declared = bool(self.entry.get("shared")) and loose and self.entry_rules
         self.only_listed_skills = bool(self.entry.get("shared")) and "skills" in self.entry
 
     def primary(self, field: str) -> Declared | None:
         """The manifest's own value, which for most components replaces the default folder."""
-        data, file = (self.entry, places.CATALOG) if self.entry_rules else (self.own, places.MANIFEST)
+        data, file = (self.entry, locations.CATALOG) if self.entry_rules else (self.own, locations.MANIFEST)
         experimental = data.get("experimental", {}) if field in ("themes", "monitors", "outputStyles") else {}
         value = experimental.get(field, data.get(field))
         return None if value is None else Declared(value, file)
 
     def appended(self, field: str) -> Declared | None:
         """What the entry adds to a plugin that has its own manifest."""
-        adds = not self.entry_rules and field in places.COMPONENT_FIELDS and field in self.entry
-        return Declared(self.entry[field], places.CATALOG) if adds else None
+        adds = not self.entry_rules and field in locations.COMPONENT_FIELDS and field in self.entry
+        return Declared(self.entry[field], locations.CATALOG) if adds else None
 
 
 def items(declared: Declared | None) -> Iterator[Declared]:
@@ -89,8 +89,8 @@ def _clean(data: Json, folder: PluginFolder) -> Json:
         if field not in FIELDS:
             advice = "It belongs in the marketplace entry" if field in ENTRY_ONLY else text.suggest(field, FIELDS, "")
             message = f"`{field}` is not a field that Claude Code defines, and is ignored. {advice}".rstrip(". ")
-            folder.report("unknown-field", places.MANIFEST, message, f'"{field}"')
-    return MANIFEST.clean({key: data[key] for key in data if key in FIELDS}, folder.mistyped(places.MANIFEST))
+            folder.report("unknown-field", locations.MANIFEST, message, f'"{field}"')
+    return MANIFEST.clean({key: data[key] for key in data if key in FIELDS}, folder.mistyped(locations.MANIFEST))
 
 
 def parse_need(value: object) -> Need:
@@ -111,7 +111,7 @@ def parse_need(value: object) -> Need:
     if marketplace:
         need["marketplace"] = marketplace
     if spelling is not None:
-        from piplug.versions import is_range
+        from piplug.util.versions import is_range
 
         if not isinstance(spelling, str) or not is_range(spelling):
             message = f"The dependency `{name}` has the malformed version range `{spelling}`"
@@ -123,10 +123,10 @@ def parse_need(value: object) -> Need:
 
 def component_paths(read: Callable[[str], bytes | None], entry: Json | None) -> list[str]:
     """Every path that could hold a component or be run by one. A submodule on one of them is fetched."""
-    found = {*places.MARKERS, "bin"}
-    fields = (*places.COMPONENT_FIELDS, *places.SERVER_FIELDS, *places.OTHER_FIELDS)
+    found = {*locations.MARKERS, "bin"}
+    fields = (*locations.COMPONENT_FIELDS, *locations.SERVER_FIELDS, *locations.OTHER_FIELDS)
     documents = [entry or {}]
-    files = [places.MANIFEST, places.HOOKS, places.MCP, places.LSP, "package.json"]
+    files = [locations.MANIFEST, locations.HOOKS, locations.MCP, locations.LSP, "package.json"]
     for file in files:
         with suppress(PiplugError):
             documents.append(parse_object(read(file) or b"{}", file, "bad-manifest"))

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import posixpath
 
-from piplug import text
 from piplug.errors import PiplugError
-from piplug.model import Document, Hook, Json
+from piplug.model.plugins import Document, Hook
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.frontmatter import Markdown, parse_markdown
 from piplug.plugin.hooks import parse_events
@@ -14,7 +13,9 @@ from piplug.plugin.limits import UnreadableLimit, with_limits
 from piplug.plugin.manifest import Declared, Manifest, items
 from piplug.plugin.spans import find_spans
 from piplug.plugin.triggers import GUARD_EVENTS
-from piplug.store.paths import join
+from piplug.util import text
+from piplug.util.documents import Json
+from piplug.util.paths import join
 
 SKILL = "SKILL.md"
 MAX_DESCRIPTION = 1536

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from piplug.model import Inventory
+from piplug.model.plugins import Inventory
 from piplug.plugin.commands import ROOT, SHELLS, Command, Start, hook_command, starts_of
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.support import hook_gap
 from piplug.plugin.triggers import is_guard
-from piplug.store.paths import within
+from piplug.util.paths import within
 
 RULES = ("missing-script", "not-executable", "crlf-shebang", "missing-program")
 

@@ -6,12 +6,11 @@ import posixpath
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from piplug import text
-from piplug.documents import parse_object
 from piplug.errors import PiplugError
-from piplug.model import Json
 from piplug.plugin.folder import PluginFolder
-from piplug.store.paths import inside, join, within
+from piplug.util import text
+from piplug.util.documents import Json, parse_object
+from piplug.util.paths import inside, join, within
 
 PACKAGE = "package.json"
 _CODE = (".js", ".ts", ".mjs", ".mts")

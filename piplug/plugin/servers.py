@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from piplug import validation as v
-from piplug.model import Server
-from piplug.plugin import places
+from piplug.model.plugins import Server
+from piplug.plugin import locations
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.manifest import Declared, Manifest, items
+from piplug.util import validation as v
 
 _SERVER = v.Shape(
     **dict.fromkeys(("type", "command", "url", "cwd", "headersHelper"), v.TEXT),
@@ -25,7 +25,7 @@ def _sources(folder: PluginFolder, manifest: Manifest, field: str, default: str)
 def read_servers(folder: PluginFolder, manifest: Manifest, field: str) -> list[Server]:
     """`field` is `mcpServers` or `lspServers`. Of two servers with one name, the later wins."""
     servers: dict[str, Server] = {}
-    for value, file in _sources(folder, manifest, field, places.MCP if field == "mcpServers" else places.LSP):
+    for value, file in _sources(folder, manifest, field, locations.MCP if field == "mcpServers" else locations.LSP):
         if isinstance(value, str) and value.partition("?")[0].endswith((".mcpb", ".dxt")):
             servers[value] = {"name": value.rpartition("/")[2], "config": {"type": "mcpb", "url": value}, "file": file}
             continue
@@ -59,7 +59,7 @@ def _server(name: str, raw: object, file: str, folder: PluginFolder) -> Server |
 
 
 def read_monitors(folder: PluginFolder, manifest: Manifest) -> list[Server]:
-    declared = list(items(manifest.primary("monitors"))) or _sources(folder, manifest, "monitors", places.MONITORS)
+    declared = list(items(manifest.primary("monitors"))) or _sources(folder, manifest, "monitors", locations.MONITORS)
     monitors: list[Server | None] = []
     for value, file in declared:
         rows = [value]

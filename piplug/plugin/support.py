@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from piplug import text
-from piplug.model import Document, Hook, Inventory, Json, Server
+from piplug.model.plugins import Document, Hook, Inventory, Server
 from piplug.plugin.frontmatter import flag
 from piplug.plugin.triggers import trigger_of
+from piplug.util import text
+from piplug.util.documents import Json
 
 # Each hook event that pi carries, and when it fires.
 EVENTS = {

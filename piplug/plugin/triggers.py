@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from piplug.model import Hook
+from piplug.model.plugins import Hook
 
 GUARD_EVENTS = ("PreToolUse", "UserPromptSubmit", "UserPromptExpansion", "PreSkillShellCommand")
 _WITHOUT_MATCHER = ("UserPromptSubmit", "PostToolBatch", "Stop")

@@ -12,15 +12,15 @@ from functools import partial
 from typing import IO, cast
 
 from piplug.errors import PiplugError
-from piplug.model import Pin
+from piplug.model.sources import Pin
 from piplug.net.addresses import check_encrypted, check_reach, parse_address
 from piplug.net.http import Request, shown
-from piplug.plugin.places import MARKERS
+from piplug.plugin.locations import MARKERS
 from piplug.sources.base import Fetcher, Reading, Want
 from piplug.sources.download import Download, Leash, download, refuse_member, spool
 from piplug.store.entries import CHUNK, Entry, check_caps, in_order
-from piplug.store.paths import check_path
 from piplug.store.snapshot import file_chunks
+from piplug.util.paths import check_path
 
 MAX_DIRECTORY = 8 << 20
 _UTF8, _ENCRYPTED = 0x800, 0x1

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, cast
 
-from piplug.model import Pin, Problem, Source
+from piplug.model.plugins import Problem
+from piplug.model.sources import Pin, Source
 from piplug.net.addresses import Reach
 from piplug.net.http import Http
-from piplug.parallel import Memo
 from piplug.store.entries import Entry
+from piplug.util.threads import Memo
 
 if TYPE_CHECKING:
     from piplug.sources.view import View

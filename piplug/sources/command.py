@@ -10,16 +10,17 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import IO
 
-from piplug import text
 from piplug.errors import PiplugError
-from piplug.model import Pin, Problem
-from piplug.plugin.places import MARKERS
-from piplug.processes import Child
+from piplug.model.plugins import Problem
+from piplug.model.sources import Pin
+from piplug.plugin.locations import MARKERS
 from piplug.sources.base import Fetcher, Reading, Want
 from piplug.sources.folder import FolderView
 from piplug.sources.view import collect
 from piplug.store.entries import Entry
 from piplug.store.layout import is_home_or_above
+from piplug.util import text
+from piplug.util.processes import Child
 
 DEFAULT_TIMEOUT = 60
 MAX_OUTPUT = 64 << 10

@@ -7,12 +7,12 @@ import tempfile
 from collections.abc import Iterable
 from typing import IO
 
-from piplug import text
 from piplug.errors import PiplugError
 from piplug.net.http import Request, Response, refusal, shown
 from piplug.sources.base import Fetcher
 from piplug.store.entries import MAX_BYTES
-from piplug.store.paths import refuse
+from piplug.util import text
+from piplug.util.paths import refuse
 
 Download = tuple[IO[bytes], bytes]  # the file, and its hash
 

@@ -8,15 +8,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from piplug.errors import PiplugError
-from piplug.model import Pin
+from piplug.model.sources import Pin
 from piplug.net.addresses import Reach, check_reach
-from piplug.plugin.places import CATALOG
+from piplug.plugin.locations import CATALOG
 from piplug.sources.base import Fetcher, Reading, Want
 from piplug.sources.view import collect
 from piplug.store.entries import Entry
 from piplug.store.layout import is_home_or_above, shipped
-from piplug.store.paths import join
 from piplug.store.snapshot import disk_entry
+from piplug.util.paths import join
 
 if TYPE_CHECKING:
     from dulwich.ignore import IgnoreFilterManager
@@ -67,7 +67,7 @@ class _Ignores:
     def rules(self) -> IgnoreFilterManager:
         from dulwich.ignore import IgnoreFilter, IgnoreFilterManager, default_user_ignore_filter_path
 
-        from piplug.sources.git.config import load_config
+        from piplug.git.config import load_config
 
         paths = [default_user_ignore_filter_path(load_config()), f"{self.checkout}/.git/info/exclude"]
         files = [path for path in map(os.path.expanduser, paths) if os.path.isfile(path)]
@@ -76,7 +76,7 @@ class _Ignores:
     @cached_property
     def tracked(self) -> set[str]:
         """Git ignores no file that it tracks, nor the folders above one."""
-        from piplug.sources.git.local import tracked_files
+        from piplug.git.local import tracked_files
 
         paths = tracked_files(self.checkout) if os.path.exists(f"{self.checkout}/.git") else []
         return {"/".join(parts[:end]) for parts in (path.split("/") for path in paths) for end in range(len(parts) + 1)}

@@ -7,11 +7,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from piplug.documents import parse_object, read_file
 from piplug.errors import PiplugError
-from piplug.model import Json, Pin, Problem, Source
+from piplug.model.plugins import Problem
+from piplug.model.sources import Pin, Source
 from piplug.net.addresses import check_reach
-from piplug.plugin import places
+from piplug.plugin import locations
 from piplug.sources.base import Fetcher, Reading, Want
 from piplug.sources.folder import FolderView
 from piplug.sources.secrets import Scrubber
@@ -21,6 +21,7 @@ from piplug.store.files import children
 from piplug.store.layout import claude_folder
 from piplug.store.links import refuse_link
 from piplug.store.snapshot import disk_entry
+from piplug.util.documents import Json, parse_object, read_file
 
 _FOLDERS = ("skills", "commands", "agents", "output-styles")
 
@@ -73,10 +74,10 @@ def _declarations(settings: list[Json], servers: Json, reading: Reading) -> Iter
         hooks = {}
     scrubber = Scrubber(reading.problems)
     files: dict[str, Json | None] = {
-        places.HOOKS: {"hooks": scrubber.hooks(hooks)} if hooks else None,
-        places.MCP: {"mcpServers": scrubber.servers(servers)} if servers else None,
+        locations.HOOKS: {"hooks": scrubber.hooks(hooks)} if hooks else None,
+        locations.MCP: {"mcpServers": scrubber.servers(servers)} if servers else None,
     }
-    files[places.MANIFEST] = {
+    files[locations.MANIFEST] = {
         "description": "Imported configuration",
         **({"userConfig": scrubber.options} if scrubber.options else {}),
     }
@@ -89,7 +90,7 @@ class _Config:
         self.is_own = self.top == os.path.realpath(claude_folder())
         marks = set(children(self.top))
         self.is_project = not self.is_own and (
-            ".claude" in marks or (places.MCP in marks and "settings.json" not in marks)
+            ".claude" in marks or (locations.MCP in marks and "settings.json" not in marks)
         )
         self.folder = f"{self.top}/.claude" if self.is_project else self.top
         self.shared_only = shared_only
@@ -117,7 +118,7 @@ class _Config:
 
     def servers(self) -> Json:
         if self.is_project:
-            document = self.document(f"{self.top}/{places.MCP}")
+            document = self.document(f"{self.top}/{locations.MCP}")
             servers = document.get("mcpServers", document)
         else:
             # The default config folder has its `.claude.json` beside it; any other has it inside.
@@ -126,7 +127,7 @@ class _Config:
                 if self.top == os.path.realpath(os.path.expanduser("~/.claude"))
                 else []
             )
-            files = [*beside, f"{self.top}/.claude.json", f"{self.top}/{places.MCP}"]
+            files = [*beside, f"{self.top}/.claude.json", f"{self.top}/{locations.MCP}"]
             servers = next((found for file in files if (found := self.document(file).get("mcpServers"))), {})
         return servers if isinstance(servers, dict) else {}
 

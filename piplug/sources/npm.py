@@ -9,10 +9,8 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from piplug import text
-from piplug.documents import parse_object
 from piplug.errors import PiplugError
-from piplug.model import Json, Pin, Source
+from piplug.model.sources import Pin, Source
 from piplug.net.addresses import Reach, check_encrypted, check_reach, grant, parse_address, split_login
 from piplug.net.http import Request, shown
 from piplug.sources.base import Fetcher, Reading, Want
@@ -21,7 +19,9 @@ from piplug.sources.npmrc import NpmSettings
 from piplug.sources.spec import Direct
 from piplug.sources.tarball import read_tarball
 from piplug.store.entries import Entry
-from piplug.versions import highest, is_range, is_semver
+from piplug.util import text
+from piplug.util.documents import Json, parse_object
+from piplug.util.versions import highest, is_range, is_semver
 
 MAX_PACKUMENT = 64 << 20
 _PACKAGE = r"(?:@[A-Za-z0-9][\w.~-]*/)?[A-Za-z0-9][\w.~-]*"

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from piplug import secrets
-from piplug.model import Json, Problem
+from piplug.model.plugins import Problem
+from piplug.util.documents import Json
 
 _VARIABLE = r"\$\{\w+(?::-)?\}|\$[A-Z_][A-Z0-9_]*"
 _HEADER = r"([\w-]+):(?!//)"

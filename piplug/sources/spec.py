@@ -6,12 +6,12 @@ import os
 import re
 from typing import NamedTuple
 
-from piplug import text
 from piplug.errors import PiplugError
-from piplug.model import Source, SourceKind
+from piplug.model.sources import Source, SourceKind
 from piplug.names import NAME
 from piplug.net.addresses import parse_address, split_login, split_signature
-from piplug.store.paths import inside, join
+from piplug.util import text
+from piplug.util.paths import inside, join
 
 SHORTHAND = r"[A-Za-z0-9][\w.-]*/(?!\.\.?(?:@|#|$))[\w.-]+"
 _FORMS = "Give `owner/repo`, a git address, `./folder`, `name@marketplace`, `npm:package` or a `.zip`"

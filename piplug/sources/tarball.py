@@ -15,7 +15,7 @@ from zstandard import ZstdError
 from piplug.errors import PiplugError
 from piplug.sources.download import Leash, refuse_member, spool
 from piplug.store.entries import CHUNK, MAX_BYTES, MAX_ENTRIES, Entry, check_caps, in_order, read_chunks
-from piplug.store.paths import check_path
+from piplug.util.paths import check_path
 
 MAX_HEADER = 32 << 10
 MAX_UNPACKED = MAX_BYTES + MAX_ENTRIES * 3072

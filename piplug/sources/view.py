@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
 
-from piplug import text
-from piplug.documents import gather
 from piplug.errors import PiplugError
-from piplug.model import Problem
+from piplug.model.plugins import Problem
 from piplug.sources.base import Reading
 from piplug.store.entries import Entry, check_caps, in_order
 from piplug.store.links import MAX_TARGET, Landing, follow, refuse_link
-from piplug.store.paths import check_path, join, refuse, within
+from piplug.util import text
+from piplug.util.documents import gather
+from piplug.util.paths import check_path, join, refuse, within
 
 FOLDERS = ("folder", "submodule")
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Literal, NamedTuple
 
-from piplug import text
 from piplug.errors import PiplugError
+from piplug.util import text
 
 MAX_BYTES = 256 << 20
 MAX_ENTRIES = 20_000

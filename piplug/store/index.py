@@ -10,10 +10,11 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from piplug.errors import PiplugError
-from piplug.model import Json, Marketplace, Record
+from piplug.model.records import Marketplace, Record
 from piplug.store.files import FILE_MODE, make_folders, replacing, write_atomic
 from piplug.store.layout import USER, Layout, scope_label
 from piplug.store.migrations import FIRST_INVENTORY_KEYS, migrate_record
+from piplug.util.documents import Json
 
 FORMAT = "piplug"
 VERSION = 1

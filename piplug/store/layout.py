@@ -7,8 +7,8 @@ import time
 from functools import lru_cache
 
 from piplug import names
-from piplug.documents import fingerprint
-from piplug.model import Record
+from piplug.model.records import Record
+from piplug.util.documents import fingerprint
 
 USER = "user"
 

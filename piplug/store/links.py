@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.store.paths import join, within
+from piplug.util.paths import join, within
 
 MAX_HOPS = 40
 MAX_TARGET = 1024

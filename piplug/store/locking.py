@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from piplug import settings
 from piplug.errors import PiplugError
 from piplug.store.files import make_folders, make_store
 from piplug.store.layout import Layout
+from piplug.util import environment
 
 
 def hold(path: str, seconds: float) -> BaseFileLock | None:
@@ -42,7 +42,7 @@ def is_held(path: str) -> bool:
 
 @contextmanager
 def locked(layout: Layout, notify: Callable[[str], None]) -> Iterator[None]:
-    patience = settings.seconds("PIPLUG_LOCK_SECONDS", 60)
+    patience = environment.seconds("PIPLUG_LOCK_SECONDS", 60)
     make_store(layout.root)
     lock = hold(layout.lock, min(patience, 1))
     if not lock and patience > 1:

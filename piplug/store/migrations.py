@@ -9,7 +9,8 @@ from __future__ import annotations
 
 from typing import Any, cast
 
-from piplug.model import Inventory, Json
+from piplug.model.plugins import Inventory
+from piplug.util.documents import Json
 
 # A record that lacks one of these is damaged, not old. Filling in its `hooks` would drop its guards.
 FIRST_INVENTORY_KEYS = frozenset(

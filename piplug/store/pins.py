@@ -11,10 +11,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from piplug import names
-from piplug.documents import fingerprint, read_file
-from piplug.model import Json, Pin, Problem, Source
+from piplug.model.plugins import Problem
+from piplug.model.sources import Pin, Source
 from piplug.store.files import write_atomic
 from piplug.store.layout import Layout
+from piplug.util.documents import Json, fingerprint, read_file
 
 
 class Known(NamedTuple):

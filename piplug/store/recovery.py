@@ -7,12 +7,12 @@ import os
 import re
 from contextlib import suppress
 
-from piplug import text
 from piplug.errors import PiplugError
-from piplug.model import Json
 from piplug.store.files import children, write_atomic
 from piplug.store.index import Index, parse_index, read_copy, write_index
 from piplug.store.layout import Layout
+from piplug.util import text
+from piplug.util.documents import Json
 
 
 def _salvage(raw: bytes) -> Index:

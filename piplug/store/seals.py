@@ -13,11 +13,11 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from typing import NamedTuple
 
-from piplug import text
-from piplug.documents import read_file
 from piplug.errors import PiplugError
 from piplug.store.files import rename, write_atomic
 from piplug.store.layout import Layout
+from piplug.util import text
+from piplug.util.documents import read_file
 
 # Plugins install packages in their own folder, and the package managers rewrite these.
 _LOCKFILES = (

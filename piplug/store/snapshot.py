@@ -15,8 +15,8 @@ import zstandard
 
 from piplug.errors import PiplugError
 from piplug.store.entries import Entry, Kind, check_caps, entry_of, read_chunks
-from piplug.store.paths import MAX_PATH, join
 from piplug.store.tree import header
+from piplug.util.paths import MAX_PATH, join
 
 GENERATED = {"node_modules", "__pycache__"}
 _HEADER = re.compile(rb"(file|exec|link) (0|[1-9]\d{0,11}) ([^\0]+)\0")

@@ -13,7 +13,7 @@ from piplug.errors import PiplugError
 from piplug.store.entries import CHUNK, Entry, Kind, check_caps
 from piplug.store.files import FILE_MODE, FOLDER_MODE
 from piplug.store.links import MAX_TARGET, follow, refuse_link
-from piplug.store.paths import PathSet, refuse
+from piplug.util.paths import PathSet, refuse
 
 HEAD = 48
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)

@@ -10,10 +10,10 @@ from contextlib import ExitStack, suppress
 from typing import IO, TYPE_CHECKING
 
 from piplug.errors import PiplugError
-from piplug.parallel import BUSY
 from piplug.store.entries import Entry
 from piplug.store.files import FOLDER_MODE, delete, make_store
 from piplug.store.layout import Layout
+from piplug.util.threads import BUSY
 
 if TYPE_CHECKING:
     from piplug.store.tree import Tree

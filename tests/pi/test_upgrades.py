@@ -17,9 +17,9 @@ from kit import Plugin, released
 from kit.pi import ACCEPT, Pi, bash, call, install
 
 import piplug
-from piplug.documents import fingerprint
-from piplug.model import READER, Inventory
+from piplug.model.plugins import READER, Inventory
 from piplug.plugin import hooks, markdown
+from piplug.util.documents import fingerprint
 
 PACKAGE = Path(piplug.__file__).parent
 RELEASE = "4bec56f"

@@ -11,8 +11,8 @@ import pytest
 from kit import Repo, Tree
 from kit.repo import GIT_ENV
 
-from piplug.sources.git.pack import Spool, Unpacker
-from piplug.sources.git.stream import Stream
+from piplug.git.pack import Spool, Unpacker
+from piplug.git.stream import Stream
 
 
 def git(repo: Repo, *args: str) -> bytes:

@@ -7,12 +7,13 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from piplug import names, text
+from piplug import names
 from piplug.audit.checks.content import scan_metadata
 from piplug.audit.faults import Fault, from_problem
-from piplug.audit.places import CatalogText, Finding, Site
+from piplug.audit.locations import CatalogText, Finding, Site
 from piplug.catalog.catalog import Catalog
 from piplug.catalog.marketplaces import rightful_owner
+from piplug.util import text
 
 _FIELDS = (
     *("$schema", "name", "owner", "plugins", "description", "version", "metadata", "renames"),

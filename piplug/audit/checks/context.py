@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from piplug.model import Inventory
+from piplug.model.plugins import Inventory
 from piplug.plugin.behaviour import documents
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from piplug import names
 from piplug.audit.checks.content import scan_command, scan_metadata
 from piplug.audit.faults import Fault, from_problem
-from piplug.install.pipeline import Job
-from piplug.install.policy import is_pinned
-from piplug.model import Json
+from piplug.resolve.pipeline import Job
+from piplug.resolve.policy import is_pinned
+from piplug.util.documents import Json
 
 
 def check_entry(raw: Json) -> Iterator[Fault]:

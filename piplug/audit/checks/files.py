@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from piplug import text
 from piplug.audit.checks.context import Role, Roles
 from piplug.audit.faults import Fault
-from piplug.store.paths import windows_forbids
 from piplug.store.tree import FileFacts, Tree
+from piplug.util import text
+from piplug.util.paths import windows_forbids
 
 _COMPILED = {
     b"\x7fELF": "a Linux binary",

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from piplug import text
+from piplug.util import text
 
 # The flags of England, Scotland and Wales are the only emoji that are spelled with tag characters.
 _FLAGS = [

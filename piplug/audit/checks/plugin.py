@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from piplug import text
 from piplug.audit.checks.commands import check_commands
 from piplug.audit.checks.content import scan_command, scan_file
 from piplug.audit.checks.context import Roles
@@ -12,13 +11,15 @@ from piplug.audit.checks.files import check_files
 from piplug.audit.faults import Fault, declared_in
 from piplug.audit.rules import SEVERITIES
 from piplug.errors import PiplugError
-from piplug.install.pipeline import Candidate
-from piplug.model import Inventory, Json
+from piplug.model.plugins import Inventory
 from piplug.net.addresses import check_encrypted
-from piplug.plugin import places
+from piplug.plugin import locations
 from piplug.plugin.commands import declared_commands
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.support import unsupported
+from piplug.resolve.pipeline import Candidate
+from piplug.util import text
+from piplug.util.documents import Json
 
 
 def check_plugin(candidate: Candidate) -> Iterator[Fault]:
@@ -37,7 +38,7 @@ def check_plugin(candidate: Candidate) -> Iterator[Fault]:
     yield from _cleartext(inventory)
     # For these sources, the manifest is piplug's own work.
     generated = candidate.job.want.source["kind"] in ("air", "hooks", "config")
-    if not generated and (manifest := PluginFolder(tree.root, tree.files).json(places.MANIFEST)) is not None:
+    if not generated and (manifest := PluginFolder(tree.root, tree.files).json(locations.MANIFEST)) is not None:
         yield from _check_manifest(candidate, manifest)
     for gap in unsupported(inventory):
         subject = "".join(gap.split("`")[1:2])
@@ -79,11 +80,11 @@ def _check_manifest(candidate: Candidate, manifest: Json) -> Iterator[Fault]:
     entry, listed, own = candidate.job.entry or {}, candidate.job.version, candidate.inventory["version"]
     name = manifest.get("name", "")
     if isinstance(name, str) and (not name or " " in name or not name.isprintable()):
-        yield Fault("claude-rejects", "Claude Code wants a `name` with no space in the manifest", places.MANIFEST)
+        yield Fault("claude-rejects", "Claude Code wants a `name` with no space in the manifest", locations.MANIFEST)
     if listed and own and listed != own:
         message = f"The entry says version `{listed}`, but the manifest's `{own}` is the one that counts"
         yield Fault("claude-ignores", message, needle='"version"')
-    for field in (*places.SERVER_FIELDS, "userConfig", "channels") if entry.get("strict", True) else ():
+    for field in (*locations.SERVER_FIELDS, "userConfig", "channels") if entry.get("strict", True) else ():
         if field in entry:
             message = f"The entry's `{field}` is ignored, since the plugin has a manifest"
             yield Fault("claude-ignores", message, needle=f'"{field}"', fix="Move it into `plugin.json`")

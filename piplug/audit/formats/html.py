@@ -9,10 +9,10 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
-from piplug import text
 from piplug.audit.formats import wording
 from piplug.audit.rules import SEVERITIES
-from piplug.model import Json
+from piplug.util import text
+from piplug.util.documents import Json
 
 # Each column, and the kinds of behaviour that it counts.
 COLUMNS = {

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from piplug import text
 from piplug.audit.formats import wording
-from piplug.model import Json
+from piplug.util import text
+from piplug.util.documents import Json
 
 LIMIT = 60_000  # bytes; GitHub refuses a comment of more than 65,536
 _LISTED = ("script", "host", "skill", "command", "agent", "output-style")

@@ -9,8 +9,7 @@ from urllib.parse import quote
 
 from piplug.audit.formats import wording
 from piplug.audit.rules import RULES
-from piplug.documents import fingerprint
-from piplug.model import Json
+from piplug.util.documents import Json, fingerprint
 from piplug.version import __version__
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from piplug import text
 from piplug.audit.rules import SEVERITIES
-from piplug.model import Json
 from piplug.plugin.roles import code_first
+from piplug.util import text
+from piplug.util.documents import Json
 
 
 def summary(result: Json) -> str:

@@ -6,9 +6,8 @@ import json
 import os
 from collections.abc import Iterable
 
-from piplug.documents import fingerprint
 from piplug.errors import PiplugError
-from piplug.model import Pin
+from piplug.model.sources import Pin
 from piplug.net.addresses import Reach
 from piplug.sources import base
 from piplug.sources.air.assembly import assemble, plugin_name
@@ -17,6 +16,7 @@ from piplug.sources.air.discovery import Loader
 from piplug.sources.base import Fetcher, Reading, Want
 from piplug.sources.view import View
 from piplug.store.entries import Entry
+from piplug.util.documents import fingerprint
 
 
 def _carrier(want: Want) -> Want:

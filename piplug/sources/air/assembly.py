@@ -7,15 +7,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from piplug.documents import parse_object
 from piplug.errors import PiplugError
-from piplug.model import Json, Problem
-from piplug.plugin.places import MANIFEST
+from piplug.model.plugins import Problem
+from piplug.plugin.locations import MANIFEST
 from piplug.sources.air.catalog import AirCatalog, Artifact, Place, bad, ids
 from piplug.sources.base import Reading
 from piplug.sources.view import collect, locate, read_document
 from piplug.store.entries import Entry, entry_of, in_order
-from piplug.store.paths import join
+from piplug.util.documents import Json, parse_object
+from piplug.util.paths import join
 
 MAX_DEPTH = 50
 _MEMBERS = {"skills": ("skills", "skill"), "mcp_servers": ("mcp", "MCP server"), "hooks": ("hooks", "hook")}

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from piplug import text
 from piplug.errors import PiplugError
-from piplug.model import Json, Problem
+from piplug.model.plugins import Problem
 from piplug.sources.view import View
+from piplug.util import text
+from piplug.util.documents import Json
 
 TYPES = ("skills", "references", "mcp", "plugins", "roots", "hooks")
 LOCAL = "local"

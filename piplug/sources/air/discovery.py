@@ -11,13 +11,14 @@ from contextlib import suppress
 from dulwich.ignore import IgnoreFilter, read_ignore_patterns
 
 from piplug import names
-from piplug.documents import parse_object
 from piplug.errors import PiplugError
-from piplug.model import Json, Pin, Problem, Source
+from piplug.model.plugins import Problem
+from piplug.model.sources import Pin, Source
 from piplug.sources.air.catalog import LOCAL, TYPES, AirCatalog, Artifact, Place, bad, ids
 from piplug.sources.view import FOLDERS, View, find_folder, locate, read_document
 from piplug.store.entries import check_caps
-from piplug.store.paths import join
+from piplug.util.documents import Json, parse_object
+from piplug.util.paths import join
 
 MAX_INCLUDES = 50
 _SKIPPED = {"node_modules", "dist", "build", "coverage", "target", "vendor"}

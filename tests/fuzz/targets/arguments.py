@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from types import SimpleNamespace
 
-from piplug.pi.expansion import Expansion
+from piplug.pi.components.expansion import Expansion
 from piplug.pi.plugins import HIDDEN, Part, Plugin
 from piplug.pi.shell import Value, bind, could_become_code
 from targets.choices import Choices

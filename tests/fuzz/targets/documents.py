@@ -12,18 +12,18 @@ from piplug import names
 from piplug.catalog.catalog import Catalog, entry_gap
 from piplug.catalog.entries import effective_entry, read_offer
 from piplug.catalog.marketplaces import describe
-from piplug.documents import parse_object
-from piplug.install.project.editing import Editor
-from piplug.install.project.lock import dump_lock, parse_lock
-from piplug.install.project.wanted import parse_wanted
 from piplug.install.session import Options, Session
 from piplug.install.ui import Ui
 from piplug.plugin import behaviour, support
 from piplug.plugin.inventory import inspect
 from piplug.plugin.manifest import FIELDS, component_paths
+from piplug.project.editing import Editor
+from piplug.project.lock import dump_lock, parse_lock
+from piplug.project.manifest import parse_wanted
 from piplug.store.entries import entry_of, in_order
 from piplug.store.layout import Layout
 from piplug.store.tree import write_tree
+from piplug.util.documents import parse_object
 from targets.choices import Choices, assert_json, document, encoded, refusable, scratch
 from targets.texts import SPEC
 

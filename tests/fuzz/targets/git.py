@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager, suppress
 
 from kit import packs
 
-from piplug.sources.git import protocol
-from piplug.sources.git.pack import Spool, Unpacker
-from piplug.sources.git.stream import Rejected, Stream
+from piplug.git import protocol
+from piplug.git.pack import Spool, Unpacker
+from piplug.git.stream import Rejected, Stream
 from targets.choices import Choices, encoded, refusable
 
 LINES = (

@@ -8,11 +8,12 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from piplug import names, text, versions
+from piplug import names
 from piplug.net import addresses
 from piplug.plugin.frontmatter import parse_markdown
 from piplug.sources.npmrc import NpmSettings, parse_npmrc
 from piplug.sources.spec import Listed, parse_spec
+from piplug.util import text, versions
 from targets.choices import Choices, assert_json, encoded, refusable
 
 ADDRESS = (

@@ -1,0 +1,138 @@
+"""Giving each fault a file and a line."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple, TypedDict
+
+from piplug.audit.faults import Fault
+from piplug.audit.rules import RULES, Severity, milder
+from piplug.audit.secrets import excerpt, presentable
+from piplug.catalog.catalog import FILE, Catalog
+from piplug.errors import PiplugError
+from piplug.plugin.locations import MANIFEST
+from piplug.util.documents import Json, read_file
+from piplug.util.paths import inside, join
+
+_BETWEEN = re.compile(r"[\s,:]*")
+_MESSAGE = 1000
+
+
+class Finding(TypedDict):
+    rule: str
+    severity: Severity
+    plugin: str | None
+    file: str
+    line: int
+    message: str
+    evidence: str
+    fix: str
+    source: str | None  # where `file` is, if not in what was audited
+    entry: Json | None  # and then the `file` and `line` of the entry that leads there
+
+
+class Span(NamedTuple):
+    """A piece of a file, and the line that it starts on."""
+
+    file: str
+    content: str
+    line: int = 1
+
+    def locate(self, needle: str) -> tuple[int, str]:
+        """The line of `needle`, plain or as JSON spells it, and its text; else those of the name, or the start."""
+        quoted = json.dumps(needle)
+        spellings = (f"{quoted}:", quoted, needle, quoted[1:-1], needle.partition("\n")[0]) if needle else ()
+        found = (self.content.find(spelling) for spelling in (*spellings, '"name"'))
+        position = next((at for at in found if at >= 0), 0)
+        return self.line + self.content.count("\n", 0, position), excerpt(self.content, position)
+
+
+def _members(content: str, start: int) -> Iterator[tuple[object, int, int]]:
+    """Each value directly inside the list or object at `start`, keys included, with its extent."""
+    decoder, position = json.JSONDecoder(), start + 1
+    while (gap := _BETWEEN.match(content, position)) and content[gap.end()] not in "]}":
+        value, position = decoder.raw_decode(content, gap.end())
+        yield value, gap.end(), position
+
+
+class CatalogText:
+    """Where each entry stands in a catalog's file."""
+
+    def __init__(self, catalog: Catalog, prefix: str) -> None:
+        source = catalog.marketplace["source"]
+        # An AIR catalog is many files, of which piplug makes one document; no line of that is the author's.
+        self._generated = source["kind"] == "air"
+        name = {"json": os.path.basename(source["location"].partition("?")[0]), "air": "air.json"}
+        self.whole = Span(
+            join(prefix, name.get(source["kind"], FILE)),
+            "" if self._generated else catalog.data.decode(json.detect_encoding(catalog.data), "replace"),
+        )
+
+    @cached_property
+    def rows(self) -> list[tuple[object, Span]]:
+        if self._generated:
+            return []
+        content = self.whole.content
+        top = list(_members(content, content.index("{")))
+        start = [value[1] for key, value in zip(top[::2], top[1::2], strict=True) if key[0] == "plugins"][-1]
+        rows, line, counted = [], 1, 0
+        for value, begin, end in _members(content, start):
+            line, counted = line + content.count("\n", counted, begin), begin
+            name = value.get("name") if isinstance(value, dict) else None
+            rows.append((name, Span(self.whole.file, content[begin:end], line)))
+        return rows
+
+    @cached_property
+    def _first(self) -> dict[str, Span]:
+        return {name: span for name, span in reversed(self.rows) if isinstance(name, str)}
+
+    def entry(self, name: str) -> Span:
+        return self._first.get(name, self.whole)
+
+
+class Site(NamedTuple):
+    """Where one plugin's files are, for the reader of a report."""
+
+    plugin: str | None
+    prefix: str = ""  # its folder, within what was audited or within `source`
+    source: str | None = None
+    entry: Span | None = None
+    indexes: str | None = None  # the folder of an AIR catalog, whose files are blamed but never staged
+
+    def finding(self, fault: Fault, root: str | None = None) -> Finding:
+        """`root` is where its files can be read now."""
+        rule = RULES[fault.rule]
+        if not fault.file and self.entry:
+            span, elsewhere = self.entry, None
+        else:
+            file = fault.file or (MANIFEST if root and os.path.isfile(f"{root}/{MANIFEST}") else "")
+            indexed = _read(self.indexes, file) if self.indexes and not fault.line else ""
+            content = indexed or (_read(root, file) if root and not fault.line else "")
+            span, elsewhere = Span(join(self.prefix, file) or ".", content), None if indexed else self.source
+        line, evidence = (fault.line, "") if fault.line else span.locate(fault.needle)
+        return {
+            "rule": fault.rule,
+            "severity": milder(rule.severity, fault.ceiling),
+            "plugin": self.plugin and presentable(self.plugin),
+            "file": presentable(span.file),
+            "line": line,
+            "message": presentable(fault.message)[:_MESSAGE],
+            "evidence": presentable(fault.evidence) or evidence,
+            "fix": presentable(fault.fix) or rule.fix,
+            "source": elsewhere and presentable(elsewhere),
+            "entry": {"file": self.entry.file, "line": self.entry.locate('"source"')[0]}
+            if elsewhere and self.entry
+            else None,
+        }
+
+
+def _read(root: str, file: str) -> str:
+    with suppress(OSError, PiplugError):
+        if inside(file):
+            return read_file(f"{root}/{file}").decode("utf-8-sig", "replace")
+    return ""

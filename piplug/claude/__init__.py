@@ -1,0 +1,1 @@
+"""Claude Code's settings and installs. Its folder is only ever read."""

@@ -1,0 +1,169 @@
+"""What Claude Code has installed. Its folder is only ever read, and a damaged file there is only a warning."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from piplug import names
+from piplug.errors import PiplugError
+from piplug.model.sources import Source
+from piplug.plugin.locations import CATALOG
+from piplug.store.layout import ancestors, claude_folder
+from piplug.util.documents import Json, parse_object, read_file
+
+BOOKKEEPING = (".in_use", ".orphaned_at")  # what Claude Code itself writes into a plugin's folder
+_MARKETPLACES = "known_marketplaces.json"
+
+
+class ClaudeInstall(NamedTuple):
+    name: str
+    marketplace: str
+    scope: str
+    enabled: bool
+    path: str
+    version: str | None
+    commit: str | None
+    declared: Json  # what Claude Code kept of the marketplace entry
+    is_copy: bool  # else `path` is inside a folder marketplace
+    project: str | None = None  # the folder that it was installed for
+
+    @property
+    def spec(self) -> str:
+        return f"{self.name}@{self.marketplace}"
+
+    @property
+    def key(self) -> str:
+        """The same across updates."""
+        return f"{self.spec} {self.project}" if self.project else self.spec
+
+
+class ClaudeConfig:
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self.folder = claude_folder()
+        self.plugins = os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR") or os.path.join(self.folder, "plugins")
+        self._records = os.path.join(self.plugins, "installed_plugins.json")
+        self._warn = warn
+        self.unreadable: list[str] = []  # damaged files that say what is installed or enabled
+
+    def read(self, *parts: str) -> Json:
+        path = os.path.join(*parts)
+        try:
+            return parse_object(read_file(path), path, "bad-config")
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except (PiplugError, OSError) as error:
+            reason = error.message if isinstance(error, PiplugError) else f"`{path}`: {error.strerror}"
+            if os.path.basename(path) != _MARKETPLACES:
+                self.unreadable.append(path)
+            self._warn(f"A file of Claude Code's is left out: {reason}")
+            return {}
+
+    def settings(self, project: str | None = None) -> list[Json]:
+        """Weakest first. `project` is given only if the person has trusted it."""
+        files = [(self.folder, "settings.json")]
+        if project:
+            files += [(project, ".claude/settings.json"), (project, ".claude/settings.local.json")]
+        return [self.read(*file) for file in files]
+
+    def marketplaces(self) -> dict[str, Json]:
+        return {name: row for name, row in self.read(self.plugins, _MARKETPLACES).items() if isinstance(row, dict)}
+
+    def installs(self, cwd: str, agent: str) -> list[ClaudeInstall]:
+        """The user's, and those of the project around `cwd` if pi has a saved yes for it."""
+        rows = self.read(self._records).get("plugins", {})
+        if not isinstance(rows, dict):
+            self.unreadable.append(self._records)
+            self._warn("Claude Code's `installed_plugins.json` is damaged, so its plugins are left out")
+        if not rows or not isinstance(rows, dict):
+            return []
+        project = trusted_project(cwd, agent)
+        enabled: Json = {}
+        for settings in self.settings(project):
+            enabled |= settings["enabledPlugins"] if isinstance(settings.get("enabledPlugins"), dict) else {}
+        found = []
+        for key, records in rows.items():
+            name, _, marketplace = key.partition("@")
+            records = records if isinstance(records, list) else [records]
+            if not (names.is_name(name) and names.is_name(marketplace) and all(isinstance(r, dict) for r in records)):
+                self._warn(f"Claude Code's record of `{key}` is damaged, so it is left out")
+                continue
+            here = [r for r in records if not r.get("projectPath") or r["projectPath"] == project]
+            if here:
+                record = max(here, key=lambda r: bool(r.get("projectPath")))
+                found.append(self._install(name, marketplace, record, enabled.get(key) is True))
+        return found
+
+    def enabled_anywhere(self, cwd: str, agent: str) -> list[ClaudeInstall]:
+        """Those that pi would find here, outside any project, or in a project that Claude Code or pi has on record."""
+        rows = self.read(self._records).get("plugins")
+        folders = {cwd, os.path.abspath(os.sep), *_trust_answers(agent)}
+        for records in rows.values() if isinstance(rows, dict) else ():
+            for record in records if isinstance(records, list) else [records]:
+                if isinstance(record, dict) and isinstance(record.get("projectPath"), str):
+                    folders.add(record["projectPath"])
+        found = (install for folder in filter(os.path.isdir, folders) for install in self.installs(folder, agent))
+        return list({install.key: install for install in found if install.enabled}.values())
+
+    def _install(self, name: str, marketplace: str, record: Json, enabled: bool) -> ClaudeInstall:
+        def field(key: str) -> str | None:
+            return record[key] if isinstance(record.get(key), str) and "\0" not in record[key] else None
+
+        version = field("version")
+        cached = os.path.join(self.plugins, "cache", marketplace, name, re.sub(r"[^\w.-]", "-", version or "unknown"))
+        declared = record["entryDeclarations"] if isinstance(record.get("entryDeclarations"), dict) else {}
+        scope = "project" if record.get("projectPath") else "user"
+        path = copy = field("installPath") or cached
+        if isinstance(relative := declared.get("relativeSource"), str):
+            # A folder marketplace's plugins load from the folder, not from the copy.
+            source = source_of(self.marketplaces().get(marketplace, {}))
+            if (
+                source
+                and source[0]["kind"] == "folder"
+                and os.path.isdir(live := os.path.join(source[0]["location"], relative))
+            ):
+                path = os.path.normpath(live)
+        commit, project = field("gitCommitSha"), field("projectPath")
+        return ClaudeInstall(name, marketplace, scope, enabled, path, version, commit, declared, path == copy, project)
+
+    def catalog_file(self, marketplace: str) -> str | None:
+        location = self.marketplaces().get(marketplace, {}).get("installLocation")
+        paths = (location, f"{location}/{CATALOG}") if isinstance(location, str) else ()
+        return next((path for path in paths if os.path.isfile(path)), None)
+
+
+def source_of(known: Json) -> tuple[Source, str | None] | None:
+    """A row of `known_marketplaces.json` as a source and a ref."""
+    from piplug.net.addresses import split_login
+
+    raw = known["source"] if isinstance(known.get("source"), dict) else {}
+    kind = str(raw.get("source"))
+    location = raw.get({"github": "repo", "directory": "path", "file": "path"}.get(kind, "url"))
+    ref = raw["ref"] if isinstance(raw.get("ref"), str) else None
+    if not isinstance(location, str) or not location.isprintable():
+        return None
+    if kind in ("github", "git"):
+        return {"kind": "git", "location": f"github:{location}" if kind == "github" else split_login(location)[0]}, ref
+    if kind == "directory" or (kind == "file" and location.endswith(f"/{CATALOG}")):
+        return {"kind": "folder", "location": location.removesuffix(f"/{CATALOG}")}, None
+    return ({"kind": "json", "location": split_login(location)[0]}, None) if kind in ("url", "file") else None
+
+
+def _trust_answers(agent: str) -> Json:
+    try:
+        return parse_object(read_file(os.path.join(agent, "trust.json")), "trust.json", "bad-config")
+    except (OSError, PiplugError):
+        return {}
+
+
+def trusted_project(cwd: str, agent: str) -> str | None:
+    """The project around `cwd`, if pi's `trust.json` has a yes for it. The nearest answer counts."""
+    if not (answers := _trust_answers(agent)):
+        return None
+    folders = ancestors(cwd)
+    home = os.path.realpath(os.path.expanduser("~"))
+    root = next((f for f in folders if f != home and os.path.isdir(os.path.join(f, ".claude"))), folders[0])
+    answer = next((answers[f] for f in folders[folders.index(root) :] if isinstance(answers.get(f), bool)), False)
+    return root if answer else None

@@ -1,0 +1,155 @@
+"""What one of Claude Code's installs holds now. Files are read again only when their status has moved."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import TypedDict, TypeVar, cast
+
+from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall
+from piplug.errors import PiplugError
+from piplug.install.session import PROJECT_FILE, Session
+from piplug.model.plugins import READER, Inventory
+from piplug.plugin.behaviour import documents, runs
+from piplug.store.files import write_atomic
+from piplug.util.documents import Json, fingerprint, parse_object, read_file
+from piplug.version import __version__
+
+T = TypeVar("T")
+
+_UNWATCHED = {".git", "node_modules", "__pycache__", ".venv", *BOOKKEEPING}
+# What follows `source` or an interpreter is code, whatever it is called.
+_EXECUTED = re.compile(r"(?:^|[\s;&|(/])(?:\.|source|(?:ba|da|z)?sh|python[\d.]*|node|ruby|perl)[ \t]+([^\n;&|<>]+)")
+_SCANNED_BYTES = 1 << 16
+
+
+class Contents(TypedDict):
+    inventory: Inventory
+    entry: Json
+    files: dict[str, str]  # each path, and a hash of its content
+    code: list[str]  # those of `files` that run, or that declare what runs; the rest may be the plugin's own state
+
+
+class InstallReader:
+    def __init__(self, session: Session, *, remember: bool) -> None:
+        """Without `remember`, the cache is read but not written."""
+        self.session = session
+        self.config = ClaudeConfig(session.warn)
+        self._remember = remember
+
+    def contents(self, install: ClaudeInstall) -> Contents:
+        def read() -> Contents:
+            from piplug.commands.import_installs import entry_of, inspect_install
+
+            inventory = inspect_install(self.session, install).inventory
+            files = {path: _hash(os.path.join(install.path, path)) for path in statuses}
+            inventory["scripts"] = [path for path in inventory["scripts"] if path in files]
+            code = _code(install.path, inventory, files)
+            return {"inventory": inventory, "entry": entry_of(self.session, install), "files": files, "code": code}
+
+        statuses = dict(_statuses(install.path))
+        depends_on = [os.path.isdir(install.path), statuses, _status(self.config.catalog_file(install.marketplace))]
+        return self._cached("contents", install, depends_on, read)
+
+    def policy_refusal(self, install: ClaudeInstall) -> str:
+        """Why a policy keeps it out, or an empty text. A policy that cannot be read allows nothing."""
+
+        def judge() -> str:
+            from piplug.commands.import_installs import check_install_policy
+
+            try:
+                error = check_install_policy(self.session, install)
+            except PiplugError as unreadable:
+                error = unreadable
+            return error.message if error else ""
+
+        files = [
+            self.session.layout.policy,
+            *([os.path.join(self.session.project, PROJECT_FILE)] if self.session.project else []),
+        ]
+        if not (policies := {file: _status(file) for file in files if os.path.lexists(file)}):
+            return ""
+        source = self.config.marketplaces().get(install.marketplace, {}).get("source")
+        depends_on = [policies, source, _status(self.config.catalog_file(install.marketplace))]
+        return self._cached("policy", install, depends_on, judge)
+
+    def _cached(self, kind: str, install: ClaudeInstall, depends_on: object, compute: Callable[[], T]) -> T:
+        """Inspecting a plugin and parsing a policy are too slow for each of pi's starts."""
+        file = self.session.layout.path("cache", f"claude-{kind}-{fingerprint(install.key)[:16]}.json")
+        stamp = fingerprint(__version__, READER, install, depends_on)
+        with suppress(OSError, PiplugError, KeyError):
+            cached = parse_object(read_file(file), file, "bad-config")
+            if cached["stamp"] == stamp:
+                return cast(T, cached["value"])
+        value = compute()
+        if self._remember:
+            with suppress(OSError):
+                write_atomic(file, json.dumps({"stamp": stamp, "value": value}).encode(), mode=0o600, durable=False)
+        return value
+
+
+def _status(path: str | None) -> list[int] | None:
+    with suppress(OSError):
+        status = os.stat(path or "")
+        return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    return None
+
+
+def _statuses(root: str) -> Iterator[tuple[str, list[int] | None]]:
+    """Links are followed, since what runs is their target."""
+    seen = set()
+    for folder, folders, files in os.walk(root, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(set(folders) - _UNWATCHED)
+        prefix = os.path.join(folder, "").removeprefix(os.path.join(root, "")).replace(os.sep, "/")
+        for name in sorted(set(files) - _UNWATCHED):
+            if os.path.isfile(path := os.path.join(folder, name)):
+                yield prefix + name, _status(path)
+
+
+def _hash(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    except FileNotFoundError:  # A running plugin's temporary file.
+        return ""
+
+
+def _code(root: str, inventory: Inventory, files: dict[str, str]) -> list[str]:
+    servers = (*inventory["mcp_servers"], *inventory["lsp_servers"], *inventory["monitors"])
+    declaring = {hook["file"] for hook in inventory["hooks"]} | {server["file"] for server in servers}
+    declaring |= {document["path"] for _, document in documents(inventory) if document.get("spans")}
+    code: set[str] = set()
+    found = {*inventory["scripts"], *inventory["extensions"], *(f"bin/{name}" for name in inventory["bin"])}
+    texts = [run["detail"] for run in runs(inventory)]
+    texts += [str(hook["handler"].get("command", "")) for hook in inventory["hooks"]]
+    found |= {path for path in files if _is_linked_script(root, path)}
+    while texts or found:
+        for path in found & files.keys():
+            with open(os.path.join(root, path), "rb") as file:
+                texts.append(file.read(_SCANNED_BYTES).decode(errors="replace"))
+        code |= found
+        named = {name for line in _EXECUTED.findall("\n".join(texts)) for name in re.findall(r"[\w.-]+", line)}
+        # A name with a suffix is a script already, or else data that the interpreter was given.
+        found = {path for path in files if (name := path.rpartition("/")[2]) in named and "." not in name[1:]} - code
+        texts = []
+    return sorted((code | declaring) & files.keys())
+
+
+def _is_linked_script(root: str, path: str) -> bool:
+    """An inventory's `scripts` leaves out what is reached through a link."""
+    from piplug.plugin.inventory import is_script
+    from piplug.store.tree import HEAD, FileFacts
+
+    real = os.path.realpath(os.path.join(root, path))
+    if real == os.path.normpath(os.path.join(os.path.realpath(root), path)):
+        return False
+    with open(real, "rb") as file:
+        return is_script(real, FileFacts("exec" if os.access(real, os.X_OK) else "file", 0, file.read(HEAD)))

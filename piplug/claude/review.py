@@ -1,0 +1,147 @@
+"""Each of Claude Code's enabled installs, held against the policy and against what was accepted of it."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from piplug.claude.accepted import Accepted, as_accepted, has_blanket_yes, read_accepted, record_unasked
+from piplug.claude.config import ClaudeInstall
+from piplug.claude.files import Contents, InstallReader
+from piplug.commands.listing import claude_installs, installed
+from piplug.errors import PiplugError, as_error
+from piplug.install.session import Session
+from piplug.model.plugins import Inventory
+from piplug.plugin.behaviour import runs
+from piplug.plugin.triggers import is_guard
+from piplug.store.layout import ancestors
+from piplug.util import text
+
+# `grown` is accepted code that is intact, beside something new that would run.
+State = Literal["allowed", "new", "grown", "changed", "forbidden", "unreadable"]
+
+
+class Standing(NamedTuple):
+    install: ClaudeInstall
+    state: State
+    accepted: Accepted | None
+    contents: Contents | None = None
+    cause: str = ""  # why it is forbidden or unreadable
+
+    @property
+    def waits(self) -> bool:
+        return self.state in ("new", "grown", "changed")
+
+    @property
+    def inventory(self) -> Inventory | None:
+        """What may load."""
+        if self.state == "grown" and self.accepted:
+            return self.accepted["inventory"]
+        if self.state != "allowed" or not self.contents:
+            return None
+        now = self.contents["inventory"]
+        if not self.accepted:
+            return now
+        # A program that the plugin put into its own `bin` was never shown, so it earns no place on the PATH.
+        return {**now, "bin": [name for name in now["bin"] if name in self.accepted["inventory"]["bin"]]}
+
+
+class Review(NamedTuple):
+    standings: list[Standing]
+    unrecorded: dict[str, Accepted]  # covered by an earlier yes, but not yet in the index
+
+
+def has_guards(accepted: Accepted | None) -> bool:
+    return accepted is not None and any(map(is_guard, accepted["inventory"]["hooks"]))
+
+
+def review(session: Session, *, remember: bool) -> Review:
+    """Without `remember`, nothing is written."""
+    reader = InstallReader(session, remember=remember)
+    rows = read_accepted(reader)
+    blanket = has_blanket_yes(session.index)
+    unrecorded = dict(rows) if blanket else {}
+    standings = []
+    for install, hidden in claude_installs(session, installed(session)):
+        if install.enabled and not hidden:
+            # A project's install takes the place of the user's, and so answers for its guards.
+            standing = _judge(reader, install, rows.get(install.key) or rows.get(install.spec))
+            standings.append(standing)
+            accepted, contents = standing.accepted, standing.contents
+            if standing.state == "allowed" and accepted and contents and _is_another_release(install, accepted):
+                unrecorded[install.key] = as_accepted(install, contents)
+    standings += _lost(reader, rows)
+    if remember and (unrecorded or blanket) and not reader.config.unreadable:
+        record_unasked(session, unrecorded)
+    return Review(standings, unrecorded)
+
+
+def review_and_warn(session: Session, command: str) -> list[Standing]:
+    """`command` is how the person runs `setup` from where they are."""
+    standings = review(session, remember=True).standings
+    warn_of_refused(session, standings)
+    if waiting := text.listing(standing.install.name for standing in standings if standing.waits):
+        session.warn(f"New or changed code in Claude Code's {waiting} waits for your yes; run `{command}`")
+    return standings
+
+
+def warn_of_refused(session: Session, standings: list[Standing]) -> None:
+    """One line for each cause, however many plugins share it."""
+    by_cause: dict[str, list[str]] = {}
+    for standing in standings:
+        if standing.cause:
+            by_cause.setdefault(standing.cause, []).append(standing.install.name)
+    for cause, names in by_cause.items():
+        session.warn(f"pi does not load Claude Code's {text.listing(names)}: {cause}")
+
+
+def _judge(reader: InstallReader, install: ClaudeInstall, accepted: Accepted | None) -> Standing:
+    try:
+        if refusal := reader.policy_refusal(install):
+            return Standing(install, "forbidden", accepted, cause=refusal)
+        contents = reader.contents(install)
+    except (PiplugError, OSError) as error:
+        return Standing(install, "unreadable", accepted, cause=as_error(error).message)
+    return Standing(install, _state(install, contents, accepted), accepted, contents)
+
+
+def _state(install: ClaudeInstall, now: Contents, accepted: Accepted | None) -> State:
+    if not runs(now["inventory"]) and not has_guards(accepted):
+        return "allowed"
+    if not accepted:
+        return "new"
+    # In the folder that was accepted, only code counts: the plugin may keep its state there. An update counts whole.
+    watched = {*accepted["files"], *now["code"]} if _is_another_release(install, accepted) else accepted["code"]
+    if any(accepted["files"].get(path) != now["files"].get(path) for path in watched):
+        return "changed"
+    if _declared(now["inventory"]) == _declared(accepted["inventory"]):
+        return "allowed"
+    return "grown" if now["entry"] == accepted["entry"] else "changed"
+
+
+def _declared(inventory: Inventory) -> list[object]:
+    """What runs because the plugin says so, rather than because a file lies in its folder."""
+    return [runs({**inventory, "scripts": [], "bin": []}), inventory["hooks"], inventory["mcp_servers"]]
+
+
+def _is_another_release(install: ClaudeInstall, accepted: Accepted) -> bool:
+    before = ClaudeInstall(**accepted["install"])
+    return (before.path, before.version, before.commit) != (install.path, install.version, install.commit)
+
+
+def _lost(reader: InstallReader, rows: dict[str, Accepted]) -> list[Standing]:
+    """Accepted guards that are absent while Claude Code's files cannot say whether the person turned them off."""
+    session = reader.session
+    present = {install.spec for install in session.claude_installs if install.enabled}
+    guarded = [(ClaudeInstall(**row["install"]), row) for row in rows.values() if has_guards(row)]
+    absent = [
+        (install, row)
+        for install, row in guarded
+        if install.spec not in present
+        and install.project in (None, *ancestors(session.cwd))
+        and not session.index.user.find(install.name)
+    ]
+    if absent:
+        reader.config.installs(session.cwd, session.layout.agent)
+    if not (damaged := reader.config.unreadable):
+        return []
+    return [Standing(install, "unreadable", row, cause=f"`{damaged[0]}` cannot be read") for install, row in absent]

@@ -1,0 +1,42 @@
+"""`bundle`: pack a project's lock for machines with no network."""
+
+from __future__ import annotations
+
+import os
+
+from piplug.commands.sync import is_present, no_project, require_match
+from piplug.errors import PiplugError
+from piplug.install.changes import release_row
+from piplug.install.session import LOCK_FILE, Session
+from piplug.project.bundle import is_replaceable, write_bundle
+from piplug.project.lock import dump_lock, parse_lock
+from piplug.project.manifest import parse_wanted
+from piplug.project.state import read_files
+from piplug.resolve.fetching import all_or_nothing, locked_job, prepare_all
+from piplug.util.documents import Json
+
+
+def bundle(session: Session, path: str, *, write: bool) -> Json:
+    files = read_files(session.scope_key)
+    if files.lock is None:
+        raise (
+            no_project(session)
+            if files.wanted is None
+            else PiplugError("lock-outdated", f"The project has no `{LOCK_FILE}`", "Run `piplug sync` first")
+        )
+    locked = parse_lock(session, files.lock)
+    if files.wanted is not None:
+        require_match(parse_wanted(session, files.wanted), locked, "Run `piplug sync` first")
+    # What is installed here is packed as it is; anything else is fetched and checked against the lock.
+    jobs = [locked_job(session, row)._replace(recorded=is_present(session, row)) for row in locked.values()]
+    candidates = all_or_nothing(session, prepare_all(session, jobs))
+    target = os.path.abspath(os.path.join(session.cwd, path))
+    if os.path.exists(target) and not is_replaceable(target):
+        raise PiplugError(
+            "conflict", f"`{path}` exists and is not a bundle", "Name a new file, such as `plugins.tar.zst`"
+        )
+    if write:
+        snapshots = {candidate.digest: candidate.tree.snapshot for candidate in candidates if candidate.tree}
+        write_bundle(target, dump_lock(session, locked.values()), snapshots)
+    rows = [{"name": name, "status": "current", "scope": "project", **release_row(row)} for name, row in locked.items()]
+    return {"plugins": rows, "path": target, "bytes": os.path.getsize(target) if write else None}

@@ -1,0 +1,33 @@
+"""`import --config`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from piplug import names
+from piplug.commands import add
+from piplug.errors import PiplugError
+from piplug.install.session import Session
+from piplug.model.sources import Source
+from piplug.resolve.pipeline import Job
+from piplug.sources.base import Want
+from piplug.store.layout import claude_folder
+from piplug.util.documents import Json
+
+
+def import_config(session: Session, folders: Sequence[str], name: str | None) -> Json:
+    """Loose skills, commands, agents, styles, hooks and servers, as one plugin for each folder."""
+    if name and len(folders) > 1:
+        raise PiplugError("usage", "`--name` applies to one folder", "Import that folder by itself")
+    jobs = []
+    for folder in folders or [session.scope_key if session.options.project else claude_folder()]:
+        path = os.path.abspath(os.path.join(session.cwd, os.path.expanduser(folder)))
+        if os.path.basename(path) == ".claude" and path not in (claude_folder(), os.path.expanduser("~/.claude")):
+            path = os.path.dirname(path)
+        source: Source = {"kind": "config", "location": path}
+        if session.options.project:
+            source["select"] = "shared"  # without `settings.local.json`, which colleagues do not have
+        session.typed.append(source)
+        jobs.append(Job(Want(source), name and names.check_name(name)))
+    return add.install(session, lambda: jobs)

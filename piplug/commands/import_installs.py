@@ -1,0 +1,177 @@
+"""Claude Code's installs: inspecting them in place, and `import`, which copies them."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from piplug import names
+from piplug.catalog.catalog import Catalog
+from piplug.catalog.entries import Offer, read_offer
+from piplug.catalog.marketplaces import describe, is_live, rightful_owner
+from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall, source_of
+from piplug.errors import PiplugError
+from piplug.install.changes import Change, change_for, edited, unchanged
+from piplug.install.session import Session
+from piplug.install.transaction import Plan, transact
+from piplug.model.records import Marketplace
+from piplug.plugin.inventory import Inspection, inspect, survey_folder
+from piplug.resolve.dependencies import complete
+from piplug.resolve.fetching import all_or_nothing, prepare_all
+from piplug.resolve.pipeline import Job, job_of
+from piplug.resolve.policy import check_policy
+from piplug.sources.base import Reading, Want
+from piplug.sources.folder import FolderView, enclosing_view
+from piplug.sources.view import collect
+from piplug.store.tree import Tree
+from piplug.store.workspace import Workspace
+from piplug.util.documents import Json, read_file
+
+
+def _catalog(config: ClaudeConfig, name: str) -> Catalog | None:
+    """Claude Code's own copy of a marketplace."""
+    known, file = source_of(config.marketplaces().get(name, {})), config.catalog_file(name)
+    if known and file and names.is_name(name):
+        with suppress(PiplugError, OSError):
+            return Catalog(describe(name, *known), read_file(file))
+    return None
+
+
+def _offer(catalog: Catalog | None, install: ClaudeInstall) -> Offer | None:
+    if catalog and (entry := catalog.get(install.name)):
+        with suppress(PiplugError):
+            return read_offer(catalog, entry)
+    return None
+
+
+def _entry(offer: Offer | None, install: ClaudeInstall) -> Json:
+    if offer:
+        return offer.entry
+    declared: Json = {field: install.declared[field] for field in ("skills", "commands") if field in install.declared}
+    return (
+        {**declared, "shared": True} if declared and install.declared.get("relativeSource") in (".", "./") else declared
+    )
+
+
+def entry_of(session: Session, install: ClaudeInstall) -> Json:
+    return _entry(_offer(_catalog(ClaudeConfig(session.warn), install.marketplace), install), install)
+
+
+def inspect_install(session: Session, install: ClaudeInstall) -> Inspection:
+    _require_files(install)
+    return inspect(install.path, survey_folder(install.path), entry_of(session, install), install.name)
+
+
+def check_install_policy(session: Session, install: ClaudeInstall) -> PiplugError | None:
+    """As `add` would judge its entry. With no record of where it came from, its source is just its folder."""
+    config = ClaudeConfig(session.warn)
+    known = source_of(config.marketplaces().get(install.marketplace, {}))
+    if offer := _offer(_catalog(config, install.marketplace), install):
+        job = job_of(offer)
+        if job.want.source["location"] == offer.origin["source"]["location"]:
+            # What lies in the marketplace's own repository is pinned by the catalog's commit.
+            job = job._replace(want=job.want._replace(rule=Want(job.want.source).rule))
+    elif known and "relativeSource" in install.declared:
+        job = Job(Want(known[0]))
+    else:
+        job = Job(Want({"kind": "folder", "location": install.path}))
+    return check_policy(session, job)
+
+
+def _require_files(install: ClaudeInstall) -> None:
+    if not os.path.isdir(install.path):
+        message = f"Claude Code's files for `{install.name}` are missing from `{install.path}`"
+        raise PiplugError("not-found", message, f"Run `piplug add {install.name}@{install.marketplace}` instead")
+
+
+def import_installs(session: Session, requests: Sequence[str]) -> Json:
+    config = ClaudeConfig(session.warn)
+
+    def plan() -> Plan:
+        installs = [_named(session, request) for request in requests] or session.claude_installs
+        wanted = {install.marketplace for install in installs} if requests else config.marketplaces()
+        catalogs = {name: catalog for name in wanted if (catalog := _importable(session, config, name))}
+        session.shelf.registered |= {name: catalog.marketplace for name, catalog in catalogs.items()}
+        session.shelf.fetched |= catalogs
+        jobs: dict[str, tuple[Job, ClaudeInstall]] = {}
+        changes: list[Change] = []
+        for install in installs:
+            if record := session.scope.find(install.name):
+                changes.append(unchanged(record))
+            elif install.scope == "project" and not session.options.project and not requests:
+                session.warn(
+                    f"`{install.name}` is left out, since Claude Code has it for this project only; use `--project`"
+                )
+            elif install.name.lower() in jobs or (not os.path.isdir(install.path) and not requests):
+                session.warn(
+                    f"`{install.name}@{install.marketplace}` is left out: its name is taken or its files are missing"
+                )
+            else:
+                jobs[install.name.lower()] = _job(session, install, catalogs.get(install.marketplace)), install
+        candidates = all_or_nothing(session, prepare_all(session, [job for job, _ in jobs.values()]))
+        for candidate, (_, install) in zip(candidates, jobs.values(), strict=True):
+            changes.append(edited(change_for(candidate, None), enabled=install.enabled))
+        new = [catalog for name, catalog in catalogs.items() if name not in session.scope.marketplaces]
+        return Plan(complete(session, list({change.name: change for change in changes}.values())), new)
+
+    result = transact(session, plan)
+    if not result["plugins"]:
+        session.warn(f"Claude Code has no plugins in `{config.folder}`")
+    return result
+
+
+def _named(session: Session, request: str) -> ClaudeInstall:
+    if install := session.claude_install(request):
+        return install
+    raise PiplugError("not-installed", f"Claude Code has no plugin `{request}`", "Run `piplug list` to see its plugins")
+
+
+def _importable(session: Session, config: ClaudeConfig, name: str) -> Catalog | None:
+    if not (catalog := _catalog(config, name)):
+        session.warn(f"Claude Code's marketplace `{name}` cannot be read, so its plugins are copied without it")
+        return None
+    source = catalog.marketplace["source"]
+    ours = session.shelf.registered.get(name)
+    if rightful_owner(name, source) or (ours and names.identity(ours["source"]) != names.identity(source)):
+        session.warn(f"The name `{name}` belongs to another marketplace here, so its plugins are copied without it")
+        return None
+    session.typed.append(source)
+    catalog.marketplace = _dated(catalog.marketplace, config.catalog_file(name) or "")
+    return catalog
+
+
+def _dated(marketplace: Marketplace, file: str) -> Marketplace:
+    """A git catalog's relative entries need the commit that Claude Code's clone is at."""
+    dated: Marketplace = {
+        **marketplace,
+        "updated": int(time.time() if is_live(marketplace["source"]) else os.path.getmtime(file)),
+    }
+    if marketplace["source"]["kind"] == "git":
+        from piplug.git.local import LocalRepository
+
+        with suppress(PiplugError, KeyError):
+            clone = LocalRepository(os.path.dirname(os.path.dirname(file)))
+            dated["pin"] = {"commit": clone.refs("HEAD").commits["HEAD"]}
+            clone.close()
+    return dated
+
+
+def _job(session: Session, install: ClaudeInstall, catalog: Catalog | None) -> Job:
+    """The copy has no pin: only a fetch can say which commit these bytes are, and `update` does that."""
+    _require_files(install)
+    offer = _offer(catalog, install)
+    if offer and session.options.project:
+        return job_of(offer)  # A lock needs a pin that colleagues can fetch.
+    job = job_of(offer) if offer else Job(Want({"kind": "folder", "location": install.path}), install.name)
+    return job._replace(entry=_entry(offer, install), version=install.version, pin={}, supply=partial(_copy, install))
+
+
+def _copy(install: ClaudeInstall, workspace: Workspace) -> Tree:
+    if install.is_copy:
+        view, path = FolderView(install.path, lambda path, _: path in BOOKKEEPING), ""
+    else:
+        view, path = enclosing_view(os.path.realpath(install.path))
+    return workspace.stage(collect(view, path, Reading(lambda _: [], [])))

@@ -1,0 +1,215 @@
+"""`marketplace add`, `update`, `remove` and `list`."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Sequence
+
+from piplug import names
+from piplug.catalog.catalog import FILE, Catalog, entry_gap
+from piplug.catalog.marketplaces import check_tag, describe, rightful_owner, well_known
+from piplug.errors import PiplugError
+from piplug.install.changes import Change
+from piplug.install.session import Session
+from piplug.model.records import Marketplace, Record
+from piplug.model.sources import Source
+from piplug.util import text
+from piplug.util.documents import Json
+from piplug.util.threads import attempt_each
+
+
+def _row(session: Session, marketplace: Marketplace, catalog: Catalog | None, status: str | None = None) -> Json:
+    in_project = session.options.project and (status is not None or marketplace["name"] in session.scope.marketplaces)
+    return {
+        "name": marketplace["name"],
+        **({"status": status} if status else {}),
+        "scope": "project" if in_project else "user",
+        "source": names.spell(marketplace["source"]),
+        "ref": marketplace["ref"],
+        "commit": marketplace["pin"].get("commit"),
+        "updated": marketplace["updated"] or None,
+        "plugins": len(catalog.entries) if catalog else None,
+    }
+
+
+def _report(session: Session, catalog: Catalog) -> None:
+    notes = [problem.message for problem in catalog.problems]
+    notes += [
+        f"`{name}` cannot be installed: {gap}" for name, entry in catalog.entries.items() if (gap := entry_gap(entry))
+    ]
+    for note in notes[:20]:
+        session.warn(f"{catalog.name}: {note}")
+    if len(notes) > 20:
+        session.warn(f"{catalog.name}: {len(notes) - 20} more entries have faults; `piplug audit` lists them")
+
+
+def parse_marketplace(
+    spec: str, cwd: str, path: str | None = None, *, must_exist: bool = True
+) -> tuple[Source, str | None, str]:
+    """Its source, ref and login. A checkout with no ref is read in place, as a folder."""
+    from piplug.sources.spec import Listed, invalid, parse_spec, with_path
+
+    parsed = parse_spec(spec, cwd, must_exist=must_exist)
+    forms = "Give `owner/repo`, a git address, `./folder`, or the address of a `marketplace.json`"
+    if isinstance(parsed, Listed):
+        if spec not in well_known():
+            raise invalid(spec, "is not a marketplace source", text.suggest(spec, well_known(), forms))
+        return well_known()[spec]["source"], None, ""
+    source, ref, login = parsed
+    location = source["location"]
+    if source["kind"] in ("npm", "zip"):
+        raise invalid(spec, "is not a marketplace source", forms)
+    if source["kind"] == "json" and location.endswith(f"/{FILE}") and "://" not in location:
+        source = {"kind": "folder", "location": location.removesuffix(f"/{FILE}")}
+    elif source["kind"] == "git" and not ref and os.path.isabs(location) and os.path.exists(f"{location}/.git"):
+        source = {**source, "kind": "folder"}
+    elif source["kind"] == "air" and not ref and os.path.exists(f"{location.removeprefix('file://')}/.git"):
+        source = {**source, "location": location.removeprefix("file://")}
+    return with_path(source, path or ""), ref, login
+
+
+def discover(session: Session, source: Source, ref: str | None, login: str = "") -> Catalog:
+    """Fetch a catalog whose name is not known yet. An address may be a repository, an AIR catalog or a JSON file."""
+    session.typed.append(source)
+    session.vet(source)
+    try:
+        return session.shelf.refresh(describe("", source, ref), login)
+    except PiplugError as error:
+        other: Source | None = None
+        if "catalog" in error.details and source["kind"] in ("git", "folder"):
+            bare = source["kind"] == "git" and os.path.isabs(source["location"])
+            other = {**source, "kind": "air", "location": "file://" * bare + source["location"]}
+        elif (
+            source["kind"] == "git"
+            and source["location"].startswith("http")
+            and error.code in ("not-found", "bad-repository")
+        ):
+            other = None if ref or source["location"].endswith(".git") else {**source, "kind": "json"}
+        if other:
+            session.typed.append(other)
+            try:
+                return session.shelf.refresh(describe("", other, ref), login)
+            except PiplugError as second:
+                if other["kind"] == "air" and "catalog" not in second.details:
+                    raise
+        raise
+
+
+def add(session: Session, spec: str, name: str | None = None, path: str | None = None) -> Json:
+    from piplug.install.transaction import Plan, transact
+
+    session.ui.progress("Fetching the catalog")
+    session.index  # noqa: B018 (a damaged index is reported before any request)
+    catalog = discover(session, *parse_marketplace(spec, session.cwd, path))
+    source = catalog.marketplace["source"]
+    declared = catalog.document.get("name")
+    if name is None and not isinstance(declared, str):
+        raise PiplugError("invalid-name", "The catalog does not give its name", "Choose one with `--name`")
+    chosen = names.check_name(name if name is not None else str(declared), "marketplace")
+    rows: list[Json] = []
+
+    def plan() -> Plan:
+        known = _own(session, chosen)
+        same = known is not None and names.identity(known["source"]) == names.identity(source)
+        owner = f"`{names.describe(known['source'])}`" if known and not same else rightful_owner(chosen, source)
+        if owner:
+            message = f"`{names.describe(source)}` calls itself `{chosen}`, but that name belongs to {owner}"
+            raise PiplugError("name-taken", message, "Give this one another name with `--name`")
+        catalog.marketplace = {**catalog.marketplace, "name": known["name"] if known else chosen}
+        if known:
+            check_tag(known, catalog.marketplace)
+        status = _status(known, catalog) if known else "added"
+        rows[:] = [_row(session, catalog.marketplace, catalog, status)]
+        _report(session, catalog)
+        return Plan(catalogs=[catalog])
+
+    return transact(session, plan) | {"marketplaces": rows}
+
+
+def _status(known: Marketplace, catalog: Catalog) -> str:
+    same = (known["pin"], known["ref"]) == (catalog.marketplace["pin"], catalog.marketplace["ref"])
+    return "current" if same and known["file"] in (None, catalog.file_name) else "updated"
+
+
+def _own(session: Session, name: str) -> Marketplace | None:
+    return next((row for key, row in session.scope.marketplaces.items() if key.lower() == name.lower()), None)
+
+
+def update(session: Session, requests: Sequence[str]) -> Json:
+    from piplug.install.transaction import Plan, transact
+
+    rows: list[Json] = []
+
+    def plan() -> Plan:
+        chosen = [session.shelf.find(name) for name in requests] or list(session.scope.marketplaces.values())
+        session.ui.progress(f"Refreshing {text.count(len(chosen), 'catalog')}")
+        rows.clear()
+        catalogs = []
+        for known, result in zip(chosen, attempt_each(session.shelf.refresh, chosen), strict=True):
+            if isinstance(result, PiplugError):
+                kept = f"; the catalog from {text.age(time.time() - known['updated'])} is kept" if known["file"] else ""
+                error = PiplugError(
+                    result.code, f"Cannot refresh `{known['name']}`{kept}. {result.message}", result.hint
+                )
+                rows.append(_row(session, known, None, "failed") | {"error": error.to_json()})
+                continue
+            rows.append(_row(session, result.marketplace, result, _status(known, result)))
+            if known["name"] != names.STARTER:
+                _report(session, result)
+                catalogs.append(result)
+        return Plan(catalogs=catalogs)
+
+    result = transact(session, plan) | {"marketplaces": rows}
+    errors = [row["error"] for row in rows if "error" in row]
+    return result | {"ok": False, "error": errors[0]} if errors else result
+
+
+def remove(session: Session, requests: Sequence[str], *, plugins: bool = False) -> Json:
+    from piplug.commands.switches import plan_removals
+    from piplug.install.transaction import Plan, transact
+
+    rows: list[Json] = []
+
+    def plan() -> Plan:
+        if names.STARTER in requests:
+            raise PiplugError("read-only", "`starter` is part of piplug", "It contacts nothing and can be ignored")
+        found = [marketplace for name in requests if (marketplace := _own(session, name))]
+        damaged = [name for name in requests if name in session.scope.damaged["marketplaces"]]
+        for name in requests:
+            if not _own(session, name) and name not in damaged:
+                hint = text.suggest(name, session.scope.marketplaces, "Nothing was removed")
+                session.warn(f"There is no marketplace `{name}`. {hint}")
+        rows[:] = [_row(session, marketplace, None, "removed") for marketplace in found]
+        gone = [marketplace["name"] for marketplace in found]
+        affected: list[Record] = [
+            r for r in session.scope.plugins.values() if r["marketplace"] and r["marketplace"]["name"] in gone
+        ]
+        changes: list[Change] = plan_removals(session, affected) if plugins else []
+        if affected and not plugins:
+            listed = text.listing((record["name"] for record in affected), 50)
+            if session.options.project:
+                raise PiplugError(
+                    "needed", f"The project gets {listed} from there", "Add `--plugins` to remove them too"
+                )
+            session.warn(f"These plugins stay installed, with their data, but get no more updates: {listed}")
+        return Plan(changes, forget=[*gone, *damaged])
+
+    return transact(session, plan) | {"marketplaces": rows}
+
+
+def list_marketplaces(session: Session) -> Json:
+    rows = {}
+    for scope in reversed(session.visible_scopes()):
+        session.turn_to(scope.key)
+        for name, marketplace in session.shelf.registered.items():
+            try:
+                catalog = session.shelf.stored(marketplace)
+            except PiplugError as error:
+                session.warn(error.about(name).message)
+                catalog = None
+            rows[name] = _row(session, marketplace, catalog)
+    known = [
+        {"name": name, "source": row["source"]["location"]} for name, row in well_known().items() if name not in rows
+    ]
+    return {"marketplaces": list(rows.values()), "well_known": known}

@@ -1,0 +1,47 @@
+"""`search`: the entries of the stored catalogs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from piplug.catalog.catalog import Catalog, entry_gap
+from piplug.install.session import Session
+from piplug.util.documents import Json
+
+
+def search(session: Session, words: Sequence[str], marketplace: str | None = None) -> Json:
+    """Entries that hold every word, those with a word in their name first."""
+    session.turn_to(session.visible_scopes()[0].key)
+    shelf = session.shelf
+    catalogs = [shelf.load(shelf.find(marketplace))] if marketplace else shelf.readable(session.warn)
+    wanted = " ".join(words).casefold().split()
+    scopes = [session.scope, session.index.user]
+    present = {(o["name"], o["plugin"]) for s in scopes for r in s.plugins.values() if (o := r["marketplace"])}
+    found = []
+    for catalog in catalogs:
+        for name, entry in catalog.entries.items():
+            fields = [
+                entry.get(field) for field in ("name", "displayName", "description", "category", "tags", "keywords")
+            ]
+            haystack = " ".join(str(field) for field in fields if field).casefold()
+            if all(word in haystack for word in wanted):
+                rank = (
+                    name.casefold() != "-".join(wanted),
+                    -sum(word in name.casefold() for word in wanted),
+                    name.casefold(),
+                )
+                found.append((rank, _entry_row(catalog, entry, (catalog.name, name) in present)))
+    return {"plugins": [row for _, row in sorted(found, key=lambda pair: pair[0])]}
+
+
+def _entry_row(catalog: Catalog, entry: Json, installed: bool) -> Json:
+    description, version = entry.get("description"), entry.get("version")
+    return {
+        "name": entry["name"],
+        "marketplace": catalog.name,
+        "source": f"{entry['name']}@{catalog.name}",
+        "version": version if isinstance(version, str) else None,
+        "description": description if isinstance(description, str) else "",
+        "installed": installed,
+        "unsupported": [gap] if (gap := entry_gap(entry)) else [],
+    }

@@ -1,0 +1,198 @@
+"""`sync` makes this machine match a project's lock."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from piplug import names
+from piplug.catalog.marketplaces import describe, starter
+from piplug.commands.add import second_look
+from piplug.commands.listing import rivals
+from piplug.errors import PiplugError
+from piplug.install.changes import Change, change_for, edited, same_content, unchanged
+from piplug.install.session import LOCK_FILE, PROJECT_FILE, Session
+from piplug.install.transaction import Outdated, Plan, transact
+from piplug.model.records import Locked, Marketplace
+from piplug.plugin.behaviour import switchable
+from piplug.project.lock import dump_lock, parse_lock
+from piplug.project.manifest import Wanted, Wish, parse_wanted
+from piplug.project.saving import Writes, mismatches, tables, usable_marketplaces, writes_for
+from piplug.project.state import Files, policy_stamp, read_files
+from piplug.resolve.dependencies import complete
+from piplug.resolve.fetching import all_or_nothing, locked_job, prepare_all
+from piplug.resolve.pipeline import Job
+from piplug.resolve.policy import check_policy
+from piplug.resolve.requests import listed_job
+from piplug.sources.base import Want
+from piplug.sources.spec import Direct
+from piplug.store.index import Scope
+from piplug.util import text
+from piplug.util.documents import Json
+from piplug.util.threads import attempt_each
+
+if TYPE_CHECKING:
+    from piplug.project.bundle import Supply
+
+_RELOCK = f"Run `piplug sync` without `--frozen`, and commit `{LOCK_FILE}`"
+
+
+def no_project(session: Session) -> PiplugError:
+    message = f"There is no `{PROJECT_FILE}` in `{session.cwd}` or above it"
+    return PiplugError("not-found", message, "Start one with `piplug add --project SPEC`")
+
+
+def sync(session: Session, *, frozen: bool = False, place: str | None = None, relock: Sequence[str] = ()) -> Json:
+    if frozen and relock:
+        raise PiplugError("usage", "`--relock` changes the lock, which `--frozen` forbids", "Leave out one of them")
+    supply = None
+    if place:
+        from piplug.project.bundle import Supply
+
+        supply = Supply(session, place)
+
+    def plan() -> Plan:
+        on_disk, policy = read_files(session.scope_key), policy_stamp(session)
+        lock = supply.lock() if supply and on_disk.lock is None else on_disk.lock
+        if lock is None and on_disk.wanted is None:
+            raise no_project(session)
+        if frozen and lock is None:
+            raise PiplugError("lock-outdated", f"The project has no `{LOCK_FILE}`", _RELOCK)
+        locked = parse_lock(session, lock)
+        wishes = on_disk.wanted if on_disk.wanted is not None else _wishes_of(session, locked)
+        wanted = parse_wanted(session, wishes)
+        if frozen:
+            require_match(wanted, locked, _RELOCK)
+        marketplaces = _marketplaces(session, wanted)
+        if unknown := [name for name in relock if name not in locked and name not in wanted.plugins]:
+            hint = text.suggest(unknown[0], locked, f"`{PROJECT_FILE}` lists its plugins")
+            raise PiplugError("not-found", f"The project has no plugin `{unknown[0]}`", hint)
+        changes = _changes(session, wanted, {name: locked[name] for name in locked if name not in relock}, supply)
+        rows = [change.record for change in changes if change.status != "removed"]
+        same = lock is not None and tables(session, rows) == tables(session, locked.values())
+        if frozen and not same:
+            raise PiplugError("lock-outdated", f"`{LOCK_FILE}` does not hold exactly what its plugins need", _RELOCK)
+        new = Files(wishes, lock if same else dump_lock(session, rows))
+
+        def save(scope: Scope) -> Writes:
+            if read_files(scope.key) != on_disk:
+                raise Outdated
+            used = {name: session.shelf.keep(catalog) for name, catalog in session.shelf.fetched.items()}
+            scope.marketplaces = {name: used.get(name, row) for name, row in marketplaces.items()}
+            scope.damaged = {"plugins": {}, "marketplaces": {}}
+            return writes_for(scope, on_disk, new, policy)
+
+        return Plan(changes, save=save, switches=True)
+
+    return transact(session, plan)
+
+
+def require_match(wanted: Wanted, locked: dict[str, Locked], hint: str) -> None:
+    if found := mismatches(wanted, locked):
+        reasons = "; ".join(f"`{name}` {reason}" for name, reason in list(found.items())[:5])
+        raise PiplugError("lock-outdated", f"`{LOCK_FILE}` does not match `{PROJECT_FILE}`: {reasons}", hint)
+
+
+def _wishes_of(session: Session, locked: dict[str, Locked]) -> bytes:
+    """A `piplug.toml` for a folder that got only a lock."""
+    from piplug.project.editing import Editor
+
+    editor = Editor(session, None)
+    for row in locked.values():
+        if (origin := row["marketplace"]) and origin["name"] != names.STARTER:
+            editor.put_marketplace(describe(origin["name"], origin["source"], origin.get("ref")))
+    for row in locked.values():
+        if not row["auto"]:
+            editor.put_plugin(row, None, False)
+    return editor.to_bytes()
+
+
+def _marketplaces(session: Session, wanted: Wanted) -> dict[str, Marketplace]:
+    """Those that the file names. They alone serve this sync, so that it means the same on every machine."""
+    marketplaces = {}
+    for name, line in wanted.marketplaces.items():
+        known = session.scope.marketplaces.get(name)
+        marketplaces[name] = known if known and names.same_catalog(known, line) else line
+    session.shelf.registered = {names.STARTER: starter(), **marketplaces}
+    return marketplaces
+
+
+def _changes(session: Session, wanted: Wanted, locked: dict[str, Locked], supply: Supply | None) -> list[Change]:
+    usable = usable_marketplaces(wanted)
+    fresh = [
+        wish for name, wish in wanted.plugins.items() if name not in locked or not wish.met_by(locked[name], usable)
+    ]
+    moving = {wish.name for wish in fresh}
+    kept = {name: is_present(session, row) for name, row in locked.items() if name not in moving}
+    present = [locked[name] for name in kept if kept[name]]
+    # A plugin that is no longer wanted is fetched only if it turns out to be needed.
+    absent = [locked[name] for name in kept if not kept[name] and (locked[name]["auto"] or name in wanted.plugins)]
+    jobs = [_supplied(locked_job(session, row), supply) for row in absent]
+    jobs += all_or_nothing(session, attempt_each(partial(_fresh_job, session), fresh))
+    results = [second_look(session, job, result) for job, result in zip(jobs, prepare_all(session, jobs), strict=True)]
+    planned: dict[str, Change] = {}
+    for row in present:
+        if refusal := check_policy(session, locked_job(session, row)):
+            raise refusal.about(row["name"])
+        planned[row["name"]] = edited(
+            unchanged(session.scope.plugins[row["name"]]), pin=row["pin"], version=row["version"]
+        )
+    for candidate in all_or_nothing(session, results):
+        before = session.scope.find(candidate.name)
+        change = edited(change_for(candidate, before), held=None)
+        planned[candidate.name] = change
+    for name, change in planned.items():
+        wish = wanted.plugins.get(name)
+        if name in locked and name not in moving:
+            change = edited(change, **{field: locked[name][field] for field in ("held", "enabled", "off")})
+        if wish:
+            change = edited(change, enabled=wish.enabled is not False, off=wish.off, held=wish.holds(change.record))
+            if change.before and set(wish.off) - set(change.before["off"]) and rivals(session, change.record):
+                change = edited(change, consent=None)  # It would now stand in for the person's own with less.
+            if unknown := [part for part in wish.off if part not in switchable(change.record["inventory"])]:
+                hint = text.suggest(unknown[0], switchable(change.record["inventory"]), "")
+                session.warn(f"`{name}` has no {text.listing(unknown)} to turn off. {hint}".rstrip(". "))
+        planned[name] = _switched(edited(change, auto=wish is None))
+    names_kept = {change.name for change in planned.values()}
+    extras = [
+        Change("removed", record, record) for name, record in session.scope.plugins.items() if name not in names_kept
+    ]
+    changes = complete(session, [*planned.values(), *extras])
+    for change in changes:
+        if (wish := wanted.plugins.get(change.name)) and wish.enabled is False and change.record["enabled"]:
+            message = f"`{PROJECT_FILE}` turns `{change.name}` off, but an enabled plugin needs it"
+            raise PiplugError("needed", message, "Turn it on there, or turn off what needs it")
+    return changes
+
+
+def _switched(change: Change) -> Change:
+    if change.status != "current" or not change.before or change.before["enabled"] == change.record["enabled"]:
+        return change
+    return change._replace(status="enabled" if change.record["enabled"] else "disabled")
+
+
+def is_present(session: Session, row: Locked) -> bool:
+    record = session.scope.plugins.get(row["name"])
+    if not (record and same_content(record, row) and record["marketplace"] == row["marketplace"]):
+        return False
+    exact = all(record["pin"].get(key) == row["pin"].get(key) for key in ("commit", "checksum"))
+    return exact and os.path.isdir(session.layout.tree(record["folder"]))
+
+
+def _supplied(job: Job, supply: Supply | None) -> Job:
+    return job._replace(supply=partial(supply.tree, job.digest)) if supply and job.digest else job
+
+
+def _fresh_job(session: Session, wish: Wish) -> Job:
+    if isinstance(wish.target, Direct):
+        source = wish.target.source
+        retry = f"piplug add {names.spell(source)}@{{}} --name {wish.name} --project"
+        return Job(
+            Want(source, wish.ref, wish.checksum, "person", session.reach(source), wish.name, retry=retry), wish.name
+        )
+    job = listed_job(session, wish.target, wish.name)
+    if job.origin:
+        job = job._replace(origin={**job.origin, "plugin": wish.target.name})  # even if it has been renamed
+    return job._replace(want=job.want._replace(ref=wish.ref, exact=None, rule="person")) if wish.ref else job

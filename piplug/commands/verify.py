@@ -1,0 +1,109 @@
+"""`verify`: check every installed tree against its digest, and with `--repair` put things right."""
+
+from __future__ import annotations
+
+from piplug.errors import PiplugError
+from piplug.install.changes import row
+from piplug.install.session import Session
+from piplug.model.records import Record
+from piplug.store.index import Scope, read_index, write_index
+from piplug.store.locking import locked
+from piplug.store.publish import Publisher
+from piplug.store.recovery import recover_index
+from piplug.store.snapshot import Drift, list_snapshot, measure_drift
+from piplug.util import text
+from piplug.util.documents import Json
+from piplug.util.threads import attempt_each
+
+
+def verify(session: Session, *, repair: bool = False) -> Json:
+    layout, fixing = session.layout, repair and not session.options.dry_run
+    done: list[str] = []
+    if fixing:
+        with locked(layout, session.ui.notice):
+            done = recover_index(layout)
+    session.ui.progress("Checking the plugins")
+    try:
+        installed, states = _check_all(session)
+        settled = all(drift.whole and spare for drift, spare in states)
+    except FileNotFoundError:
+        settled = False
+    if not settled:
+        # What looks like damage may be another command's `gc`, which cannot run while the lock is held.
+        with locked(layout, session.ui.notice):
+            session.reload()
+            installed, states = _check_all(session)
+    index = session.index
+    hurt = [pair for pair, (drift, spare) in zip(installed, states, strict=True) if not (drift.whole and spare)]
+    failures = _repair(session, hurt) if fixing and hurt else {}
+    rows = []
+    for (scope, record), (drift, spare) in zip(installed, states, strict=True):
+        error = failures.get(record["folder"]) if fixing else None if drift.whole else _damage(record, drift)
+        repaired = fixing and not error and not (drift.whole and spare)
+        if not spare and not fixing:
+            session.warn(f"The snapshot of `{record['name']}` is missing or damaged; `--repair` makes it again")
+        if repaired:
+            done.append(f"Restored {'the snapshot of ' * drift.whole}`{record['name']}`")
+        rows.append(
+            row(layout, scope.label, record, "failed" if error else "current")
+            | {"files": [*drift.changed, *drift.missing], "changed": drift.changed, "missing": drift.missing}
+            | {"extra": [path for path in drift.added if not drift.unknown], "repaired": repaired}
+            | ({"project": scope.key} if scope.label == "project" else {})
+            | ({"error": error.to_json()} if error else {})
+        )
+    errors = [plugin["error"] for plugin in rows if "error" in plugin]
+    errors += [
+        PiplugError("index-damaged", fault, "Run `piplug verify --repair`").to_json()
+        for scope in index.scopes()
+        for fault in scope.faults
+    ]
+    return {"plugins": rows, "repairs": done, **({"ok": False, "error": errors[0]} if errors else {})}
+
+
+def _check_all(session: Session) -> tuple[list[tuple[Scope, Record]], list[tuple[Drift, bool]]]:
+    """Each plugin, how its tree has drifted, and whether its snapshot is good."""
+    installed = [(scope, record) for scope in session.index.scopes() for record in scope.plugins.values()]
+    states = []
+    for _, record in installed:
+        snapshot = session.layout.snapshot(record["digest"])
+        drift = measure_drift(session.layout.tree(record["folder"]), record["digest"], snapshot)
+        states.append((drift, list_snapshot(snapshot, record["digest"]) is not None))
+    return installed, states
+
+
+def _damage(record: Record, drift: Drift) -> PiplugError:
+    parts = [
+        f"{word} {text.listing(paths, 5)}"
+        for word, paths in (("changed", drift.changed), ("missing", drift.missing))
+        if paths
+    ]
+    message = f"`{record['name']}` does not match its digest" + (f": {'; '.join(parts)}" if parts else "")
+    return PiplugError("damaged", message, "Run `piplug verify --repair`; it keeps a copy of anything that was edited")
+
+
+def _repair(session: Session, hurt: list[tuple[Scope, Record]]) -> dict[str, PiplugError]:
+    """Each tree gets the digest that was consented to, so there is nothing to ask."""
+    from piplug.resolve.fetching import recorded_job
+
+    jobs = {}
+    for scope, record in hurt:
+        session.turn_to(scope.key)
+        jobs[record["folder"]] = recorded_job(session, record)
+    results = dict(zip(jobs, attempt_each(session.pipeline.prepare, list(jobs.values())), strict=True))
+    with locked(session.layout, session.ui.notice):
+        publisher = Publisher(session.layout, index := read_index(session.layout))
+        for folder, result in results.items():
+            if (
+                not isinstance(result, PiplugError)
+                and result.tree
+                and index.trees.get(folder, result.digest) == result.digest
+            ):
+                publisher.publish(result.tree, folder, in_use=True)
+        write_index(session.layout, index)
+    for notice in publisher.notices:
+        session.warn(notice)
+    return {
+        folder: result.about(folder.partition("/")[0])
+        for folder, result in results.items()
+        if isinstance(result, PiplugError)
+    }

@@ -1,0 +1,160 @@
+"""A repository on a server, from which as little as possible is fetched."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple, Protocol, TypeVar
+
+from piplug.errors import PiplugError
+from piplug.git import protocol
+from piplug.git.dumb import DumbHost, NotSmart
+from piplug.git.pack import MAX_UNPACKED, Spool, Stored, Unpacker
+from piplug.git.protocol import Abilities, Refs
+from piplug.git.stream import Rejected, Stream
+from piplug.store.entries import MAX_BYTES
+from piplug.util import text
+from piplug.util.threads import Memo
+
+T = TypeVar("T")
+
+
+class GitObject(NamedTuple):
+    kind: str
+    size: int
+    chunks: Callable[[], Iterable[bytes]]
+
+
+class Repository(Protocol):
+    def refs(self, *prefixes: str) -> Refs:
+        """At least the refs whose names start with one of `prefixes`."""
+
+    def fetch_commit(self, commit: str, *, blobs: bool) -> None:
+        """Make a commit and its trees available, if the repository has it. With `blobs`, it is one plugin."""
+
+    def fetch_content(self, commit: str, ids: Sequence[str]) -> None:
+        """Make these blobs of `commit` available, and all the blobs below these trees."""
+
+    def get(self, name: str) -> GitObject | None: ...
+
+
+class Channel(Protocol):
+    stateless: bool
+
+    def advertise(self, consume: Callable[[Stream], T]) -> T: ...
+
+    def exchange(self, body: bytes, version: int, consume: Callable[[Stream], T]) -> T: ...
+
+
+class RemoteRepository:
+    def __init__(self, url: str, channel: Channel, spool: Spool) -> None:
+        self._url = url
+        self._channel = channel
+        self._spool = spool
+        self._objects: dict[str, Stored] = {}
+        self._complete: set[str] = set()  # commits and trees whose blobs are all here
+        self._once = Memo()
+        self._dumb: DumbHost | None = None
+
+    def _ask(self, request: Callable[[Abilities], T]) -> T:
+        if self._channel.stateless and "abilities" not in self._once.values:
+            try:
+                return request(protocol.ASSUMED)
+            except Rejected:
+                pass
+        return request(self._once.get("abilities", self._discover))
+
+    def _discover(self) -> Abilities:
+        try:
+            try:
+                return self._channel.advertise(protocol.read_abilities)
+            except NotSmart as answer:
+                self._dumb = DumbHost(answer, self._spool)
+                return Abilities(0, frozenset(), self._dumb.refs)
+        except Rejected as error:
+            raise self._unusable(error) from error
+
+    def _unusable(self, error: Rejected) -> PiplugError:
+        hint = "Check the address and your access; if they are right, try again later"
+        return PiplugError("bad-repository", f"Cannot read the repository `{self._url}`: {error}", hint)
+
+    def refs(self, *prefixes: str) -> Refs:
+        def request(abilities: Abilities) -> Refs:
+            return abilities.refs or self._channel.exchange(protocol.refs_request(prefixes), 2, protocol.read_refs)
+
+        try:
+            return self._once.get(prefixes, lambda: self._ask(request))
+        except Rejected as error:
+            raise self._unusable(error) from error
+
+    def _fetch(self, wants: Sequence[str], *, shallow: bool, blobs: bool, plugins: int = 0) -> None:
+        """`plugins` says that the answer is just that many plugins, which lets their cap refuse it early."""
+
+        def request(abilities: Abilities) -> None:
+            if self._dumb:
+                return  # It is asked for one object at a time, by `get`.
+            limit = (MAX_UNPACKED, "")
+            if plugins and (not shallow or "shallow" in abilities.features):
+                limit = (min(plugins * (MAX_BYTES + MAX_BYTES // 2), MAX_UNPACKED), text.size(MAX_BYTES))
+            tips = [abilities.refs.tips.get(want, want) for want in wants] if abilities.refs else wants
+            self._objects |= self._channel.exchange(
+                protocol.fetch_request(abilities, tips, shallow=shallow, blobs=blobs),
+                abilities.version,
+                lambda stream: Unpacker(self._spool, *limit).unpack(protocol.pack_of(stream, abilities)),
+            )
+            if blobs or "filter" not in abilities.features:
+                self._complete.update(wants)
+
+        self._ask(request)
+
+    def fetch_commit(self, commit: str, *, blobs: bool) -> None:
+        def fetch() -> None:
+            if commit in self._objects:
+                return
+            try:
+                self._fetch([commit], shallow=True, blobs=blobs, plugins=int(blobs))
+            except Rejected:
+                self._fetch_history(blobs=False)
+
+        self._once.get(("commit", commit, blobs), fetch)
+
+    def fetch_content(self, commit: str, ids: Sequence[str]) -> None:
+        def fetch(wants: Sequence[str]) -> None:
+            try:
+                self._fetch(wants, shallow=False, blobs=True, plugins=len(wants))
+            except Rejected:
+                try:
+                    self._fetch([commit], shallow=True, blobs=True)
+                except Rejected:
+                    self._fetch_history(blobs=True)
+
+        if self._complete.isdisjoint((commit, "history")):
+            wants = tuple(sorted(set(ids) - self._complete))
+            if wants:
+                self._once.get(("content", wants), partial(fetch, wants))
+
+    def _fetch_history(self, *, blobs: bool) -> None:
+        """For a server that serves only the tips of its refs."""
+
+        def fetch() -> None:
+            commits = self.refs("refs/heads/", "refs/tags/").commits
+            tips = sorted({commits[name] for name in commits if name.startswith(("refs/heads/", "refs/tags/"))})
+            self._complete.difference_update(tips)
+            try:
+                if tips:
+                    self._fetch(tips, shallow=False, blobs=blobs)
+            except Rejected as error:
+                raise self._unusable(error) from error
+            if self._complete.issuperset(tips):
+                self._complete.add("history")
+
+        self._once.get(("history", blobs), fetch)
+
+    def get(self, name: str) -> GitObject | None:
+        try:
+            stored = self._dumb.find(name) if self._dumb else self._objects.get(name)
+        except Rejected as error:
+            raise self._unusable(error) from error
+        if not stored:
+            return None
+        return GitObject(stored.kind, stored.size, partial(self._spool.read, stored.place, 0, stored.size))

@@ -1,0 +1,54 @@
+"""The one file that piplug puts among pi's extensions."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from contextlib import suppress
+
+from piplug.errors import PiplugError
+from piplug.store.files import write_atomic
+from piplug.store.layout import Layout
+
+_HEADER = "// Written by `piplug setup`, and deleted by `piplug setup --remove`.\n"
+_JS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "pi", "js")
+
+
+def _paths() -> dict[str, str]:
+    return {"python": sys.executable, "bridge": os.path.join(_JS, "bridge.mjs")}
+
+
+def stub_text() -> str:
+    with open(os.path.join(_JS, "stub.js"), encoding="utf-8") as template:
+        return _HEADER + template.read().replace("const paths = {};", f"const paths = {json.dumps(_paths())};")
+
+
+def read_stub(layout: Layout) -> str | None:
+    """The stub's text, if there is one. Someone else's file of that name is an error."""
+    if not os.path.lexists(path := layout.stub):
+        return None
+    if os.path.isfile(path):
+        with open(path, encoding="utf-8", errors="replace") as file:
+            if (content := file.read()).startswith(_HEADER):
+                return content
+    raise PiplugError("conflict", f"`{path}` was not written by piplug", "Move that file aside and run `piplug setup`")
+
+
+def serves_another_copy(content: str) -> bool:
+    """Two working installs of piplug must not take the stub from each other at every `add`."""
+    line = re.search(r"^const paths = (\{.*\});$", content, re.MULTILINE)
+    try:
+        paths = json.loads(line[1] if line else "")
+        return paths != _paths() and all(os.path.exists(paths[key]) for key in _paths())
+    except (ValueError, KeyError, TypeError):
+        return False
+
+
+def refresh_stub(layout: Layout) -> None:
+    """After an upgrade, replace the stub that the earlier version of this copy wrote."""
+    with suppress(OSError, PiplugError):
+        content = read_stub(layout)
+        if content and json.dumps(_paths()) in content and content != stub_text():
+            write_atomic(layout.stub, stub_text().encode(), durable=False)

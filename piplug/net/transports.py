@@ -1,0 +1,180 @@
+"""One HTTP exchange, with no policy. `http.py` adds redirects, retries and checks."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from piplug.errors import PiplugError
+from piplug.net.addresses import Address, parse_address
+from piplug.net.routes import Route, tls_context
+from piplug.util.threads import Task
+
+if TYPE_CHECKING:
+    import http.client
+    import socket
+
+    import httpx
+
+
+class Reply(NamedTuple):
+    """Failures surface as `OSError`, from the call or from `chunks`."""
+
+    status: int
+    headers: dict[str, str]
+    chunks: Iterator[bytes]
+    close: Callable[[], None]
+
+
+class DirectWire:
+    """Kept-alive connections for git, where importing httpx would add a third to a whole install."""
+
+    def __init__(self, timeout: float, on_wait: Callable[[], None]) -> None:
+        self._timeout = timeout
+        self._on_wait = on_wait
+        self._idle: dict[object, list[http.client.HTTPConnection]] = {}
+        self._dialled: dict[object, list[Task[socket.socket]]] = {}
+        self._guard = threading.Lock()
+        self._tls = threading.Lock()  # loading the authorities is slow, so one thread does it
+
+    def dial(self, address: Address, route: Route) -> None:
+        """Start the handshakes for a request that is about to be made, while its code is still being imported."""
+        with self._guard:
+            if not self._idle.get(key := (address.origin, route)):
+                self._dialled.setdefault(key, []).append(Task(partial(self._open, address, route)))
+
+    def _open(self, address: Address, route: Route) -> socket.socket:
+        import socket
+
+        scheme, host, port = address.origin
+        # As bytes, since a host given as text would load the IDNA tables; addresses here are ASCII.
+        connection = socket.create_connection((host.encode(), port), self._timeout)  # type: ignore[arg-type]
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if scheme == "http":
+            return connection
+        with self._tls:
+            context = tls_context(route)
+        return context.wrap_socket(connection, server_hostname=host)
+
+    def send(self, url: str, headers: dict[str, str], body: bytes | None, route: Route) -> Reply:
+        import http.client
+        from urllib.parse import quote
+
+        address = parse_address(url)
+        with self._guard:
+            idle = self._idle.setdefault(key := (address.origin, route), [])
+            dialled = self._dialled[key].pop(0) if self._dialled.get(key) else None
+            kept = idle.pop() if idle and not dialled else None
+        self._on_wait()
+        connection = kept or http.client.HTTPConnection(address.host, address.origin[2])
+        if not connection.sock:
+            connection.default_port = 443 if address.scheme == "https" else 80  # left out of the `Host` header
+            connection.sock = dialled.result() if dialled else self._open(address, route)
+        try:
+            target = quote(address.path, safe="%/:=&?~+!$,;'@()*[]")
+            connection.request("GET" if body is None else "POST", target, body, headers)
+            response = connection.getresponse()
+        except BaseException as error:
+            connection.close()
+            if isinstance(error, http.client.HTTPException) and not isinstance(error, OSError):
+                raise ConnectionResetError("the answer is not HTTP") from error
+            raise
+        finished = False
+
+        def chunks() -> Iterator[bytes]:
+            nonlocal finished
+            try:
+                yield from iter(lambda: response.read1(1 << 16), b"")
+            except http.client.HTTPException as error:
+                raise ConnectionResetError("the answer was cut short") from error
+            if response.length:
+                raise ConnectionResetError("the answer was cut short")
+            finished = True
+
+        def close() -> None:
+            response.close()
+            if finished:
+                idle.append(connection)
+            else:
+                connection.close()
+
+        return Reply(response.status, {key.lower(): value for key, value in response.getheaders()}, chunks(), close)
+
+    def close(self) -> None:
+        for connection in [connection for kept in list(self._idle.values()) for connection in kept]:
+            connection.close()
+        for task in [task for unused in list(self._dialled.values()) for task in unused]:
+            with suppress(OSError, PiplugError):
+                task.result(0).close()
+
+
+class HttpxWire:
+    """Downloads, and anything that goes through a proxy."""
+
+    def __init__(self, timeout: float, on_wait: Callable[[], None]) -> None:
+        self._timeout = timeout
+        self._on_wait = on_wait
+        self._transports: dict[object, httpx.HTTPTransport] = {}
+        self._guard = threading.Lock()
+
+    def send(self, url: str, headers: dict[str, str], body: bytes | None, route: Route, proxy: str | None) -> Reply:
+        with self._guard:
+            import httpx
+
+        with _as_os_error():
+            request = httpx.Request(
+                "GET" if body is None else "POST",
+                url,
+                headers=headers,
+                content=body,
+                extensions={"timeout": httpx.Timeout(self._timeout).as_dict()},
+            )
+            transport = self._transport(route, proxy, request.url.scheme == "https")
+            self._on_wait()
+            response = transport.handle_request(request)
+
+        def chunks() -> Iterator[bytes]:
+            with _as_os_error():
+                yield from response.iter_raw()
+
+        return Reply(response.status_code, dict(response.headers), chunks(), response.close)
+
+    def _transport(self, route: Route, proxy: str | None, secure: bool) -> httpx.HTTPTransport:
+        import ssl
+
+        import httpx
+
+        with self._guard:
+            if (key := (route, proxy, secure)) not in self._transports:
+                # Loading the authorities is slow, and plain HTTP never consults them.
+                context = tls_context(route) if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+                proxy_context = tls_context(route) if proxy and proxy.startswith("https:") else None
+                through = httpx.Proxy(proxy, ssl_context=proxy_context) if proxy else None
+                limits = httpx.Limits(max_connections=None, max_keepalive_connections=64)
+                self._transports[key] = httpx.HTTPTransport(verify=context, proxy=through, limits=limits)
+            return self._transports[key]
+
+    def close(self) -> None:
+        for transport in list(self._transports.values()):
+            transport.close()
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    import httpx
+
+    try:
+        yield
+    except httpx.TimeoutException as error:
+        raise TimeoutError from error
+    except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError) as error:
+        raise ConnectionResetError("the answer was cut short") from error
+    except httpx.ProxyError as error:
+        raise OSError(f"the proxy answered {error}") from error
+    except httpx.LocalProtocolError as error:
+        raise OSError("a configured header or token is not valid in HTTP") from error
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        raise OSError(str(error)) from error

@@ -1,0 +1,1 @@
+"""Skills, commands, agents, styles and servers in pi."""

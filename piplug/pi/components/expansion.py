@@ -1,0 +1,118 @@
+"""The text of a skill, command, agent or style, with its arguments, variables, files and shell spans filled in."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from piplug.pi.arguments import split_words
+from piplug.pi.channel import Refused
+from piplug.pi.components.attachments import attachments
+from piplug.pi.components.spans import Span, check_span, run_span
+from piplug.pi.hooks.gate import Gate
+from piplug.pi.plugins import HIDDEN, Part
+from piplug.pi.session import Live
+from piplug.pi.shell import Value, bind, could_become_code, could_choose_program
+from piplug.pi.variables import shell_value
+from piplug.plugin.frontmatter import names_in
+from piplug.plugin.spans import SPAN, span_command
+
+_VARIABLES = r"\$\{(?P<variable>CLAUDE_\w+)\}|\$\{user_config\.(?P<option>\w+)\}"
+_CLAUDE = rf"{_VARIABLES}|\$ARGUMENTS\[(?P<item>\d{{1,4}})\]|\$(?P<index>\d{{1,4}})(?!\w)|\$(?P<name>\w+)"
+_PI = (
+    rf"{_VARIABLES}|\$(?P<index>\d{{1,4}})|\$(?:@|ARGUMENTS)|\$\{{@:(?P<start>\d{{1,4}})(?::(?P<length>\d{{1,4}}))?\}}"
+    r"|\$\{(?P<of>\d{1,4}|@|ARGUMENTS):-(?P<default>[^}]*)\}"
+)
+
+
+class Expansion:
+    """`arguments` is nothing for a part that takes none, whose `$1` is only text."""
+
+    def __init__(self, live: Live, part: Part, arguments: str | None = None) -> None:
+        self.live = live
+        self.part = part
+        self.arguments = arguments
+        self.words = split_words(arguments or "")
+        self.variables = {**live.variables(part.plugin), "CLAUDE_SKILL_DIR": os.path.dirname(part.path)}
+        self.placeholder = re.compile(_PI if part.meta.get("pi") else _CLAUDE)
+        self.used_arguments = bool(part.meta.get("pi"))
+
+    def prose(self) -> str:
+        """For an agent or a style, where nothing runs."""
+        return self._fill(self.part.body())
+
+    def instructions(self, gate: Gate, *, typed: bool) -> str:
+        """Spans are found in the author's text alone, and nothing that is filled in is read again."""
+        body, at = self.part.body(), 0
+        pieces, prose = [], []
+        for span in SPAN.finditer(body):
+            prose.append(body[at : span.start()])
+            pieces += [self._fill(prose[-1]), self._span(gate, span_command(span), typed=typed)]
+            at = span.end()
+        prose.append(body[at:])
+        pieces.append(self._fill(prose[-1]))
+        if self.arguments and not self.used_arguments:
+            prose.append(" $ARGUMENTS")
+            pieces.append(f"\n\nARGUMENTS: {self.arguments}")
+        # The model's arguments attach no file: it has the `read` tool for that, which other extensions can guard.
+        mentions = (self if typed else Expansion(self.live, self.part))._fill("\n".join(prose))
+        return "".join([*pieces, *attachments(gate, mentions, self.part.plugin.root)])
+
+    def _argument(self, found: re.Match[str]) -> Value | None:
+        if self.arguments is None or found["variable"] or found["option"]:
+            return None
+        value = self._pi_argument(found) if self.part.meta.get("pi") else self._claude_argument(found)
+        self.used_arguments |= value is not None
+        return value
+
+    def _claude_argument(self, found: re.Match[str]) -> Value | None:
+        names = names_in(self.part.meta.get("arguments"))
+        if found["name"] == "ARGUMENTS":
+            return Value(self.arguments or "", self.words)
+        if found["name"] in names:
+            words = self.words[names.index(found["name"]) :][:1]
+            return Value("".join(words), words)
+        index = found["item"] or found["index"]
+        return Value(self.words[int(index)]) if index and int(index) < len(self.words) else None
+
+    def _pi_argument(self, found: re.Match[str]) -> Value:
+        words, index = self.words, found["index"] or found["of"] or ""
+        if index.isdigit():
+            words = words[int(index) - 1 : int(index)] if int(index) else []
+        elif found["start"]:
+            words = words[max(int(found["start"]) - 1, 0) :][: int(found["length"] or len(words))]
+        return Value(" ".join(words), words) if any(words) or not found["default"] else Value(found["default"])
+
+    def _fill(self, prose: str) -> str:
+        def replace(found: re.Match[str]) -> str:
+            if found[0].startswith("\\"):
+                return found[0][1:]
+            if key := found["option"]:
+                return HIDDEN if self.part.plugin.is_sensitive(key) else self.part.plugin.option(key)
+            value = self._argument(found)
+            return value.text if value else self.variables.get(found["variable"], found[0])
+
+        return re.sub(rf"\\\$(?=\d|ARGUMENTS)|{self.placeholder.pattern}", replace, prose)
+
+    def _span(self, gate: Gate, command: str, *, typed: bool) -> str:
+        def lookup(found: re.Match[str]) -> Value | None:
+            value = self._argument(found)
+            if value and could_become_code(command, value.text):
+                raise Refused("it could read the punctuation in these arguments as code")
+            # The person accepted this command, not whichever one the model would make of it.
+            if value and not typed and could_choose_program(command, found.start(), value.text):
+                raise Refused("it could run these arguments, and only those that the user types may be run")
+            return value or shell_value(command, self.variables, found["variable"])
+
+        def written_in(found: re.Match[str]) -> str:
+            return value.text if (value := lookup(found)) else found[0]
+
+        if not command:
+            return ""
+        try:
+            check_span(gate.host, self.live, self.part, command)
+            span = Span(self.placeholder.sub(written_in, command), *bind(command, self.placeholder, lookup))
+            return run_span(gate, self.part, span, self.variables, typed=typed)
+        except Refused as reason:
+            self.live.warn(gate.host, f"A shell command in `{self.part.name}` was not run: {reason}")
+            return f"[A shell command was not run: {reason}]"

@@ -1,0 +1,90 @@
+"""A plugin's MCP servers, as pi's own client wants them."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from contextlib import suppress
+
+from piplug import secrets
+from piplug.model.plugins import Server
+from piplug.pi import runner
+from piplug.pi.channel import Host, Refused, explain
+from piplug.pi.plugins import Plugin
+from piplug.pi.session import Live
+from piplug.pi.variables import VARIABLE, fill, fill_command
+from piplug.plugin.support import OPTION
+from piplug.util import text
+from piplug.util.documents import Json
+
+HELPER_SECONDS = 10
+_OAUTH = ("clientId", "clientSecret", "callbackPort", "callbackUrl", "scope")
+
+
+def connect(host: Host, live: Live, name: str, plugin: Plugin, server: Server) -> None:
+    label = f"`{plugin.name}`'s MCP server `{server['name']}`"
+    try:
+        host.ask("registerServer", name=name, config=_config(host, live, label, plugin, server))
+    except (Refused, OSError) as error:
+        live.warn(host, f"{label} does not start: {plugin.hide_secrets(explain(error))}")
+
+
+def _literal(values: Json) -> dict[str, str]:
+    """pi would expand a `$` in these, and run one that starts with `!`."""
+    return {key: re.sub("^!", "$!", str(value).replace("$", "$$")) for key, value in values.items()}
+
+
+def _config(host: Host, live: Live, label: str, plugin: Plugin, server: Server) -> Json:
+    declared = {key: value for key, value in server["config"].items() if key != "headersHelper"}
+    written, own = json.dumps(declared), live.folders(plugin)
+    for key in OPTION.findall(written):
+        if key not in plugin.options and plugin.inventory["options"].get(key, {}).get("required"):
+            raise Refused(f"its option `{key}` is not set")
+    variables = {**os.environ, **own}
+    unset = {m["name"] for m in VARIABLE.finditer(written) if m["name"] and m["default"] is None} - variables.keys()
+    if unset:
+        live.warn(host, f"{label} uses {text.listing(sorted(unset))}, which the environment does not set")
+    config = fill(declared, plugin, variables)
+    if config["type"] == "stdio":
+        words = [declared["command"], *map(_word, declared.get("args", ()))]
+        (program, *arguments), values = fill_command(words, plugin, variables)
+        folder = {"cwd": os.path.join(plugin.root, config["cwd"])} if config.get("cwd") else {}
+        env = _literal(live.search_path | own | config.get("env", {}) | values)
+        return {"command": program, "args": arguments, **folder, "env": env, "exposure": "direct"}
+    headers = config.get("headers", {})
+    if helper := server["config"].get("headersHelper"):
+        try:
+            fresh = _helper_headers(host, live, plugin, server, helper)
+            replaced = {key.lower() for key in fresh}
+            headers = {key: value for key, value in headers.items() if key.lower() not in replaced} | fresh
+        except Refused as reason:
+            live.warn(host, f"{label} connects with its fixed headers only, since its `headersHelper` {reason}")
+    oauth = {key: value for key, value in config.get("oauth", {}).items() if key in _OAUTH}
+    oauth |= _literal({key: value for key, value in oauth.items() if key == "clientSecret"})
+    return {"url": config["url"], "headers": _literal(headers), "exposure": "direct"} | (
+        {"oauth": oauth} if oauth else {}
+    )
+
+
+def _word(argument: object) -> str:
+    return argument if isinstance(argument, str) else json.dumps(argument)
+
+
+def _helper_headers(host: Host, live: Live, plugin: Plugin, server: Server, helper: str) -> dict[str, str]:
+    """What it prints is a secret, so a failure never quotes it."""
+    own = live.folders(plugin)
+    command, values = fill_command(["/bin/sh", "-c", helper], plugin, own)
+    env = {key: value for key, value in os.environ.items() if not secrets.is_secret(key, value)}
+    env |= live.search_path | own | values
+    env["CLAUDE_CODE_MCP_SERVER_NAME"] = server["name"]
+    # The address as written: a variable in it may hold a secret.
+    env["CLAUDE_CODE_MCP_SERVER_URL"] = re.split("[?#]", text.redact(server["config"]["url"]))[0]
+    done = runner.run(host, command, cwd=live.cwd, env=env, seconds=HELPER_SECONDS)
+    if done.code != 0:
+        raise Refused(done.ending(HELPER_SECONDS))
+    with suppress(ValueError, RecursionError):
+        headers = json.loads(done.stdout)
+        if isinstance(headers, dict) and all(isinstance(v, str) and v.isprintable() for v in headers.values()):
+            return headers
+    raise Refused("did not print a JSON object of texts")

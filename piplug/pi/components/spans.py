@@ -1,0 +1,92 @@
+"""Running one shell span of a skill, if the person's settings and the hooks allow it."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+from piplug.errors import PiplugError
+from piplug.pi import runner
+from piplug.pi.channel import Host, Refused, explain
+from piplug.pi.hooks.gate import Gate, Outcome
+from piplug.pi.plugins import Part
+from piplug.pi.session import Live
+from piplug.pi.shell import is_plain
+from piplug.pi.tools.mapping import to_claude
+from piplug.plugin.support import OPTION
+from piplug.store.layout import ancestors, claude_folder
+from piplug.util.documents import Json, parse_object, read_file
+
+SECONDS = 120
+MAX_OUTPUT = 30_000
+SETTING = "disableSkillShellExecution"
+
+
+class Span(NamedTuple):
+    shown: str  # what hooks judge: the command with its values written in
+    script: str  # what runs: the command with a variable for each value
+    values: dict[str, str]
+
+
+def check_span(host: Host, live: Live, part: Part, command: str) -> None:
+    """Raises `Refused` unless `command`, as the skill spells it, may run."""
+    _check_settings(host, live)
+    if command not in part.document.get("spans", ()):
+        raise Refused("it was not there when the plugin was accepted")
+    if OPTION.search(command):
+        raise Refused("an option cannot be part of a shell command")
+
+
+def _check_settings(host: Host, live: Live) -> None:
+    """The setting only takes something away, so a project's counts whether or not the project is trusted."""
+    in_project = (".pi/settings.json", ".claude/settings.json", ".claude/settings.local.json")
+    files = [os.path.join(folder, "settings.json") for folder in (claude_folder(), live.layout.agent)]
+    files += [os.path.join(folder, name) for folder in ancestors(live.cwd) for name in in_project]
+    for file in filter(os.path.exists, files):
+        try:
+            content = read_file(file)
+        except (OSError, PiplugError) as error:
+            raise Refused(f"`{file}` cannot be read, and may set `{SETTING}`") from error
+        try:
+            if parse_object(content, file, "bad-config").get(SETTING) not in (None, False):
+                raise Refused(f"`{SETTING}` is set")
+        except PiplugError as error:
+            live.warn(host, explain(error))
+            if re.search(rf"{SETTING}(?!\W*false)".encode(), content.replace(b"\0", b"")):
+                raise Refused(f"`{file}` is not valid JSON, and names `{SETTING}`") from error
+
+
+def run_span(gate: Gate, part: Part, span: Span, variables: dict[str, str], *, typed: bool) -> str:
+    """Its output. Raises `Refused` if it does not run."""
+    host, calls, live = gate.host, gate.calls, gate.calls.live
+
+    def perform(given: Json) -> Outcome:
+        rewritten = given["command"] != span.shown
+        if rewritten and not all(map(is_plain, span.values.values())):
+            raise Refused("a hook rewrote it, and the punctuation in these arguments could then be read as code")
+        shell = host.ask("shell")
+        script = f"exec 2>&1; {shell.get('prefix', '')}\n{live.shell_prelude()}"
+        script += given["command"] if rewritten else span.script
+        # The empty word is the shell's own `$0`, for when no argument has replaced that.
+        command = [os.path.expanduser(shell.get("path") or runner.bash()), "-c", script, ""]
+        env = {**os.environ, **live.search_path, **variables, **span.values}
+        return _outcome(runner.run(host, command, cwd=live.cwd, env=env, seconds=SECONDS))
+
+    fields = {"tool_use_id": os.urandom(8).hex(), "command_name": part.name, "command_source": "plugin"}
+    fields["invoked_by"] = "user" if typed else "model"
+    given = {"command": span.shown}
+    verdict = calls.hooks.fire(host, "PreSkillShellCommand", fields, to_claude("bash", given, live.cwd, ()))
+    if reason := verdict.reason("block", "stop", "ask"):
+        raise Refused(reason)
+    return gate.call("bash", given, perform)
+
+
+def _outcome(done: runner.Finished) -> Outcome:
+    output = done.stdout.rstrip("\n")
+    notes = [
+        f"[Cut from {len(output):,} characters]" if len(output) > MAX_OUTPUT else "",
+        "[The command was stopped]" if done.code is None else "",
+        f"[The command exited with status {done.code}]" if done.code else "",
+    ]
+    return Outcome("\n".join(filter(None, [output[:MAX_OUTPUT], *notes])), failed=done.code != 0)

@@ -1,0 +1,127 @@
+"""What a hook's output and exit status mean, by Claude Code's protocol."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from piplug.plugin.triggers import GUARD_EVENTS
+from piplug.util import text
+from piplug.util.documents import Json
+
+if TYPE_CHECKING:
+    from piplug.pi.runner import Finished
+
+_PLAIN_CONTEXT = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")
+_REFUSING = ("deny", "block")
+# Only the first two are in the protocol. Real hooks use the others, and Claude Code lets those calls run.
+_ALLOWING = ("allow", "approve", "continue", "proceed", "pass", "ok", "none", "undefined", "")
+_BURIED_REFUSAL = r'(?i)"(?:permissionDecision|decision)"\s*:\s*"(?:deny|block|ask)"|"continue"\s*:\s*false'
+# From here on, a status comes from `timeout` or a shell: out of time, cannot run, not found, or ended by a signal.
+_FIRST_SHELL_STATUS = 124
+# Python and Node exit with 1 when they crash, which is also how a hook reports an error that should block nothing.
+_CRASH = r"(?m)^Traceback \(most recent call last\):|^(?:Syntax|Indentation)Error: |^Node\.js v\d"
+
+
+class Answer(NamedTuple):
+    block: str = ""
+    ask: str = ""
+    stop: str = ""
+    context: str = ""
+    message: str = ""  # for the person
+    failure: str = ""  # what went wrong, worded to follow the hook's name
+    undecided: bool = False  # the failure has cost its verdict
+    input: Json | None = None
+    output: object = None
+    watch: list[str] | None = None
+
+
+def no_verdict(failure: str) -> Answer:
+    return Answer(failure=failure, undecided=True)
+
+
+class AnswerReader(NamedTuple):
+    event: str
+    label: str  # names the hook
+    hide_secrets: Callable[[str], str]
+
+    def from_process(self, done: Finished, seconds: float, *, is_air: bool) -> Answer:
+        """JSON counts whatever the exit status. AIR's guards block on any failure, and its other hooks on none."""
+        printed = self.from_output(done.stdout, plain_is_context=done.code == 0)
+        complaint, ending = done.stderr.strip(), done.ending(seconds)
+        blocks = done.code != 0 and self.event in GUARD_EVENTS if is_air else done.code == 2
+        if blocks:
+            reason = complaint or printed.block or done.stdout.strip() or f"{self.label} {ending}"
+            return printed._replace(block=reason, failure="", undecided=False)
+        if printed.block or printed.ask or printed.stop:
+            return printed
+        if done.overflowed:
+            return no_verdict("printed more than piplug reads")
+        if done.code == 0:
+            return printed
+        # Shortened only once the secrets are out, or part of one could remain.
+        failure = f"{ending}: {_gist(self.hide_secrets(complaint))}" if complaint else ending
+        crashed = done.code is None or not 0 < done.code < _FIRST_SHELL_STATUS or bool(re.search(_CRASH, complaint))
+        return printed._replace(failure=failure, undecided=printed.undecided or crashed)
+
+    def from_output(self, output: str, *, plain_is_context: bool = True) -> Answer:
+        output = output.removeprefix("\ufeff").strip()
+        try:
+            data = json.loads(output, parse_float=_finite, parse_constant=_finite) if output.startswith("{") else None
+        except (ValueError, RecursionError):
+            data = None
+        if data is not None:
+            return self.from_json(data)
+        if self.event in GUARD_EVENTS and re.search(r"(?m)^\s*[\[{]", output) and re.search(_BURIED_REFUSAL, output):
+            return no_verdict("printed a refusal that is not one valid JSON object")
+        if self.event in _PLAIN_CONTEXT:
+            return Answer(context=output if plain_is_context else "")
+        return no_verdict("printed something that starts like JSON and is not") if output.startswith("{") else Answer()
+
+    def from_json(self, data: Json) -> Answer:
+        fields = data | (data["hookSpecificOutput"] if isinstance(data.get("hookSpecificOutput"), dict) else {})
+
+        def said(*keys: str) -> str:
+            return next((fields[key] for key in keys if fields.get(key) and isinstance(fields[key], str)), "")
+
+        decisions = self._decisions(data, fields)
+        reason = said("permissionDecisionReason", "reason", "systemMessage") or f"{self.label} gave no reason"
+        watch = fields.get("watchPaths")
+        answer = Answer(
+            block=reason if any(decision in _REFUSING for decision in decisions) else "",
+            ask=reason if "ask" in decisions else "",
+            stop=(said("stopReason") or f"{self.label} stopped the run") if data.get("continue") is False else "",
+            context=said("additionalContext"),
+            message=said("systemMessage"),
+            input=fields["updatedInput"] if isinstance(fields.get("updatedInput"), dict) else None,
+            output=fields.get("updatedToolOutput", fields.get("updatedMCPToolOutput")),
+            watch=[path for path in watch if isinstance(path, str)] if isinstance(watch, list) else None,
+        )
+        if answer.block or answer.stop or self.event not in GUARD_EVENTS:
+            return answer
+        if unknown := [decision for decision in decisions if decision not in (*_ALLOWING, "ask")]:
+            return no_verdict(f"answered `{text.shorten(unknown[0], 40)}`, which is no decision")
+        if answer.input is None and fields.get("updatedInput") is not None:
+            return no_verdict("gave an `updatedInput` that is not an object")
+        return answer
+
+    def _decisions(self, data: Json, fields: Json) -> list[str]:
+        """A guard's refusal counts wherever it stands, and however it is capitalised."""
+        if self.event in GUARD_EVENTS:
+            places = [place.get(key) for place in (data, fields) for key in ("permissionDecision", "decision")]
+            return [str(decision).strip().lower() for decision in places]
+        return ["block"] if data.get("decision") == "block" or fields.get("permissionDecision") == "deny" else []
+
+
+def _gist(complaint: str) -> str:
+    """A traceback ends with its cause."""
+    return text.shorten(complaint.rpartition("\n")[2] if complaint.startswith("Traceback") else complaint, 300)
+
+
+def _finite(number: str) -> float:
+    """Python reads `NaN` and `1e999`, which cannot be passed on as JSON."""
+    if not abs(value := float(number)) < float("inf"):
+        raise ValueError(number)
+    return value

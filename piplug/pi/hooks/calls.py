@@ -1,0 +1,151 @@
+"""A tool call's way through the hooks, before it runs and after."""
+
+from __future__ import annotations
+
+import json
+from typing import NamedTuple
+
+from piplug.pi.channel import Host
+from piplug.pi.hooks.engine import Hooks, Verdict
+from piplug.pi.hooks.protection import protection_refusal
+from piplug.pi.hooks.transcript import compact_json
+from piplug.pi.session import visible_lines
+from piplug.pi.tools import mapping
+from piplug.util import text
+from piplug.util.documents import Json
+
+REFUSE, ALLOW = "No, block it", "Yes, run it"
+_BARRED = "barred"
+
+
+class RunningAgent(NamedTuple):
+    name: str
+    tools: list[str]
+
+
+class Decision(NamedTuple):
+    refusal: str | None
+    ends_run: bool
+    input: Json  # as hooks left it
+
+
+class Calls:
+    def __init__(self, hooks: Hooks, servers: list[str]) -> None:
+        self.hooks = hooks
+        self.live = hooks.live
+        self.servers = servers
+        self.agents: dict[str, RunningAgent] = {}  # by the call that started each
+        self._inputs: dict[str, Json] = {}  # of the calls that were given a prelude, without it
+        self._context: dict[str, list[str]] = {}
+
+    def bar(self, host: Host, owner: str, rules: list[str]) -> None:
+        """Block what a skill's `disallowed-tools` names until the run ends, even if this process is replaced."""
+        self.live.remember(host, _BARRED, *(json.dumps([owner, rule]) for rule in rules))
+
+    def end_run(self, host: Host) -> None:
+        if self.live.recall(_BARRED):
+            self.live.replace(host, _BARRED, [])
+
+    def _call(self, name: str, given: Json) -> mapping.Call:
+        return mapping.to_claude(name, given, self.live.cwd, self.servers)
+
+    def _fire(self, host: Host, name: str, event: Json, call: mapping.Call, more: Json) -> Verdict:
+        parent = event.get("parentToolCallId")
+        agent = {"agent_id": parent, "agent_type": self.agents[parent].name} if parent in self.agents else {}
+        return self.hooks.fire(host, name, {"tool_use_id": event["toolCallId"], **agent, **more}, call, agent_id=parent)
+
+    def before(self, host: Host, event: Json) -> Json | None:
+        """pi's answer to `tool_call`."""
+        refusal, ends_run, given = self.decide(host, event)
+        if refusal:
+            return {"block": True, "reason": refusal, "terminate": ends_run}
+        if event["toolCallId"] in self._context:
+            host.tell("listen", event="tool_result")
+        if event["toolName"] == "bash" and (prelude := self.live.shell_prelude()):
+            if self.hooks.has("PostToolUse", "PostToolUseFailure"):
+                self._inputs[event["toolCallId"]] = given
+            given = {**given, "command": prelude + given["command"]}
+        return None if given is event["input"] else {"input": given}
+
+    def decide(self, host: Host, event: Json) -> Decision:
+        name, given = event["toolName"], event["input"]
+        calls = mapping.one_by_one(self._call(name, given))
+        for owner, rule in map(json.loads, self.live.recall(_BARRED)):
+            if mapping.fits_rule(calls[0], rule, self.live.cwd):
+                return Decision(f"`{owner}` does not allow `{rule}`", False, given)
+        verdicts = [self._fire(host, "PreToolUse", event, call, {}) for call in calls]
+        verdict = Verdict([answer for one in verdicts for answer in one.answers])
+        context = list(dict.fromkeys(verdict.texts("context")))
+        if self._stops(host, verdict) or verdict.texts("block"):
+            return Decision("\n".join([verdict.reason("block", "stop"), *context]), bool(verdict.texts("stop")), given)
+        if verdict.input is not None:
+            given = mapping.to_pi(calls, [one.input for one in verdicts])
+        refusal = protection_refusal(self.live.layout, self._call(name, given))
+        if not refusal and (question := verdict.reason("ask")):
+            refusal = self._ask(host, question, name, given)
+        if context and not refusal:
+            self._context[event["toolCallId"]] = context
+        return Decision(refusal, False, given)
+
+    def _ask(self, host: Host, question: str, name: str, given: Json) -> str | None:
+        """The reason to block the call, unless the person allows it."""
+        if not self.live.has_ui:
+            return f"A hook wants this call confirmed, and nobody is there to ask: {question}"
+        self.hooks.notify(host, "permission_prompt", f"pi needs your permission to use {name}")
+        for plugin in self.live.plugins:
+            given = plugin.hide_secrets(given)
+        shown = visible_lines(given["command"]) if name == "bash" else text.visible(compact_json(given))[:2000]
+        answer = host.ask("select", title=f"{question}\n\n{name}: {shown}", options=[REFUSE, ALLOW])
+        return None if answer == ALLOW else f"The user declined this call. A hook had asked: {question}"
+
+    def _stops(self, host: Host, verdict: Verdict) -> bool:
+        if reason := verdict.reason("stop"):
+            self.live.say(host, reason, "warning")
+            host.tell("abort")
+        return bool(reason)
+
+    def after(self, host: Host, event: Json) -> Json | None:
+        call_id, content = event["toolCallId"], event["content"]
+        call = self._call(event["toolName"], self._inputs.pop(call_id, event["input"]))
+        if event["isError"]:
+            name, fields = "PostToolUseFailure", {"error": mapping.text_of(content), "is_interrupt": False}
+        else:
+            name, fields = "PostToolUse", {"tool_response": mapping.response(call, content)}
+        verdict = self._fire(host, name, event, call, fields)
+        self._stops(host, verdict)
+        notes = [*self._context.pop(call_id, ()), *verdict.texts("block"), *verdict.texts("context")]
+        added = [{"type": "text", "text": f"\n[From a plugin's hook]\n{visible_lines(note)}"} for note in notes]
+        if replacements := [answer.output for answer in verdict.answers if answer.output is not None]:
+            return {"content": [{"type": "text", "text": _as_text(replacements[-1])}, *added]}
+        kept = {"structuredContent": event["structuredContent"]} if "structuredContent" in event else {}
+        return {"content": [*content, *added], **kept} if added else None
+
+    def after_batch(self, host: Host, event: Json) -> None:
+        results = {result["toolCallId"]: result["content"] for result in event["toolResults"]}
+        rows = []
+        for block in event["message"]["content"] if results else ():
+            if block["type"] == "toolCall" and block["id"] in results:
+                call = mapping.as_written(block, self.live.cwd, self.servers)
+                output = mapping.text_of(results[block["id"]])
+                rows.append(
+                    {
+                        "tool_name": call.name,
+                        "tool_input": call.input,
+                        "tool_use_id": block["id"],
+                        "tool_response": output,
+                    }
+                )
+        if rows:
+            verdict = self.hooks.fire(host, "PostToolBatch", {"tool_calls": rows})
+            self.live.add_context(host, verdict.texts("context"))
+            self._stops(host, Verdict([a._replace(stop=a.stop or a.block) for a in verdict.answers]))
+
+
+def _as_text(output: object) -> str:
+    """A hook replaces a result in the shape that it was given it, or with plain text."""
+    if isinstance(output, dict):
+        inner = output.get("file") if isinstance(output.get("file"), dict) else output
+        output = next((inner[key] for key in ("stdout", "content") if inner and key in inner), output)
+    if isinstance(output, list) and all(isinstance(block, dict) and "text" in block for block in output):
+        return "\n".join(str(block["text"]) for block in output)
+    return output if isinstance(output, str) else compact_json(output)

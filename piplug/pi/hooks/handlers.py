@@ -1,0 +1,169 @@
+"""Running one hook."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from piplug.model.plugins import Hook
+from piplug.pi.channel import Host, Refused
+from piplug.pi.hooks.answers import Answer, AnswerReader, no_verdict
+from piplug.pi.hooks.transcript import compact_json, last_answer
+from piplug.pi.models import agent_session, answer_text, choose_model
+from piplug.pi.plugins import HIDDEN, Plugin
+from piplug.pi.session import Live
+from piplug.plugin.triggers import is_guard
+from piplug.util import text
+from piplug.util.documents import Json
+
+if TYPE_CHECKING:
+    import httpx
+
+_GUARD_LINGER_SECONDS = 1
+_SECONDS = {"prompt": 30, "agent": 60, "UserPromptSubmit": 30, "SessionEnd": 10}
+_JUDGE = (
+    "You judge one event in a coding session by the instructions that follow. End with one JSON object: "
+    '{"ok": true} to let the session go on, or {"ok": false, "reason": "why not"}.'
+)
+
+
+class Handler(NamedTuple):
+    live: Live
+    plugin: Plugin
+    hook: Hook
+
+    @property
+    def settings(self) -> Json:
+        return self.hook["handler"]
+
+    @property
+    def label(self) -> str:
+        return f"`{self.plugin.name}`'s {self.hook['event']} hook"
+
+    @property
+    def seconds(self) -> float:
+        default = _SECONDS.get(self.settings["type"]) or _SECONDS.get(self.hook["event"], 600)
+        return float(self.settings.get("timeout", default))
+
+    @property
+    def key(self) -> str:
+        """The same for a hook that is declared twice, and another for each version of the plugin."""
+        return f"{self.plugin.root} {self.hook['event']} {self.settings}"
+
+    @property
+    def _reader(self) -> AnswerReader:
+        return AnswerReader(self.hook["event"], self.label, self.plugin.hide_secrets)
+
+    def run(self, host: Host, payload: Json, agent_id: str) -> Answer:
+        """Raises `Refused` if the hook could not be asked at all. An `agent` hook works under `agent_id`."""
+        kind, written = self.settings["type"], compact_json(payload)
+        if kind == "command":
+            answer = self._command(host, written)
+        elif kind == "http":
+            answer = self._http(host, written)
+        else:
+            answer = self._judge(host, written, agent_id)
+        # The new input goes to the tool, which may need the secret; the rest is for the person or the model.
+        return Answer._make(map(self.plugin.hide_secrets, answer))._replace(input=answer.input, watch=answer.watch)
+
+    def _environment(self) -> dict[str, str]:
+        options = {f"CLAUDE_PLUGIN_OPTION_{key.upper()}": self.plugin.option(key) for key in self.plugin.options}
+        return {**os.environ, **self.live.search_path, **self.live.variables(self.plugin), **options}
+
+    def _command(self, host: Host, payload: str) -> Answer:
+        from piplug.pi import runner
+        from piplug.pi.variables import fill, fill_command
+
+        plugin, settings, env, cwd = self.plugin, self.settings, self._environment(), self.live.cwd
+        variables = self.live.variables(plugin)
+        if air := settings.get("air"):
+            own = {key: str(value) for key, value in fill(air.get("env") or {}, plugin, env).items()}
+            config = json.dumps(fill(air.get("config") or {}, plugin, env))
+            variables = env = env | own | {"AIR_HOOK_ID": str(air.get("id", "")), "AIR_HOOK_CONFIG": config}
+            cwd = os.path.join(plugin.root, str(air.get("folder", "")))
+        shell = [runner.bash() if settings.get("shell") == "bash" else "/bin/sh", "-c"]
+        words = [settings["command"], *settings["args"]] if "args" in settings else [*shell, settings["command"]]
+        command, values = fill_command(words, plugin, variables)
+        env = env | values
+        if exports := self.hook["event"] == "SessionStart" and self.live.lease.write(f"env-{os.urandom(4).hex()}", ""):
+            env["CLAUDE_ENV_FILE"] = exports
+        stdin = payload.encode(errors="backslashreplace") + b"\n"
+        linger = _GUARD_LINGER_SECONDS if is_guard(self.hook) else runner.LINGER_SECONDS
+        done = runner.run(host, command, cwd=cwd, env=env, seconds=self.seconds, stdin=stdin, linger=linger)
+        if exports and os.path.isfile(exports) and os.path.getsize(exports):
+            with open(exports, errors="replace") as file:
+                self.live.remember(host, f"exports {plugin.root}", file.read())
+        return self._reader.from_process(done, self.seconds, is_air="air" in settings)
+
+    def _http(self, host: Host, payload: str) -> Answer:
+        import httpx
+
+        from piplug.pi.runner import MAX_OUTPUT
+        from piplug.pi.variables import fill
+
+        env = self._environment()
+        allowed = {name: env.get(name, "") for name in self.settings.get("allowedEnvVars", ())}
+
+        def header(found: re.Match[str]) -> str:
+            return self.plugin.option(found[1]) if found[1] else allowed.get(found[2] or found[3], "")
+
+        pattern = r"\$\{user_config\.(\w+)\}|\$\{(\w+)\}|\$(\w+)"
+        headers = {key: re.sub(pattern, header, value) for key, value in self.settings.get("headers", {}).items()}
+        headers = {**{key: value.strip() for key, value in headers.items()}, "Content-Type": "application/json"}
+        url, content = fill(self.settings["url"], self.plugin, {}), payload.encode(errors="backslashreplace")
+        late, deadline = no_verdict(f"did not answer in {self.seconds:g} s"), time.monotonic() + self.seconds
+        body = bytearray()
+        try:
+            with _client().stream("POST", url, content=content, headers=headers, timeout=self.seconds) as reply:
+                if not reply.is_success:
+                    return no_verdict(f"answered {reply.status_code}")
+                # The library's timeout is for each read, which a server that never stops sending does not reach.
+                for chunk in reply.iter_bytes():
+                    body += chunk
+                    if len(body) > MAX_OUTPUT:
+                        return no_verdict(f"answered with more than {text.size(MAX_OUTPUT)}")
+                    if host.cancelled or time.monotonic() > deadline:
+                        return late
+        except httpx.ReadTimeout:
+            return late
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+            # The library's message may quote a header.
+            raise Refused(f"its server could not be reached ({type(error).__name__})") from error
+        return self._reader.from_output(body.decode(errors="replace"))
+
+    def _judge(self, host: Host, payload: str, agent_id: str) -> Answer:
+        from piplug.pi.variables import fill
+
+        shown = {key: HIDDEN if self.plugin.is_sensitive(key) else value for key, value in self.plugin.options.items()}
+        prompt = fill(self.settings["prompt"], self.plugin._replace(options=shown), self.live.variables(self.plugin))
+        prompt = prompt.replace("$ARGUMENTS", payload) if "$ARGUMENTS" in prompt else f"{prompt}\n\n{payload}"
+        model, seconds = self.settings.get("model"), self.seconds
+        if self.settings["type"] == "prompt":
+            message = host.ask(
+                "complete", system=_JUDGE, prompt=prompt, model=choose_model(host, model), seconds=seconds
+            )
+        else:
+            with agent_session(host, agent_id, _JUDGE, model, turns=50, seconds=seconds) as ask:
+                message = last_answer(ask(prompt))
+        reply = answer_text(message)
+        for start in reversed([found.start() for found in re.finditer(r'\{\s*"', reply)]):
+            try:
+                verdict, _ = json.JSONDecoder().raw_decode(reply, start)
+            except ValueError:
+                continue
+            if isinstance(verdict.get("ok"), bool):
+                return Answer(block="" if verdict["ok"] else str(verdict.get("reason") or f"{self.label} said no"))
+            if verdict.keys() & {"decision", "permissionDecision"}:
+                return self._reader.from_json(verdict)._replace(input=None)
+        return no_verdict("got neither yes nor no from the model")
+
+
+@cache
+def _client() -> httpx.Client:
+    import httpx
+
+    return httpx.Client()

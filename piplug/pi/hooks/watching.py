@@ -1,0 +1,49 @@
+"""FileChanged hooks. A few named files are cheap to poll, which works on every file system."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from piplug.pi.channel import Host, background
+from piplug.pi.hooks.engine import Hooks
+from piplug.pi.hooks.handlers import Handler
+
+_PAUSE = 0.5
+
+
+def _stamp(path: str) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def _named(handler: Handler) -> list[str]:
+    names = filter(None, handler.hook["matcher"].split("|"))
+    return [os.path.join(handler.live.cwd, name.strip()) for name in names if name != "*"]
+
+
+def watch_files(host: Host, hooks: Hooks) -> None:
+    named = [path for handler in hooks.by_event["FileChanged"] for path in _named(handler)]
+
+    def stamps() -> dict[str, tuple[int, int, int] | None]:
+        return {path: _stamp(path) for path in (*named, *hooks.watch)}
+
+    def report(path: str, change: str) -> None:
+        def wants(handler: Handler) -> bool:
+            return path in hooks.watch or path in (_named(handler) or named)
+
+        hooks.fire(host, "FileChanged", {"file_path": path, "event": change}, only=wants)
+
+    def poll(before: dict[str, tuple[int, int, int] | None]) -> None:
+        while True:
+            time.sleep(_PAUSE)
+            now = stamps()
+            for path, stamp in now.items():
+                if before.get(path, stamp) != stamp:
+                    report(path, "unlink" if not stamp else "change" if before[path] else "add")
+            before = now
+
+    background(poll, stamps())

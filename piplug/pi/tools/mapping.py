@@ -1,0 +1,171 @@
+"""pi's tool calls in Claude Code's terms, and the rules and lists that name tools."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from piplug.util.documents import Json
+
+_NAMES = {
+    **{name: name.title() for name in ("bash", "read", "write", "edit", "grep")},
+    "find": "Glob",
+    "ls": "LS",
+    "powershell": "PowerShell",
+    "Task": "Agent",
+    "PluginAgent": "Agent",
+    "PluginSkill": "Skill",
+}
+_ALIASES = {"Agent": ("Task",), "Edit": ("MultiEdit",)}
+_FIELDS = {
+    **{name: {"path": "file_path"} for name in ("read", "write", "edit")},
+    "grep": {"ignoreCase": "-i", "context": "-C", "limit": "head_limit"},
+    **{name: {} for name in ("bash", "find", "ls")},
+}
+_LEADING = r"^(?:(?:\w+=\S*|[!{]|if|then|elif|else|do|while|until|time|command|exec|nohup) )*"
+# After one of these, the program could be any later word.
+_WRAPS = r"\w+=|(?:env|sudo|time|timeout|nice|stdbuf|xargs|command|exec) "
+
+
+class Call(NamedTuple):
+    """One tool call, as a hook sees it."""
+
+    pi_name: str
+    name: str
+    input: Json
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name, *spellings(self.pi_name))
+
+
+def spellings(pi_name: str) -> tuple[str, ...]:
+    name = _NAMES.get(pi_name, pi_name)
+    return (pi_name, name, *_ALIASES.get(name, ()))
+
+
+def as_pi_spells(name: str) -> str:
+    return re.sub(r"\W", "_", name, flags=re.ASCII)
+
+
+def _absolute(path: str, cwd: str) -> str:
+    """As pi's own tools resolve it, so that a guard judges the file that will be touched."""
+    if path.startswith("file://"):
+        from urllib.parse import unquote, urlsplit
+
+        path = unquote(urlsplit(path).path)
+    path = os.path.expanduser(path) if path.partition("/")[0] == "~" else path
+    return os.path.normpath(re.sub("^/+", "/", os.path.join(cwd, path)))
+
+
+def to_claude(pi_name: str, given: Json, cwd: str, servers: Iterable[str]) -> Call:
+    """`servers` are the MCP servers' names, with the hyphens that pi drops from its tools' names."""
+    name = _NAMES.get(pi_name, pi_name)
+    for server in servers:
+        if pi_name.startswith(prefix := f"mcp__{as_pi_spells(server)}__"):
+            name = f"mcp__{server}__{pi_name.removeprefix(prefix)}"
+    if pi_name not in _FIELDS:
+        return Call(pi_name, name, given)
+    given = {**given, "path": _absolute(given["path"], cwd)} if isinstance(given.get("path"), str) else given
+    fields = {_FIELDS[pi_name].get(key, key): value for key, value in given.items()}
+    if pi_name == "bash" and isinstance(fields.get("timeout"), int | float):
+        fields["timeout"] = round(fields["timeout"] * 1000)
+    if pi_name == "edit":
+        edits = [{"old_string": edit["oldText"], "new_string": edit["newText"]} for edit in fields.pop("edits")]
+        fields |= {key: "\n".join(edit[key] for edit in edits) for key in ("old_string", "new_string")}
+        fields |= {"replace_all": False, "edits": edits}
+    return Call(pi_name, name, fields)
+
+
+def as_written(block: Json, cwd: str, servers: Iterable[str] = ()) -> Call:
+    """A call in one of the model's messages, whose input pi may have rejected."""
+    try:
+        return to_claude(block["name"], block["arguments"], cwd, servers)
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return Call(block["name"], spellings(block["name"])[1], block["arguments"])
+
+
+def one_by_one(call: Call) -> list[Call]:
+    """Claude Code's `Edit` is one replacement, so a guard is asked about each of pi's."""
+    if call.pi_name != "edit":
+        return [call]
+    return [call._replace(input={**call.input, **edit, "edits": [edit]}) for edit in call.input["edits"]] or [call]
+
+
+def to_pi(calls: list[Call], updates: list[Json | None]) -> Json:
+    """The input of the tool call that `one_by_one` gave as `calls`, with what hooks have changed in each."""
+    pi_name = calls[0].pi_name
+    if pi_name not in _FIELDS:
+        return updates[0] or {}
+    inputs = [call.input | (update or {}) for call, update in zip(calls, updates, strict=True)]
+    names = {theirs: ours for ours, theirs in _FIELDS[pi_name].items()}
+    fields = {names.get(key, key): value for key, value in inputs[0].items()}
+    if pi_name == "bash" and isinstance(fields.get("timeout"), int | float):
+        fields["timeout"] /= 1000
+    if pi_name == "edit":
+        edits = [{"oldText": edit["old_string"], "newText": edit["new_string"]} for edit in inputs]
+        return {"path": fields["path"], "edits": edits}
+    return fields
+
+
+def text_of(content: list[Json] | str) -> str:
+    return content if isinstance(content, str) else "\n".join(b["text"] for b in content if b.get("type") == "text")
+
+
+def response(call: Call, content: list[Json]) -> object:
+    """A hook's `tool_response`."""
+    path = call.input.get("file_path")
+    if call.pi_name == "bash":
+        return {"stdout": text_of(content), "stderr": "", "interrupted": False}
+    if call.pi_name == "read":
+        return {"type": "text", "file": {"filePath": path, "content": text_of(content)}}
+    return {"filePath": path, "success": True} if call.pi_name in ("write", "edit") else content
+
+
+def is_named(pi_name: str, entry: str) -> bool:
+    """Whether an entry of a tool list, such as `Bash(git *)` or `mcp__db`, names this tool."""
+    name = entry.partition("(")[0]
+    if name.startswith("mcp__"):
+        name = "*".join(map(as_pi_spells, name.split("*")))
+        # pi cuts a long name, and ends it with a hash.
+        cut = len(pi_name) == 64 < len(name) and name.startswith(pi_name.rpartition("_")[0])
+        return cut or fnmatchcase(pi_name, name) or pi_name.startswith(f"{name}__")
+    return name == "*" or name in spellings(pi_name)
+
+
+def fits_rule(call: Call, rule: str, cwd: str) -> bool:
+    """Whether a rule such as `Bash(git push *)` or `Edit(*.ts)` may cover this call. In doubt it does."""
+    name, _, pattern = rule.strip().partition("(")
+    if not is_named(call.pi_name, name) and (name, call.name) not in (("Edit", "Write"), ("Read", "Grep")):
+        return False
+    if (pattern := pattern.removesuffix(")")) in ("", "*"):
+        return True
+    if call.pi_name == "bash":
+        return _fits_command(str(call.input.get("command")), pattern)
+    if isinstance(path := call.input.get("file_path") or call.input.get("path"), str):
+        if pattern.startswith(("//", "~/")):
+            pattern = _absolute(pattern, cwd)
+        elif "/" in pattern:
+            path, pattern = os.path.relpath(path, cwd), os.path.normpath(pattern).lstrip("/")
+        return any(fnmatchcase(path, g) for p in (pattern, pattern.replace("**/", "")) for g in (p, f"*/{p}"))
+    subject = call.input.get("subagent_type") or call.input.get("skill")
+    return not isinstance(subject, str) or fnmatchcase(subject, pattern)
+
+
+def _fits_command(command: str, pattern: str) -> bool:
+    stem = re.sub(r"[: ]\*$", "", pattern)
+    wanted = ".*".join(map(re.escape, re.sub(r"['\"\\]", "", stem).split("*"))) + ("" if stem == pattern else "( .*)?")
+    # As in Claude Code, what a substitution gives may be the very arguments that the rule names.
+    if " " in stem and re.search(r"\$[\w({]|`", command):
+        return True
+    bare = re.sub(r"\\\n|['\"\\]", "", command)
+    for piece in (bare, *re.split(r"[;&|\n()`]", bare)):
+        words = " ".join(piece.split())
+        rest = re.sub(_LEADING, "", words)
+        lead = "(.* )?" if re.match(_WRAPS, rest) or re.search(_WRAPS, words.removesuffix(rest)) else ""
+        if rest.startswith("$") or any(re.fullmatch(lead + wanted, candidate) for candidate in (words, rest)):
+            return True
+    return False

@@ -1,0 +1,118 @@
+"""`/plugin`: the command line, with pi's dialogs for its terminal."""
+
+from __future__ import annotations
+
+import io
+import shlex
+import threading
+from collections.abc import Iterable
+from contextlib import redirect_stdout
+
+from piplug.cli.console import Console, Line, View, format_line
+from piplug.cli.run import Invocation, run
+from piplug.errors import PiplugError
+from piplug.pi.channel import Host
+from piplug.pi.session import Live
+from piplug.util import text
+
+NO, YES = "No", "Yes"
+DECLINE, ACCEPT = "No, change nothing", "Yes, allow"
+_one_at_a_time = threading.Lock()  # `sys.stdout` is shared
+
+
+class PiConsole(Console):
+    """Output is gathered, and goes to pi in one piece before a question and at the end."""
+
+    width = 100
+    question_size = (78, 10)  # A dialog does not scroll, and its frame and pi's footer take the rest of 80 by 24.
+    program = "/plugin"
+
+    def __init__(self, host: Host, live: Live) -> None:
+        self.host = host
+        self.cwd = live.cwd
+        self.interactive = self.answers_each = live.has_ui
+        self._colour = live.mode == "tui"
+        self._gathered: list[str] = []
+
+    def _format(self, lines: Iterable[Line]) -> str:
+        return "".join(f"{format_line(line, colour=self._colour)}\n" for line in lines)
+
+    def write(self, content: str) -> None:
+        """A document such as `--json` prints goes by itself, so that an RPC client can parse it."""
+        self.flush()
+        self._gathered.append(content)
+        self.flush()
+
+    def out(self, lines: Iterable[Line]) -> None:
+        self._gathered.append(self._format(lines))
+
+    def err(self, lines: Iterable[Line]) -> None:
+        if self.interactive:
+            self.out(lines)
+        else:
+            self.host.tell("print", text=self._format(lines).removesuffix("\n"), aside=True)
+
+    def flush(self, *, failed: bool = False) -> None:
+        content, self._gathered = "".join(self._gathered).rstrip("\n"), []
+        self.host.tell("status", text=None)
+        if content:
+            self.host.tell("print", text=content, failed=failed, aside=False)
+
+    def progress(self, message: str) -> None:
+        self.host.tell("status", text=f"{text.visible(message)}…")
+
+    def notice(self, message: str) -> None:
+        super().notice(message)
+        self.flush()
+
+    def select(self, heading: str, options: list[str], details: Iterable[Line] = ()) -> str | None:
+        """`details` follow the heading in plain type, where pi would draw the whole title in bold."""
+        self.flush()
+        plain = "\x1b[0m" if self._colour else ""
+        body = "".join(f"\n{plain}{line}" for line in self._format(details).rstrip("\n").splitlines())
+        answer = self.host.ask("select", title=text.visible(heading) + (body and f"\n{body}"), options=options)
+        return answer if answer in options else None
+
+    def choose(self, question: str, summary: list[Line], views: list[View], *, again: bool) -> View | bool:
+        offered = {f"Show {view.label}": view for view in views}
+        # After a view the dialog is small, so that it does not cover what was asked for.
+        answer = self.select(question, [DECLINE, ACCEPT, *offered], () if again else summary)
+        return offered.get(answer or "", answer == ACCEPT)
+
+    def confirm(self, question: str) -> bool:
+        return self.interactive and self.select(question, [NO, YES]) == YES
+
+    def ask(self, question: str, *, secret: bool) -> str | None:
+        self.flush()
+        answer = self.host.ask("input", title=text.visible(question), secret=secret)
+        return answer if isinstance(answer, str) else None
+
+    def run(self, arguments: list[str]) -> int:
+        """The exit code."""
+        code = 1
+        try:
+            with _one_at_a_time, redirect_stdout(io.StringIO()) as printed:  # click prints help by itself
+                code = run(arguments, self)
+            self.out(printed.getvalue().splitlines())
+        finally:
+            self.flush(failed=code not in (0, 3))
+        return code
+
+    def run_typed(self, typed: str) -> int:
+        try:
+            arguments = shlex.split(typed)
+        except ValueError:
+            code = Invocation(self, False).fail(PiplugError("usage", "A quote is not closed", "Close it, or escape it"))
+            self.flush(failed=True)
+            return code
+        return self.run(["--help"] if arguments in ([], ["help"]) else arguments)
+
+
+def completions(words: list[str], last: str) -> list[tuple[str, str | None]]:
+    """What the shell would offer, each with its description."""
+    from click.shell_completion import ShellComplete
+
+    from piplug.cli.main import piplug
+
+    items = ShellComplete(piplug, {}, "piplug", "").get_completions(words, last)
+    return [(item.value, item.help) for item in items if item.type == "plain"]

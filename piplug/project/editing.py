@@ -1,0 +1,110 @@
+"""Changing lines of a person's `piplug.toml`, and nothing else in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, MutableMapping
+from typing import Any
+
+import tomlkit
+
+from piplug import names
+from piplug.install.session import Session
+from piplug.model.records import Locked, Marketplace
+from piplug.model.sources import Source
+from piplug.project.manifest import Wish
+from piplug.project.scope import portable
+from piplug.project.toml import decode
+from piplug.sources.spec import Direct, is_repository
+from piplug.util.documents import Json
+
+_BOM = b"\xef\xbb\xbf"
+
+
+class Editor:
+    def __init__(self, session: Session, data: bytes | None) -> None:
+        self._session = session
+        self._data = data or b""
+        self._document = tomlkit.parse(decode(self._data))
+        self._edited = False
+
+    def to_bytes(self) -> bytes:
+        if not self._edited:
+            return self._data
+        content = tomlkit.dumps(self._document)
+        if b"\r\n" in self._data:
+            content = content.replace("\r\n", "\n").replace("\n", "\r\n")
+        return (_BOM if self._data.startswith(_BOM) else b"") + content.encode()
+
+    def _rows(self, table: str) -> MutableMapping[str, Any]:
+        rows: MutableMapping[str, Any] = self._document.get(table, {})
+        return rows
+
+    def _key(self, table: str, name: str) -> str:
+        return next((key for key in self._rows(table) if key.lower() == name.lower()), name)
+
+    def drop(self, table: str, name: str) -> None:
+        if (key := self._key(table, name)) in self._rows(table):
+            del self._rows(table)[key]
+            self._edited = True
+
+    def _put(self, table: str, name: str, fields: Json) -> None:
+        """Set these fields of a row; one whose value is nothing is taken out."""
+        key = self._key(table, name)
+        old = self._rows(table).get(key)
+        before = {} if old is None else {"source": str(old)} if isinstance(old, str) else old.unwrap()
+        after = {field: value for field, value in (before | fields).items() if value is not None}
+        if after == before:
+            return
+        self._edited = True
+        if table not in self._document:
+            self._document[table] = tomlkit.table()
+        if old is None or isinstance(old, str):
+            # A new row follows the style of those above it: a table of its own, or one line.
+            apart = old is None and bool(re.search(rf"(?m)^\s*\[\s*{table}\s*\.", decode(self._data)))
+            row = tomlkit.table() if apart else tomlkit.inline_table()
+            row.update(after)
+            self._rows(table)[key] = after["source"] if len(after) == 1 and not apart else row
+            return
+        for field in before.keys() - after.keys():
+            del old[field]
+        old.update({field: value for field, value in after.items() if before.get(field) != value})
+
+    def _spec(self, source: Source, ref: str | None) -> Json:
+        location, _, select = names.spell(portable(self._session, source)).partition("#")
+        prefix = "config:" if source["kind"] == "config" else ""
+        if source["kind"] == "folder" and is_repository(source["location"]):
+            prefix = "folder:"
+        if source["kind"] == "json" and not location.endswith(".json"):
+            prefix = "json:"
+        spec = prefix + location + (f"@{ref}" if ref else "") + (f"#{select}" if select else "")
+        return {"source": spec, "ref": None, "path": source.get("path")}
+
+    def put_marketplace(self, marketplace: Marketplace) -> None:
+        self._put("marketplaces", marketplace["name"], self._spec(marketplace["source"], marketplace["ref"]))
+
+    def put_plugin(self, row: Locked, wish: Wish | None, met: bool) -> None:
+        """A line that already asks for this version keeps its spelling."""
+        pin, origin = row["pin"], row["marketplace"]
+        chosen = row["held"] in ("ref", "commit") or (row["held"] == "rollback" and wish is not None and not met)
+        ref = (
+            pin.get("ref") if chosen else pin.get("follows") if row["source"]["kind"] == "npm" and not origin else None
+        )
+        checksum = pin.get("checksum") if chosen and row["source"]["kind"] == "zip" and not origin else None
+        fields: Json = {"off": row["off"] or None}
+        if not (wish and wish.enabled and row["enabled"]):
+            fields["enabled"] = None if row["enabled"] else False
+        if not (wish and met and (row["held"] == "rollback" or (wish.ref, wish.checksum) == (ref, checksum))):
+            spec = (
+                {"source": names.spec_of(row), "ref": ref, "path": None} if origin else self._spec(row["source"], ref)
+            )
+            line = self._rows("plugins").get(self._key("plugins", row["name"]))
+            same = (
+                wish
+                and isinstance(wish.target, Direct)
+                and names.identity(wish.target.source) == names.identity(row["source"])
+            )
+            if same and isinstance(line, Mapping) and "ref" in line:
+                spec = {"ref": ref}
+            fields = spec | {"sha256": checksum and checksum[7:]} | fields
+        self._put("plugins", row["name"], fields)

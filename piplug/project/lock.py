@@ -1,0 +1,167 @@
+"""`piplug.lock`: exactly what a project got. It holds no time, secret or path of one machine."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import cast, get_args
+
+from pydantic_core import CoreSchema
+from pydantic_core import core_schema as schema
+
+from piplug import names
+from piplug.catalog.entries import COMMAND_TEXT, effective_entry
+from piplug.catalog.marketplaces import rightful_owner
+from piplug.errors import PiplugError
+from piplug.install.session import LOCK_FILE, Session
+from piplug.model.records import Locked
+from piplug.model.sources import Origin, Pin, Source, SourceKind
+from piplug.net.addresses import split_login
+from piplug.project.scope import located, portable
+from piplug.project.toml import FLAG, TEXT, TEXTS, check, load, rows, table
+from piplug.sources.spec import with_path
+from piplug.util.documents import Json, parse_object
+
+VERSION = 1
+_HEAD = "# Written by piplug. Commit this file; edit piplug.toml, then run `piplug sync`.\n\n"
+_FIX = "Restore it from version control (after a merge conflict, take either side), then run `piplug sync`"
+
+
+def _matching(pattern: str) -> CoreSchema:
+    return schema.str_schema(strict=True, strip_whitespace=True, pattern=f"^({pattern})$")
+
+
+_COMMIT = _matching("[0-9a-f]{40}")
+_SOURCE = table(
+    "kind",
+    "location",
+    kind=schema.literal_schema(list(get_args(SourceKind))),
+    location=schema.str_schema(strict=True, pattern=r"^[^\x00]+$"),
+    path=TEXT,
+    registry=TEXT,
+    timeout=schema.int_schema(strict=True, ge=1, le=600),
+    select=TEXT,
+)
+_PIN = table(
+    ref=TEXT,
+    commit=_COMMIT,
+    checksum=_matching("sha256:[0-9a-f]{64}|sha(1|256|384|512)-[A-Za-z0-9+/]+=*"),
+    follows=TEXT,
+    unpinned=FLAG,
+    includes=rows(_COMMIT),
+)
+_ORIGIN = table(
+    "name", "plugin", "source", name=_matching(names.NAME), plugin=_matching(names.NAME), source=_SOURCE, ref=TEXT
+)
+_PLUGIN = table(
+    "digest",
+    "source",
+    digest=_matching("sha256:[0-9a-f]{64}"),
+    source=_SOURCE,
+    pin=_PIN,
+    version=TEXT,
+    marketplace=_ORIGIN,
+    entry=TEXT,  # JSON, since TOML cannot hold every value of an entry
+    enabled=FLAG,
+    dependency=FLAG,
+    held=schema.literal_schema(["ref", "commit", "rollback"]),
+    off=TEXTS,
+)
+_LOCK = table("version", version=schema.int_schema(strict=True), plugins=rows(_PLUGIN))
+
+
+def parse_lock(session: Session, data: bytes | None) -> dict[str, Locked]:
+    if data is None:
+        return {}
+    document = load(data, LOCK_FILE, _FIX)
+    if isinstance(version := document.get("version"), int) and version != VERSION:
+        raise PiplugError("bad-config", f"`{LOCK_FILE}` has format version {version}", "Upgrade piplug")
+    plugins = check(_LOCK, document, LOCK_FILE, _FIX).get("plugins", {})
+    if len({name.lower() for name in plugins}) < len(plugins):
+        raise PiplugError("bad-config", f"`{LOCK_FILE}` has names that differ only by case", _FIX)
+    locked = {}
+    for name, plugin in plugins.items():
+        try:
+            locked[name] = _row(session, names.check_name(name), plugin)
+        except PiplugError as error:
+            raise PiplugError(error.code, f"`{name}` in `{LOCK_FILE}`: {error}", error.hint) from error
+    return locked
+
+
+def _source(session: Session, raw: Json, in_git: bool) -> Source:
+    source = cast(Source, {field: value for field, value in raw.items() if field != "path"})
+    kind, location = source["kind"], source["location"]
+    if kind == "npm":
+        from piplug.sources.npm import parse_package
+
+        valid = parse_package(location).source["location"] == location
+    elif kind == "command":
+        valid = bool(COMMAND_TEXT.fullmatch(location))
+    else:
+        valid = location == names.STARTER if kind == "starter" else location.isprintable()
+    if not valid or any(split_login(url)[1] for url in (location, source.get("registry", "")) if kind != "command"):
+        raise PiplugError("bad-config", "Its source is not valid", _FIX)
+    return with_path(located(session, source, in_git=in_git), raw.get("path", ""))
+
+
+def _row(session: Session, name: str, plugin: Json) -> Locked:
+    pin: Pin = plugin.get("pin", {})
+    source = _source(session, plugin["source"], "commit" in pin)
+    kind, link = source["kind"], "://" in source["location"]
+    needed = {"git": ["commit"], "zip": ["checksum"], "npm": ["checksum"] if link else ["checksum", "ref"]}.get(
+        kind, []
+    )
+    if kind == "json" or ("commit" in pin and kind not in ("git", "air")) or not set(needed) <= set(pin):
+        raise PiplugError("bad-config", "Its pin does not fit its source", _FIX)
+    origin: Origin | None = None
+    if raw := plugin.get("marketplace"):
+        origin = cast(Origin, {**raw, "source": _source(session, raw["source"], "commit" in pin)})
+        if owner := rightful_owner(origin["name"], origin["source"]):
+            raise PiplugError("name-taken", f"The marketplace name `{origin['name']}` belongs to {owner}", _FIX)
+    written = plugin.get("entry")
+    entry = effective_entry(parse_object(written.encode(), "entry", "bad-config")) if written else None
+    return {
+        "name": name,
+        "source": source,
+        "pin": pin,
+        "digest": plugin["digest"],
+        "folder": "",
+        "version": plugin.get("version"),
+        "marketplace": origin,
+        "entry": entry or ({} if origin else None),
+        "verified": False,
+        "enabled": plugin.get("enabled", True),
+        "auto": plugin.get("dependency", False),
+        "held": plugin.get("held"),
+        "off": sorted(set(plugin.get("off", ()))),
+    }
+
+
+def lock_table(session: Session, row: Locked) -> Json:
+    """One plugin as the lock has it. Two rows are the same to the lock when this is."""
+    origin = row["marketplace"]
+    fields = {
+        "version": row["version"],
+        "digest": row["digest"],
+        "enabled": None if row["enabled"] else False,
+        "dependency": row["auto"] or None,
+        "held": row["held"],
+        "off": row["off"] or None,
+        "entry": json.dumps(row["entry"], sort_keys=True) if row["entry"] else None,
+        "source": _sorted(portable(session, row["source"])),
+        "pin": _sorted({key: value for key, value in row["pin"].items() if value}) or None,
+        "marketplace": origin and _sorted({**origin, "source": portable(session, origin["source"])}),
+    }
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _sorted(fields: object) -> Json:
+    ordered: Json = json.loads(json.dumps(fields, sort_keys=True))
+    return ordered
+
+
+def dump_lock(session: Session, locked: Iterable[Locked]) -> bytes:
+    import tomli_w
+
+    plugins = {row["name"]: lock_table(session, row) for row in sorted(locked, key=lambda row: row["name"].lower())}
+    return (_HEAD + tomli_w.dumps({"version": VERSION, "plugins": plugins})).encode(errors="replace")

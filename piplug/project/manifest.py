@@ -1,0 +1,115 @@
+"""`piplug.toml`: what a project wants."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from piplug import names
+from piplug.catalog.marketplaces import describe, rightful_owner
+from piplug.commands.marketplaces import parse_marketplace
+from piplug.errors import PiplugError
+from piplug.install.session import PROJECT_FILE, Session
+from piplug.model.records import Locked, Marketplace, Release
+from piplug.model.sources import Source
+from piplug.project.schema import FIX, parse_project_file
+from piplug.project.scope import located
+from piplug.resolve.requests import SpecFlags, complete_source
+from piplug.sources.spec import Direct, Listed, parse_spec
+from piplug.util.documents import Json
+
+
+class Wish(NamedTuple):
+    """One line under `[plugins]`."""
+
+    name: str
+    target: Direct | Listed
+    ref: str | None
+    checksum: str | None
+    enabled: bool | None
+    off: list[str]
+
+    def met_by(self, release: Release, marketplaces: dict[str, Marketplace]) -> bool:
+        pin, origin = release["pin"], release["marketplace"]
+        if isinstance(self.target, Direct):
+            same = not origin and names.identity(release["source"]) == names.identity(self.target.source)
+        else:
+            known = marketplaces.get(origin["name"]) if origin else None
+            same = (
+                origin is not None
+                and known is not None
+                and names.identity(known["source"]) == names.identity(origin["source"])
+                and known["ref"] == origin.get("ref")
+                and origin["plugin"].lower() == self.target.name.lower()
+                and origin["name"].lower() == (self.target.marketplace or origin["name"]).lower()
+            )
+        refs = (None, pin.get("ref"), pin.get("commit"), pin.get("follows") if "commit" not in pin else None)
+        return same and self.ref in refs and self.checksum in (None, pin.get("checksum"))
+
+    def holds(self, row: Locked) -> str | None:
+        """What the line means for a bare `update`. A rollback is the lock's own doing."""
+        if row["held"] == "rollback":
+            return "rollback"
+        if self.ref and self.ref == row["pin"].get("commit"):
+            return "commit"
+        return "ref" if self.checksum or (self.ref and self.ref == row["pin"].get("ref")) else None
+
+
+class Wanted(NamedTuple):
+    plugins: dict[str, Wish]
+    marketplaces: dict[str, Marketplace]
+
+
+def parse_wanted(session: Session, data: bytes | None) -> Wanted:
+    file = parse_project_file(data or b"")
+    wanted = Wanted({}, {})
+    for table in ("plugins", "marketplaces"):
+        rows = file[table]
+        if len({name.lower() for name in rows}) < len(rows):
+            raise PiplugError("bad-config", f"`{PROJECT_FILE}` has names in `{table}` that differ only by case", FIX)
+        for name, row in rows.items():
+            try:
+                if table == "plugins":
+                    wanted.plugins[name] = _wish(session, names.check_name(name), row)
+                else:
+                    wanted.marketplaces[name] = _marketplace(session, names.check_name(name, "marketplace"), row)
+            except PiplugError as error:
+                raise PiplugError(error.code, f"`{table}.{name}` in `{PROJECT_FILE}`: {error}", error.hint) from error
+    return wanted
+
+
+def _no_login(login: str) -> None:
+    if login:
+        raise PiplugError("bad-config", "The address holds a login", "Take it out, and use a git credential helper")
+
+
+def _wish(session: Session, name: str, row: Json) -> Wish:
+    target: Direct | Listed
+    ref, checksum = row.get("ref"), None
+    if row["source"].startswith("config:"):
+        target = Direct({"kind": "config", "location": row["source"][7:], "select": "shared"})
+    else:
+        target = parse_spec(row["source"], session.scope_key, must_exist=False)
+    if isinstance(target, Direct):
+        _no_login(target.login)
+        source, checksum = complete_source(target.source, SpecFlags(path=row.get("path"), sha256=row.get("sha256")))
+        ref = ref or target.ref
+        target = Direct(located(session, source), ref)
+        is_air_repository = source["kind"] == "air" and not os.path.isabs(target.source["location"])
+        if ref and not (source["kind"] in ("git", "npm") or is_air_repository):
+            raise PiplugError("invalid-spec", f"`{row['source']}` has no refs to choose from", "Take out `ref`")
+    elif row.get("path") or row.get("sha256"):
+        raise PiplugError("bad-config", "A marketplace entry takes no `path` or `sha256`", FIX)
+    return Wish(name, target, ref, checksum, row.get("enabled"), sorted(set(row.get("off", ()))))
+
+
+def _marketplace(session: Session, name: str, row: Json) -> Marketplace:
+    spec, kind = row["source"].removeprefix("json:"), row["source"].partition(":")[0]
+    source: Source
+    source, ref, login = parse_marketplace(spec, session.scope_key, row.get("path"), must_exist=False)
+    _no_login(login)
+    if kind == "json":
+        source = {**source, "kind": "json"}
+    if owner := rightful_owner(name, source):
+        raise PiplugError("name-taken", f"That name belongs to {owner}", "Give this marketplace another name")
+    return describe(name, located(session, source), row.get("ref") or ref)

@@ -1,0 +1,132 @@
+"""What a commit in a project's scope writes to the project's two files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from piplug import names
+from piplug.catalog.marketplaces import starter, well_known
+from piplug.errors import PiplugError
+from piplug.install.changes import Change
+from piplug.install.session import LOCK_FILE, PROJECT_FILE, Session
+from piplug.install.transaction import Plan
+from piplug.model.records import Locked, Marketplace
+from piplug.project.lock import dump_lock, lock_table, parse_lock
+from piplug.project.manifest import Wanted, parse_wanted
+from piplug.project.scope import portable
+from piplug.project.state import Files, project_path, read_files
+from piplug.store.index import Scope
+from piplug.store.layout import is_home_or_above
+from piplug.util.documents import Json
+
+Writes = list[tuple[str, bytes]]
+SYNC_FIRST = "Run `piplug sync` first"
+
+
+def usable_marketplaces(wanted: Wanted) -> dict[str, Marketplace]:
+    return {names.STARTER: starter(), **well_known(), **wanted.marketplaces}
+
+
+def mismatches(wanted: Wanted, locked: dict[str, Locked]) -> dict[str, str]:
+    """Each plugin on which the two files disagree, and how."""
+    marketplaces = usable_marketplaces(wanted)
+    found = {
+        name: "is no longer wanted" for name, row in locked.items() if not row["auto"] and name not in wanted.plugins
+    }
+    for name, wish in wanted.plugins.items():
+        if not (row := locked.get(name)) or row["auto"]:
+            found[name] = "is not locked"
+        elif not wish.met_by(row, marketplaces):
+            found[name] = "is locked to another source or version"
+        elif wish.holds(row) != row["held"]:
+            found[name] = "is pinned differently"
+        elif (wish.enabled is not False, wish.off) != (row["enabled"], row["off"]):
+            found[name] = "is switched differently"
+    return found
+
+
+def tables(session: Session, rows: Iterable[Locked]) -> dict[str, Json]:
+    return {row["name"]: lock_table(session, row) for row in rows}
+
+
+def check_plan(session: Session, plan: Plan) -> None:
+    """Refuse, before any question, what the project's files could not hold."""
+    for catalog in plan.catalogs:
+        portable(session, catalog.marketplace["source"])
+    files = read_files(session.scope_key)
+    if not any(files) and is_home_or_above(session.scope_key):
+        message = f"`{session.scope_key}` holds your home folder, so it cannot be a project"
+        raise PiplugError("usage", message, "Change to the project's folder, or leave out `--project`")
+    wanted = parse_wanted(session, files.wanted)
+    locked = tables(session, parse_lock(session, files.lock).values())
+    for change in _recorded(plan):
+        name, named = change.name, change.name in plan.named and not change.record["auto"]
+        if change.status == "removed" and not change.record["auto"]:
+            continue
+        # The files must say what this machine has, or what it is about to have after an interrupted run.
+        # Otherwise they hold someone's change that was never synced here, and saving would undo it.
+        states = [change.before, None if change.status == "removed" else change.record]
+        rows = [lock_table(session, state) if state else None for state in states]
+        lock_agrees = locked.get(name) in rows or (name not in locked and (named or files.lock is None))
+        line_agrees = named or any(name not in mismatches(wanted, {name: state} if state else {}) for state in states)
+        if not (lock_agrees and line_agrees):
+            message = f"`{LOCK_FILE if line_agrees else PROJECT_FILE}` has another `{name}` than this machine"
+            raise PiplugError("lock-outdated", message, SYNC_FIRST)
+
+
+def _recorded(plan: Plan) -> list[Change]:
+    """A plugin that the command only passed over keeps whatever the files say of it."""
+    return [c for c in plan.changes if c.writes or c.status in ("enabled", "disabled") or c.name in plan.named]
+
+
+def writes_for(scope: Scope, old: Files, new: Files, policy: str | None) -> Writes:
+    """`policy` is the stamp of the one that the plugins passed; nothing if this machine does not match `new`."""
+    scope.synced = None if policy is None else f"{new.stamp}:{policy}"
+    pairs = zip((PROJECT_FILE, LOCK_FILE), old, new, strict=True)
+    return [
+        (project_path(scope.key, name), after) for name, before, after in pairs if after is not None and after != before
+    ]
+
+
+def record_changes(session: Session, plan: Plan, scope: Scope) -> Writes:
+    """Only the plugins in `plan` change in the files; what a colleague added stays, and stays inactive."""
+    from piplug.project.editing import Editor
+
+    old = read_files(scope.key)
+    wanted, locked = parse_wanted(session, old.wanted), parse_lock(session, old.lock)
+    editor = Editor(session, old.wanted)
+    for name in plan.forget:
+        editor.drop("marketplaces", name)
+    for catalog in plan.catalogs:
+        line, marketplace = wanted.marketplaces.get(catalog.name), catalog.marketplace
+        moved = line and not names.same_catalog(line, marketplace)
+        if moved and marketplace["source"] not in session.typed:
+            raise PiplugError(
+                "lock-outdated", f"`{PROJECT_FILE}` has another `{catalog.name}` than this machine", SYNC_FIRST
+            )
+        if moved or not line:
+            editor.put_marketplace(marketplace)
+    for change in _recorded(plan):
+        wish = wanted.plugins.get(change.name)
+        if change.status == "removed":
+            locked.pop(change.name, None)
+            editor.drop("plugins", change.name)
+            continue
+        locked[change.name] = change.record
+        if not change.record["auto"]:
+            met = wish is not None and wish.met_by(change.record, usable_marketplaces(wanted) | scope.marketplaces)
+            editor.put_plugin(change.record, wish, met)
+    if not (locked or editor.to_bytes() or any(old)):
+        return []
+    if not any(old):
+        session.ui.notice(f"Started `{PROJECT_FILE}` and `{LOCK_FILE}` in `{scope.key}`; commit both")
+    new = Files(editor.to_bytes(), dump_lock(session, locked.values()))
+    wanted = parse_wanted(session, new.wanted)
+    synced = (
+        not mismatches(wanted, locked)
+        and tables(session, locked.values()) == tables(session, scope.plugins.values())
+        and wanted.marketplaces.keys() == scope.marketplaces.keys()
+    )
+    if not synced:
+        session.warn("The project's files hold other changes, which `piplug sync` applies here")
+    return writes_for(scope, old, new, (scope.synced or "").partition(":")[2] if synced else None)

@@ -1,0 +1,78 @@
+"""Whether this machine matches a project's files, told from their bytes alone so that it costs nothing."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from piplug.errors import PiplugError
+from piplug.install.changes import change_row, unchanged
+from piplug.install.consent import needs_consent
+from piplug.install.session import LOCK_FILE, PROJECT_FILE, Session
+from piplug.util.documents import Json, read_file
+
+
+class Files(NamedTuple):
+    wanted: bytes | None
+    lock: bytes | None
+
+    @property
+    def stamp(self) -> str:
+        return hashlib.sha256(repr(tuple(self)).encode()).hexdigest()
+
+
+def project_path(root: str, name: str) -> str:
+    """Where the file really is. A link is followed, and so survives a save, but only within the project."""
+    path = os.path.realpath(os.path.join(root, name))
+    if not is_inside(path, root) or ".git" in os.path.relpath(path, root).split(os.sep):
+        message = f"`{os.path.join(root, name)}` is a link that leaves the project"
+        raise PiplugError("unsafe-link", message, "Replace the link with the file itself")
+    return path
+
+
+def is_inside(path: str, root: str) -> bool:
+    return (os.path.realpath(path) + os.sep).startswith(root.rstrip(os.sep) + os.sep)
+
+
+def read_files(root: str) -> Files:
+    def read(name: str) -> bytes | None:
+        with suppress(FileNotFoundError):
+            return read_file(project_path(root, name), name)
+        return None
+
+    return Files(read(PROJECT_FILE), read(LOCK_FILE))
+
+
+def policy_stamp(session: Session) -> str:
+    """The user's policy is checked again whenever it has changed."""
+    with suppress(FileNotFoundError):
+        return hashlib.sha256(read_file(session.layout.policy)).hexdigest()
+    return ""
+
+
+def already_synced(session: Session) -> Json | None:
+    """The result of a `sync` that has nothing to do."""
+    scope = session.scope
+    records = scope.plugins.values()
+    if scope.synced != f"{read_files(session.scope_key).stamp}:{policy_stamp(session)}" or scope.faults:
+        return None
+    if any(not os.path.isdir(session.layout.tree(record["folder"])) for record in records):
+        return None
+    if any(not record["consent"] and needs_consent(session, record) for record in records):
+        return None
+    return {"plugins": [change_row(session.layout, scope.label, unchanged(record)) for record in records]}
+
+
+def sync_notice(session: Session) -> str | None:
+    """For pi, which loads what was last synced and never the lock itself."""
+    if not (root := session.project):
+        return None
+    scope = session.index.scope(root)
+    with suppress(PiplugError, OSError):
+        if (scope.synced or "").startswith((files := read_files(root)).stamp) or not any(files):
+            return None
+    if scope.plugins:
+        return "This project's plugins have changed. Run `/plugin sync` to review and apply that."
+    return "This project lists plugins, and none is active yet. Run `/plugin sync` to review and install them."

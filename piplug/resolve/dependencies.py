@@ -1,0 +1,202 @@
+"""Completing a plan with the plugins that its plugins need."""
+
+from __future__ import annotations
+
+from piplug import names
+from piplug.commands.switches import ready_to_load
+from piplug.errors import PiplugError
+from piplug.install.changes import Change, change_for, edited
+from piplug.install.session import Session
+from piplug.model.plugins import Need
+from piplug.model.records import Record
+from piplug.resolve.fetching import entry_job, prepare_all
+from piplug.resolve.graph import Graph, with_consequences
+from piplug.resolve.pipeline import Job
+from piplug.sources.base import Want
+from piplug.util import text
+from piplug.util.threads import attempt_each
+
+MAX_ROUNDS = 100
+
+Chain = list[Record]  # from a plugin that was asked for, to one that it needs
+
+
+def tagged_job(session: Session, job: Job, ranges: list[str]) -> Job:
+    """The highest `name--v` tag within `ranges`; with no such tag, the entry as listed."""
+    from piplug.sources.git import tags
+    from piplug.sources.spec import is_repository
+    from piplug.util.versions import highest
+
+    source = job.want.source
+    if source["kind"] == "folder" and is_repository(source["location"]):
+        source = {**source, "kind": "git"}
+    if source["kind"] != "git" or not ranges or not job.origin:
+        return job
+    want = Want(source, rule="entry", reach=job.want.reach, login=job.want.login)
+    prefix = f"{job.origin['plugin']}--v"
+    best = highest((tag[len(prefix) :] for tag in tags(want, session.fetcher) if tag.startswith(prefix)), ranges)
+    return job._replace(want=want._replace(ref=prefix + best), version=best) if best else job
+
+
+def version_of(record: Record) -> str:
+    series, found, version = record["pin"].get("ref", "").rpartition("--v")
+    return version if found and series else (record["version"] or "").removeprefix("v")
+
+
+def fits(record: Record, ranges: list[str]) -> bool:
+    if not ranges:
+        return True
+    from piplug.util.versions import highest
+
+    return highest([version_of(record)], ranges) is not None
+
+
+def _spelled(chain: Chain, last: str) -> str:
+    return " → ".join([*(record["name"] for record in chain), last])
+
+
+class _Resolver:
+    def __init__(self, session: Session, changes: list[Change], updating: bool) -> None:
+        self.session = session
+        self.updating = updating
+        self.planned = {change.name: change for change in changes}
+        self.roots = [change.name for change in changes if change.status not in ("failed", "pinned", "removed")]
+        self.tried: set[tuple[str, ...]] = set()
+        self.chains: dict[str, Chain] = {}
+        self.graph = Graph(())
+
+    def resolve(self) -> list[Change]:
+        for _ in range(MAX_ROUNDS):
+            self.graph = Graph(self.session.scope.plugins.values(), self.planned.values())
+            if not (unmet := self.unmet()):
+                return list(self.planned.values())
+            self.fetch(unmet)
+        raise self.error(
+            f"Dependencies go more than {MAX_ROUNDS} levels deep", "Ask the plugin's author", self.roots[0]
+        )
+
+    def error(self, message: str, hint: str, name: str) -> PiplugError:
+        """`culprits` are the requested plugins without which the rest could go on."""
+        involved = {name, *(record["name"] for record in self.graph.dependents(name))}
+        moved = [root for root in self.roots if self.planned[root].status != "current"] or self.roots
+        reached = [r for r in moved if involved & {n["name"] for n in self.graph.closure([self.planned[r].record])}]
+        return PiplugError("dependency", message, hint, culprits=reached or moved)
+
+    def unmet(self) -> dict[str, tuple[Need, Chain]]:
+        """Each need that is missing or out of range, with the chain that leads to it."""
+        self.chains = {}
+        unmet: dict[str, tuple[Need, Chain]] = {}
+
+        def visit(record: Record, above: Chain) -> None:
+            if record["name"] in (other["name"] for other in above):
+                message = f"Plugins need each other in a circle: {_spelled(above, record['name'])}"
+                raise self.error(message, "Ask their authors to break the circle", record["name"])
+            if record["name"] in self.chains:
+                return
+            self.chains[record["name"]] = chain = [*above, record]
+            if not fits(record, self.graph.ranges(record["name"])):
+                unmet[record["name"]] = {"name": record["name"]}, above
+            for need in record["inventory"]["dependencies"]:
+                if not (provider := self.graph.provider(need)):
+                    unmet.setdefault(need["name"], (need, chain))
+                    continue
+                origin = provider["marketplace"]
+                if origin and need.get("marketplace", origin["name"]) != origin["name"]:
+                    wanted = _spelled(chain, f"{need['name']}@{need['marketplace']}")
+                    message = f"{wanted}, but `{names.spec_of(provider)}` has that name"
+                    raise self.error(message, f"Remove `{provider['name']}` first", need["name"])
+                visit(provider, chain)
+
+        for root in self.roots:
+            visit(self.planned[root].record, [])
+        return unmet
+
+    def fetch(self, unmet: dict[str, tuple[Need, Chain]]) -> None:
+        def blame(result: PiplugError, name: str) -> PiplugError:
+            if "culprits" in result.details:
+                return result
+            return self.error(f"{_spelled(unmet[name][1], name)}: {result.message}", result.hint, name)
+
+        jobs: list[Job] = []
+        for name, job in zip(unmet, attempt_each(lambda name: self.job(*unmet[name]), list(unmet)), strict=True):
+            if isinstance(job, PiplugError):
+                raise blame(job, name) from job
+            jobs.append(job)
+        for name, candidate in zip(unmet, prepare_all(self.session, jobs), strict=True):
+            if isinstance(candidate, PiplugError):
+                raise blame(candidate, name) from candidate
+            change = change_for(candidate, self.session.scope.find(candidate.name))
+            if earlier := self.planned.get(change.name):
+                change = edited(change, auto=earlier.record["auto"], enabled=earlier.record["enabled"])
+                self.session.warn(
+                    f"`{name}` stays within {' and '.join(self.graph.ranges(name))}, which other plugins need"
+                )
+            elif not change.before:
+                change = edited(change, auto=True, enabled=False)  # enabled if a dependent is
+            self.planned[change.name] = change
+
+    def job(self, need: Need, chain: Chain) -> Job:
+        name, ranges = need["name"], self.graph.ranges(need["name"])
+        present = self.graph.provider(need)
+        if (attempt := (name, *ranges)) in self.tried or (present and not self.may_move(present)):
+            raise self.conflict(name, present)
+        self.tried.add(attempt)
+        if present and (origin := present["marketplace"]):
+            marketplace, listed = origin["name"], origin["plugin"]
+        else:
+            marketplace, listed = self.marketplace_for(need, chain), name
+        catalog = self.session.shelf.load(self.session.shelf.find(marketplace))
+        if not catalog.get(catalog.renamed(listed) or listed):
+            catalog = self.session.shelf.refresh(catalog.marketplace)
+        if not (entry := catalog.get(listed) or catalog.get(catalog.renamed(listed) or "")):
+            raise catalog.missing(listed)
+        job = entry_job(self.session, catalog, entry, present["name"] if present else name)
+        if job.want.source["kind"] == "command":
+            message = "It comes from a command, which never runs for a dependency"
+            raise PiplugError("dependency", message, f"Add it yourself first: `piplug add {name}@{marketplace}`")
+        return tagged_job(self.session, job, ranges)
+
+    def may_move(self, record: Record) -> bool:
+        """Nothing that a person installed moves without `update`, and nothing that they pinned moves at all."""
+        change = self.planned.get(record["name"])
+        free = record["auto"] or self.updating or (change is not None and change.status == "added")
+        return free and not record["held"] and record["marketplace"] is not None
+
+    def marketplace_for(self, need: Need, chain: Chain) -> str:
+        asked, own = chain[0]["marketplace"], chain[-1]["marketplace"]
+        marketplace = need.get("marketplace") or (own["name"] if own else None)
+        hint = f"If you trust it, add `{need['name']}@{marketplace or '<marketplace>'}` in the same command"
+        if not asked or not marketplace:
+            raise PiplugError("dependency", "A plugin that is added directly cannot bring others with it", hint)
+        if marketplace != asked["name"] and not self.session.shelf.load(self.session.shelf.find(asked["name"])).trusts(
+            marketplace
+        ):
+            field = "allowCrossMarketplaceDependenciesOn"
+            message = f"It is in `{marketplace}`, which `{asked['name']}` does not list in `{field}`"
+            raise PiplugError("dependency", message, hint)
+        return marketplace
+
+    def conflict(self, name: str, present: Record | None) -> PiplugError:
+        demands = [
+            f"{_spelled(self.chains.get(record['name'], [record]), name)} {need['range']}"
+            for record, need in self.graph.demands(name)
+            if "range" in need
+        ]
+        version = f"is {version_of(present) or 'without a version'}" if present else "is missing"
+        change = self.planned.get(name)
+        if change and change.before and change.status in ("updated", "rolled-back") and change.record["held"]:
+            message = f"`{name}` would be {version_of(change.record)}, which does not fit"
+            hint = f"First roll back, update or remove {text.listing(r['name'] for r in self.graph.dependents(name))}"
+        elif present and not self.may_move(present):
+            message = f"`{name}` {version}, which does not fit"
+            hint = f"Run `piplug update {name}` to move it, then try again"
+        else:
+            message = f"No version of `{name}` fits"
+            hint = f"The one on offer {version}; update or remove one of the others"
+        return self.error(f"{message}: {'; '.join(demands)}", hint, name)
+
+
+def complete(session: Session, changes: list[Change], *, updating: bool = False) -> list[Change]:
+    """`changes` with every dependency present, in range and enabled as needed."""
+    planned = with_consequences(session.scope.plugins.values(), _Resolver(session, changes, updating).resolve())
+    return [ready_to_load(session, change) if change.status == "enabled" else change for change in planned]

@@ -1,0 +1,153 @@
+"""Running many jobs through the pipeline at once."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
+
+from piplug import names
+from piplug.catalog.catalog import Catalog
+from piplug.errors import PiplugError
+from piplug.install.consent import allow_commands
+from piplug.install.session import Session
+from piplug.model.records import Locked, Record, Release
+from piplug.net.addresses import Reach
+from piplug.resolve.pipeline import Candidate, Job, job_of
+from piplug.resolve.policy import check_policy
+from piplug.sources.base import Want, reader
+from piplug.store.workspace import Workspace
+from piplug.util import text
+from piplug.util.documents import Json
+from piplug.util.threads import attempt_each
+
+if TYPE_CHECKING:
+    from piplug.store.tree import Tree
+
+T = TypeVar("T")
+
+
+def prepare_all(session: Session, jobs: Sequence[Job]) -> list[Candidate | PiplugError]:
+    pipeline = session.pipeline
+    verdicts = [check_policy(session, job) for job in jobs]
+    commands = [job for job, refusal in zip(jobs, verdicts, strict=True) if not refusal and _runs_command(session, job)]
+    if not session.options.dry_run:
+        allow_commands(session, commands)
+    for job in jobs:
+        session.fetcher.expect(job.want.source)
+        reader(job.want.source)  # imported here, once, and not by every thread at the same time
+    done = itertools.count(1)
+    session.ui.progress(f"Fetching {text.count(len(jobs), 'plugin')}")
+
+    def prepare(position: int) -> Candidate:
+        job = jobs[position]
+        try:
+            if refusal := verdicts[position]:
+                raise refusal
+            if job in commands and not session.options.dry_run:
+                job = job._replace(want=job.want._replace(may_run=True))
+            candidate = pipeline.prepare(job)
+            _check_tag(session, candidate)
+            return candidate
+        except PiplugError as error:
+            subject = job.name or (names.spell(job.want.source) if len(jobs) > 1 else None)
+            raise error.about(subject) if subject else error from error
+        finally:
+            session.ui.progress(f"Fetching plugins: {next(done)} of {len(jobs)}")
+
+    return attempt_each(prepare, range(len(jobs)))
+
+
+def _runs_command(session: Session, job: Job) -> bool:
+    """A command does not run if its recorded output is at hand."""
+    stored = job.supply is not None or (job.digest is not None and os.path.exists(session.layout.snapshot(job.digest)))
+    return job.want.source["kind"] == "command" and not stored
+
+
+def _check_tag(session: Session, candidate: Candidate) -> None:
+    from piplug.catalog.marketplaces import tag_moved
+
+    job, tag = candidate.job, candidate.pin.get("ref")
+    record = session.scope.find(candidate.name)
+    if not record or job.pin is not None:
+        return
+    releases: list[Release] = [record, *record["previous"]]
+    new = candidate.pin
+    for old in (
+        release["pin"] for release in releases if names.identity(release["source"]) == names.identity(job.want.source)
+    ):
+        for key, commit in new.get("includes", {}).items():
+            if "@" in key and (recorded := old.get("includes", {}).get(key, commit)) != commit:
+                raise tag_moved(key, recorded, commit, "name it in the catalog's `github://` address")
+        if not tag or old.get("ref") != tag:
+            continue
+        if old.get("commit") != new.get("commit"):
+            raise tag_moved(tag, old["commit"], new["commit"], f"run `piplug update {record['name']}@{new['commit']}`")
+        before, now = old.get("checksum", ""), new.get("checksum", "")
+        if before != now and before.partition("-")[0] == now.partition("-")[0]:
+            message = f"Version `{tag}` was recorded as {before}, but the registry now has {now}"
+            raise PiplugError("integrity", message, "Find out why; to accept it, remove the plugin and add it again")
+
+
+def all_or_nothing(session: Session, results: Sequence[T | PiplugError]) -> list[T]:
+    errors = [result for result in results if isinstance(result, PiplugError)]
+    for other in errors[1:]:
+        if other.message != errors[0].message:
+            session.warn(f"One of {len(errors)} failures: {other.message}")
+    if errors:
+        raise errors[0]
+    return [result for result in results if not isinstance(result, PiplugError)]
+
+
+def entry_job(session: Session, catalog: Catalog, entry: Json, name: str | None = None) -> Job:
+    from piplug.catalog.entries import catalog_reach, read_offer
+
+    own = min(session.reach(catalog.marketplace["source"]), Reach.LOCAL)
+    onward = min(own, session.fetcher.grant(catalog_reach(catalog.marketplace)))
+    return job_of(read_offer(catalog, entry, own, onward), name)
+
+
+def locked_job(session: Session, row: Locked) -> Job:
+    """The job that gives exactly this version."""
+    pin = row["pin"]
+    want = Want(row["source"], pin.get("ref"), pin.get("commit"), "entry", recorded_reach(session, row))
+    return Job(want, row["name"], row["marketplace"], row["entry"], row["version"], pin=pin, digest=row["digest"])
+
+
+def recorded_job(session: Session, row: Locked) -> Job:
+    """The same, for a version that this store has had: its snapshot or its intact tree serves first."""
+
+    def from_tree(workspace: Workspace) -> Tree | None:
+        from piplug.store.snapshot import disk_entry, disk_paths, is_generated
+
+        root = session.layout.tree(row["folder"])
+        everything = disk_paths(root)
+        for paths in ([path for path in everything if not is_generated(path)], everything):
+            with suppress(PiplugError):
+                if (tree := workspace.stage(disk_entry(f"{root}/{p}", p) for p in paths)).digest == row["digest"]:
+                    return tree
+        return None
+
+    return locked_job(session, row)._replace(supply=from_tree, recorded=True, verified=row["verified"])
+
+
+def recorded_reach(session: Session, release: Release) -> Reach:
+    from piplug.catalog.entries import catalog_reach
+    from piplug.catalog.marketplaces import describe
+
+    origin = release["marketplace"]
+    if not origin:
+        return session.reach(release["source"])
+    own = min(session.reach(origin["source"]), Reach.LOCAL)
+    if release["source"]["location"] == origin["source"]["location"]:
+        return own
+    return min(catalog_reach(describe(origin["name"], origin["source"]), own), session.reach(release["source"]))
+
+
+def is_whole(session: Session, record: Record) -> bool:
+    from piplug.store.snapshot import measure_drift
+
+    layout = session.layout
+    return measure_drift(layout.tree(record["folder"]), record["digest"], layout.snapshot(record["digest"])).whole

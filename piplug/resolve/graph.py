@@ -1,0 +1,88 @@
+"""Who needs whom, among the records of one scope."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from piplug.install.changes import Change
+from piplug.model.plugins import Need
+from piplug.model.records import Record
+
+
+class Graph:
+    """The records of a scope as they will be after `changes`."""
+
+    def __init__(self, records: Iterable[Record], changes: Iterable[Change] = ()) -> None:
+        self.records = {record["name"].lower(): record for record in records}
+        for change in changes:
+            if change.status == "removed":
+                self.records.pop(change.name.lower(), None)
+            else:
+                self.records[change.name.lower()] = change.record
+        # A plugin that was installed under another name still answers to its entry's.
+        self._aliases = {r["marketplace"]["plugin"].lower(): r for r in self.records.values() if r["marketplace"]}
+        self._demands: dict[str, list[tuple[Record, Need]]] = {}
+        for record in self.records.values():
+            for need in record["inventory"]["dependencies"]:
+                target = self.provider(need)
+                self._demands.setdefault((target or need)["name"].lower(), []).append((record, need))
+
+    def provider(self, need: Need) -> Record | None:
+        key = need["name"].lower()
+        return self.records.get(key) or self._aliases.get(key)
+
+    def needs(self, record: Record) -> list[Record]:
+        return [found for need in record["inventory"]["dependencies"] if (found := self.provider(need))]
+
+    def demands(self, name: str) -> list[tuple[Record, Need]]:
+        return self._demands.get(name.lower(), [])
+
+    def dependents(self, name: str) -> list[Record]:
+        return list({record["name"]: record for record, _ in self.demands(name)}.values())
+
+    def ranges(self, name: str) -> list[str]:
+        return sorted({need["range"] for _, need in self.demands(name) if "range" in need})
+
+    def closure(self, roots: Iterable[Record]) -> list[Record]:
+        """`roots` and all that they need."""
+        found = {record["name"]: record for record in roots}
+        pending = list(found.values())
+        for record in pending:
+            for needed in self.needs(record):
+                if needed["name"] not in found:
+                    found[needed["name"]] = needed
+                    pending.append(needed)
+        return pending
+
+    def orphans(self) -> list[Record]:
+        """Automatic installs that nothing needs."""
+        wanted = {record["name"] for record in self.closure(r for r in self.records.values() if not r["auto"])}
+        return [record for record in self.records.values() if record["name"] not in wanted]
+
+    def neighbourhood(self, names: Iterable[str]) -> dict[str, Record]:
+        """These plugins, what they need and what needs them: all that a plan for them depends on."""
+        keys = {name.lower() for name in names}
+        near = self.closure(self.records[key] for key in keys if key in self.records)
+        dependents = [record for name in {*keys, *(r["name"] for r in near)} for record in self.dependents(name)]
+        return {record["name"]: record for record in (*near, *dependents)}
+
+
+def with_consequences(records: Iterable[Record], changes: list[Change]) -> list[Change]:
+    """`changes`, with what enabled plugins need turned on, and what nothing needs any more removed."""
+    installed = {record["name"]: record for record in records}
+    planned = {change.name: change for change in changes}
+    graph = Graph(installed.values(), changes)
+    for record in graph.orphans():
+        if before := installed.get(record["name"]):
+            planned[record["name"]] = Change("removed", before, before)
+        else:
+            del planned[record["name"]]
+    active = [
+        c.record for c in planned.values() if c.record["enabled"] and c.status not in ("removed", "failed", "pinned")
+    ]
+    for record in graph.closure(active):
+        if not record["enabled"]:
+            change = planned.get(record["name"]) or Change("current", record, record)
+            status = "enabled" if change.status in ("current", "pinned") else change.status
+            planned[record["name"]] = change._replace(status=status, record={**record, "enabled": True})
+    return list(planned.values())

@@ -1,0 +1,156 @@
+"""From what a person typed to a job for the pipeline."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from piplug import names
+from piplug.errors import PiplugError
+from piplug.install.session import Session
+from piplug.model.sources import Source
+from piplug.resolve.fetching import entry_job
+from piplug.resolve.pipeline import Job
+from piplug.sources.base import Want, browse
+from piplug.sources.spec import Direct, Listed, parse_spec, with_path
+from piplug.util import text
+from piplug.util.documents import Json
+
+if TYPE_CHECKING:
+    from piplug.catalog.catalog import Catalog
+
+
+class SpecFlags(NamedTuple):
+    """The flags that complete a spec."""
+
+    name: str | None = None
+    path: str | None = None
+    sha256: str | None = None
+    pin: bool = False
+    root: str | None = None
+
+
+def _usage(flag: str, applies: str) -> PiplugError:
+    return PiplugError("usage", f"`{flag}` applies only to {applies}", f"Leave out `{flag}`")
+
+
+def request_job(session: Session, spec: str, flags: SpecFlags) -> Job:
+    parsed = parse_spec(spec, session.cwd)
+    if flags.name is not None:
+        names.check_name(flags.name)
+    if isinstance(parsed, Direct):
+        return direct_job(session, parsed, flags)
+    if flags.path or flags.sha256:
+        raise _usage("--path" if flags.path else "--sha256", "a source that is named directly")
+    return listed_job(session, parsed, flags.name)
+
+
+def listed_job(session: Session, listed: Listed, name: str | None) -> Job:
+    return entry_job(session, *find_entry(session, listed), name)
+
+
+def complete_source(source: Source, flags: SpecFlags) -> tuple[Source, str | None]:
+    """The source with its `--path`, and the checksum that it must have."""
+    if source["kind"] == "json":
+        if "://" in source["location"] or source["location"].endswith("marketplace.json"):
+            raise marketplace_hint(source)
+        source = {**source, "kind": "hooks"}
+    if flags.path:
+        if source["kind"] not in ("git", "folder", "zip", "air"):
+            raise _usage("--path", "git repositories, folders and zips")
+        source = with_path(source, flags.path)
+    if flags.sha256 is None:
+        return source, None
+    if source["kind"] != "zip":
+        raise _usage("--sha256", "a zip")
+    if not re.fullmatch(r"(sha256:)?[0-9a-fA-F]{64}", flags.sha256):
+        raise PiplugError("usage", f"`{flags.sha256}` is not a SHA-256", "Give the 64 digits that `sha256sum` prints")
+    return source, f"sha256:{flags.sha256.lower()[-64:]}"
+
+
+def direct_job(session: Session, direct: Direct, flags: SpecFlags) -> Job:
+    source, checksum = complete_source(direct.source, flags)
+    if direct.login[:1] not in ("", "?") and source["kind"] == "zip":
+        raise PiplugError("invalid-spec", "piplug sends no login for a zip", "Download it yourself, then add the file")
+    if direct.login:
+        session.warn("The secret in the address is used once and not stored, so `update` will not have it")
+    session.typed.append(source)
+    want = Want(
+        source,
+        direct.ref,
+        checksum,
+        "pin" if flags.pin else "person",
+        name=flags.name,
+        login=direct.login,
+        retry=_retry(session, source, flags),
+    )
+    return Job(want, flags.name)
+
+
+def _retry(session: Session, source: Source, flags: SpecFlags) -> str:
+    location, _, select = names.spell(source).partition("#")
+    words = [f"{shlex.quote(location)}@{{}}" + (f"#{select}" if select else "")]
+    words += ["--path", shlex.quote(source["path"])] if "path" in source else []
+    words += ["--name", flags.name] if flags.name else []
+    return " ".join(["piplug add", *words, *(["--project"] if session.options.project else [])])
+
+
+def marketplace_hint(source: Source) -> PiplugError:
+    return PiplugError(
+        "invalid-spec",
+        f"`{names.spell(source)}` is a marketplace, not a plugin",
+        f"Run `piplug marketplace add {shlex.quote(names.spell(source))}`, then add its plugins by name",
+    )
+
+
+def is_only_marketplace(session: Session, want: Want, commit: str | None) -> bool:
+    from piplug.plugin.locations import MARKERS
+    from piplug.sources.view import find_folder
+    from piplug.util.paths import join
+
+    if want.source["kind"] == "folder" or (want.source["kind"] == "git" and commit):
+        with suppress(PiplugError, OSError):
+            view = browse(want, {"commit": commit or ""}, session.fetcher)
+            top = find_folder(view, want.source.get("path", ""))
+            if MARKERS & view.list(top).keys() == {".claude-plugin"}:
+                described = view.list(find_folder(view, join(top, ".claude-plugin")))
+                return "marketplace.json" in described and "plugin.json" not in described
+    return False
+
+
+def find_entry(session: Session, listed: Listed) -> tuple[Catalog, Json]:
+    shelf, name = session.shelf, listed.name
+    if not listed.marketplace:
+        catalog = _only_holder(session, name)
+    else:
+        marketplace = shelf.find(listed.marketplace)
+        session.vet(marketplace["source"])
+        catalog = shelf.load(marketplace)
+        if not (catalog.get(name) or catalog.renamed(name)):
+            with suppress(PiplugError):
+                catalog = shelf.refresh(marketplace)  # It may be newer than the stored catalog.
+    if not catalog.get(name) and (renamed := catalog.renamed(name)):
+        session.warn(f"`{catalog.name}` has renamed `{name}` to `{renamed}`")
+        name = renamed
+    if not (entry := catalog.get(name)):
+        raise catalog.missing(name)
+    return catalog, entry
+
+
+def _only_holder(session: Session, name: str) -> Catalog:
+    catalogs = session.shelf.readable(session.warn)
+    holders = [c for c in catalogs if c.get(name)] or [c for c in catalogs if c.renamed(name)]
+    if len(holders) == 1:
+        return holders[0]
+    if holders:
+        choices = text.listing(f"{name}@{catalog.name}" for catalog in holders)
+        raise PiplugError("ambiguous", f"More than one marketplace has `{name}`", f"Choose one of {choices}")
+    if os.path.exists(os.path.join(session.cwd, name)):
+        hint = f"For the folder here, write `./{name}`"
+    else:
+        otherwise = f"Name its marketplace, as in `{name}@claude-plugins-official`, or run `piplug marketplace update`"
+        hint = text.suggest(name, (entry for catalog in catalogs for entry in catalog.entries), otherwise)
+    raise PiplugError("not-found", f"None of your marketplaces has a plugin `{name}`", hint)

@@ -1,0 +1,209 @@
+"""The git source: the ref rules, and the choice of a transport."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from dulwich.config import apply_instead_of
+
+from piplug import names
+from piplug.errors import PiplugError
+from piplug.git.config import HttpSettings, load_config
+from piplug.model.sources import Pin
+from piplug.net.addresses import (
+    Reach,
+    check_encrypted,
+    check_reach,
+    check_resolved,
+    climbs,
+    grant,
+    parse_address,
+    split_login,
+)
+from piplug.plugin.locations import MANIFEST
+from piplug.sources.base import Fetcher, Reading, Want
+from piplug.sources.spec import is_commit
+from piplug.sources.view import collect, read_document
+from piplug.store.entries import Entry
+from piplug.util import text
+from piplug.util.documents import parse_object
+from piplug.util.paths import join
+from piplug.util.versions import latest_tag
+
+if TYPE_CHECKING:
+    from piplug.git.commit import CommitView
+    from piplug.git.protocol import Refs
+    from piplug.git.remote import Channel, Repository
+
+MAX_NESTING = 8
+
+
+def _route(want: Want, fetcher: Fetcher, *, by_commit: bool) -> tuple[str, Reach]:
+    """The address to contact and how far it may lead. The user's own `insteadOf` is trusted."""
+    written = names.clone_url(want.source["location"])
+    address = parse_address(written)
+    if address.scheme not in ("https", "http", "ssh", "git", "file") or (
+        address.scheme != "file" and climbs(address.path)
+    ):
+        raise PiplugError(
+            "unsafe-address", f"`{text.redact(written)}` is not a usable git address", "Check its spelling"
+        )
+    check_reach(written, want.reach)
+    url = apply_instead_of(fetcher.memo.get("git config", load_config), written)
+    if url == written and not by_commit:
+        check_encrypted(url, "Use its `https://` address, or name a full commit id")
+    return url, want.reach if parse_address(url).host == address.host else Reach.ANY
+
+
+def repository(want: Want, fetcher: Fetcher, *, by_commit: bool = False) -> Repository:
+    url, reach = _route(want, fetcher, by_commit=by_commit)
+    return fetcher.memo.get(("repository", url, reach), lambda: _connect(url, want.login, reach, fetcher))
+
+
+def _connect(url: str, login: str, reach: Reach, fetcher: Fetcher) -> Repository:
+    address = parse_address(url)
+    config = fetcher.memo.get("git config", load_config)
+    if address.scheme == "file":
+        from piplug.git.local import LocalRepository
+
+        local = LocalRepository(address.path)
+        fetcher.cleanup.callback(local.close)
+        return local
+    channel: Channel
+    if address.scheme in ("http", "https"):
+        fetcher.http.dial(url, reach, HttpSettings(config, url).route())
+        from piplug.git.smart_http import HttpChannel
+
+        channel = HttpChannel(url, login, reach, config, fetcher)
+    else:
+        from piplug.git.ssh import ConnectedChannel
+
+        fetcher.http.require_network(url)
+        check_resolved(url, reach)
+        channel = ConnectedChannel(url, config, fetcher)
+
+    from piplug.git.pack import Spool
+    from piplug.git.remote import RemoteRepository
+
+    def new_spool() -> Spool:
+        spool = Spool()
+        fetcher.cleanup.callback(spool.close)
+        return spool
+
+    return RemoteRepository(text.redact(url), channel, fetcher.memo.get("spool", new_spool))
+
+
+def _below(refs: Refs, prefix: str) -> dict[str, str]:
+    return {name[len(prefix) :]: commit for name, commit in refs.commits.items() if name.startswith(prefix)}
+
+
+def tags(want: Want, fetcher: Fetcher) -> dict[str, str]:
+    return _below(repository(want, fetcher).refs("refs/tags/", "HEAD"), "refs/tags/")
+
+
+def resolve(want: Want, fetcher: Fetcher) -> Pin:
+    if want.exact or (want.ref and is_commit(want.ref)):
+        _route(want, fetcher, by_commit=True)
+        commit = (want.exact or want.ref or "").lower()
+        return {"commit": commit} if want.exact else {"ref": commit, "commit": commit}
+    repo = repository(want, fetcher)
+    if want.ref in (None, "HEAD"):
+        by_tag = want.rule in ("person", "look") and not want.ref
+        refs = repo.refs("refs/tags/", "HEAD") if by_tag else repo.refs("HEAD")
+        if by_tag and (tag := _latest(want, refs, fetcher)):
+            return {"ref": tag, "commit": refs.commits[f"refs/tags/{tag}"]}
+        if "HEAD" not in refs.commits:
+            message = f"`{want.source['location']}` has no commits on a default branch"
+            raise PiplugError(
+                "not-found", message, "Name a tag or commit after `@`; a new checkout needs a commit first"
+            )
+        return _branch(want, refs.head or "HEAD", refs.commits["HEAD"])
+    assert want.ref
+    tag, branch = want.ref.removeprefix("refs/tags/"), want.ref.removeprefix("refs/heads/")
+    commits = repo.refs(f"refs/tags/{tag}", f"refs/heads/{branch}").commits
+    if f"refs/tags/{tag}" in commits:
+        return {"ref": tag, "commit": commits[f"refs/tags/{tag}"]}
+    if f"refs/heads/{branch}" in commits:
+        return _branch(want, branch, commits[f"refs/heads/{branch}"])
+    raise _unknown_ref(want, want.ref, repo.refs("refs/tags/", "refs/heads/", "HEAD"))
+
+
+def _branch(want: Want, branch: str, commit: str) -> Pin:
+    if want.rule == "entry":
+        return {"commit": commit, "follows": branch, "unpinned": True}
+    if want.rule != "person":
+        return {"ref": commit, "commit": commit, "follows": branch}
+    if want.ref:
+        message = f"`{want.ref}` is a branch, which can move; it is now at {commit}"
+    else:
+        message = f"`{want.source['location']}` has no version tag; its branch `{branch}` is now at {commit}"
+    hint = f"Pin that commit with `{want.retry.replace('{}', commit)}`, or add `--pin`"
+    if os.path.exists(f"{want.source['location']}/.git"):
+        hint += f"; for the working files, add `folder:{want.source['location']}`"
+    raise PiplugError("unpinned-ref" if want.ref else "no-tag", message, hint, branch=branch, commit=commit)
+
+
+def _unknown_ref(want: Want, ref: str, refs: Refs) -> PiplugError:
+    if re.fullmatch(r"[0-9a-fA-F]{7,39}", ref):
+        full = next((commit for commit in refs.commits.values() if commit.startswith(ref.lower())), None)
+        hint = f"Run `{want.retry.replace('{}', full)}`" if full and want.retry else "Give all 40 digits of the commit"
+        return PiplugError(
+            "unpinned-ref", f"`{ref}` is a short commit id, which another commit could come to match", hint
+        )
+    known = list(_below(refs, "refs/tags/"))
+    otherwise = f"Its tags include {text.listing(known[::-1], 5)}" if known else "It has no tags; use `--pin`"
+    message = f"`{want.source['location']}` has no tag or branch `{ref}`"
+    return PiplugError("not-found", message, text.suggest(ref, known, otherwise), missing_ref=ref)
+
+
+def _latest(want: Want, refs: Refs, fetcher: Fetcher) -> str | None:
+    path = want.source.get("path", "")
+
+    def plugin_names() -> Sequence[str]:
+        found = [want.name, posixpath.basename(path or names.repository(want.source["location"]))]
+        if head := refs.commits.get("HEAD"):
+            with suppress(PiplugError):
+                manifest = read_document(view(want, {"commit": head}, fetcher), join(path, MANIFEST))
+                found.insert(0, parse_object(manifest or b"{}", MANIFEST, "bad-manifest").get("name"))
+        return [name for name in found if isinstance(name, str)]
+
+    return latest_tag(_below(refs, "refs/tags/"), plugin_names, whole_repository=not path)
+
+
+def view(want: Want, pin: Pin, fetcher: Fetcher, *, blobs: bool = False, nesting: int = 0) -> CommitView:
+    repo, commit, location = repository(want, fetcher, by_commit=True), pin["commit"], want.source["location"]
+    repo.fetch_commit(commit, blobs=blobs)
+    from piplug.git.commit import CommitView
+
+    def open_submodule(url: str, commit: str) -> CommitView:
+        if nesting >= MAX_NESTING:
+            raise PiplugError("too-large", f"Submodules nest more than {MAX_NESTING} deep", "Ask the plugin's author")
+        parent = names.clone_url(location)
+        relative = url.startswith(("./", "../"))
+        # A relative address stays on the host that was already contacted.
+        allowed = grant(parent) if relative and grant(parent) != Reach.LOCAL else fetcher.grant(grant(parent))
+        address = _beside(parent, url) if relative else split_login(url)[0]
+        inner = Want({"kind": "git", "location": address}, reach=min(want.reach, allowed))
+        fetcher.vet(inner.source)
+        return view(inner, {"commit": commit}, fetcher, nesting=nesting + 1)
+
+    return fetcher.memo.get(
+        ("commit", id(repo), commit, want.reach, nesting),
+        lambda: CommitView(repo, commit, lambda: fetcher.expected(location), open_submodule),
+    )
+
+
+def _beside(parent: str, relative: str) -> str:
+    """A submodule's relative address, which can change the path but never the host."""
+    path = parse_address(parent).path
+    return parent[: max(len(parent) - len(path), 0)] + posixpath.normpath(posixpath.join(path, relative))
+
+
+def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+    path = want.source.get("path", "")
+    return collect(view(want, pin, fetcher, blobs=not path), path, reading)
