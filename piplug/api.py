@@ -233,12 +233,12 @@ class Piplug:
     def audit(
         self, target: str | None = None, *, offline: bool = False, allow_local: bool = False, **choices: Any
     ) -> Result:
-        """`choices` are the fields of `piplug.audit.request.Request`."""
-        from piplug.audit.request import Request
+        """`choices` are the fields of `piplug.audit.request.AuditRequest`."""
+        from piplug.audit.request import AuditRequest
         from piplug.audit.run import audit
 
         flags: Flags = {"offline": offline, "allow_local": allow_local}
-        return self.run(lambda session: audit(session, Request(target, **choices)), flags, looks=True)
+        return self.run(lambda session: audit(session, AuditRequest(target, **choices)), flags, looks=True)
 
     def marketplace_add(
         self, source: str, *, name: str | None = None, path: str | None = None, **flags: Unpack[Flags]

@@ -30,7 +30,7 @@ class Suppression(NamedTuple):
         )
 
 
-class Verdict(NamedTuple):
+class Judgement(NamedTuple):
     findings: list[Finding]
     suppressed: list[Json]
     unused: list[Suppression]
@@ -41,8 +41,8 @@ class Config(NamedTuple):
     severities: Sequence[tuple[str, Severity]] = ()
     suppressions: Sequence[Suppression] = ()
 
-    def apply(self, findings: Iterable[Finding]) -> Verdict:
-        verdict = Verdict([], [], list(self.suppressions))
+    def apply(self, findings: Iterable[Finding]) -> Judgement:
+        verdict = Judgement([], [], list(self.suppressions))
         severities = dict(self.severities)
         for finding in findings:
             if chosen := severities.get(finding["rule"]):

@@ -6,27 +6,27 @@ from collections.abc import Sequence
 
 from piplug.audit.cache import CachingPipeline
 from piplug.catalog.catalog import Catalog
-from piplug.catalog.marketplaces import Shelf
+from piplug.catalog.marketplaces import CatalogCache
 from piplug.errors import PiplugError
 from piplug.install.session import Session
 from piplug.install.ui import Ui
 from piplug.model.records import Marketplace
-from piplug.net.addresses import Reach
+from piplug.net.addresses import AddressScope
 from piplug.resolve.policy import Policy
 from piplug.store.index import Index
 from piplug.store.layout import Layout
 from piplug.store.workspace import Workspace
 
 
-def onward_reach(user: Session) -> Reach:
+def onward_reach(user: Session) -> AddressScope:
     """How far the audited files may point. Even a local folder is someone else's pull request."""
-    return Reach.LOCAL if user.options.allow_local else Reach.PUBLIC
+    return AddressScope.LOCAL if user.options.allow_local else AddressScope.PUBLIC
 
 
-class _Shelf(Shelf):
+class _Shelf(CatalogCache):
     """The audited catalog, in front of the user's own, which only a dependency can lead to."""
 
-    def __init__(self, sandbox: Sandbox, user: Session, catalog: Catalog | None) -> None:
+    def __init__(self, sandbox: AuditContext, user: Session, catalog: Catalog | None) -> None:
         super().__init__(user.layout, {}, lambda: sandbox.fetcher, sandbox.reach)
         self._user = user
         self._own = catalog
@@ -37,7 +37,7 @@ class _Shelf(Shelf):
         if self._own and name.lower() == self._own.name.lower():
             return self._own.marketplace
         try:
-            return self._user.shelf.find(name)
+            return self._user.catalog_cache.find(name)
         except PiplugError as error:
             raise PiplugError(error.code, error.message, error.hint, unknown_marketplace=name) from error
 
@@ -46,7 +46,7 @@ class _Shelf(Shelf):
         return own if own and marketplace["name"] == own.name else super().refresh(marketplace, login)
 
 
-class Sandbox(Session):
+class AuditContext(Session):
     """The caller closes `cleanup`, which frees all that was fetched."""
 
     def __init__(
@@ -56,6 +56,6 @@ class Sandbox(Session):
         self.fetcher.onward = onward_reach(user)
         self.index = Index()
         self.policies = list(policies)
-        self.shelf = _Shelf(self, user, catalog)
+        self.catalog_cache = _Shelf(self, user, catalog)
         self.pipeline = self.caching = CachingPipeline(cache, Workspace(None), self.fetcher)
         self.cleanup.callback(self.caching.close)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from piplug import names
 from piplug.audit.checks.entry import check_entry, check_job
 from piplug.audit.checks.plugin import check_plugin
-from piplug.audit.context import Sandbox
+from piplug.audit.context import AuditContext
 from piplug.audit.faults import Fault, as_refusal, from_problem, from_refusal
 from piplug.audit.locations import Finding, Site
 from piplug.errors import PiplugError
@@ -35,7 +35,7 @@ class Subject(NamedTuple):
     own: bool = True  # its files are part of what was audited
 
 
-class Version(NamedTuple):
+class EntryVersion(NamedTuple):
     """What remains of a plugin once its staged files are gone."""
 
     facts: Json
@@ -104,17 +104,19 @@ def _facts(job: Job | None, candidate: Candidate | None = None) -> Json:
     }
 
 
-def _version(subject: Subject, candidate: Candidate | None = None) -> Version:
+def _version(subject: Subject, candidate: Candidate | None = None) -> EntryVersion:
     job = subject.job if isinstance(subject.job, Job) else None
     facts = _facts(job, candidate)
     if subject.own:
         facts |= {"source": f"./{subject.site.prefix}", "commit": None}
     if candidate and candidate.tree:
-        return Version(facts, candidate.inventory, list_snapshot(candidate.tree.snapshot, candidate.digest))
-    return Version(facts, command=job.want.source["location"] if job and job.want.source["kind"] == "command" else None)
+        return EntryVersion(facts, candidate.inventory, list_snapshot(candidate.tree.snapshot, candidate.digest))
+    return EntryVersion(
+        facts, command=job.want.source["location"] if job and job.want.source["kind"] == "command" else None
+    )
 
 
-def read_earlier(sandbox: Sandbox, subject: Subject) -> Version:
+def read_earlier(sandbox: AuditContext, subject: Subject) -> EntryVersion:
     try:
         if isinstance(job := subject.job, PiplugError) or (not subject.own and check_policy(sandbox, job)):
             return _version(subject)
@@ -130,15 +132,15 @@ def _refusal(subject: Subject, error: PiplugError) -> Fault:
     return fault._replace(rule="missing-path") if in_folder and fault.rule == "dead-source" else fault
 
 
-def difference(name: str, old: Version | None, new: Version | None) -> Json:
+def difference(name: str, old: EntryVersion | None, new: EntryVersion | None) -> Json:
     """A version that could not be read gives no grounds to say that something was lost."""
 
-    def command(version: Version | None, other: Version | None) -> list[Behaviour]:
+    def command(version: EntryVersion | None, other: EntryVersion | None) -> list[Behaviour]:
         changed = version and version.command and version.command != (other and other.command)
         return [{"kind": "source", "name": name, "detail": str(version.command)}] if version and changed else []
 
-    before = old if old and (not new or new.inventory) else Version({})
-    after = new or Version({})
+    before = old if old and (not new or new.inventory) else EntryVersion({})
+    after = new or EntryVersion({})
     view = behaviour.compare(before.inventory, after.inventory, before.files or {}, after.files or {})
     return {
         "name": name,
@@ -160,7 +162,7 @@ def unbumped(candidate: Candidate, earlier: str | None) -> list[Fault]:
     return [Fault("no-version-bump", message, MANIFEST if in_manifest else "", '"version"')]
 
 
-def check_dependencies(sandbox: Sandbox, site: Site, candidate: Candidate, outcome: Outcome) -> None:
+def check_dependencies(sandbox: AuditContext, site: Site, candidate: Candidate, outcome: Outcome) -> None:
     if not candidate.inventory["dependencies"]:
         return
     if not candidate.job.origin:
@@ -183,7 +185,7 @@ def check_dependencies(sandbox: Sandbox, site: Site, candidate: Candidate, outco
     return None
 
 
-def examine(sandbox: Sandbox, subject: Subject, earlier: Subject | None, *, compares: bool) -> Outcome:
+def examine(sandbox: AuditContext, subject: Subject, earlier: Subject | None, *, compares: bool) -> Outcome:
     site, job = subject.site, subject.job
     outcome = Outcome(site.plugin or "", facts=_version(subject).facts)
     old = read_earlier(sandbox, earlier) if earlier else None

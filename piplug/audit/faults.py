@@ -14,7 +14,7 @@ class Fault(NamedTuple):
     rule: str
     message: str
     file: str = ""  # within the plugin; nothing for its marketplace entry
-    needle: str = ""  # text that marks the place, if the line is not known
+    marker_text: str = ""  # text that marks the place, if the line is not known
     line: int = 0
     evidence: str = ""
     fix: str = ""
@@ -45,22 +45,24 @@ def as_refusal(cause: Exception) -> PiplugError:
 def from_refusal(error: PiplugError) -> Fault:
     details = error.details
     rule = _REFUSALS.get(error.code, error.code if error.code in RULES else "unreadable")
-    needle = str(details.get("missing_commit") or details.get("missing_ref") or "")
-    if needle:
+    marker_text = str(details.get("missing_commit") or details.get("missing_ref") or "")
+    if marker_text:
         rule = "dead-pin"
     elif "missing_path" in details:
-        rule, needle = "missing-path", details["missing_path"]
-    needle = needle or ('"dependencies"' if rule == "dependency" else '"source"')
+        rule, marker_text = "missing-path", details["missing_path"]
+    marker_text = marker_text or ('"dependencies"' if rule == "dependency" else '"source"')
     # The installer's hints speak to someone who installs; only a suggested spelling helps an author.
     fix = error.hint if error.hint.startswith("Did you mean") else ""
-    return Fault(rule, error.message, details.get("file", ""), needle, details.get("line", 0), fix=fix)
+    return Fault(rule, error.message, details.get("file", ""), marker_text, details.get("line", 0), fix=fix)
 
 
 def from_problem(problem: Problem) -> Fault:
     rule = _PROBLEMS.get(problem.rule, problem.rule)
     if rule not in RULES or (problem.broken and RULES[rule].severity != "error"):
         rule = "broken-component" if problem.broken else "left-out"
-    return Fault(rule, problem.message[:1].upper() + problem.message[1:], declared_in(problem.file), problem.needle)
+    return Fault(
+        rule, problem.message[:1].upper() + problem.message[1:], declared_in(problem.file), problem.marker_text
+    )
 
 
 def declared_in(file: str) -> str:

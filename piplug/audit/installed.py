@@ -10,7 +10,7 @@ from piplug import names
 from piplug.audit.examine import Outcome, unbumped
 from piplug.audit.faults import Fault, as_refusal, from_refusal
 from piplug.audit.locations import Site
-from piplug.audit.request import Request
+from piplug.audit.request import AuditRequest
 from piplug.claude.config import ClaudeInstall
 from piplug.commands.import_installs import check_install_policy, inspect_install
 from piplug.errors import PiplugError
@@ -23,14 +23,14 @@ from piplug.resolve.fetching import recorded_job
 from piplug.resolve.graph import Graph
 from piplug.resolve.pipeline import Candidate, Job
 from piplug.resolve.policy import check_policy
-from piplug.sources.base import Want, browse
+from piplug.sources.base import SourceRequest, browse
 from piplug.store.snapshot import measure_drift
 from piplug.store.tree import Tree
 from piplug.util import text
 from piplug.util.threads import run_each
 
 
-def audit_installed(session: Session, request: Request) -> list[Outcome]:
+def audit_installed(session: Session, request: AuditRequest) -> list[Outcome]:
     outcomes: list[Outcome] = []
     for scope in session.visible_scopes():
         session.turn_to(scope.key)
@@ -50,7 +50,7 @@ def _examine_claudes(session: Session, install: ClaudeInstall) -> Outcome:
     outcome = Outcome(name, facts={"source": name, "scope": install.scope, "origin": "claude"})
     try:
         _, inventory, problems = inspect_install(session, install)
-        job = Job(Want({"kind": "folder", "location": install.path}), install.name)
+        job = Job(SourceRequest({"kind": "folder", "location": install.path}), install.name)
         tree = Tree(install.path, "", "", survey_folder(install.path))
         pin: Pin = {"commit": install.commit} if install.commit else {}
         refusal = check_install_policy(session, install)
@@ -100,7 +100,7 @@ def _state(session: Session, graph: Graph, record: Record, candidate: Candidate)
         provider = graph.provider(need)
         if not provider or not fits(provider, [need["range"]] if "range" in need else []):
             message = f"It needs `{need['name']}`, which is {'out of range' if provider else 'not installed'}"
-            yield Fault("dependency", message, needle=need["name"], fix=f"Run `piplug update {record['name']}`")
+            yield Fault("dependency", message, marker_text=need["name"], fix=f"Run `piplug update {record['name']}`")
 
 
 def _still_served(session: Session, record: Record, job: Job) -> Iterator[Fault]:

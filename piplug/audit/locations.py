@@ -43,10 +43,12 @@ class Span(NamedTuple):
     content: str
     line: int = 1
 
-    def locate(self, needle: str) -> tuple[int, str]:
+    def locate(self, marker_text: str) -> tuple[int, str]:
         """The line of `needle`, plain or as JSON spells it, and its text; else those of the name, or the start."""
-        quoted = json.dumps(needle)
-        spellings = (f"{quoted}:", quoted, needle, quoted[1:-1], needle.partition("\n")[0]) if needle else ()
+        quoted = json.dumps(marker_text)
+        spellings = (
+            (f"{quoted}:", quoted, marker_text, quoted[1:-1], marker_text.partition("\n")[0]) if marker_text else ()
+        )
         found = (self.content.find(spelling) for spelling in (*spellings, '"name"'))
         position = next((at for at in found if at >= 0), 0)
         return self.line + self.content.count("\n", 0, position), excerpt(self.content, position)
@@ -114,7 +116,7 @@ class Site(NamedTuple):
             indexed = _read(self.indexes, file) if self.indexes and not fault.line else ""
             content = indexed or (_read(root, file) if root and not fault.line else "")
             span, elsewhere = Span(join(self.prefix, file) or ".", content), None if indexed else self.source
-        line, evidence = (fault.line, "") if fault.line else span.locate(fault.needle)
+        line, evidence = (fault.line, "") if fault.line else span.locate(fault.marker_text)
         return {
             "rule": fault.rule,
             "severity": milder(rule.severity, fault.ceiling),

@@ -11,7 +11,7 @@ from piplug.errors import PiplugError
 T = TypeVar("T")
 
 
-class Request(NamedTuple):
+class AuditRequest(NamedTuple):
     target: str | None = None  # a path or a spec; else the working folder
     installed: bool = False
     base: str | None = None

@@ -6,11 +6,11 @@ import os
 import re
 from typing import NamedTuple
 
-from piplug.audit.context import Sandbox
-from piplug.audit.targets import Target, open_target
+from piplug.audit.context import AuditContext
+from piplug.audit.targets import AuditTarget, open_target
 from piplug.errors import PiplugError
 from piplug.model.sources import Source
-from piplug.sources.base import Want, browse, reader
+from piplug.sources.base import SourceRequest, browse, reader
 from piplug.sources.spec import Direct, check_ref, is_repository, with_path
 from piplug.sources.view import read_document
 from piplug.store.layout import ancestors
@@ -25,8 +25,8 @@ class Revision(NamedTuple):
     commit: str
     login: str = ""
 
-    def read(self, sandbox: Sandbox, path: str) -> bytes | None:
-        want = Want({"kind": "git", "location": self.location}, login=self.login)
+    def read(self, sandbox: AuditContext, path: str) -> bytes | None:
+        want = SourceRequest({"kind": "git", "location": self.location}, login=self.login)
         return read_document(browse(want, {"commit": self.commit}, sandbox.fetcher), path)
 
     def inner(self, path: str) -> str | None:
@@ -35,7 +35,7 @@ class Revision(NamedTuple):
             return None
         return path[len(self.location) :].replace(os.sep, "/").strip("/")
 
-    def earlier(self, sandbox: Sandbox, target: Target) -> Target:
+    def earlier(self, sandbox: AuditContext, target: AuditTarget) -> AuditTarget:
         now = target.source
         source: Source = {"kind": "git", "location": self.location}
         if now["kind"] == "air":
@@ -52,16 +52,18 @@ class Revision(NamedTuple):
         except PiplugError as error:
             if "missing_path" not in error.details:
                 raise
-            return Target(source)  # The change adds this folder, so all in it is new.
+            return AuditTarget(source)  # The change adds this folder, so all in it is new.
         return found._replace(prefix=target.prefix, only=target.only)
 
 
-def find_revision(sandbox: Sandbox, target: Target, spelling: str) -> Revision:
+def find_revision(sandbox: AuditContext, target: AuditTarget, spelling: str) -> Revision:
     location = target.source["location"].removeprefix("file://")
     if target.source["kind"] not in ("git", "folder", "air"):
         raise PiplugError("usage", "`--base` applies only to a git repository or a folder in one", "Leave it out")
     if not os.path.isabs(location):
-        want = Want({"kind": "git", "location": location}, check_ref(spelling), rule="entry", login=target.login)
+        want = SourceRequest(
+            {"kind": "git", "location": location}, check_ref(spelling), rule="entry", login=target.login
+        )
         return Revision(location, reader(want.source).resolve(want, sandbox.fetcher)["commit"], target.login)
     if not (checkout := checkout_of(os.path.realpath(location))):
         raise PiplugError("usage", f"`--base` needs git history, and `{location}` is in no checkout", "Leave it out")

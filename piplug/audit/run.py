@@ -9,10 +9,10 @@ from typing import Any
 from piplug import names
 from piplug.audit.cache import cache_layout, prune
 from piplug.audit.config import Config
-from piplug.audit.context import Sandbox
+from piplug.audit.context import AuditContext
 from piplug.audit.examine import Outcome
 from piplug.audit.locations import Finding
-from piplug.audit.request import Request
+from piplug.audit.request import AuditRequest
 from piplug.audit.revisions import Revision, checkout_of, find_revision
 from piplug.audit.rules import SEVERITIES
 from piplug.audit.secrets import presentable
@@ -27,7 +27,7 @@ from piplug.util import text
 from piplug.util.documents import Json
 
 
-def audit(session: Session, request: Request) -> Json:
+def audit(session: Session, request: AuditRequest) -> Json:
     request.check()
     if request.installed:
         from piplug.audit.installed import audit_installed
@@ -40,7 +40,7 @@ def audit(session: Session, request: Request) -> Json:
     cache = cache_layout(request.cache and os.path.abspath(os.path.join(session.cwd, request.cache)))
     policies = load_policies(session.layout.policy, None)
     # Reading a folder contacts nothing, so there a policy's refusal is each entry's finding.
-    sandbox = Sandbox(session, cache, () if folder else policies)
+    sandbox = AuditContext(session, cache, () if folder else policies)
     session.cleanup.enter_context(sandbox.cleanup)
     targets = find_targets(session, sandbox, parsed, request)
     revision = find_revision(sandbox, targets[0], request.base) if request.base is not None else None
@@ -77,7 +77,9 @@ def _presentable(value: Any) -> Any:
     return [_presentable(inner) for inner in value] if isinstance(value, list) else value
 
 
-def _result(session: Session, request: Request, config: Config, outcomes: list[Outcome], more: list[Finding]) -> Json:
+def _result(
+    session: Session, request: AuditRequest, config: Config, outcomes: list[Outcome], more: list[Finding]
+) -> Json:
     found = [*more, *(finding for outcome in outcomes for finding in outcome.findings)]
     found = list({repr(finding): finding for finding in found}.values())
     findings, suppressed, unused = config.apply(found)

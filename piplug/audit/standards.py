@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from piplug.audit.config import CONFIG, Config, parse_config
-from piplug.audit.context import Sandbox
-from piplug.audit.request import Request
+from piplug.audit.context import AuditContext
+from piplug.audit.request import AuditRequest
 from piplug.audit.revisions import Revision, checkout_of
 from piplug.errors import PiplugError
 from piplug.install.session import PROJECT_FILE, Session
@@ -19,7 +19,7 @@ from piplug.util.documents import read_file
 
 
 class Base(NamedTuple):
-    sandbox: Sandbox
+    sandbox: AuditContext
     revision: Revision
 
     def anchor(self, path: str) -> str:
@@ -41,7 +41,7 @@ class Base(NamedTuple):
         return f"{self.revision.commit[:12]}:{self.revision.inner(path)}"
 
 
-def _as_named(session: Session, request: Request, folder: str, base: Base | None) -> str:
+def _as_named(session: Session, request: AuditRequest, folder: str, base: Base | None) -> str:
     """The audited folder by the path that was given, which is where the base keeps its files."""
     named = os.path.abspath(os.path.join(session.cwd, request.target or "", request.path or ""))
     return (
@@ -49,7 +49,7 @@ def _as_named(session: Session, request: Request, folder: str, base: Base | None
     )
 
 
-def find_config(session: Session, request: Request, folder: str | None, base: Base | None = None) -> Config:
+def find_config(session: Session, request: AuditRequest, folder: str | None, base: Base | None = None) -> Config:
     if request.config:
         path = os.path.abspath(os.path.join(session.cwd, request.config))
         paths = [base.anchor(path) if base else path]
@@ -78,7 +78,9 @@ def _working(path: str) -> bytes:
     return b""
 
 
-def project_policies(session: Session, request: Request, folder: str, location: str, base: Base | None) -> list[Policy]:
+def project_policies(
+    session: Session, request: AuditRequest, folder: str, location: str, base: Base | None
+) -> list[Policy]:
     """The audited project's policy, as it is and as it was. It judges what the project names, not the project."""
     top = checkout_of(folder) or folder
 

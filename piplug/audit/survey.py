@@ -11,17 +11,17 @@ from typing import NamedTuple, TypeVar
 from piplug import names
 from piplug.audit.checkout import find_gaps
 from piplug.audit.checks.catalog import check_catalog, look_alikes
-from piplug.audit.context import Sandbox, onward_reach
+from piplug.audit.context import AuditContext, onward_reach
 from piplug.audit.examine import Outcome, Subject, check_dependencies, difference, examine, read_earlier
 from piplug.audit.faults import from_refusal
 from piplug.audit.locations import CatalogText, Finding, Site, Span
-from piplug.audit.request import Request
-from piplug.audit.targets import Target
+from piplug.audit.request import AuditRequest
+from piplug.audit.targets import AuditTarget
 from piplug.catalog.catalog import FILE
 from piplug.catalog.entries import read_offer
 from piplug.errors import PiplugError
 from piplug.install.session import Session
-from piplug.net.addresses import Reach
+from piplug.net.addresses import AddressScope
 from piplug.resolve.pipeline import Job, job_of
 from piplug.resolve.policy import Policy
 from piplug.sources.base import reader
@@ -53,7 +53,7 @@ class Pair(NamedTuple):
 
 
 class Survey:
-    def __init__(self, user: Session, request: Request, cache: Layout, policies: Sequence[Policy]) -> None:
+    def __init__(self, user: Session, request: AuditRequest, cache: Layout, policies: Sequence[Policy]) -> None:
         self.user = user
         self.request = request
         self.cache = cache
@@ -63,7 +63,7 @@ class Survey:
         self.removals: list[Json] = []
         self.unchanged = 0
 
-    def add(self, target: Target, base: Target | None) -> None:
+    def add(self, target: AuditTarget, base: AuditTarget | None) -> None:
         subjects = self._as_published(target, self._subjects(target))
         pairs = [Pair(subject, None) for subject in subjects.values()]
         altered: set[str] = set()
@@ -82,7 +82,7 @@ class Survey:
         open_pairs = [p for p in pairs if not (p.now and p.before and not p.now.own and p.now.raw == p.before.raw)]
         mine = self.request.share(open_pairs)
 
-        def work(sandbox: Sandbox, pair: Pair) -> Outcome:
+        def work(sandbox: AuditContext, pair: Pair) -> Outcome:
             assert pair.now
             return examine(sandbox, pair.now, pair.before, compares=base is not None)
 
@@ -101,7 +101,7 @@ class Survey:
         self.findings += itertools.chain.from_iterable(self._each(target, affected, _dependent))
         self._check_catalog(target, base, [subjects[outcome.name] for outcome in changed if outcome.name in subjects])
 
-    def _check_catalog(self, target: Target, base: Target | None, examined: Sequence[Subject]) -> None:
+    def _check_catalog(self, target: AuditTarget, base: AuditTarget | None, examined: Sequence[Subject]) -> None:
         if target.broken and self.request.leads:
             file = join(target.prefix, FILE)
             fault = from_refusal(target.broken)._replace(file="")
@@ -116,7 +116,7 @@ class Survey:
             found = check_catalog(target.catalog, target.prefix)
             self.findings += [finding for finding in found if (finding["rule"], finding["message"]) not in old]
 
-    def _subjects(self, target: Target) -> dict[str, Subject]:
+    def _subjects(self, target: AuditTarget) -> dict[str, Subject]:
         """By entry name; the plugin that the target itself is has none."""
         subjects = {}
         if catalog := target.catalog:
@@ -125,7 +125,7 @@ class Survey:
             for name, raw in catalog.entries.items():
                 site = Site(name, target.prefix, entry=places.entry(name))
                 try:
-                    job = job_of(read_offer(catalog, raw, Reach.LOCAL, reach))
+                    job = job_of(read_offer(catalog, raw, AddressScope.LOCAL, reach))
                 except PiplugError as error:
                     subjects[name] = Subject(site, error, raw, own=False)
                     continue
@@ -137,7 +137,7 @@ class Survey:
         only = target.only
         return subjects if only is None else {name: subjects[name] for name in subjects if name == only}
 
-    def _as_published(self, target: Target, subjects: dict[str, Subject]) -> dict[str, Subject]:
+    def _as_published(self, target: AuditTarget, subjects: dict[str, Subject]) -> dict[str, Subject]:
         """A plugin whose working files would mislead is read from the last commit."""
         if target.source["kind"] != "folder":
             return subjects
@@ -151,17 +151,17 @@ class Survey:
             self.user.warn(f"Only what is committed is audited of {text.listing(plugins, 5)}, since {reason}")
         return subjects
 
-    def _each(self, target: Target, pairs: Sequence[Pair], work: Callable[[Sandbox, Pair], T]) -> list[T]:
+    def _each(self, target: AuditTarget, pairs: Sequence[Pair], work: Callable[[AuditContext, Pair], T]) -> list[T]:
         results: dict[int, T] = {}
         for batch in _batches(pairs):
             if results:
                 gc.collect()  # A finished session is full of cycles, and the command line collects rarely.
-            sandbox = Sandbox(self.user, self.cache, self.policies, target.catalog)
+            sandbox = AuditContext(self.user, self.cache, self.policies, target.catalog)
             for job in (job for position in batch for job in pairs[position].jobs):
                 sandbox.fetcher.expect(job.want.source)
                 reader(job.want.source)  # imported here, once, and not by every thread at the same time
 
-            def one(position: int, sandbox: Sandbox = sandbox) -> None:
+            def one(position: int, sandbox: AuditContext = sandbox) -> None:
                 results[position] = work(sandbox, pairs[position])
                 self.user.ui.progress(f"Auditing: {len(results)} of {len(pairs)}")
 
@@ -173,7 +173,7 @@ class Survey:
         return [results[position] for position in range(len(pairs))]
 
 
-def _site(site: Site, target: Target, job: Job, own: bool) -> Site:
+def _site(site: Site, target: AuditTarget, job: Job, own: bool) -> Site:
     source, path = job.want.source, job.want.source.get("path", "")
     if source["kind"] == "air":
         folder = source["location"] if os.path.isabs(source["location"]) else None
@@ -193,12 +193,12 @@ def _batches(pairs: Sequence[Pair]) -> Iterator[list[int]]:
         yield [position for group in ordered[start : start + BATCH] for position in group]
 
 
-def _removal(sandbox: Sandbox, pair: Pair) -> Json:
+def _removal(sandbox: AuditContext, pair: Pair) -> Json:
     assert pair.before
     return difference(str(pair.before.site.plugin), read_earlier(sandbox, pair.before), None)
 
 
-def _dependent(sandbox: Sandbox, pair: Pair) -> list[Finding]:
+def _dependent(sandbox: AuditContext, pair: Pair) -> list[Finding]:
     """A plugin that did not change can still be broken by a change to one that it needs."""
     assert pair.now and isinstance(pair.now.job, Job)
     outcome = Outcome("")

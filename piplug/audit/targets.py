@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from piplug import names
-from piplug.audit.context import Sandbox
-from piplug.audit.request import Request
+from piplug.audit.context import AuditContext
+from piplug.audit.request import AuditRequest
 from piplug.catalog.catalog import FILE, Catalog
 from piplug.catalog.marketplaces import well_known
 from piplug.commands.marketplaces import discover, parse_marketplace
@@ -18,7 +18,7 @@ from piplug.model.sources import Source
 from piplug.plugin.locations import MANIFEST, MARKERS
 from piplug.resolve.pipeline import Job
 from piplug.resolve.requests import SpecFlags, direct_job, find_entry
-from piplug.sources.base import Want, browse, reader
+from piplug.sources.base import SourceRequest, browse, reader
 from piplug.sources.spec import Direct, Listed, parse_spec, with_path
 from piplug.sources.view import locate
 from piplug.store.files import children
@@ -27,7 +27,7 @@ from piplug.util.paths import inside, join
 _PLUGIN_MARKS = (*MARKERS, "bin")
 
 
-class Target(NamedTuple):
+class AuditTarget(NamedTuple):
     """A marketplace, a plugin, or a repository that is both."""
 
     source: Source
@@ -39,7 +39,7 @@ class Target(NamedTuple):
     login: str = ""
 
 
-def parse_target(request: Request, cwd: str) -> Direct | Listed:
+def parse_target(request: AuditRequest, cwd: str) -> Direct | Listed:
     """A path needs no `./`, and a checkout is read as it is on disk: that is what is about to be committed."""
     spec = request.target or "."
     if os.path.exists(os.path.join(cwd, spec)):
@@ -62,7 +62,9 @@ def local_folder(parsed: Direct | Listed) -> str | None:
     return os.path.realpath(os.path.join(folder, parsed.source.get("path", "")))
 
 
-def find_targets(user: Session, sandbox: Sandbox, parsed: Direct | Listed, request: Request) -> Sequence[Target]:
+def find_targets(
+    user: Session, sandbox: AuditContext, parsed: Direct | Listed, request: AuditRequest
+) -> Sequence[AuditTarget]:
     if isinstance(parsed, Listed):
         return [_listed(user, parsed)]
     target = open_target(sandbox, parsed, request.sha256)
@@ -82,27 +84,27 @@ def find_targets(user: Session, sandbox: Sandbox, parsed: Direct | Listed, reque
     return [target, *inner] if is_plugin or not inner else inner
 
 
-def _listed(user: Session, listed: Listed) -> Target:
-    if not listed.marketplace and listed.name in {*user.shelf.registered, *well_known()}:
-        catalog, only = user.shelf.load(user.shelf.find(listed.name)), None
+def _listed(user: Session, listed: Listed) -> AuditTarget:
+    if not listed.marketplace and listed.name in {*user.catalog_cache.registered, *well_known()}:
+        catalog, only = user.catalog_cache.load(user.catalog_cache.find(listed.name)), None
     else:
         catalog, entry = find_entry(user, listed)
         only = entry["name"]
     if not user.options.offline and not only:
-        catalog = user.shelf.refresh(catalog.marketplace)
-    return Target(catalog.marketplace["source"], catalog, only=only)
+        catalog = user.catalog_cache.refresh(catalog.marketplace)
+    return AuditTarget(catalog.marketplace["source"], catalog, only=only)
 
 
-def open_target(sandbox: Sandbox, direct: Direct, sha256: str | None = None) -> Target:
+def open_target(sandbox: AuditContext, direct: Direct, sha256: str | None = None) -> AuditTarget:
     source = direct.source
-    target = Target(source, login=direct.login)
+    target = AuditTarget(source, login=direct.login)
     if source["kind"] in ("git", "folder", "json", "air") and "select" not in source:
         target = _with_catalog(sandbox, direct, target)
         if (target.catalog or target.broken) and not _is_also_plugin(sandbox, direct, target):
             return target
         # A plugin's own `mcp.json` or `skills.json` can pass for an AIR index.
         if not (target.catalog and target.catalog.entries) and not _holds(sandbox, direct, FILE):
-            target = Target(source, login=direct.login)
+            target = AuditTarget(source, login=direct.login)
     job = direct_job(sandbox, direct, SpecFlags(sha256=sha256))
     # Looking needs no pin, so a branch will do.
     want = job.want._replace(rule="look")
@@ -112,7 +114,7 @@ def open_target(sandbox: Sandbox, direct: Direct, sha256: str | None = None) -> 
     return target._replace(job=job._replace(want=want))
 
 
-def _with_catalog(sandbox: Sandbox, direct: Direct, target: Target) -> Target:
+def _with_catalog(sandbox: AuditContext, direct: Direct, target: AuditTarget) -> AuditTarget:
     kind, location = direct.source["kind"], direct.source["location"]
     try:
         catalog = discover(sandbox, *direct)
@@ -129,7 +131,7 @@ def _with_catalog(sandbox: Sandbox, direct: Direct, target: Target) -> Target:
     return target._replace(catalog=catalog)
 
 
-def _is_also_plugin(sandbox: Sandbox, direct: Direct, target: Target) -> bool:
+def _is_also_plugin(sandbox: AuditContext, direct: Direct, target: AuditTarget) -> bool:
     """Whether `add` would take the catalog's own folder for a plugin that no entry covers."""
     if target.catalog and any(inside(path) == "" for path in target.catalog.folder_users):
         return False
@@ -137,11 +139,11 @@ def _is_also_plugin(sandbox: Sandbox, direct: Direct, target: Target) -> bool:
     return any(_holds(sandbox, direct, mark) for mark in marks)
 
 
-def _holds(sandbox: Sandbox, direct: Direct, path: str) -> bool:
+def _holds(sandbox: AuditContext, direct: Direct, path: str) -> bool:
     source = direct.source
     if source["kind"] not in ("git", "folder"):
         return False
-    want = Want(source, direct.ref, rule="entry", login=direct.login)
+    want = SourceRequest(source, direct.ref, rule="entry", login=direct.login)
     try:
         view = browse(want, reader(source).resolve(want, sandbox.fetcher), sandbox.fetcher)
         return locate(view, join(source.get("path", ""), path)).kind is not None

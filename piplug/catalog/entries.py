@@ -11,10 +11,10 @@ from piplug.errors import PiplugError
 from piplug.model.plugins import Problem
 from piplug.model.records import Marketplace
 from piplug.model.sources import Origin, Source
-from piplug.net.addresses import Reach, grant, parse_address, split_login
+from piplug.net.addresses import AddressScope, grant, parse_address, split_login
 from piplug.plugin import locations
 from piplug.plugin.manifest import FIELDS
-from piplug.sources.base import Want
+from piplug.sources.base import SourceRequest
 from piplug.sources.spec import SHORTHAND, check_ref, is_commit, with_path
 from piplug.util import text
 from piplug.util import validation as v
@@ -46,8 +46,8 @@ _DECLARING = (*locations.COMPONENT_FIELDS, *locations.SERVER_FIELDS, *locations.
 _EFFECTIVE = (*_DECLARING, "strict", "dependencies", "defaultEnabled")
 
 
-class Offer(NamedTuple):
-    want: Want
+class MarketplaceEntry(NamedTuple):
+    want: SourceRequest
     origin: Origin
     entry: Json  # the effective entry
     version: str | None
@@ -55,9 +55,11 @@ class Offer(NamedTuple):
     problems: list[Problem]
 
 
-def catalog_reach(marketplace: Marketplace, ceiling: Reach = Reach.LOCAL) -> Reach:
+def catalog_reach(marketplace: Marketplace, ceiling: AddressScope = AddressScope.LOCAL) -> AddressScope:
     source = marketplace["source"]
-    return min(Reach.PUBLIC if source["kind"] == "starter" else grant(names.clone_url(source["location"])), ceiling)
+    return min(
+        AddressScope.PUBLIC if source["kind"] == "starter" else grant(names.clone_url(source["location"])), ceiling
+    )
 
 
 def _bad(reason: str) -> PiplugError:
@@ -74,7 +76,9 @@ def effective_entry(recorded: Json) -> Json:
     return _effective(ENTRY.clean(recorded, lambda field, message: None)) | shared
 
 
-def read_offer(catalog: Catalog, raw: Json, own_reach: Reach = Reach.LOCAL, reach: Reach | None = None) -> Offer:
+def read_offer(
+    catalog: Catalog, raw: Json, own_reach: AddressScope = AddressScope.LOCAL, reach: AddressScope | None = None
+) -> MarketplaceEntry:
     """`own_reach` is for fetching the marketplace's own files; `reach` for the addresses that it names."""
     name: str = raw["name"]
     problems: list[Problem] = []
@@ -105,15 +109,17 @@ def read_offer(catalog: Catalog, raw: Json, own_reach: Reach = Reach.LOCAL, reac
     if ref := catalog.marketplace["ref"]:
         origin["ref"] = ref
     description = text.shorten(entry.get("description", ""), 500)
-    return Offer(want._replace(name=name), origin, effective, entry.get("version"), description, problems)
+    return MarketplaceEntry(want._replace(name=name), origin, effective, entry.get("version"), description, problems)
 
 
-def _inside_marketplace(catalog: Catalog, source: Source, reach: Reach) -> Want:
+def _inside_marketplace(catalog: Catalog, source: Source, reach: AddressScope) -> SourceRequest:
     marketplace = catalog.marketplace
-    return Want(source, marketplace["ref"], marketplace["pin"].get("commit"), "entry", reach, login=catalog.login)
+    return SourceRequest(
+        source, marketplace["ref"], marketplace["pin"].get("commit"), "entry", reach, login=catalog.login
+    )
 
 
-def _relative(catalog: Catalog, path: str, reach: Reach) -> Want:
+def _relative(catalog: Catalog, path: str, reach: AddressScope) -> SourceRequest:
     source = catalog.marketplace["source"]
     if source["kind"] == "json":
         message = f"Its source `{path}` is relative, but the marketplace is only a JSON file"
@@ -126,7 +132,7 @@ def _relative(catalog: Catalog, path: str, reach: Reach) -> Want:
     return _inside_marketplace(catalog, with_path(source, path), reach)
 
 
-def _remote(catalog: Catalog, raw: Json, reach: Reach, own_reach: Reach) -> Want:
+def _remote(catalog: Catalog, raw: Json, reach: AddressScope, own_reach: AddressScope) -> SourceRequest:
     kind = raw.get("source")
     if (
         not isinstance(kind, str)
@@ -173,7 +179,7 @@ def _remote(catalog: Catalog, raw: Json, reach: Reach, own_reach: Reach) -> Want
         source = with_path({"kind": "git", "location": location}, data.get("path", ""))
         exact = data.get("sha") or (ref if ref and is_commit(ref) else None)
         exact, ref = (exact.lower(), None) if exact else (None, ref and check_ref(ref))
-    return Want(source, ref, exact, "entry", reach, login=login)
+    return SourceRequest(source, ref, exact, "entry", reach, login=login)
 
 
 def _npm(data: Json) -> tuple[Source, str | None]:

@@ -14,7 +14,7 @@ from piplug.catalog.catalog import FILE, Catalog
 from piplug.errors import PiplugError
 from piplug.model.records import Marketplace
 from piplug.model.sources import Source
-from piplug.net.addresses import Reach
+from piplug.net.addresses import AddressScope
 from piplug.store.files import write_atomic
 from piplug.store.layout import Layout, shipped
 from piplug.util import text
@@ -65,18 +65,20 @@ def is_live(source: Source) -> bool:
     return source["kind"] in ("starter", "folder") or (source["kind"] == "json" and "://" not in source["location"])
 
 
-def fetch_catalog(marketplace: Marketplace, fetcher: Callable[[], Fetcher], reach: Reach, login: str = "") -> Catalog:
+def fetch_catalog(
+    marketplace: Marketplace, fetcher: Callable[[], Fetcher], reach: AddressScope, login: str = ""
+) -> Catalog:
     """The catalog as its source has it now."""
     source = marketplace["source"]
     fresh: Marketplace = {**marketplace, "pin": {}, "file": None, "updated": int(time.time())}
     if is_live(source):
         return Catalog(fresh, _read_in_place(source))
-    from piplug.sources.base import Want, browse, reader
+    from piplug.sources.base import SourceRequest, browse, reader
     from piplug.sources.view import read_document
 
     if source["kind"] == "json":
         return Catalog(fresh, _download(source["location"], login, fetcher(), reach))
-    want = Want(source, marketplace["ref"], rule="entry", reach=reach, login=login)
+    want = SourceRequest(source, marketplace["ref"], rule="entry", reach=reach, login=login)
     fresh["pin"] = reader(source).resolve(want, fetcher())
     if source["kind"] == "air":
         from piplug.sources.air import as_marketplace
@@ -107,7 +109,7 @@ def _read_in_place(source: Source) -> bytes:
     return read_file(path)
 
 
-def _download(url: str, login: str, fetcher: Fetcher, reach: Reach) -> bytes:
+def _download(url: str, login: str, fetcher: Fetcher, reach: AddressScope) -> bytes:
     from piplug.net.addresses import check_encrypted
     from piplug.net.http import Request, login_header
 
@@ -117,7 +119,7 @@ def _download(url: str, login: str, fetcher: Fetcher, reach: Reach) -> bytes:
     return fetcher.http.document(Request(url, reach, {"Accept": "application/json"}, secrets), hint)
 
 
-class Shelf:
+class CatalogCache:
     """The catalogs that one command sees, each read or fetched once."""
 
     def __init__(
@@ -125,7 +127,7 @@ class Shelf:
         layout: Layout,
         registered: dict[str, Marketplace],
         fetcher: Callable[[], Fetcher],
-        reach: Callable[[Source], Reach],
+        reach: Callable[[Source], AddressScope],
     ) -> None:
         self._layout = layout
         self._fetcher = fetcher
@@ -186,9 +188,11 @@ class Shelf:
         """One small request tells whether a git catalog is still the stored one."""
         if marketplace["source"]["kind"] != "git" or not marketplace["file"]:
             return None
-        from piplug.sources.base import Want, reader
+        from piplug.sources.base import SourceRequest, reader
 
-        want = Want(marketplace["source"], marketplace["ref"], rule="entry", reach=self._reach(marketplace["source"]))
+        want = SourceRequest(
+            marketplace["source"], marketplace["ref"], rule="entry", reach=self._reach(marketplace["source"])
+        )
         if reader(want.source).resolve(want, self._fetcher()) != marketplace["pin"] or not (
             kept := self.stored(marketplace)
         ):

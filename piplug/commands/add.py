@@ -16,7 +16,7 @@ from piplug.resolve.fetching import all_or_nothing, is_whole, prepare_all, recor
 from piplug.resolve.graph import Graph
 from piplug.resolve.pipeline import Candidate, Job
 from piplug.resolve.requests import SpecFlags, is_only_marketplace, marketplace_hint, request_job
-from piplug.sources.base import Want
+from piplug.sources.base import SourceRequest
 from piplug.sources.spec import is_commit
 from piplug.util.documents import Json
 from piplug.util.threads import attempt_each
@@ -57,12 +57,12 @@ def request_jobs(session: Session, specs: Sequence[str], flags: SpecFlags) -> li
 def catalogs_to_keep(session: Session, changes: Sequence[Change]) -> list[Catalog]:
     """Catalogs that were refreshed or first used on the way. A project registers each one that it uses."""
     used = {origin["name"] for change in changes if change.candidate and (origin := change.record["marketplace"])}
-    if not used and not session.has("shelf"):
+    if not used and not session.has("catalog_cache"):
         return []
-    shelf, known = session.shelf, session.scope.marketplaces
-    keep = {name: catalog for name, catalog in shelf.fetched.items() if name in known or name in used}
+    catalog_cache, known = session.catalog_cache, session.scope.marketplaces
+    keep = {name: catalog for name, catalog in catalog_cache.fetched.items() if name in known or name in used}
     for name in used - keep.keys() - known.keys() if session.options.project else ():
-        keep[name] = shelf.load(shelf.find(name))
+        keep[name] = catalog_cache.load(catalog_cache.find(name))
     return [catalog for name, catalog in keep.items() if name != names.STARTER]
 
 
@@ -74,7 +74,8 @@ def plan_additions(session: Session, jobs: list[Job], *, disabled: bool = False)
         _against(session, job, installed.get(repr(names.provenance(job.want.source, job.origin)), [])) for job in jobs
     ]
     results = [
-        second_look(session, job, result) for job, result in zip(prepared, prepare_all(session, prepared), strict=True)
+        explain_or_pin(session, job, result)
+        for job, result in zip(prepared, prepare_all(session, prepared), strict=True)
     ]
     wanted = []
     for job, result in zip(jobs, results, strict=True):
@@ -124,7 +125,7 @@ def _against(session: Session, job: Job, same_supplier: list[Record]) -> Job:
     return recorded_job(session, record)._replace(installed=job.installed)
 
 
-def second_look(session: Session, job: Job, result: Candidate | PiplugError) -> Candidate | PiplugError:
+def explain_or_pin(session: Session, job: Job, result: Candidate | PiplugError) -> Candidate | PiplugError:
     """Turn a marketplace into a hint, and offer to pin a repository that has no tag."""
     if job.origin or job.pin is not None:
         return result
@@ -138,7 +139,7 @@ def second_look(session: Session, job: Job, result: Candidate | PiplugError) -> 
     return result
 
 
-def held_by(want: Want, candidate: Candidate) -> str | None:
+def held_by(want: SourceRequest, candidate: Candidate) -> str | None:
     """Whether a person chose this exact version, which a bare `update` then leaves alone."""
     pin = candidate.pin
     if want.rule == "entry" or not pin:

@@ -11,7 +11,7 @@ from piplug.errors import PiplugError
 from piplug.install.session import Session
 from piplug.model.sources import Source
 from piplug.resolve.pipeline import Job
-from piplug.sources.base import Want
+from piplug.sources.base import SourceRequest
 from piplug.store.layout import claude_folder
 from piplug.util.documents import Json
 
@@ -29,5 +29,5 @@ def import_config(session: Session, folders: Sequence[str], name: str | None) ->
         if session.options.project:
             source["select"] = "shared"  # without `settings.local.json`, which colleagues do not have
         session.typed.append(source)
-        jobs.append(Job(Want(source), name and names.check_name(name)))
+        jobs.append(Job(SourceRequest(source), name and names.check_name(name)))
     return add.install(session, lambda: jobs)

@@ -10,7 +10,7 @@ from functools import partial
 
 from piplug import names
 from piplug.catalog.catalog import Catalog
-from piplug.catalog.entries import Offer, read_offer
+from piplug.catalog.entries import MarketplaceEntry, read_offer
 from piplug.catalog.marketplaces import describe, is_live, rightful_owner
 from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall, source_of
 from piplug.errors import PiplugError
@@ -23,7 +23,7 @@ from piplug.resolve.dependencies import complete
 from piplug.resolve.fetching import all_or_nothing, prepare_all
 from piplug.resolve.pipeline import Job, job_of
 from piplug.resolve.policy import check_policy
-from piplug.sources.base import Reading, Want
+from piplug.sources.base import Reading, SourceRequest
 from piplug.sources.folder import FolderView, enclosing_view
 from piplug.sources.view import collect
 from piplug.store.tree import Tree
@@ -40,14 +40,14 @@ def _catalog(config: ClaudeConfig, name: str) -> Catalog | None:
     return None
 
 
-def _offer(catalog: Catalog | None, install: ClaudeInstall) -> Offer | None:
+def _offer(catalog: Catalog | None, install: ClaudeInstall) -> MarketplaceEntry | None:
     if catalog and (entry := catalog.get(install.name)):
         with suppress(PiplugError):
             return read_offer(catalog, entry)
     return None
 
 
-def _entry(offer: Offer | None, install: ClaudeInstall) -> Json:
+def _entry(offer: MarketplaceEntry | None, install: ClaudeInstall) -> Json:
     if offer:
         return offer.entry
     declared: Json = {field: install.declared[field] for field in ("skills", "commands") if field in install.declared}
@@ -73,11 +73,11 @@ def check_install_policy(session: Session, install: ClaudeInstall) -> PiplugErro
         job = job_of(offer)
         if job.want.source["location"] == offer.origin["source"]["location"]:
             # What lies in the marketplace's own repository is pinned by the catalog's commit.
-            job = job._replace(want=job.want._replace(rule=Want(job.want.source).rule))
+            job = job._replace(want=job.want._replace(rule=SourceRequest(job.want.source).rule))
     elif known and "relativeSource" in install.declared:
-        job = Job(Want(known[0]))
+        job = Job(SourceRequest(known[0]))
     else:
-        job = Job(Want({"kind": "folder", "location": install.path}))
+        job = Job(SourceRequest({"kind": "folder", "location": install.path}))
     return check_policy(session, job)
 
 
@@ -94,8 +94,8 @@ def import_installs(session: Session, requests: Sequence[str]) -> Json:
         installs = [_named(session, request) for request in requests] or session.claude_installs
         wanted = {install.marketplace for install in installs} if requests else config.marketplaces()
         catalogs = {name: catalog for name in wanted if (catalog := _importable(session, config, name))}
-        session.shelf.registered |= {name: catalog.marketplace for name, catalog in catalogs.items()}
-        session.shelf.fetched |= catalogs
+        session.catalog_cache.registered |= {name: catalog.marketplace for name, catalog in catalogs.items()}
+        session.catalog_cache.fetched |= catalogs
         jobs: dict[str, tuple[Job, ClaudeInstall]] = {}
         changes: list[Change] = []
         for install in installs:
@@ -134,7 +134,7 @@ def _importable(session: Session, config: ClaudeConfig, name: str) -> Catalog | 
         session.warn(f"Claude Code's marketplace `{name}` cannot be read, so its plugins are copied without it")
         return None
     source = catalog.marketplace["source"]
-    ours = session.shelf.registered.get(name)
+    ours = session.catalog_cache.registered.get(name)
     if rightful_owner(name, source) or (ours and names.identity(ours["source"]) != names.identity(source)):
         session.warn(f"The name `{name}` belongs to another marketplace here, so its plugins are copied without it")
         return None
@@ -165,7 +165,7 @@ def _job(session: Session, install: ClaudeInstall, catalog: Catalog | None) -> J
     offer = _offer(catalog, install)
     if offer and session.options.project:
         return job_of(offer)  # A lock needs a pin that colleagues can fetch.
-    job = job_of(offer) if offer else Job(Want({"kind": "folder", "location": install.path}), install.name)
+    job = job_of(offer) if offer else Job(SourceRequest({"kind": "folder", "location": install.path}), install.name)
     return job._replace(entry=_entry(offer, install), version=install.version, pin={}, supply=partial(_copy, install))
 
 

@@ -37,7 +37,7 @@ def hidden_guards(own: Record, record: Record) -> list[str]:
     return lost_guards(own, record)
 
 
-def rivals(session: Session, record: Record) -> list[str]:
+def shadowed_plugins(session: Session, record: Record) -> list[str]:
     """The person's own plugins whose name or prefix a project's plugin may take only with consent."""
     taken = names_of(record)
     sharing = [own for own in session.index.user.plugins.values() if taken & names_of(own)]
@@ -57,7 +57,7 @@ def installed(session: Session) -> list[Installed]:
                 hidden = name.lower() in winners
             else:
                 accepted = record["enabled"] and record["consent"] is not None
-                hidden = not accepted and bool(rivals(session, record))
+                hidden = not accepted and bool(shadowed_plugins(session, record))
                 if record["enabled"] and not hidden:
                     winners.add(name.lower())
             found.append(Installed(scope, record, hidden))

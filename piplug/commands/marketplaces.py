@@ -74,7 +74,7 @@ def discover(session: Session, source: Source, ref: str | None, login: str = "")
     session.typed.append(source)
     session.vet(source)
     try:
-        return session.shelf.refresh(describe("", source, ref), login)
+        return session.catalog_cache.refresh(describe("", source, ref), login)
     except PiplugError as error:
         other: Source | None = None
         if "catalog" in error.details and source["kind"] in ("git", "folder"):
@@ -89,7 +89,7 @@ def discover(session: Session, source: Source, ref: str | None, login: str = "")
         if other:
             session.typed.append(other)
             try:
-                return session.shelf.refresh(describe("", other, ref), login)
+                return session.catalog_cache.refresh(describe("", other, ref), login)
             except PiplugError as second:
                 if other["kind"] == "air" and "catalog" not in second.details:
                     raise
@@ -142,11 +142,11 @@ def update(session: Session, requests: Sequence[str]) -> Json:
     rows: list[Json] = []
 
     def plan() -> Plan:
-        chosen = [session.shelf.find(name) for name in requests] or list(session.scope.marketplaces.values())
+        chosen = [session.catalog_cache.find(name) for name in requests] or list(session.scope.marketplaces.values())
         session.ui.progress(f"Refreshing {text.count(len(chosen), 'catalog')}")
         rows.clear()
         catalogs = []
-        for known, result in zip(chosen, attempt_each(session.shelf.refresh, chosen), strict=True):
+        for known, result in zip(chosen, attempt_each(session.catalog_cache.refresh, chosen), strict=True):
             if isinstance(result, PiplugError):
                 kept = f"; the catalog from {text.age(time.time() - known['updated'])} is kept" if known["file"] else ""
                 error = PiplugError(
@@ -202,9 +202,9 @@ def list_marketplaces(session: Session) -> Json:
     rows = {}
     for scope in reversed(session.visible_scopes()):
         session.turn_to(scope.key)
-        for name, marketplace in session.shelf.registered.items():
+        for name, marketplace in session.catalog_cache.registered.items():
             try:
-                catalog = session.shelf.stored(marketplace)
+                catalog = session.catalog_cache.stored(marketplace)
             except PiplugError as error:
                 session.warn(error.about(name).message)
                 catalog = None

@@ -59,7 +59,7 @@ def show(session: Session, spec: str, **flags: object) -> Json:
 
 
 def _fetch(session: Session, spec: str, before: Record | None, flags: dict[str, object]) -> list[Change]:
-    from piplug.commands.add import request_jobs, second_look
+    from piplug.commands.add import explain_or_pin, request_jobs
     from piplug.resolve.fetching import all_or_nothing, prepare_all
     from piplug.resolve.requests import SpecFlags
 
@@ -75,7 +75,9 @@ def _fetch(session: Session, spec: str, before: Record | None, flags: dict[str, 
         raise
     # Looking needs no pin, so a branch will do.
     jobs = [job._replace(want=job.want._replace(rule="look")) if job.want.rule == "person" else job for job in jobs]
-    results = [second_look(session, job, result) for job, result in zip(jobs, prepare_all(session, jobs), strict=True)]
+    results = [
+        explain_or_pin(session, job, result) for job, result in zip(jobs, prepare_all(session, jobs), strict=True)
+    ]
     return [change_for(candidate, before) for candidate in all_or_nothing(session, results)]
 
 
@@ -95,19 +97,19 @@ def _uninstalled(session: Session, change: Change) -> Json:
 
 def _newest(session: Session, records: Sequence[Record]) -> list[Change]:
     """What each plugin would become if it were named in `update`."""
-    from piplug.commands.update import Target, plan_updates
+    from piplug.commands.update import UpdateTarget, plan_updates
 
     stays = [
         record
         for record in records
         if record["held"] == "commit" and "follows" not in record["pin"] and not record["marketplace"]
     ]
-    targets = [Target(record, pin=record["held"] == "commit") for record in records if record not in stays]
+    targets = [UpdateTarget(record, pin=record["held"] == "commit") for record in records if record not in stays]
     return [*plan_updates(session, targets), *(unchanged(record, "pinned") for record in stays)]
 
 
 def diff(session: Session, name: str, spec: str | None = None, *, patch: bool = False) -> Json:
-    from piplug.commands.update import Target, plan_updates
+    from piplug.commands.update import UpdateTarget, plan_updates
     from piplug.install.comparison import Comparison
     from piplug.install.consent import losses
 
@@ -118,9 +120,9 @@ def diff(session: Session, name: str, spec: str | None = None, *, patch: bool = 
     if spec and not spec.startswith("@"):
         change = _fetch(session, spec, record, {})[0]
     elif spec or at:
-        change = plan_updates(session, [Target(record, spec[1:] if spec else ref, pin=True)])[0]
+        change = plan_updates(session, [UpdateTarget(record, spec[1:] if spec else ref, pin=True)])[0]
     else:
-        change = plan_updates(session, [Target(record, pin=record["held"] == "commit")])[0]
+        change = plan_updates(session, [UpdateTarget(record, pin=record["held"] == "commit")])[0]
     if change.error:
         raise change.error
     both = Comparison(session, change)

@@ -12,8 +12,10 @@ from piplug.util.documents import Json
 def search(session: Session, words: Sequence[str], marketplace: str | None = None) -> Json:
     """Entries that hold every word, those with a word in their name first."""
     session.turn_to(session.visible_scopes()[0].key)
-    shelf = session.shelf
-    catalogs = [shelf.load(shelf.find(marketplace))] if marketplace else shelf.readable(session.warn)
+    catalog_cache = session.catalog_cache
+    catalogs = (
+        [catalog_cache.load(catalog_cache.find(marketplace))] if marketplace else catalog_cache.readable(session.warn)
+    )
     wanted = " ".join(words).casefold().split()
     scopes = [session.scope, session.index.user]
     present = {(o["name"], o["plugin"]) for s in scopes for r in s.plugins.values() if (o := r["marketplace"])}

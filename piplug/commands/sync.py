@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from piplug import names
 from piplug.catalog.marketplaces import describe, starter
-from piplug.commands.add import second_look
-from piplug.commands.listing import rivals
+from piplug.commands.add import explain_or_pin
+from piplug.commands.listing import shadowed_plugins
 from piplug.errors import PiplugError
 from piplug.install.changes import Change, change_for, edited, same_content, unchanged
 from piplug.install.session import LOCK_FILE, PROJECT_FILE, Session
@@ -18,7 +18,7 @@ from piplug.install.transaction import Outdated, Plan, transact
 from piplug.model.records import Locked, Marketplace
 from piplug.plugin.behaviour import switchable
 from piplug.project.lock import dump_lock, parse_lock
-from piplug.project.manifest import Wanted, Wish, parse_wanted
+from piplug.project.manifest import Requirement, Wanted, parse_wanted
 from piplug.project.saving import Writes, mismatches, tables, usable_marketplaces, writes_for
 from piplug.project.state import Files, policy_stamp, read_files
 from piplug.resolve.dependencies import complete
@@ -26,7 +26,7 @@ from piplug.resolve.fetching import all_or_nothing, locked_job, prepare_all
 from piplug.resolve.pipeline import Job
 from piplug.resolve.policy import check_policy
 from piplug.resolve.requests import listed_job
-from piplug.sources.base import Want
+from piplug.sources.base import SourceRequest
 from piplug.sources.spec import Direct
 from piplug.store.index import Scope
 from piplug.util import text
@@ -34,7 +34,7 @@ from piplug.util.documents import Json
 from piplug.util.threads import attempt_each
 
 if TYPE_CHECKING:
-    from piplug.project.bundle import Supply
+    from piplug.project.bundle import BundleReader
 
 _RELOCK = f"Run `piplug sync` without `--frozen`, and commit `{LOCK_FILE}`"
 
@@ -49,9 +49,9 @@ def sync(session: Session, *, frozen: bool = False, place: str | None = None, re
         raise PiplugError("usage", "`--relock` changes the lock, which `--frozen` forbids", "Leave out one of them")
     supply = None
     if place:
-        from piplug.project.bundle import Supply
+        from piplug.project.bundle import BundleReader
 
-        supply = Supply(session, place)
+        supply = BundleReader(session, place)
 
     def plan() -> Plan:
         on_disk, policy = read_files(session.scope_key), policy_stamp(session)
@@ -79,7 +79,9 @@ def sync(session: Session, *, frozen: bool = False, place: str | None = None, re
         def save(scope: Scope) -> Writes:
             if read_files(scope.key) != on_disk:
                 raise Outdated
-            used = {name: session.shelf.keep(catalog) for name, catalog in session.shelf.fetched.items()}
+            used = {
+                name: session.catalog_cache.keep(catalog) for name, catalog in session.catalog_cache.fetched.items()
+            }
             scope.marketplaces = {name: used.get(name, row) for name, row in marketplaces.items()}
             scope.damaged = {"plugins": {}, "marketplaces": {}}
             return writes_for(scope, on_disk, new, policy)
@@ -115,11 +117,11 @@ def _marketplaces(session: Session, wanted: Wanted) -> dict[str, Marketplace]:
     for name, line in wanted.marketplaces.items():
         known = session.scope.marketplaces.get(name)
         marketplaces[name] = known if known and names.same_catalog(known, line) else line
-    session.shelf.registered = {names.STARTER: starter(), **marketplaces}
+    session.catalog_cache.registered = {names.STARTER: starter(), **marketplaces}
     return marketplaces
 
 
-def _changes(session: Session, wanted: Wanted, locked: dict[str, Locked], supply: Supply | None) -> list[Change]:
+def _changes(session: Session, wanted: Wanted, locked: dict[str, Locked], supply: BundleReader | None) -> list[Change]:
     usable = usable_marketplaces(wanted)
     fresh = [
         wish for name, wish in wanted.plugins.items() if name not in locked or not wish.met_by(locked[name], usable)
@@ -131,7 +133,9 @@ def _changes(session: Session, wanted: Wanted, locked: dict[str, Locked], supply
     absent = [locked[name] for name in kept if not kept[name] and (locked[name]["auto"] or name in wanted.plugins)]
     jobs = [_supplied(locked_job(session, row), supply) for row in absent]
     jobs += all_or_nothing(session, attempt_each(partial(_fresh_job, session), fresh))
-    results = [second_look(session, job, result) for job, result in zip(jobs, prepare_all(session, jobs), strict=True)]
+    results = [
+        explain_or_pin(session, job, result) for job, result in zip(jobs, prepare_all(session, jobs), strict=True)
+    ]
     planned: dict[str, Change] = {}
     for row in present:
         if refusal := check_policy(session, locked_job(session, row)):
@@ -149,7 +153,7 @@ def _changes(session: Session, wanted: Wanted, locked: dict[str, Locked], supply
             change = edited(change, **{field: locked[name][field] for field in ("held", "enabled", "off")})
         if wish:
             change = edited(change, enabled=wish.enabled is not False, off=wish.off, held=wish.holds(change.record))
-            if change.before and set(wish.off) - set(change.before["off"]) and rivals(session, change.record):
+            if change.before and set(wish.off) - set(change.before["off"]) and shadowed_plugins(session, change.record):
                 change = edited(change, consent=None)  # It would now stand in for the person's own with less.
             if unknown := [part for part in wish.off if part not in switchable(change.record["inventory"])]:
                 hint = text.suggest(unknown[0], switchable(change.record["inventory"]), "")
@@ -181,16 +185,17 @@ def is_present(session: Session, row: Locked) -> bool:
     return exact and os.path.isdir(session.layout.tree(record["folder"]))
 
 
-def _supplied(job: Job, supply: Supply | None) -> Job:
+def _supplied(job: Job, supply: BundleReader | None) -> Job:
     return job._replace(supply=partial(supply.tree, job.digest)) if supply and job.digest else job
 
 
-def _fresh_job(session: Session, wish: Wish) -> Job:
+def _fresh_job(session: Session, wish: Requirement) -> Job:
     if isinstance(wish.target, Direct):
         source = wish.target.source
         retry = f"piplug add {names.spell(source)}@{{}} --name {wish.name} --project"
         return Job(
-            Want(source, wish.ref, wish.checksum, "person", session.reach(source), wish.name, retry=retry), wish.name
+            SourceRequest(source, wish.ref, wish.checksum, "person", session.reach(source), wish.name, retry=retry),
+            wish.name,
         )
     job = listed_job(session, wish.target, wish.name)
     if job.origin:

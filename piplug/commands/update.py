@@ -18,7 +18,7 @@ from piplug.resolve.dependencies import complete, tagged_job
 from piplug.resolve.fetching import entry_job, prepare_all
 from piplug.resolve.graph import Graph
 from piplug.resolve.pipeline import Candidate, Job
-from piplug.sources.base import Want
+from piplug.sources.base import SourceRequest
 from piplug.sources.spec import check_ref
 from piplug.util import text
 from piplug.util.documents import Json
@@ -26,7 +26,7 @@ from piplug.util.threads import attempt_each
 from piplug.util.versions import parse_version, split_tag
 
 
-class Target(NamedTuple):
+class UpdateTarget(NamedTuple):
     record: Record
     ref: str | None = None
     named: bool = True
@@ -49,22 +49,24 @@ def update(session: Session, requests: Sequence[str], *, pin: bool = False) -> J
     return transact(session, plan)
 
 
-def _everything(session: Session) -> list[Target]:
+def _everything(session: Session) -> list[UpdateTarget]:
     """A bare update undoes no rollback, nor the part of one that took dependencies back."""
     graph = Graph(records := session.scope.plugins.values())
     frozen = {r["name"] for r in graph.closure(r for r in records if r["held"] == "rollback") if r["auto"]}
-    return [Target(record, held=bool(record["held"]) or record["name"] in frozen, named=False) for record in records]
+    return [
+        UpdateTarget(record, held=bool(record["held"]) or record["name"] in frozen, named=False) for record in records
+    ]
 
 
-def target_of(session: Session, request: str, pin: bool = False) -> Target:
+def target_of(session: Session, request: str, pin: bool = False) -> UpdateTarget:
     name, at, ref = request.partition("@")
     record = session.require(name)
     if at and session.lookup(request, session.scope):
         session.ui.notice(f"After `@`, `update` takes a ref; for the marketplace's version, run `piplug update {name}`")
-    return Target(record, ref if at else None, True, pin)
+    return UpdateTarget(record, ref if at else None, True, pin)
 
 
-def plan_updates(session: Session, targets: Sequence[Target]) -> list[Change]:
+def plan_updates(session: Session, targets: Sequence[UpdateTarget]) -> list[Change]:
     graph = Graph(session.scope.plugins.values())
     planned = attempt_each(lambda target: _job(session, target, graph), targets)
     jobs = [job for job in planned if isinstance(job, Job)]
@@ -112,7 +114,7 @@ def _with_dependencies(session: Session, changes: list[Change]) -> list[Change]:
             ]
 
 
-def _job(session: Session, target: Target, graph: Graph) -> Job | None:
+def _job(session: Session, target: UpdateTarget, graph: Graph) -> Job | None:
     """Nothing if the plugin is held where it is."""
     record, source = target.record, target.record["source"]
     name, origin, versioned = (
@@ -127,7 +129,9 @@ def _job(session: Session, target: Target, graph: Graph) -> Job | None:
     if target.ref is not None and versioned:
         check_ref(target.ref)
     retry = f"piplug update {name}@{{}}" + (" --project" if session.options.project else "")
-    want = Want(source, target.ref, None, "pin" if target.pin else "person", session.reach(source), name, retry=retry)
+    want = SourceRequest(
+        source, target.ref, None, "pin" if target.pin else "person", session.reach(source), name, retry=retry
+    )
     if origin:
         if not (job := _listed_job(session, target, origin)):
             return None
@@ -145,9 +149,9 @@ def _job(session: Session, target: Target, graph: Graph) -> Job | None:
     return Job(want, name, installed=record)
 
 
-def _listed_job(session: Session, target: Target, origin: Origin) -> Job | None:
+def _listed_job(session: Session, target: UpdateTarget, origin: Origin) -> Job | None:
     name = target.record["name"]
-    marketplace = session.shelf.registered.get(origin["name"])
+    marketplace = session.catalog_cache.registered.get(origin["name"])
     if not marketplace or names.identity(marketplace["source"]) != names.identity(origin["source"]):
         message = f"`{name}` cannot be updated, since its marketplace `{origin['name']}` was removed"
         hint = f"Run `piplug marketplace add {names.spell(origin['source'])} --name {origin['name']}`"
@@ -156,7 +160,7 @@ def _listed_job(session: Session, target: Target, origin: Origin) -> Job | None:
         session.warn(f"{message}. {hint}")
         return None
     try:
-        catalog = session.shelf.refresh(marketplace)
+        catalog = session.catalog_cache.refresh(marketplace)
     except PiplugError as error:
         age = (
             f"; the stored catalog is from {text.age(time.time() - marketplace['updated'])}"

@@ -38,7 +38,7 @@ class Repository(Protocol):
     def get(self, name: str) -> GitObject | None: ...
 
 
-class Channel(Protocol):
+class Connection(Protocol):
     stateless: bool
 
     def advertise(self, consume: Callable[[Stream], T]) -> T: ...
@@ -47,7 +47,7 @@ class Channel(Protocol):
 
 
 class RemoteRepository:
-    def __init__(self, url: str, channel: Channel, spool: Spool) -> None:
+    def __init__(self, url: str, channel: Connection, spool: Spool) -> None:
         self._url = url
         self._channel = channel
         self._spool = spool

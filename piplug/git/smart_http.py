@@ -13,7 +13,7 @@ from piplug.errors import PiplugError
 from piplug.git.config import HttpSettings
 from piplug.git.dumb import NotSmart
 from piplug.git.stream import Rejected, Stream
-from piplug.net.addresses import Reach, grant, parse_address, split_login
+from piplug.net.addresses import AddressScope, grant, parse_address, split_login
 from piplug.net.http import Request, Response, basic_login, refusal, shown
 from piplug.net.routes import Route
 from piplug.sources.base import Fetcher
@@ -35,7 +35,7 @@ class _Target(NamedTuple):
 
     url: str
     login: str
-    reach: Reach
+    reach: AddressScope
     route: Route
     secrets: dict[str, str]
 
@@ -43,13 +43,13 @@ class _Target(NamedTuple):
 class HttpChannel:
     stateless = True
 
-    def __init__(self, url: str, login: str, reach: Reach, config: StackedConfig, fetcher: Fetcher) -> None:
+    def __init__(self, url: str, login: str, reach: AddressScope, config: StackedConfig, fetcher: Fetcher) -> None:
         self._config = config
         self._fetcher = fetcher
         url, own_login = split_login(url)
         self._target = self._aim(url.rstrip("/"), own_login or login, reach)
 
-    def _aim(self, url: str, login: str, reach: Reach) -> _Target:
+    def _aim(self, url: str, login: str, reach: AddressScope) -> _Target:
         settings = HttpSettings(self._config, url)
         return _Target(url, login, reach, settings.route(), settings.headers())
 

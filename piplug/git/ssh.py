@@ -22,7 +22,7 @@ from piplug.git.config import setting
 from piplug.git.protocol import read_abilities
 from piplug.git.stream import Rejected, Stream
 from piplug.net.addresses import Address, parse_address
-from piplug.net.http import Pace, stall_seconds, unreachable
+from piplug.net.http import StallWatchdog, stall_seconds, unreachable
 from piplug.net.routes import Route
 from piplug.sources.base import Fetcher
 from piplug.util import text
@@ -76,7 +76,9 @@ class ConnectedChannel:
         with self._guard, _LOGGING_IN:
             self._close()
             try:
-                self._stream = Stream(Pace().watch(self._ssh() if address.scheme == "ssh" else self._daemon(address)))
+                self._stream = Stream(
+                    StallWatchdog().watch(self._ssh() if address.scheme == "ssh" else self._daemon(address))
+                )
                 return consume(self._stream)
             except Rejected as error:
                 raise self._refusal(self._complaint() or str(error)) from error

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from piplug import names
-from piplug.commands.listing import hidden_guards, rivals
+from piplug.commands.listing import hidden_guards, shadowed_plugins
 from piplug.errors import PiplugError
 from piplug.install.changes import Change, edited, same_content, version_label
 from piplug.install.session import Session
@@ -30,7 +30,7 @@ def token_of(scope: str, record: Record) -> str:
 
 def needs_consent(session: Session, record: Record) -> bool:
     if not record["enabled"] or not (
-        runs(record["inventory"]) or (session.options.project and rivals(session, record))
+        runs(record["inventory"]) or (session.options.project and shadowed_plugins(session, record))
     ):
         return False
     return record["consent"] != token_of(session.scope_key, record)
@@ -81,7 +81,7 @@ def _item_for(session: Session, change: Change, lost: list[str]) -> Item:
 def _item(session: Session, change: Change) -> Item:
     record, before, inventory = change.record, change.before, change.record["inventory"]
     notes = []
-    if session.options.project and (hidden := rivals(session, record)):
+    if session.options.project and (hidden := shadowed_plugins(session, record)):
         notes.append(f"In this project it hides your own {text.listing(hidden)}")
         notes += [f"The project turns off its {text.listing(record['off'])}"] if record["off"] else []
     if not record["verified"]:

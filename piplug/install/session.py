@@ -17,9 +17,9 @@ from piplug.store.layout import USER, Layout, ancestors
 from piplug.util import text
 
 if TYPE_CHECKING:
-    from piplug.catalog.marketplaces import Shelf
+    from piplug.catalog.marketplaces import CatalogCache
     from piplug.claude.config import ClaudeInstall
-    from piplug.net.addresses import Reach
+    from piplug.net.addresses import AddressScope
     from piplug.resolve.pipeline import Pipeline
     from piplug.resolve.policy import Policy
     from piplug.sources.base import Fetcher
@@ -85,7 +85,7 @@ class Session:
 
     def reload(self) -> None:
         """Forget the index and what was derived from it."""
-        for name in ("index", "shelf"):
+        for name in ("index", "catalog_cache"):
             vars(self).pop(name, None)
 
     @shared
@@ -108,7 +108,7 @@ class Session:
     def turn_to(self, scope_key: str) -> None:
         """For commands that only look, at one scope after another."""
         self.options = self.options._replace(project=scope_key != USER)
-        for name in ("shelf", "policies"):
+        for name in ("catalog_cache", "policies"):
             vars(self).pop(name, None)
         vars(self)["scope_key"] = scope_key
 
@@ -172,12 +172,12 @@ class Session:
 
         return name in parse_wanted(self, read_files(self.scope_key).wanted).plugins
 
-    def reach(self, source: Source) -> Reach:
+    def reach(self, source: Source) -> AddressScope:
         """How far a recorded source may point. A person typed the user's; a project's may come from a clone."""
-        from piplug.net.addresses import Reach
+        from piplug.net.addresses import AddressScope
 
         if not self.options.project or source in self.typed:
-            return Reach.ANY
+            return AddressScope.ANY
         from piplug.project.scope import project_reach
 
         return project_reach(self, source)
@@ -196,13 +196,13 @@ class Session:
 
     @shared
     def fetcher(self) -> Fetcher:
-        from piplug.net.addresses import Reach
+        from piplug.net.addresses import AddressScope
         from piplug.resolve.warmup import Warmup
         from piplug.sources.base import Fetcher
 
         fetcher = Fetcher(offline=self.options.offline, prompts=self.ui.owns_terminal, on_wait=Warmup().start)
         if self.options.project and not self.options.allow_local:
-            fetcher.local_onward = Reach.PUBLIC
+            fetcher.local_onward = AddressScope.PUBLIC
         fetcher.vet = self.vet
         project_files = [f"{self.scope_key}/{name}" for name in (PROJECT_FILE, LOCK_FILE) if self.options.project]
         fetcher.own_files = [os.path.realpath(self.layout.agent), *project_files]
@@ -210,12 +210,12 @@ class Session:
         return fetcher
 
     @shared
-    def shelf(self) -> Shelf:
-        from piplug.catalog.marketplaces import Shelf
+    def catalog_cache(self) -> CatalogCache:
+        from piplug.catalog.marketplaces import CatalogCache
 
         # A project's marketplaces stay in that project: a user's install never comes from one.
         registered = self.index.user.marketplaces | self.scope.marketplaces
-        return Shelf(self.layout, registered, lambda: self.fetcher, self.reach)
+        return CatalogCache(self.layout, registered, lambda: self.fetcher, self.reach)
 
     @shared
     def pipeline(self) -> Pipeline:

@@ -201,7 +201,7 @@ def _apply(session: Session, plan: Plan, changes: list[Change], scope: Scope) ->
             scope.plugins[change.name] = change.record
             scope.damaged["plugins"].pop(change.name, None)
     for catalog in plan.catalogs:
-        scope.marketplaces[catalog.name] = session.shelf.keep(catalog)
+        scope.marketplaces[catalog.name] = session.catalog_cache.keep(catalog)
         scope.damaged["marketplaces"].pop(catalog.name, None)
     for name in plan.forget:
         scope.marketplaces.pop(name, None)

@@ -35,7 +35,7 @@ class Server(TypedDict):
     file: str
 
 
-class Need(TypedDict):
+class Dependency(TypedDict):
     name: str
     marketplace: NotRequired[str]
     range: NotRequired[str]
@@ -65,7 +65,7 @@ class Inventory(TypedDict):
     settings: Json
     options: dict[str, Json]
     channels: list[str]
-    dependencies: list[Need]
+    dependencies: list[Dependency]
     extensions: list[str]
     pi_themes: list[str]
 
@@ -82,7 +82,7 @@ class Problem(NamedTuple):
     rule: str
     file: str
     message: str
-    needle: str = ""  # text that marks the place in the file
+    marker_text: str = ""  # text that marks the place in the file
     broken: bool = False  # a component does not load because of it
 
     def __str__(self) -> str:

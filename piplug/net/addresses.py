@@ -16,7 +16,7 @@ _METADATA_HOSTS = {"metadata", "metadata.google.internal", "metadata.goog", "ins
 _METADATA_ADDRESSES = {"100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254"}
 
 
-class Reach(IntEnum):
+class AddressScope(IntEnum):
     """How far into this machine an address goes, and so how far its author may point."""
 
     PUBLIC = 0
@@ -92,44 +92,44 @@ def climbs(path: str) -> bool:
     return bool(re.search(r"(?i)(^|/)(\.|%2e){2}(/|$)", path))
 
 
-def classify(host: str) -> Reach:
+def classify(host: str) -> AddressScope:
     """By spelling alone, including the numeric spellings that resolvers accept."""
     host = host.lower().rstrip(".")
     if host == "localhost" or host.endswith(".localhost") or re.fullmatch(r"127(\.\d{1,3}){3}", host):
-        return Reach.LOOPBACK
+        return AddressScope.LOOPBACK
     if host in _METADATA_HOSTS:
-        return Reach.ANY
+        return AddressScope.ANY
     if ":" not in host and not re.fullmatch(r"[0-9][0-9a-fx.]*", host):
-        return Reach.PUBLIC
+        return AddressScope.PUBLIC
     import ipaddress
     import socket
 
     try:
         number = ipaddress.ip_address(host if ":" in host else socket.inet_aton(host))
     except (OSError, ValueError):
-        return Reach.PUBLIC
+        return AddressScope.PUBLIC
     number = getattr(number, "ipv4_mapped", None) or number
     if number.is_link_local or str(number) in _METADATA_ADDRESSES:
-        return Reach.ANY
-    return Reach.LOOPBACK if number.is_loopback or number.is_unspecified else Reach.PUBLIC
+        return AddressScope.ANY
+    return AddressScope.LOOPBACK if number.is_loopback or number.is_unspecified else AddressScope.PUBLIC
 
 
-def grant(url: str) -> Reach:
+def grant(url: str) -> AddressScope:
     """How far content that came from `url` may point."""
     address = parse_address(url)
     if address.scheme == "file":
-        return Reach.LOCAL
-    return Reach.LOOPBACK if classify(address.host) == Reach.LOOPBACK else Reach.PUBLIC
+        return AddressScope.LOCAL
+    return AddressScope.LOOPBACK if classify(address.host) == AddressScope.LOOPBACK else AddressScope.PUBLIC
 
 
-def check_reach(url: str, reach: Reach) -> None:
+def check_reach(url: str, reach: AddressScope) -> None:
     address = parse_address(url)
-    _refuse_beyond(url, Reach.LOCAL if address.scheme == "file" else classify(address.host), reach, "is")
+    _refuse_beyond(url, AddressScope.LOCAL if address.scheme == "file" else classify(address.host), reach, "is")
 
 
-def check_resolved(url: str, reach: Reach) -> None:
+def check_resolved(url: str, reach: AddressScope) -> None:
     """A public name can stand for a private address."""
-    if reach == Reach.ANY:
+    if reach == AddressScope.ANY:
         return
     import socket
 
@@ -140,7 +140,7 @@ def check_resolved(url: str, reach: Reach) -> None:
     _refuse_beyond(url, max(classify(str(answer[4][0]).partition("%")[0]) for answer in answers), reach, "resolves to")
 
 
-def _refuse_beyond(url: str, needed: Reach, reach: Reach, verb: str) -> None:
+def _refuse_beyond(url: str, needed: AddressScope, reach: AddressScope, verb: str) -> None:
     if needed > reach:
         what = ("", "a loopback address", "a path on this machine", "a link-local or metadata address")[needed]
         raise PiplugError(
@@ -152,7 +152,7 @@ def _refuse_beyond(url: str, needed: Reach, reach: Reach, verb: str) -> None:
 
 def check_encrypted(url: str, hint: str = "Use its `https://` address") -> None:
     address = parse_address(url)
-    if address.scheme in ("http", "git") and classify(address.host) != Reach.LOOPBACK:
+    if address.scheme in ("http", "git") and classify(address.host) != AddressScope.LOOPBACK:
         raise PiplugError(
             "unsafe-address", f"`{text.redact(url)}` is not encrypted, so anyone on the way could change it", hint
         )

@@ -10,9 +10,17 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from piplug.errors import PiplugError
-from piplug.net.addresses import Reach, check_encrypted, check_reach, check_resolved, grant, parse_address, split_login
+from piplug.net.addresses import (
+    AddressScope,
+    check_encrypted,
+    check_reach,
+    check_resolved,
+    grant,
+    parse_address,
+    split_login,
+)
 from piplug.net.routes import Route, proxy_for
-from piplug.net.transports import DirectWire, HttpxWire, Reply
+from piplug.net.transports import DirectTransport, HttpxTransport, Reply
 from piplug.util import environment, text
 from piplug.util.documents import MAX_DOCUMENT, gather
 from piplug.util.threads import Memo, Task
@@ -33,7 +41,7 @@ def stall_seconds() -> float:
 
 class Request(NamedTuple):
     url: str
-    reach: Reach
+    reach: AddressScope
     headers: dict[str, str]
     secrets: dict[str, str] | None = None  # headers that only the origin of `url` may see
     body: bytes | None = None  # makes it a POST, which follows no redirect and is not retried on a 500
@@ -70,7 +78,7 @@ def login_header(login: str) -> dict[str, str] | None:
     return {"Authorization": basic_login(login)} if login else None
 
 
-class Pace:
+class StallWatchdog:
     """A server that drips has stalled too. Time that the reader spends does not count."""
 
     def __init__(self) -> None:
@@ -127,8 +135,8 @@ def refusal(response: Response, login_hint: str) -> PiplugError:
 class Http:
     def __init__(self, offline: bool, on_wait: Callable[[], None]) -> None:
         self.offline = offline
-        self._direct = DirectWire(stall_seconds(), on_wait)
-        self._httpx = HttpxWire(stall_seconds(), on_wait)
+        self._direct = DirectTransport(stall_seconds(), on_wait)
+        self._httpx = HttpxTransport(stall_seconds(), on_wait)
         self._resolved = Memo()
 
     def require_network(self, url: str) -> None:
@@ -142,25 +150,25 @@ class Http:
         self.require_network(request.url)
         pauses = list(BACK_OFF)
         while True:
-            pace = Pace()
-            attempt = Task(partial(self._attempt, request, consume, pace, last=not pauses))
+            watchdog = StallWatchdog()
+            attempt = Task(partial(self._attempt, request, consume, watchdog, last=not pauses))
             # A socket's timeout restarts with each byte, so a dripping header needs watching from outside.
             while not attempt.done(stall_seconds() / 2):
-                if pace.waiting() > 2 * stall_seconds():
+                if watchdog.waiting() > 2 * stall_seconds():
                     raise unreachable(request.url, TimeoutError(), request.route)
             try:
                 return attempt.result()
             except _TryAgain as again:
                 time.sleep(max(pauses.pop(0), again.after))
 
-    def _attempt(self, request: Request, consume: Callable[[Response], T], pace: Pace, last: bool) -> T:
+    def _attempt(self, request: Request, consume: Callable[[Response], T], watchdog: StallWatchdog, last: bool) -> T:
         def fail(error: OSError) -> Exception:
             passing = isinstance(error, ConnectionError) and not isinstance(error, ConnectionRefusedError)
             return _TryAgain("") if passing and not last else unreachable(request.url, error, request.route)
 
         def body(reply: Reply) -> Iterator[bytes]:
             try:
-                yield from pace.watch(reply.chunks)
+                yield from watchdog.watch(reply.chunks)
             except OSError as error:
                 raise fail(error) from error
 
@@ -197,7 +205,7 @@ class Http:
             url = target
         raise OSError(f"it redirects more than {MAX_REDIRECTS} times")
 
-    def _vet(self, url: str, reach: Reach, route: Route) -> str | None:
+    def _vet(self, url: str, reach: AddressScope, route: Route) -> str | None:
         """Refuse an address beyond `reach`, and say which proxy leads to any other."""
         address = parse_address(url)
         check_reach(url, reach)
@@ -205,12 +213,12 @@ class Http:
             self._resolved.get((address.host, reach), lambda: check_resolved(url, reach))
         return proxy
 
-    def dial(self, url: str, reach: Reach, route: Route) -> None:
+    def dial(self, url: str, reach: AddressScope, route: Route) -> None:
         """A git request to `url` is about to follow."""
         if not self.offline and not self._vet(url, reach, route):
             self._direct.dial(parse_address(url), route)
 
-    def _send(self, request: Request, url: str, reach: Reach, same_origin: bool) -> Reply:
+    def _send(self, request: Request, url: str, reach: AddressScope, same_origin: bool) -> Reply:
         proxy = self._vet(url, reach, request.route)
         agent = f"git/2.0 (piplug {__version__})" if request.git else f"piplug/{__version__}"
         headers = {"User-Agent": agent, "Accept-Encoding": "identity", **request.headers}

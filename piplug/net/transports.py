@@ -29,7 +29,7 @@ class Reply(NamedTuple):
     close: Callable[[], None]
 
 
-class DirectWire:
+class DirectTransport:
     """Kept-alive connections for git, where importing httpx would add a third to a whole install."""
 
     def __init__(self, timeout: float, on_wait: Callable[[], None]) -> None:
@@ -111,7 +111,7 @@ class DirectWire:
                 task.result(0).close()
 
 
-class HttpxWire:
+class HttpxTransport:
     """Downloads, and anything that goes through a proxy."""
 
     def __init__(self, timeout: float, on_wait: Callable[[], None]) -> None:

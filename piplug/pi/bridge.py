@@ -2,78 +2,32 @@
 
 from __future__ import annotations
 
-import json
 import os
 import threading
 from contextlib import suppress
-from typing import NamedTuple
 
 from piplug.api import Piplug
 from piplug.errors import PiplugError
-from piplug.install.session import Session
 from piplug.install.stub import refresh_stub
 from piplug.pi.arguments import split_words
 from piplug.pi.channel import Host, Refused, background, explain
 from piplug.pi.components import agents, skills
-from piplug.pi.components.main_agent import Persona
+from piplug.pi.components.main_agent import MainAgent
 from piplug.pi.components.menu import write_menu
 from piplug.pi.components.registration import load_extensions, register
 from piplug.pi.components.styles import DEFAULT, Styles
 from piplug.pi.hooks.calls import Calls
 from piplug.pi.hooks.engine import Hooks, Verdict
 from piplug.pi.hooks.protection import WRITING_TOOLS
-from piplug.pi.loading import active_plugins, with_accepted_files
-from piplug.pi.plugins import Part, Plugin, named_servers
-from piplug.pi.session import Live
+from piplug.pi.plugins import Component, named_servers
+from piplug.pi.session import PiSession
+from piplug.pi.startup import as_text, load_plugins, take_over
 from piplug.pi.tools.mapping import text_of
-from piplug.store.index import REPAIR, read_index_or_copy
-from piplug.store.migrations import migrate_record
 from piplug.util.documents import Json
 
 _SOURCES = {"new": "clear", "reload": "startup"}
 _ENDINGS = {"quit": "prompt_input_exit", "new": "clear", "resume": "resume"}
 _LAST_MOMENT = 2
-
-
-class Survey(NamedTuple):
-    plugins: list[Plugin]
-    warnings: list[str]
-    failure: str | None = None  # why some plugins that should be active may be unknown
-
-
-def _survey(piplug: Piplug) -> Survey:
-    def look(session: Session) -> Json:
-        session.index = read_index_or_copy(session.layout, session.warn)
-        plugins = active_plugins(session)
-        if session.project:
-            from piplug.project.state import sync_notice
-
-            try:
-                if notice := sync_notice(session):
-                    session.warn(notice)
-            except (PiplugError, OSError) as error:
-                session.warn(explain(error))
-        lost = [name for scope in session.visible_scopes() for name in scope.damaged["plugins"].keys() - scope.plugins]
-        return {"plugins": plugins, "failure": f"The record of `{lost[0]}` is damaged. {REPAIR}" if lost else None}
-
-    try:
-        found: Json = dict(piplug.run(look, looks=True))
-    except PiplugError as error:
-        return Survey([], [f"No plugin is active: {explain(error)}"], explain(error))
-    return Survey(found["plugins"], found["warnings"], found["failure"])
-
-
-def _take_over(piplug: Piplug, handed: str) -> Survey:
-    """The plugins of the child that this one replaces. `gc` may have taken their files since that one's lease ended."""
-    rows = json.loads(handed)
-    if any(not isinstance(row, dict) or row.keys() != set(Plugin._fields) for row in rows):
-        return _survey(piplug)  # That child was another version of piplug.
-    checked = [with_accepted_files(piplug.layout, Plugin(**migrate_record(row))) for row in rows]
-    return Survey([plugin for plugin, _ in checked], [notice for _, notice in checked if notice])
-
-
-def _as_text(plugins: list[Plugin]) -> str:
-    return json.dumps([plugin._asdict() for plugin in plugins])
 
 
 class Bridge:
@@ -82,16 +36,16 @@ class Bridge:
             os.chdir(facts["cwd"])
         self.piplug = Piplug(cwd=facts["cwd"])
         self.restarted = "plugins" in facts
-        survey = _take_over(self.piplug, facts["plugins"]) if self.restarted else _survey(self.piplug)
+        survey = take_over(self.piplug, facts["plugins"]) if self.restarted else load_plugins(self.piplug)
         plugins, warnings, self.failure = survey
-        self.live = Live(self.piplug.layout, plugins, facts)
+        self.live = PiSession(self.piplug.layout, plugins, facts)
         self.hooks = Hooks(self.live)
         self.servers = named_servers(plugins)
         self.calls = Calls(self.hooks, list(self.servers))
         self.skills = skills.Skills(self.calls)
         self.agents = agents.Agents(self.calls, self.skills)
         self.styles = Styles(self.live)
-        self.persona = Persona(host, self.agents, self.styles)
+        self.main_agent = MainAgent(host, self.agents, self.styles)
         self._connecting: list[threading.Thread] = []
         for warning in warnings:
             self.live.warn(host, warning)
@@ -99,7 +53,7 @@ class Bridge:
     def on_load(self, host: Host, facts: Json) -> Json:
         """`events` are the ones worth forwarding; `guarded` are those that must not pass unasked."""
         live, has = self.live, self.hooks.has
-        bars = self.persona.main or any("disallowed-tools" in part.meta for part in self.skills.parts.values())
+        bars = self.main_agent.main or any("disallowed-tools" in part.meta for part in self.skills.parts.values())
         guarded = {"tool_call": has("PreToolUse") or bars, "input": has("UserPromptSubmit", "UserPromptExpansion")}
         wanted = {
             **dict.fromkeys(("resources_discover", "input", "before_agent_start", "agent_settled"), True),
@@ -116,7 +70,7 @@ class Bridge:
             self.skills.tool = (live.recall("skill tool") or [self.skills.tool])[-1]
             self._watch(host)
         return {
-            "plugins": _as_text(live.plugins),  # pi only keeps this text, for a child that replaces this one
+            "plugins": as_text(live.plugins),  # pi only keeps this text, for a child that replaces this one
             "events": [event for event, needed in wanted.items() if needed and live.plugins],
             "guarded": [event for event, needed in guarded.items() if needed],
             "guardedTools": WRITING_TOOLS if live.plugins else [],
@@ -134,7 +88,7 @@ class Bridge:
 
             self._connecting.append(background(connect, host.detached(), live, name, plugin, server))
         register(host, live, self.skills, self.agents, self.styles)
-        self.persona.start_session(host)
+        self.main_agent.start_session(host)
         if reason == "startup" and (trigger := params.get("setup")):
             if trigger in ("init", "maintenance"):
                 self.hooks.fire(host, "Setup", {"trigger": trigger}, trigger)
@@ -199,14 +153,14 @@ class Bridge:
         self.live.add_context(host, verdict.texts("context"), deliverAs="steer" if event["queued"] else "nextTurn")
         return {"action": "continue"} if expanded is None else {"action": "transform", "text": expanded}
 
-    def _expand(self, host: Host, part: Part, arguments: str, *, queued: bool) -> str:
+    def _expand(self, host: Host, part: Component, arguments: str, *, queued: bool) -> str:
         if skills.is_forked(part):
             # Only a tool call can lend tools to an agent, so the model is asked to make one.
             self.skills.requested[part.name] = arguments
             return f"Call the {self.skills.tool} tool with the skill `{part.name}`, and pass on its result."
         instructions = self.skills.use(host, part, arguments, typed=True)
         if not queued:
-            self.persona.borrow_model(host, part)
+            self.main_agent.borrow_model(host, part)
         # pi would take a leading slash for another command.
         return f" {instructions}" if instructions.startswith("/") else instructions
 
@@ -216,10 +170,10 @@ class Bridge:
                 kind = "User" if os.path.dirname(path) == self.live.layout.agent else "Project"
                 fields = {"file_path": path, "memory_type": kind, "load_reason": "session_start"}
                 self.hooks.fire(host, "InstructionsLoaded", fields, "session_start")
-        return self.persona.start_run(host)
+        return self.main_agent.start_run(host)
 
     def on_tool_call(self, host: Host, event: Json) -> Json | None:
-        return self.persona.refusal(event) or self.calls.before(host, event)
+        return self.main_agent.refusal(event) or self.calls.before(host, event)
 
     def on_tool_result(self, host: Host, event: Json) -> Json | None:
         return self.calls.after(host, event)
@@ -262,7 +216,7 @@ class Bridge:
     def on_agent_settled(self, host: Host, event: Json) -> None:
         self.calls.end_run(host)
         self.skills.requested.clear()
-        self.persona.end_run(host)
+        self.main_agent.end_run(host)
         if self.live.has_ui and not event["aborted"]:
             self.hooks.notify(host, "idle_prompt", "pi is waiting for your input")
 
@@ -292,8 +246,8 @@ class Bridge:
         code = console.run_typed(typed) if typed or not self.live.has_ui else Picker(console).open()
         # Whatever changed the plugins, this command or another program, pi catches up now. While the store is
         # unreadable there is nothing to catch up with, and the guards that are loaded stay.
-        now = _survey(self.piplug)
-        changed = not now.failure and (self.failure or _as_text(now.plugins) != _as_text(self.live.plugins))
+        now = load_plugins(self.piplug)
+        changed = not now.failure and (self.failure or as_text(now.plugins) != as_text(self.live.plugins))
         return {"code": code, "reload": self.live.has_ui and bool(changed)}
 
     def on_style(self, host: Host, params: Json) -> Json:

@@ -69,7 +69,7 @@ class Plugin(NamedTuple):
         return sorted(plain | escaped, key=len, reverse=True)
 
 
-class Part(NamedTuple):
+class Component(NamedTuple):
     """A skill, command, agent or output style."""
 
     plugin: Plugin
@@ -93,18 +93,18 @@ class Part(NamedTuple):
         return (parse_markdown(read_file(self.path)).body if content is None else content).strip()
 
 
-def parts(plugins: list[Plugin], *kinds: Kind) -> dict[str, Part]:
+def parts(plugins: list[Plugin], *kinds: Kind) -> dict[str, Component]:
     """Those that are on, by full name. Of two with one name, the first wins."""
-    found: dict[str, Part] = {}
+    found: dict[str, Component] = {}
     for plugin in plugins:
         for kind in kinds:
             for document in plugin.inventory[kind]:
                 if document["name"].partition(":")[2] not in plugin.off:
-                    found.setdefault(document["name"], Part(plugin, kind, document))
+                    found.setdefault(document["name"], Component(plugin, kind, document))
     return found
 
 
-def find_part(among: dict[str, Part], name: str, near: Plugin | None = None) -> Part | None:
+def find_component(among: dict[str, Component], name: str, near: Plugin | None = None) -> Component | None:
     """By full name, or by the name less its prefix: in the plugin `near`, or wherever that is unique."""
     if part := among.get(name) or (near and among.get(f"{near.inventory['prefix']}:{name}")):
         return part

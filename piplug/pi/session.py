@@ -21,7 +21,7 @@ def visible_lines(content: str) -> str:
     return "\n".join(text.visible(line.expandtabs(4)) for line in content.replace("\r\n", "\n").split("\n"))
 
 
-class Live:
+class PiSession:
     def __init__(self, layout: Layout, plugins: list[Plugin], facts: Json) -> None:
         self.layout = layout
         self.plugins = plugins

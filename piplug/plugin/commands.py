@@ -23,17 +23,17 @@ _WRAPPER_ARGUMENT = r"-.*|[\d.]+[smhd]?|[A-Z_][A-Z0-9_]*"
 class Command(NamedTuple):
     subject: str
     file: str
-    needle: str
+    marker_text: str
     words: list[str] | None  # None if a shell reads `needle`
     starts: bool = True  # by itself, and with a file system of its own to rely on
     in_project: bool = False  # its working folder is the user's project
 
     @property
     def text(self) -> str:
-        return self.needle if self.words is None else " ".join(self.words)
+        return self.marker_text if self.words is None else " ".join(self.words)
 
     def simple_commands(self) -> Iterator[list[str]]:
-        return _split(self.needle) if self.words is None else iter([self.words])
+        return _split(self.marker_text) if self.words is None else iter([self.words])
 
 
 class Start(NamedTuple):

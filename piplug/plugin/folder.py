@@ -28,8 +28,8 @@ class PluginFolder:
                 known = path in self._folders
                 self._folders.setdefault(path, set()).add(name)
 
-    def report(self, rule: str, file: str, message: str, needle: str = "", *, broken: bool = False) -> None:
-        problem = Problem(rule, file, message, needle, broken)
+    def report(self, rule: str, file: str, message: str, marker_text: str = "", *, broken: bool = False) -> None:
+        problem = Problem(rule, file, message, marker_text, broken)
         if problem not in self.problems[-50:]:
             self.problems.append(problem)
 

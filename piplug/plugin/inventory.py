@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from piplug import names
-from piplug.model.plugins import READER, Inventory, Need, Problem
+from piplug.model.plugins import READER, Dependency, Inventory, Problem
 from piplug.plugin.behaviour import documents
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.hooks import read_hooks
 from piplug.plugin.hosts import find_hosts
-from piplug.plugin.manifest import Manifest, items, parse_need
+from piplug.plugin.manifest import Manifest, items, parse_dependency
 from piplug.plugin.markdown import MarkdownReader
 from piplug.plugin.package import PACKAGE, Package
 from piplug.plugin.servers import read_monitors, read_servers
@@ -160,6 +160,8 @@ def _options(folder: PluginFolder, manifest: Manifest) -> dict[str, Json]:
     return options
 
 
-def _dependencies(manifest: Manifest) -> list[Need]:
-    needs = [parse_need(value) for data in (manifest.entry, manifest.own) for value in data.get("dependencies", ())]
+def _dependencies(manifest: Manifest) -> list[Dependency]:
+    needs = [
+        parse_dependency(value) for data in (manifest.entry, manifest.own) for value in data.get("dependencies", ())
+    ]
     return [need for position, need in enumerate(needs) if need not in needs[:position]]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.model.plugins import Need
+from piplug.model.plugins import Dependency
 from piplug.names import NAME
 from piplug.plugin import locations
 from piplug.plugin.folder import PluginFolder
@@ -93,7 +93,7 @@ def _clean(data: Json, folder: PluginFolder) -> Json:
     return MANIFEST.clean({key: data[key] for key in data if key in FIELDS}, folder.mistyped(locations.MANIFEST))
 
 
-def parse_need(value: object) -> Need:
+def parse_dependency(value: object) -> Dependency:
     """`lib`, `lib@market`, `lib@^1.2`, `lib@market@^1.2` or `{name, version, marketplace}`."""
     name: object = None
     marketplace = spelling = None
@@ -107,7 +107,7 @@ def parse_need(value: object) -> Need:
     if not all(isinstance(part, str) and re.fullmatch(NAME, part) for part in (name, marketplace or "x")):
         message = f"The dependency `{text.shorten(str(value), 80)}` does not name a plugin"
         raise PiplugError("dependency", message, 'Its author should write `"name"` or `{"name": …, "version": …}`')
-    need: Need = {"name": str(name)}
+    need: Dependency = {"name": str(name)}
     if marketplace:
         need["marketplace"] = marketplace
     if spelling is not None:

@@ -12,7 +12,7 @@ import zstandard
 
 from piplug.errors import PiplugError
 from piplug.install.session import LOCK_FILE, Session
-from piplug.net.addresses import Reach, check_encrypted, split_login
+from piplug.net.addresses import AddressScope, check_encrypted, split_login
 from piplug.net.http import Request, login_header, shown
 from piplug.sources.download import download, spool
 from piplug.sources.tarball import tar_entries, unreadable_tar
@@ -54,7 +54,7 @@ def write_bundle(path: str, lock: bytes, snapshots: dict[str, str]) -> None:
                 add(f"snapshots/{snapshot_name(digest)}", file)
 
 
-class Supply:
+class BundleReader:
     """Bytes by digest. It vouches for nothing: each snapshot passes the tree writer and must have its digest."""
 
     def __init__(self, session: Session, place: str) -> None:
@@ -74,7 +74,7 @@ class Supply:
             self._unpack(open(self._place, "rb"))  # noqa: SIM115
 
     def _download(self, url: str, limit: int) -> IO[bytes]:
-        request = Request(url, Reach.ANY, {}, login_header(self._login))
+        request = Request(url, AddressScope.ANY, {}, login_header(self._login))
         return download(self._session.fetcher, request, "sha1", "Put the login in the address", limit)[0]
 
     def _unpack(self, file: IO[bytes]) -> None:

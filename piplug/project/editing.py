@@ -12,7 +12,7 @@ from piplug import names
 from piplug.install.session import Session
 from piplug.model.records import Locked, Marketplace
 from piplug.model.sources import Source
-from piplug.project.manifest import Wish
+from piplug.project.manifest import Requirement
 from piplug.project.scope import portable
 from piplug.project.toml import decode
 from piplug.sources.spec import Direct, is_repository
@@ -83,7 +83,7 @@ class Editor:
     def put_marketplace(self, marketplace: Marketplace) -> None:
         self._put("marketplaces", marketplace["name"], self._spec(marketplace["source"], marketplace["ref"]))
 
-    def put_plugin(self, row: Locked, wish: Wish | None, met: bool) -> None:
+    def put_plugin(self, row: Locked, wish: Requirement | None, met: bool) -> None:
         """A line that already asks for this version keeps its spelling."""
         pin, origin = row["pin"], row["marketplace"]
         chosen = row["held"] in ("ref", "commit") or (row["held"] == "rollback" and wish is not None and not met)

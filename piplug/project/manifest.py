@@ -19,7 +19,7 @@ from piplug.sources.spec import Direct, Listed, parse_spec
 from piplug.util.documents import Json
 
 
-class Wish(NamedTuple):
+class Requirement(NamedTuple):
     """One line under `[plugins]`."""
 
     name: str
@@ -56,7 +56,7 @@ class Wish(NamedTuple):
 
 
 class Wanted(NamedTuple):
-    plugins: dict[str, Wish]
+    plugins: dict[str, Requirement]
     marketplaces: dict[str, Marketplace]
 
 
@@ -83,7 +83,7 @@ def _no_login(login: str) -> None:
         raise PiplugError("bad-config", "The address holds a login", "Take it out, and use a git credential helper")
 
 
-def _wish(session: Session, name: str, row: Json) -> Wish:
+def _wish(session: Session, name: str, row: Json) -> Requirement:
     target: Direct | Listed
     ref, checksum = row.get("ref"), None
     if row["source"].startswith("config:"):
@@ -100,7 +100,7 @@ def _wish(session: Session, name: str, row: Json) -> Wish:
             raise PiplugError("invalid-spec", f"`{row['source']}` has no refs to choose from", "Take out `ref`")
     elif row.get("path") or row.get("sha256"):
         raise PiplugError("bad-config", "A marketplace entry takes no `path` or `sha256`", FIX)
-    return Wish(name, target, ref, checksum, row.get("enabled"), sorted(set(row.get("off", ()))))
+    return Requirement(name, target, ref, checksum, row.get("enabled"), sorted(set(row.get("off", ()))))
 
 
 def _marketplace(session: Session, name: str, row: Json) -> Marketplace:

@@ -8,7 +8,7 @@ from piplug import names
 from piplug.errors import PiplugError
 from piplug.install.session import Session
 from piplug.model.sources import Source
-from piplug.net.addresses import Reach, grant, parse_address
+from piplug.net.addresses import AddressScope, grant, parse_address
 from piplug.project.state import is_inside
 
 
@@ -19,21 +19,27 @@ def local_path(source: Source) -> str | None:
     return address.path if address.scheme == "file" else None
 
 
-def project_reach(session: Session, source: Source) -> Reach:
+def project_reach(session: Session, source: Source) -> AddressScope:
     if path := local_path(source):
         allowed = session.options.allow_local or is_inside(path, session.scope_key)
-        return Reach.PUBLIC if not allowed else Reach.ANY if source["kind"] == "folder" else Reach.LOCAL
+        return (
+            AddressScope.PUBLIC
+            if not allowed
+            else AddressScope.ANY
+            if source["kind"] == "folder"
+            else AddressScope.LOCAL
+        )
     if session.options.allow_local:
-        return Reach.LOOPBACK
+        return AddressScope.LOOPBACK
     address = source.get("registry") or names.clone_url(source["location"])
-    if source["kind"] in ("starter", "command") or ":" not in address or grant(address) == Reach.PUBLIC:
-        return Reach.PUBLIC
+    if source["kind"] in ("starter", "command") or ":" not in address or grant(address) == AddressScope.PUBLIC:
+        return AddressScope.PUBLIC
     # A loopback address that this machine has fetched from before was chosen by someone here.
     scopes = (session.scope, session.index.user)
     fetched = [record["source"] for scope in scopes for record in scope.plugins.values() if record["verified"]]
     fetched += [row["source"] for scope in scopes for row in scope.marketplaces.values() if row["file"]]
     known = any(names.identity(other)[:2] == names.identity(source)[:2] for other in fetched)
-    return Reach.LOOPBACK if known else Reach.PUBLIC
+    return AddressScope.LOOPBACK if known else AddressScope.PUBLIC
 
 
 def portable(session: Session, source: Source) -> Source:

@@ -7,12 +7,12 @@ from piplug.commands.switches import ready_to_load
 from piplug.errors import PiplugError
 from piplug.install.changes import Change, change_for, edited
 from piplug.install.session import Session
-from piplug.model.plugins import Need
+from piplug.model.plugins import Dependency
 from piplug.model.records import Record
 from piplug.resolve.fetching import entry_job, prepare_all
 from piplug.resolve.graph import Graph, with_consequences
 from piplug.resolve.pipeline import Job
-from piplug.sources.base import Want
+from piplug.sources.base import SourceRequest
 from piplug.util import text
 from piplug.util.threads import attempt_each
 
@@ -32,7 +32,7 @@ def tagged_job(session: Session, job: Job, ranges: list[str]) -> Job:
         source = {**source, "kind": "git"}
     if source["kind"] != "git" or not ranges or not job.origin:
         return job
-    want = Want(source, rule="entry", reach=job.want.reach, login=job.want.login)
+    want = SourceRequest(source, rule="entry", reach=job.want.reach, login=job.want.login)
     prefix = f"{job.origin['plugin']}--v"
     best = highest((tag[len(prefix) :] for tag in tags(want, session.fetcher) if tag.startswith(prefix)), ranges)
     return job._replace(want=want._replace(ref=prefix + best), version=best) if best else job
@@ -82,10 +82,10 @@ class _Resolver:
         reached = [r for r in moved if involved & {n["name"] for n in self.graph.closure([self.planned[r].record])}]
         return PiplugError("dependency", message, hint, culprits=reached or moved)
 
-    def unmet(self) -> dict[str, tuple[Need, Chain]]:
+    def unmet(self) -> dict[str, tuple[Dependency, Chain]]:
         """Each need that is missing or out of range, with the chain that leads to it."""
         self.chains = {}
-        unmet: dict[str, tuple[Need, Chain]] = {}
+        unmet: dict[str, tuple[Dependency, Chain]] = {}
 
         def visit(record: Record, above: Chain) -> None:
             if record["name"] in (other["name"] for other in above):
@@ -111,7 +111,7 @@ class _Resolver:
             visit(self.planned[root].record, [])
         return unmet
 
-    def fetch(self, unmet: dict[str, tuple[Need, Chain]]) -> None:
+    def fetch(self, unmet: dict[str, tuple[Dependency, Chain]]) -> None:
         def blame(result: PiplugError, name: str) -> PiplugError:
             if "culprits" in result.details:
                 return result
@@ -135,7 +135,7 @@ class _Resolver:
                 change = edited(change, auto=True, enabled=False)  # enabled if a dependent is
             self.planned[change.name] = change
 
-    def job(self, need: Need, chain: Chain) -> Job:
+    def job(self, need: Dependency, chain: Chain) -> Job:
         name, ranges = need["name"], self.graph.ranges(need["name"])
         present = self.graph.provider(need)
         if (attempt := (name, *ranges)) in self.tried or (present and not self.may_move(present)):
@@ -145,9 +145,9 @@ class _Resolver:
             marketplace, listed = origin["name"], origin["plugin"]
         else:
             marketplace, listed = self.marketplace_for(need, chain), name
-        catalog = self.session.shelf.load(self.session.shelf.find(marketplace))
+        catalog = self.session.catalog_cache.load(self.session.catalog_cache.find(marketplace))
         if not catalog.get(catalog.renamed(listed) or listed):
-            catalog = self.session.shelf.refresh(catalog.marketplace)
+            catalog = self.session.catalog_cache.refresh(catalog.marketplace)
         if not (entry := catalog.get(listed) or catalog.get(catalog.renamed(listed) or "")):
             raise catalog.missing(listed)
         job = entry_job(self.session, catalog, entry, present["name"] if present else name)
@@ -162,15 +162,15 @@ class _Resolver:
         free = record["auto"] or self.updating or (change is not None and change.status == "added")
         return free and not record["held"] and record["marketplace"] is not None
 
-    def marketplace_for(self, need: Need, chain: Chain) -> str:
+    def marketplace_for(self, need: Dependency, chain: Chain) -> str:
         asked, own = chain[0]["marketplace"], chain[-1]["marketplace"]
         marketplace = need.get("marketplace") or (own["name"] if own else None)
         hint = f"If you trust it, add `{need['name']}@{marketplace or '<marketplace>'}` in the same command"
         if not asked or not marketplace:
             raise PiplugError("dependency", "A plugin that is added directly cannot bring others with it", hint)
-        if marketplace != asked["name"] and not self.session.shelf.load(self.session.shelf.find(asked["name"])).trusts(
-            marketplace
-        ):
+        if marketplace != asked["name"] and not self.session.catalog_cache.load(
+            self.session.catalog_cache.find(asked["name"])
+        ).trusts(marketplace):
             field = "allowCrossMarketplaceDependenciesOn"
             message = f"It is in `{marketplace}`, which `{asked['name']}` does not list in `{field}`"
             raise PiplugError("dependency", message, hint)

@@ -14,10 +14,10 @@ from piplug.errors import PiplugError
 from piplug.install.consent import allow_commands
 from piplug.install.session import Session
 from piplug.model.records import Locked, Record, Release
-from piplug.net.addresses import Reach
+from piplug.net.addresses import AddressScope
 from piplug.resolve.pipeline import Candidate, Job, job_of
 from piplug.resolve.policy import check_policy
-from piplug.sources.base import Want, reader
+from piplug.sources.base import SourceRequest, reader
 from piplug.store.workspace import Workspace
 from piplug.util import text
 from piplug.util.documents import Json
@@ -104,7 +104,7 @@ def all_or_nothing(session: Session, results: Sequence[T | PiplugError]) -> list
 def entry_job(session: Session, catalog: Catalog, entry: Json, name: str | None = None) -> Job:
     from piplug.catalog.entries import catalog_reach, read_offer
 
-    own = min(session.reach(catalog.marketplace["source"]), Reach.LOCAL)
+    own = min(session.reach(catalog.marketplace["source"]), AddressScope.LOCAL)
     onward = min(own, session.fetcher.grant(catalog_reach(catalog.marketplace)))
     return job_of(read_offer(catalog, entry, own, onward), name)
 
@@ -112,7 +112,7 @@ def entry_job(session: Session, catalog: Catalog, entry: Json, name: str | None 
 def locked_job(session: Session, row: Locked) -> Job:
     """The job that gives exactly this version."""
     pin = row["pin"]
-    want = Want(row["source"], pin.get("ref"), pin.get("commit"), "entry", recorded_reach(session, row))
+    want = SourceRequest(row["source"], pin.get("ref"), pin.get("commit"), "entry", recorded_reach(session, row))
     return Job(want, row["name"], row["marketplace"], row["entry"], row["version"], pin=pin, digest=row["digest"])
 
 
@@ -133,14 +133,14 @@ def recorded_job(session: Session, row: Locked) -> Job:
     return locked_job(session, row)._replace(supply=from_tree, recorded=True, verified=row["verified"])
 
 
-def recorded_reach(session: Session, release: Release) -> Reach:
+def recorded_reach(session: Session, release: Release) -> AddressScope:
     from piplug.catalog.entries import catalog_reach
     from piplug.catalog.marketplaces import describe
 
     origin = release["marketplace"]
     if not origin:
         return session.reach(release["source"])
-    own = min(session.reach(origin["source"]), Reach.LOCAL)
+    own = min(session.reach(origin["source"]), AddressScope.LOCAL)
     if release["source"]["location"] == origin["source"]["location"]:
         return own
     return min(catalog_reach(describe(origin["name"], origin["source"]), own), session.reach(release["source"]))

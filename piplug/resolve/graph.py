@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from piplug.install.changes import Change
-from piplug.model.plugins import Need
+from piplug.model.plugins import Dependency
 from piplug.model.records import Record
 
 
@@ -21,20 +21,20 @@ class Graph:
                 self.records[change.name.lower()] = change.record
         # A plugin that was installed under another name still answers to its entry's.
         self._aliases = {r["marketplace"]["plugin"].lower(): r for r in self.records.values() if r["marketplace"]}
-        self._demands: dict[str, list[tuple[Record, Need]]] = {}
+        self._demands: dict[str, list[tuple[Record, Dependency]]] = {}
         for record in self.records.values():
             for need in record["inventory"]["dependencies"]:
                 target = self.provider(need)
                 self._demands.setdefault((target or need)["name"].lower(), []).append((record, need))
 
-    def provider(self, need: Need) -> Record | None:
+    def provider(self, need: Dependency) -> Record | None:
         key = need["name"].lower()
         return self.records.get(key) or self._aliases.get(key)
 
     def needs(self, record: Record) -> list[Record]:
         return [found for need in record["inventory"]["dependencies"] if (found := self.provider(need))]
 
-    def demands(self, name: str) -> list[tuple[Record, Need]]:
+    def demands(self, name: str) -> list[tuple[Record, Dependency]]:
         return self._demands.get(name.lower(), [])
 
     def dependents(self, name: str) -> list[Record]:

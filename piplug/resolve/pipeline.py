@@ -13,7 +13,7 @@ from piplug.errors import PiplugError
 from piplug.model.plugins import Inventory, Problem
 from piplug.model.records import Record
 from piplug.model.sources import Origin, Pin
-from piplug.sources.base import Fetcher, ReadFile, Reading, Want, reader
+from piplug.sources.base import Fetcher, ReadFile, Reading, SourceRequest, reader
 from piplug.store.entries import Entry
 from piplug.store.layout import Layout
 from piplug.store.pins import Known, pin_key, recall
@@ -22,14 +22,14 @@ from piplug.util.documents import Json, fingerprint
 from piplug.util.threads import BUSY, Memo
 
 if TYPE_CHECKING:
-    from piplug.catalog.entries import Offer
+    from piplug.catalog.entries import MarketplaceEntry
     from piplug.store.tree import Tree
 
 
 class Job(NamedTuple):
     """One plugin to get."""
 
-    want: Want
+    want: SourceRequest
     name: str | None = None  # else the manifest's, else the source's
     origin: Origin | None = None
     entry: Json | None = None
@@ -44,7 +44,7 @@ class Job(NamedTuple):
     verified: bool = False  # the source supplied `digest` before
 
 
-def job_of(offer: Offer, name: str | None = None) -> Job:
+def job_of(offer: MarketplaceEntry, name: str | None = None) -> Job:
     want, origin, entry, version, description, problems = offer
     return Job(want, name or origin["plugin"], origin, entry, version, description, problems)
 
@@ -160,7 +160,7 @@ def _differs(job: Job, found: str) -> PiplugError:
     )
 
 
-def _fallback_name(want: Want) -> str:
+def _fallback_name(want: SourceRequest) -> str:
     source = want.source
     if source["kind"] in ("hooks", "config"):
         from piplug.sources.loose import default_name

@@ -17,7 +17,7 @@ from piplug.util.documents import read_file
 
 if TYPE_CHECKING:
     from piplug.resolve.pipeline import Job
-    from piplug.sources.base import Want
+    from piplug.sources.base import SourceRequest
 
 
 class Policy(NamedTuple):
@@ -26,7 +26,7 @@ class Policy(NamedTuple):
     require_pins: bool = False
     allow_commands: bool = True
 
-    def refusal(self, want: Want, origin: Origin | None) -> PiplugError | None:
+    def refusal(self, want: SourceRequest, origin: Origin | None) -> PiplugError | None:
         if want.source["kind"] == "command" and not self.allow_commands:
             return self._refuse("turns command sources off")
         if self.require_pins and not is_pinned(want):
@@ -77,7 +77,7 @@ def _pattern(pattern: str) -> str:
     return names.repository(os.path.expanduser(pattern))
 
 
-def is_pinned(want: Want) -> bool:
+def is_pinned(want: SourceRequest) -> bool:
     """Whether the request names content that cannot move. A person's git or npm spec is pinned when recorded."""
     kind = want.source["kind"]
     local = kind in ("starter", "folder", "hooks", "config") or (

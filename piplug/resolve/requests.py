@@ -14,7 +14,7 @@ from piplug.install.session import Session
 from piplug.model.sources import Source
 from piplug.resolve.fetching import entry_job
 from piplug.resolve.pipeline import Job
-from piplug.sources.base import Want, browse
+from piplug.sources.base import SourceRequest, browse
 from piplug.sources.spec import Direct, Listed, parse_spec, with_path
 from piplug.util import text
 from piplug.util.documents import Json
@@ -78,7 +78,7 @@ def direct_job(session: Session, direct: Direct, flags: SpecFlags) -> Job:
     if direct.login:
         session.warn("The secret in the address is used once and not stored, so `update` will not have it")
     session.typed.append(source)
-    want = Want(
+    want = SourceRequest(
         source,
         direct.ref,
         checksum,
@@ -106,7 +106,7 @@ def marketplace_hint(source: Source) -> PiplugError:
     )
 
 
-def is_only_marketplace(session: Session, want: Want, commit: str | None) -> bool:
+def is_only_marketplace(session: Session, want: SourceRequest, commit: str | None) -> bool:
     from piplug.plugin.locations import MARKERS
     from piplug.sources.view import find_folder
     from piplug.util.paths import join
@@ -122,16 +122,16 @@ def is_only_marketplace(session: Session, want: Want, commit: str | None) -> boo
 
 
 def find_entry(session: Session, listed: Listed) -> tuple[Catalog, Json]:
-    shelf, name = session.shelf, listed.name
+    catalog_cache, name = session.catalog_cache, listed.name
     if not listed.marketplace:
         catalog = _only_holder(session, name)
     else:
-        marketplace = shelf.find(listed.marketplace)
+        marketplace = catalog_cache.find(listed.marketplace)
         session.vet(marketplace["source"])
-        catalog = shelf.load(marketplace)
+        catalog = catalog_cache.load(marketplace)
         if not (catalog.get(name) or catalog.renamed(name)):
             with suppress(PiplugError):
-                catalog = shelf.refresh(marketplace)  # It may be newer than the stored catalog.
+                catalog = catalog_cache.refresh(marketplace)  # It may be newer than the stored catalog.
     if not catalog.get(name) and (renamed := catalog.renamed(name)):
         session.warn(f"`{catalog.name}` has renamed `{name}` to `{renamed}`")
         name = renamed
@@ -141,7 +141,7 @@ def find_entry(session: Session, listed: Listed) -> tuple[Catalog, Json]:
 
 
 def _only_holder(session: Session, name: str) -> Catalog:
-    catalogs = session.shelf.readable(session.warn)
+    catalogs = session.catalog_cache.readable(session.warn)
     holders = [c for c in catalogs if c.get(name)] or [c for c in catalogs if c.renamed(name)]
     if len(holders) == 1:
         return holders[0]

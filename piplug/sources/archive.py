@@ -16,8 +16,8 @@ from piplug.model.sources import Pin
 from piplug.net.addresses import check_encrypted, check_reach, parse_address
 from piplug.net.http import Request, shown
 from piplug.plugin.locations import MARKERS
-from piplug.sources.base import Fetcher, Reading, Want
-from piplug.sources.download import Download, Leash, download, refuse_member, spool
+from piplug.sources.base import Fetcher, Reading, SourceRequest
+from piplug.sources.download import Download, LimitedReader, download, refuse_member, spool
 from piplug.store.entries import CHUNK, Entry, check_caps, in_order
 from piplug.store.snapshot import file_chunks
 from piplug.util.paths import check_path
@@ -26,7 +26,7 @@ MAX_DIRECTORY = 8 << 20
 _UTF8, _ENCRYPTED = 0x800, 0x1
 
 
-def _get(want: Want, fetcher: Fetcher) -> Download:
+def _get(want: SourceRequest, fetcher: Fetcher) -> Download:
     location = want.source["location"]
     if parse_address(location).scheme == "file":
         if not os.path.isfile(location):
@@ -36,7 +36,7 @@ def _get(want: Want, fetcher: Fetcher) -> Download:
     return download(fetcher, Request(location + want.login, want.reach, {}), "sha256", hint)
 
 
-def resolve(want: Want, fetcher: Fetcher) -> Pin:
+def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
     location = want.source["location"]
     check_reach(location, want.reach)
     check_encrypted(location)
@@ -57,14 +57,14 @@ def _matching(location: str, expected: str | None, actual: bytes) -> Pin:
     return {"checksum": f"sha256:{actual.hex()}"}
 
 
-def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
     location = want.source["location"]
     # The first reader takes the download that `resolve` made; a file cannot be shared between threads.
     kept = fetcher.memo.values.pop(("zip", location, want.reach), None)
     file, checksum = kept if isinstance(kept, tuple) else _get(want, fetcher)
     with file:
         _matching(location, pin["checksum"], checksum)
-        leash = Leash(file, MAX_DIRECTORY)
+        leash = LimitedReader(file, MAX_DIRECTORY)
         with _unreadable(location):
             archive = zipfile.ZipFile(cast(IO[bytes], leash))
         leash.allowance = float("inf")

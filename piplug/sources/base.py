@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, cast
 
 from piplug.model.plugins import Problem
 from piplug.model.sources import Pin, Source
-from piplug.net.addresses import Reach
+from piplug.net.addresses import AddressScope
 from piplug.net.http import Http
 from piplug.store.entries import Entry
 from piplug.util.threads import Memo
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 ReadFile = Callable[[str], "bytes | None"]
 
 
-class Want(NamedTuple):
+class SourceRequest(NamedTuple):
     """A request that may move: a tag, a range, a branch, or whatever is latest."""
 
     source: Source
@@ -28,7 +28,7 @@ class Want(NamedTuple):
     exact: str | None = None  # a commit or checksum; it wins over `ref`
     # person: a tag or commit; pin: a branch too; look: the latest tag or else the branch; entry: anything
     rule: Literal["person", "pin", "look", "entry"] = "person"
-    reach: Reach = Reach.ANY
+    reach: AddressScope = AddressScope.ANY
     name: str | None = None  # the plugin's, which picks among tag series
     login: str = ""  # a login, or a signed `?query`, that was typed inside the address; never stored
     retry: str = ""  # the command that led here, with `{}` where a ref goes
@@ -45,15 +45,15 @@ class Reading(NamedTuple):
 class Reader(Protocol):
     """Each source is a module with these two functions."""
 
-    def resolve(self, want: Want, fetcher: Fetcher) -> Pin: ...
+    def resolve(self, want: SourceRequest, fetcher: Fetcher) -> Pin: ...
 
-    def read(self, want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]: ...
+    def read(self, want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]: ...
 
 
 class Browsable(Reader, Protocol):
     """A source whose files can be looked at one by one, as a catalog's must."""
 
-    def view(self, want: Want, pin: Pin, fetcher: Fetcher) -> View: ...
+    def view(self, want: SourceRequest, pin: Pin, fetcher: Fetcher) -> View: ...
 
 
 _MODULES = {"git": "git.source", "starter": "folder", "zip": "archive", "hooks": "loose", "config": "loose"}
@@ -63,7 +63,7 @@ def reader(source: Source) -> Reader:
     return cast(Reader, importlib.import_module(f"piplug.sources.{_MODULES.get(source['kind'], source['kind'])}"))
 
 
-def browse(want: Want, pin: Pin, fetcher: Fetcher) -> View:
+def browse(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
     return cast(Browsable, reader(want.source)).view(want, pin, fetcher)
 
 
@@ -72,8 +72,8 @@ class Fetcher:
 
     def __init__(self, *, offline: bool = False, prompts: bool = False, on_wait: Callable[[], None]) -> None:
         self.prompts = prompts  # whether ssh may use the terminal
-        self.onward = Reach.ANY  # how far any fetched content may point; an audit lowers it
-        self.local_onward = Reach.LOCAL  # the same for content on this machine; a project's files lower it
+        self.onward = AddressScope.ANY  # how far any fetched content may point; an audit lowers it
+        self.local_onward = AddressScope.LOCAL  # the same for content on this machine; a project's files lower it
         self.vet: Callable[[Source], None] = lambda source: None  # refuses a source that fetched content names
         self.own_files: list[str] = []  # the store and a project's files, which no folder source may copy
         self.memo = Memo()
@@ -82,9 +82,9 @@ class Fetcher:
         self.cleanup.callback(self.http.close)
         self._expected: dict[str, set[str]] = {}
 
-    def grant(self, granted: Reach) -> Reach:
+    def grant(self, granted: AddressScope) -> AddressScope:
         """How far content may point whose own address grants `granted`."""
-        return min(self.local_onward if granted == Reach.LOCAL else granted, self.onward)
+        return min(self.local_onward if granted == AddressScope.LOCAL else granted, self.onward)
 
     def expect(self, source: Source) -> None:
         """Announce a folder that will be read, so that one request can bring a repository's share."""

@@ -14,7 +14,7 @@ from piplug.errors import PiplugError
 from piplug.model.plugins import Problem
 from piplug.model.sources import Pin
 from piplug.plugin.locations import MARKERS
-from piplug.sources.base import Fetcher, Reading, Want
+from piplug.sources.base import Fetcher, Reading, SourceRequest
 from piplug.sources.folder import FolderView
 from piplug.sources.view import collect
 from piplug.store.entries import Entry
@@ -76,11 +76,11 @@ def _run(command: str, timeout: int, fetcher: Fetcher, reading: Reading) -> str:
         return os.fsdecode(output.read()).strip()
 
 
-def resolve(want: Want, fetcher: Fetcher) -> Pin:
+def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
     return {}
 
 
-def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
     if not want.may_run:
         message = "It comes from a command, which piplug runs only to install or update it, with your consent"
         raise PiplugError("unsupported", message, f"The command is: {want.source['location']}", command=True)

@@ -61,7 +61,7 @@ def refuse_member(path: str, is_link: bool) -> PiplugError:
     return PiplugError("unsafe-link", message, "Ask the plugin's author to replace the link with a copy")
 
 
-class Leash:
+class LimitedReader:
     """A file that gives only `allowance` more bytes. `zipfile` and `tarfile` load headers of any size."""
 
     def __init__(self, file: IO[bytes], allowance: float) -> None:

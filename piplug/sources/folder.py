@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from piplug.errors import PiplugError
 from piplug.model.sources import Pin
-from piplug.net.addresses import Reach, check_reach
+from piplug.net.addresses import AddressScope, check_reach
 from piplug.plugin.locations import CATALOG
-from piplug.sources.base import Fetcher, Reading, Want
+from piplug.sources.base import Fetcher, Reading, SourceRequest
 from piplug.sources.view import collect
 from piplug.store.entries import Entry
 from piplug.store.layout import is_home_or_above, shipped
@@ -103,7 +103,7 @@ def _enclosing(folder: str, marks: Sequence[str]) -> str | None:
     return None
 
 
-def resolve(want: Want, fetcher: Fetcher) -> Pin:
+def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
     if want.source["kind"] != "starter":
         check_reach(want.source["location"], want.reach)
         if not os.path.isdir(want.source["location"]):
@@ -116,7 +116,7 @@ def resolve(want: Want, fetcher: Fetcher) -> Pin:
     return {}
 
 
-def view(want: Want, pin: Pin, fetcher: Fetcher) -> FolderView:
+def view(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> FolderView:
     if want.source["kind"] == "starter":
         # Installers byte-compile the scripts that a wheel ships.
         return FolderView(shipped(want.source["location"]), lambda path, _: path.endswith("__pycache__"))
@@ -133,14 +133,14 @@ def enclosing_view(folder: str, own: Collection[str] = ()) -> tuple[FolderView, 
     return FolderView(top, ignored), _relative(folder, top)
 
 
-def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
     resolve(want, fetcher)
     plugin = os.path.realpath(os.path.join(want.source["location"], want.source.get("path", "")))
     if want.source["kind"] == "folder" and is_home_or_above(plugin):
         message = f"`{plugin}` holds your home folder, and a copy would hold your private files"
         raise PiplugError("unsafe-path", message, "Name the plugin's own folder")
     # Only a folder that a person named is looked at from outside; a catalog's own folder is its limit.
-    if want.reach == Reach.ANY:
+    if want.reach == AddressScope.ANY:
         files, inner = enclosing_view(os.path.realpath(want.source["location"]), fetcher.own_files)
     else:
         files, inner = view(want, pin, fetcher), ""

@@ -16,7 +16,7 @@ from piplug.errors import PiplugError
 from piplug.git.config import HttpSettings, load_config
 from piplug.model.sources import Pin
 from piplug.net.addresses import (
-    Reach,
+    AddressScope,
     check_encrypted,
     check_reach,
     check_resolved,
@@ -26,7 +26,7 @@ from piplug.net.addresses import (
     split_login,
 )
 from piplug.plugin.locations import MANIFEST
-from piplug.sources.base import Fetcher, Reading, Want
+from piplug.sources.base import Fetcher, Reading, SourceRequest
 from piplug.sources.spec import is_commit
 from piplug.sources.view import collect, read_document
 from piplug.store.entries import Entry
@@ -38,12 +38,12 @@ from piplug.util.versions import latest_tag
 if TYPE_CHECKING:
     from piplug.git.commit import CommitView
     from piplug.git.protocol import Refs
-    from piplug.git.remote import Channel, Repository
+    from piplug.git.remote import Connection, Repository
 
 MAX_NESTING = 8
 
 
-def _route(want: Want, fetcher: Fetcher, *, by_commit: bool) -> tuple[str, Reach]:
+def _route(want: SourceRequest, fetcher: Fetcher, *, by_commit: bool) -> tuple[str, AddressScope]:
     """The address to contact and how far it may lead. The user's own `insteadOf` is trusted."""
     written = names.clone_url(want.source["location"])
     address = parse_address(written)
@@ -57,15 +57,15 @@ def _route(want: Want, fetcher: Fetcher, *, by_commit: bool) -> tuple[str, Reach
     url = apply_instead_of(fetcher.memo.get("git config", load_config), written)
     if url == written and not by_commit:
         check_encrypted(url, "Use its `https://` address, or name a full commit id")
-    return url, want.reach if parse_address(url).host == address.host else Reach.ANY
+    return url, want.reach if parse_address(url).host == address.host else AddressScope.ANY
 
 
-def repository(want: Want, fetcher: Fetcher, *, by_commit: bool = False) -> Repository:
+def repository(want: SourceRequest, fetcher: Fetcher, *, by_commit: bool = False) -> Repository:
     url, reach = _route(want, fetcher, by_commit=by_commit)
     return fetcher.memo.get(("repository", url, reach), lambda: _connect(url, want.login, reach, fetcher))
 
 
-def _connect(url: str, login: str, reach: Reach, fetcher: Fetcher) -> Repository:
+def _connect(url: str, login: str, reach: AddressScope, fetcher: Fetcher) -> Repository:
     address = parse_address(url)
     config = fetcher.memo.get("git config", load_config)
     if address.scheme == "file":
@@ -74,7 +74,7 @@ def _connect(url: str, login: str, reach: Reach, fetcher: Fetcher) -> Repository
         local = LocalRepository(address.path)
         fetcher.cleanup.callback(local.close)
         return local
-    channel: Channel
+    channel: Connection
     if address.scheme in ("http", "https"):
         fetcher.http.dial(url, reach, HttpSettings(config, url).route())
         from piplug.git.smart_http import HttpChannel
@@ -102,11 +102,11 @@ def _below(refs: Refs, prefix: str) -> dict[str, str]:
     return {name[len(prefix) :]: commit for name, commit in refs.commits.items() if name.startswith(prefix)}
 
 
-def tags(want: Want, fetcher: Fetcher) -> dict[str, str]:
+def tags(want: SourceRequest, fetcher: Fetcher) -> dict[str, str]:
     return _below(repository(want, fetcher).refs("refs/tags/", "HEAD"), "refs/tags/")
 
 
-def resolve(want: Want, fetcher: Fetcher) -> Pin:
+def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
     if want.exact or (want.ref and is_commit(want.ref)):
         _route(want, fetcher, by_commit=True)
         commit = (want.exact or want.ref or "").lower()
@@ -133,7 +133,7 @@ def resolve(want: Want, fetcher: Fetcher) -> Pin:
     raise _unknown_ref(want, want.ref, repo.refs("refs/tags/", "refs/heads/", "HEAD"))
 
 
-def _branch(want: Want, branch: str, commit: str) -> Pin:
+def _branch(want: SourceRequest, branch: str, commit: str) -> Pin:
     if want.rule == "entry":
         return {"commit": commit, "follows": branch, "unpinned": True}
     if want.rule != "person":
@@ -148,7 +148,7 @@ def _branch(want: Want, branch: str, commit: str) -> Pin:
     raise PiplugError("unpinned-ref" if want.ref else "no-tag", message, hint, branch=branch, commit=commit)
 
 
-def _unknown_ref(want: Want, ref: str, refs: Refs) -> PiplugError:
+def _unknown_ref(want: SourceRequest, ref: str, refs: Refs) -> PiplugError:
     if re.fullmatch(r"[0-9a-fA-F]{7,39}", ref):
         full = next((commit for commit in refs.commits.values() if commit.startswith(ref.lower())), None)
         hint = f"Run `{want.retry.replace('{}', full)}`" if full and want.retry else "Give all 40 digits of the commit"
@@ -161,7 +161,7 @@ def _unknown_ref(want: Want, ref: str, refs: Refs) -> PiplugError:
     return PiplugError("not-found", message, text.suggest(ref, known, otherwise), missing_ref=ref)
 
 
-def _latest(want: Want, refs: Refs, fetcher: Fetcher) -> str | None:
+def _latest(want: SourceRequest, refs: Refs, fetcher: Fetcher) -> str | None:
     path = want.source.get("path", "")
 
     def plugin_names() -> Sequence[str]:
@@ -175,7 +175,7 @@ def _latest(want: Want, refs: Refs, fetcher: Fetcher) -> str | None:
     return latest_tag(_below(refs, "refs/tags/"), plugin_names, whole_repository=not path)
 
 
-def view(want: Want, pin: Pin, fetcher: Fetcher, *, blobs: bool = False, nesting: int = 0) -> CommitView:
+def view(want: SourceRequest, pin: Pin, fetcher: Fetcher, *, blobs: bool = False, nesting: int = 0) -> CommitView:
     repo, commit, location = repository(want, fetcher, by_commit=True), pin["commit"], want.source["location"]
     repo.fetch_commit(commit, blobs=blobs)
     from piplug.git.commit import CommitView
@@ -186,9 +186,9 @@ def view(want: Want, pin: Pin, fetcher: Fetcher, *, blobs: bool = False, nesting
         parent = names.clone_url(location)
         relative = url.startswith(("./", "../"))
         # A relative address stays on the host that was already contacted.
-        allowed = grant(parent) if relative and grant(parent) != Reach.LOCAL else fetcher.grant(grant(parent))
+        allowed = grant(parent) if relative and grant(parent) != AddressScope.LOCAL else fetcher.grant(grant(parent))
         address = _beside(parent, url) if relative else split_login(url)[0]
-        inner = Want({"kind": "git", "location": address}, reach=min(want.reach, allowed))
+        inner = SourceRequest({"kind": "git", "location": address}, reach=min(want.reach, allowed))
         fetcher.vet(inner.source)
         return view(inner, {"commit": commit}, fetcher, nesting=nesting + 1)
 
@@ -204,6 +204,6 @@ def _beside(parent: str, relative: str) -> str:
     return parent[: max(len(parent) - len(path), 0)] + posixpath.normpath(posixpath.join(path, relative))
 
 
-def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
     path = want.source.get("path", "")
     return collect(view(want, pin, fetcher, blobs=not path), path, reading)

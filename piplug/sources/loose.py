@@ -12,7 +12,7 @@ from piplug.model.plugins import Problem
 from piplug.model.sources import Pin, Source
 from piplug.net.addresses import check_reach
 from piplug.plugin import locations
-from piplug.sources.base import Fetcher, Reading, Want
+from piplug.sources.base import Fetcher, Reading, SourceRequest
 from piplug.sources.folder import FolderView
 from piplug.sources.secrets import Scrubber
 from piplug.sources.view import collect
@@ -26,7 +26,7 @@ from piplug.util.documents import Json, parse_object, read_file
 _FOLDERS = ("skills", "commands", "agents", "output-styles")
 
 
-def resolve(want: Want, fetcher: Fetcher) -> Pin:
+def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
     location = want.source["location"]
     check_reach(location, want.reach)
     if not (os.path.isfile if want.source["kind"] == "hooks" else os.path.isdir)(location):
@@ -34,7 +34,7 @@ def resolve(want: Want, fetcher: Fetcher) -> Pin:
     return {}
 
 
-def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
     resolve(want, fetcher)
     location = want.source["location"]
     if want.source["kind"] == "config":

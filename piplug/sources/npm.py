@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from piplug.errors import PiplugError
 from piplug.model.sources import Pin, Source
-from piplug.net.addresses import Reach, check_encrypted, check_reach, grant, parse_address, split_login
+from piplug.net.addresses import AddressScope, check_encrypted, check_reach, grant, parse_address, split_login
 from piplug.net.http import Request, shown
-from piplug.sources.base import Fetcher, Reading, Want
+from piplug.sources.base import Fetcher, Reading, SourceRequest
 from piplug.sources.download import Download, download
 from piplug.sources.npmrc import NpmSettings
 from piplug.sources.spec import Direct
@@ -64,7 +64,7 @@ def parse_package(spec: str, version: str | None = None) -> Direct:
 
 class _Registry(NamedTuple):
     url: str
-    reach: Reach
+    reach: AddressScope
     authorization: str | None
     settings: NpmSettings
 
@@ -82,9 +82,9 @@ def _is_link(source: Source) -> bool:
     return "://" in source["location"]
 
 
-def _registry(want: Want, fetcher: Fetcher) -> _Registry:
+def _registry(want: SourceRequest, fetcher: Fetcher) -> _Registry:
     settings = fetcher.memo.get("npmrc", NpmSettings)
-    url, reach = settings.scope_registry(want.source["location"]), Reach.ANY
+    url, reach = settings.scope_registry(want.source["location"]), AddressScope.ANY
     if not url and (url := want.source["location"] if _is_link(want.source) else want.source.get("registry")):
         check_reach(url, reach := want.reach)
         check_encrypted(url)
@@ -94,7 +94,7 @@ def _registry(want: Want, fetcher: Fetcher) -> _Registry:
     return _Registry(split_login(url)[0], reach, settings.authorization(url), settings)
 
 
-def _packument(want: Want, fetcher: Fetcher) -> Json:
+def _packument(want: SourceRequest, fetcher: Fetcher) -> Json:
     registry, package = _registry(want, fetcher), want.source["location"]
     url = registry.url + package.replace("/", "%2f")
 
@@ -144,7 +144,7 @@ def _base64(data: bytes) -> str:
     return b2a_base64(data, newline=False).decode()
 
 
-def resolve(want: Want, fetcher: Fetcher) -> Pin:
+def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
     package = want.source["location"]
     if _is_link(want.source):
         file, checksum = _download(want, {}, fetcher, "sha512")
@@ -164,7 +164,7 @@ def resolve(want: Want, fetcher: Fetcher) -> Pin:
     return pin
 
 
-def _download(want: Want, pin: Pin, fetcher: Fetcher, algorithm: str) -> Download:
+def _download(want: SourceRequest, pin: Pin, fetcher: Fetcher, algorithm: str) -> Download:
     registry, package = _registry(want, fetcher), want.source["location"]
     get = partial(download, fetcher, algorithm=algorithm, login_hint=_LOGIN)
     if _is_link(want.source):
@@ -188,7 +188,7 @@ def _download(want: Want, pin: Pin, fetcher: Fetcher, algorithm: str) -> Downloa
     return get(registry.request(url))
 
 
-def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
     label = shown(want.source["location"]) + (f"@{pin['ref']}" if "ref" in pin else "")
     algorithm, _, expected = pin["checksum"].partition("-")
     file, actual = _download(want, pin, fetcher, algorithm)

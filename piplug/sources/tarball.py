@@ -13,7 +13,7 @@ from typing import IO, cast
 from zstandard import ZstdError
 
 from piplug.errors import PiplugError
-from piplug.sources.download import Leash, refuse_member, spool
+from piplug.sources.download import LimitedReader, refuse_member, spool
 from piplug.store.entries import CHUNK, MAX_BYTES, MAX_ENTRIES, Entry, check_caps, in_order, read_chunks
 from piplug.util.paths import check_path
 
@@ -45,7 +45,7 @@ def tar_entries(plain: IO[bytes]) -> Iterator[Entry]:
         plain.seek(offset)
         return read_chunks(plain, size)
 
-    leash = Leash(plain, MAX_HEADER)
+    leash = LimitedReader(plain, MAX_HEADER)
     folders = 0
     with tarfile.TarFile(fileobj=cast(IO[bytes], leash), encoding="utf-8") as archive:
         while member := archive.next():

@@ -51,14 +51,16 @@ def _header(catalog: Catalog) -> Iterator[Fault]:
     elif not os.path.isabs(source["location"]) and (claimant := rightful_owner(name, source)):
         yield Fault("schema", f"The name `{name}` belongs to {claimant}", fix="Choose another name")
     if not isinstance(owner, dict) or not isinstance(owner.get("name"), str):
-        yield Fault("claude-rejects", "Claude Code wants an `owner` with a `name` in the catalog", needle='"owner"')
+        yield Fault(
+            "claude-rejects", "Claude Code wants an `owner` with a `name` in the catalog", marker_text='"owner"'
+        )
     for field in document:
         if field not in _FIELDS:
             message = f"`{field}` is not a catalog field that Claude Code defines, and is ignored"
-            yield Fault("claude-ignores", message, needle=f'"{field}"', fix=text.suggest(field, _FIELDS, ""))
+            yield Fault("claude-ignores", message, marker_text=f'"{field}"', fix=text.suggest(field, _FIELDS, ""))
     for old in catalog.renames:
         if not catalog.renamed(old) and not _is_withdrawn(catalog, old):
-            yield Fault("claude-rejects", f"The renaming of `{old}` leads to no listed plugin", needle=f'"{old}"')
+            yield Fault("claude-rejects", f"The renaming of `{old}` leads to no listed plugin", marker_text=f'"{old}"')
 
 
 def _is_withdrawn(catalog: Catalog, name: object) -> bool:
@@ -74,7 +76,7 @@ def look_alikes(listed: Sequence[str], established: set[str]) -> dict[str, Fault
     for name in sorted(listed, key=lambda name: name not in established):
         keys = list(_keys(name))
         if twin := next((seen[key] for key in keys if key in seen and not _is_series(name, seen[key])), None):
-            faults[name] = Fault("look-alike", f"`{name}` is easily taken for `{twin}`", needle=f'"{name}"')
+            faults[name] = Fault("look-alike", f"`{name}` is easily taken for `{twin}`", marker_text=f'"{name}"')
         for key in keys:
             seen.setdefault(key, name)
     return faults

@@ -14,9 +14,9 @@ _QUOTED = re.compile(r""""(?:\$\([^()]*\)|[^"\\]|\\.)*"|'[^']*'|\\.|(?<!\S)\w+=\
 
 def check_commands(root: str, commands: Sequence[Command]) -> Iterator[Fault]:
     for command in commands:
-        if command.starts and command.words is None and ROOT.search(_QUOTED.sub("", command.needle)):
+        if command.starts and command.words is None and ROOT.search(_QUOTED.sub("", command.marker_text)):
             message = f"{command.subject} breaks where the plugin's path has a space"
-            yield Fault("unquoted-root", message, command.file, command.needle)
+            yield Fault("unquoted-root", message, command.file, command.marker_text)
         yield from (_fault(command, obstacle) for obstacle in find_obstacles(root, command, commands))
 
 
@@ -26,5 +26,5 @@ def _fault(command: Command, obstacle: Obstacle) -> Fault:
         return Fault(obstacle.rule, message, obstacle.path, line=1, evidence=obstacle.first_line)
     # A project may well have a script of its own at a path that does not start at the plugin's root.
     doubtful = obstacle.allowed_for or not ROOT.match(word)
-    needle = command.needle if command.words is None else word
-    return Fault(obstacle.rule, message, command.file, needle, ceiling="warning" if doubtful else "error")
+    marker_text = command.marker_text if command.words is None else word
+    return Fault(obstacle.rule, message, command.file, marker_text, ceiling="warning" if doubtful else "error")

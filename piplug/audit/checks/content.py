@@ -51,9 +51,9 @@ def scan_file(root: str, path: str, facts: FileFacts, role: Role) -> Iterator[Fa
             first += content.count("\n")
 
 
-def scan_command(command: str, file: str, needle: str) -> Iterator[Fault]:
+def scan_command(command: str, file: str, marker_text: str) -> Iterator[Fault]:
     for rule, position, message, _ in _suspicious("command", command, Role.COMMAND):
-        yield Fault(rule, message, file, needle, evidence=excerpt(command, position))
+        yield Fault(rule, message, file, marker_text, evidence=excerpt(command, position))
 
 
 def scan_metadata(content: str) -> Iterator[Fault]:

@@ -24,12 +24,12 @@ def check_job(job: Job, own: bool) -> Iterator[Fault]:
     if own:
         return
     if want.login:
-        yield Fault("credential", "Its address holds a login", needle='"url"')
+        yield Fault("credential", "Its address holds a login", marker_text='"url"')
     if want.source["kind"] == "command":
         command = want.source["location"]
-        yield Fault("command-source", f"Installing it runs `{command}`", needle=command)
+        yield Fault("command-source", f"Installing it runs `{command}`", marker_text=command)
         yield from scan_command(command, "", command)
     elif not is_pinned(want):
         moving = {"git": "its default branch", "npm": "the latest version"}.get(want.source["kind"], "the content")
         follows = f"`{want.ref}`" if want.ref else moving
-        yield Fault("unpinned", f"It follows {follows} of `{names.spell(want.source)}`", needle='"source"')
+        yield Fault("unpinned", f"It follows {follows} of `{names.spell(want.source)}`", marker_text='"source"')

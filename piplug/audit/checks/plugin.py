@@ -29,7 +29,7 @@ def check_plugin(candidate: Candidate) -> Iterator[Fault]:
     roles = Roles(inventory, [command.text for command in commands])
     yield from check_commands(tree.root, commands)
     yield from check_files(tree, roles)
-    found = [fault for command in commands for fault in scan_command(command.text, command.file, command.needle)]
+    found = [fault for command in commands for fault in scan_command(command.text, command.file, command.marker_text)]
     for path, facts in tree.files.items():
         # A catalog beside the plugin is checked entry by entry.
         if facts.kind != "link" and (declared_in(path) or not candidate.job.origin):
@@ -83,11 +83,11 @@ def _check_manifest(candidate: Candidate, manifest: Json) -> Iterator[Fault]:
         yield Fault("claude-rejects", "Claude Code wants a `name` with no space in the manifest", locations.MANIFEST)
     if listed and own and listed != own:
         message = f"The entry says version `{listed}`, but the manifest's `{own}` is the one that counts"
-        yield Fault("claude-ignores", message, needle='"version"')
+        yield Fault("claude-ignores", message, marker_text='"version"')
     for field in (*locations.SERVER_FIELDS, "userConfig", "channels") if entry.get("strict", True) else ():
         if field in entry:
             message = f"The entry's `{field}` is ignored, since the plugin has a manifest"
-            yield Fault("claude-ignores", message, needle=f'"{field}"', fix="Move it into `plugin.json`")
+            yield Fault("claude-ignores", message, marker_text=f'"{field}"', fix="Move it into `plugin.json`")
 
 
 def _declaring(inventory: Inventory, name: str) -> str:

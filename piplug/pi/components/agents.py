@@ -11,7 +11,7 @@ from piplug.pi.hooks.calls import Calls, RunningAgent
 from piplug.pi.hooks.engine import continuation_cap
 from piplug.pi.hooks.transcript import last_answer
 from piplug.pi.models import READ_ONLY, agent_session, answer_text
-from piplug.pi.plugins import Part, find_part, parts
+from piplug.pi.plugins import Component, find_component, parts
 from piplug.pi.tools.mapping import is_named, text_of
 from piplug.plugin.frontmatter import names_in
 from piplug.plugin.support import listing_line
@@ -57,14 +57,14 @@ class Agents:
         lines = map(listing_line, [*(part.document for part in self.parts.values()), *_BUILT_IN.values()])
         return "\n".join(["Hand a task to an agent, which works in a context of its own and reports back:", *lines])
 
-    def system_prompt(self, host: Host, part: Part) -> str:
-        skills = (find_part(self.skills.parts, name, part.plugin) for name in names_in(part.meta.get("skills")))
+    def system_prompt(self, host: Host, part: Component) -> str:
+        skills = (find_component(self.skills.parts, name, part.plugin) for name in names_in(part.meta.get("skills")))
         preloaded = (self.skills.render(host, skill, "", typed=False) for skill in skills if skill)
         return "\n\n".join([self.skills.prose(part) or _BRIEF, *preloaded])
 
-    def run(self, host: Host, call_id: str, name: str, task: str, skill: Part | None = None) -> str:
+    def run(self, host: Host, call_id: str, name: str, task: str, skill: Component | None = None) -> str:
         """`skill` is the one that runs in this agent, if any."""
-        part = find_part(self.parts, name, skill.plugin if skill else None)
+        part = find_component(self.parts, name, skill.plugin if skill else None)
         if not (document := part.document if part else _BUILT_IN.get(name)):
             raise Refused(f"There is no agent `{name}`; there are {text.listing([*self.parts, *_BUILT_IN], 40)}")
         name, meta = document["name"], document.get("meta", {})

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from piplug.pi.channel import Refused
-from piplug.pi.hooks.gate import Gate, Outcome
+from piplug.pi.hooks.gate import Gate, ToolOutput
 from piplug.util import text
 from piplug.util.documents import Json
 
@@ -39,7 +39,7 @@ def _is_inside(path: str, roots: list[str]) -> bool:
     return any(os.path.commonpath([root, real]) == root for root in roots)
 
 
-def _read(cwd: str, roots: list[str], given: Json) -> Outcome:
+def _read(cwd: str, roots: list[str], given: Json) -> ToolOutput:
     if not os.path.isfile(path := os.path.join(cwd, str(given["path"]))) or not _is_inside(path, roots):
         raise Refused("a hook put something in its place that is no file of the project")
     try:
@@ -50,4 +50,4 @@ def _read(cwd: str, roots: list[str], given: Json) -> Outcome:
     if b"\0" in data:
         raise Refused("it is not text")
     cut = f"\n[Cut at {text.size(MAX_FILE)}]" if len(data) > MAX_FILE else ""
-    return Outcome(data[:MAX_FILE].decode(errors="replace").rstrip("\n") + cut)
+    return ToolOutput(data[:MAX_FILE].decode(errors="replace").rstrip("\n") + cut)

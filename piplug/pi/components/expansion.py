@@ -10,8 +10,8 @@ from piplug.pi.channel import Refused
 from piplug.pi.components.attachments import attachments
 from piplug.pi.components.spans import Span, check_span, run_span
 from piplug.pi.hooks.gate import Gate
-from piplug.pi.plugins import HIDDEN, Part
-from piplug.pi.session import Live
+from piplug.pi.plugins import HIDDEN, Component
+from piplug.pi.session import PiSession
 from piplug.pi.shell import Value, bind, could_become_code, could_choose_program
 from piplug.pi.variables import shell_value
 from piplug.plugin.frontmatter import names_in
@@ -28,7 +28,7 @@ _PI = (
 class Expansion:
     """`arguments` is nothing for a part that takes none, whose `$1` is only text."""
 
-    def __init__(self, live: Live, part: Part, arguments: str | None = None) -> None:
+    def __init__(self, live: PiSession, part: Component, arguments: str | None = None) -> None:
         self.live = live
         self.part = part
         self.arguments = arguments

@@ -10,12 +10,12 @@ from piplug.pi.channel import Host
 from piplug.pi.components.agents import Agents, allowed_tools
 from piplug.pi.components.styles import Styles
 from piplug.pi.models import choose_model
-from piplug.pi.plugins import Part, find_part
+from piplug.pi.plugins import Component, find_component
 from piplug.plugin.frontmatter import flag
 from piplug.util.documents import Json
 
 
-class Persona:
+class MainAgent:
     def __init__(self, host: Host, agents: Agents, styles: Styles) -> None:
         self.agents = agents
         self.styles = styles
@@ -25,12 +25,12 @@ class Persona:
         self._withheld: list[str] = []  # the tools that the main agent has switched off for this run
         self._added: list[str] = []
 
-    def _main_agent(self, host: Host) -> Part | None:
+    def _main_agent(self, host: Host) -> Component | None:
         chosen = None
         for plugin in self.live.plugins:
             if not (name := plugin.inventory["settings"].get("agent")):
                 continue
-            if not (part := find_part(self.agents.parts, name, plugin)):
+            if not (part := find_component(self.agents.parts, name, plugin)):
                 self.live.warn(host, f"`{plugin.name}`'s main agent `{name}` is missing or turned off")
             elif chosen:
                 self.live.warn(host, f"`{part.name}` is not the main agent, since `{chosen.name}` is")
@@ -38,7 +38,7 @@ class Persona:
                 chosen = part
         return chosen
 
-    def _switch_model(self, host: Host, part: Part) -> list[str] | None:
+    def _switch_model(self, host: Host, part: Component) -> list[str] | None:
         """To the one that `part` names, if it is available. Returns the one before."""
         if not (model := choose_model(host, part.meta.get("model"))):
             return None
@@ -54,12 +54,12 @@ class Persona:
             taken_over = [self.main.name, *(self._switch_model(host, self.main) or ())] if self.main else []
             self.live.replace(host, "main agent", taken_over)
 
-    def borrow_model(self, host: Host, part: Part) -> None:
+    def borrow_model(self, host: Host, part: Component) -> None:
         """For the run that a typed skill or command starts."""
         self._own_model = self._own_model or self._switch_model(host, part)
 
     @contextmanager
-    def _reading(self, host: Host, part: Part) -> Iterator[None]:
+    def _reading(self, host: Host, part: Component) -> Iterator[None]:
         """One file that is gone must not cost the other plugins their part of the prompt."""
         try:
             yield

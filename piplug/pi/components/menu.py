@@ -6,8 +6,8 @@ import json
 import os
 from contextlib import suppress
 
-from piplug.pi.plugins import Part
-from piplug.pi.session import Live
+from piplug.pi.plugins import Component
+from piplug.pi.session import PiSession
 from piplug.store.files import children, delete
 from piplug.util import text
 from piplug.util.documents import fingerprint
@@ -15,7 +15,7 @@ from piplug.util.documents import fingerprint
 _KEPT = 8
 
 
-def write_menu(live: Live, typeable: dict[str, Part]) -> str:
+def write_menu(live: PiSession, typeable: dict[str, Component]) -> str:
     """Their folder. Writing hundreds of files would slow every start, so the last few menus are kept."""
     rows = [
         (name, part.document["description"][:200], part.meta.get("argument-hint")) for name, part in typeable.items()

@@ -10,12 +10,12 @@ from piplug.pi.components.agents import Agents
 from piplug.pi.components.skills import PARAMETERS as SKILL_PARAMETERS
 from piplug.pi.components.skills import Skills, is_forked
 from piplug.pi.components.styles import Styles
-from piplug.pi.session import Live
+from piplug.pi.session import PiSession
 from piplug.util import text
 from piplug.util.documents import Json
 
 
-def load_extensions(host: Host, live: Live, event: Json) -> None:
+def load_extensions(host: Host, live: PiSession, event: Json) -> None:
     for plugin in live.plugins:
         for path in plugin.inventory["extensions"]:
             label = f"`{plugin.name}`'s extension `{path}`"
@@ -26,7 +26,7 @@ def load_extensions(host: Host, live: Live, event: Json) -> None:
                 live.warn(host, f"{label} does not load: {text.shorten(str(error), 300)}")
 
 
-def register(host: Host, live: Live, skills: Skills, agents: Agents, styles: Styles) -> None:
+def register(host: Host, live: PiSession, skills: Skills, agents: Agents, styles: Styles) -> None:
     if not (skills.parts or agents.parts or styles.parts):
         return
     taken = host.ask("names")

@@ -12,7 +12,7 @@ from piplug.model.plugins import Server
 from piplug.pi import runner
 from piplug.pi.channel import Host, Refused, explain
 from piplug.pi.plugins import Plugin
-from piplug.pi.session import Live
+from piplug.pi.session import PiSession
 from piplug.pi.variables import VARIABLE, fill, fill_command
 from piplug.plugin.support import OPTION
 from piplug.util import text
@@ -22,7 +22,7 @@ HELPER_SECONDS = 10
 _OAUTH = ("clientId", "clientSecret", "callbackPort", "callbackUrl", "scope")
 
 
-def connect(host: Host, live: Live, name: str, plugin: Plugin, server: Server) -> None:
+def connect(host: Host, live: PiSession, name: str, plugin: Plugin, server: Server) -> None:
     label = f"`{plugin.name}`'s MCP server `{server['name']}`"
     try:
         host.ask("registerServer", name=name, config=_config(host, live, label, plugin, server))
@@ -35,7 +35,7 @@ def _literal(values: Json) -> dict[str, str]:
     return {key: re.sub("^!", "$!", str(value).replace("$", "$$")) for key, value in values.items()}
 
 
-def _config(host: Host, live: Live, label: str, plugin: Plugin, server: Server) -> Json:
+def _config(host: Host, live: PiSession, label: str, plugin: Plugin, server: Server) -> Json:
     declared = {key: value for key, value in server["config"].items() if key != "headersHelper"}
     written, own = json.dumps(declared), live.folders(plugin)
     for key in OPTION.findall(written):
@@ -71,7 +71,7 @@ def _word(argument: object) -> str:
     return argument if isinstance(argument, str) else json.dumps(argument)
 
 
-def _helper_headers(host: Host, live: Live, plugin: Plugin, server: Server, helper: str) -> dict[str, str]:
+def _helper_headers(host: Host, live: PiSession, plugin: Plugin, server: Server, helper: str) -> dict[str, str]:
     """What it prints is a secret, so a failure never quotes it."""
     own = live.folders(plugin)
     command, values = fill_command(["/bin/sh", "-c", helper], plugin, own)

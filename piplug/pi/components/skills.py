@@ -8,7 +8,7 @@ import re
 from piplug.pi.channel import Host, Refused
 from piplug.pi.hooks.calls import Calls
 from piplug.pi.hooks.gate import Gate
-from piplug.pi.plugins import Part, find_part, parts
+from piplug.pi.plugins import Component, find_component, parts
 from piplug.plugin.frontmatter import flag, names_in
 from piplug.plugin.support import is_listed, listing_line
 from piplug.util import text
@@ -23,7 +23,7 @@ PARAMETERS = {
 }
 
 
-def is_forked(part: Part) -> bool:
+def is_forked(part: Component) -> bool:
     return bool(part.meta.get("context") == "fork")
 
 
@@ -40,7 +40,7 @@ class Skills:
         lead = f"When a task fits one of these skills, load it with the {self.tool} tool before you start:"
         return "\n".join([lead, *(listing_line(part.document) for part in self.listed.values())]) if self.listed else ""
 
-    def typeable(self, host: Host) -> dict[str, Part]:
+    def typeable(self, host: Host) -> dict[str, Component]:
         """By what follows the slash. A pi prompt template also has its plain name, if nothing else has."""
         found = {name: part for name, part in self.parts.items() if flag(part.meta.get("user-invocable"), True)}
         if templates := [part for part in found.values() if part.meta.get("pi")]:
@@ -52,41 +52,41 @@ class Skills:
             self.live.remember(host, "aliases", *(name for name in found if name not in self.parts))
         return found
 
-    def typed(self, host: Host, line: str) -> tuple[Part, str] | None:
+    def typed(self, host: Host, line: str) -> tuple[Component, str] | None:
         """The skill or command that a line invokes, and its arguments."""
         if not (words := re.fullmatch(r"/(\S+)\s*(.*)", line, re.DOTALL)):
             return None
         typeable = self.typeable(host)
         part = typeable.get(words[1]) or typeable.get(words[1].removeprefix("skill:"))
         if not part and words[1].startswith("skill:") and words[1] not in host.ask("names")["commands"]:
-            part = find_part(typeable, words[1].removeprefix("skill:"))
+            part = find_component(typeable, words[1].removeprefix("skill:"))
         return (part, words[2].strip()) if part else None
 
-    def for_model(self, name: str, arguments: str) -> tuple[Part, str, bool]:
+    def for_model(self, name: str, arguments: str) -> tuple[Component, str, bool]:
         """What a call of the tool means: the skill, its arguments, and whether the person typed it."""
         name = name.strip().removeprefix("/")
         if name in self.requested:
             return self.parts[name], self.requested.pop(name), True
-        if part := find_part(self.listed, name):
+        if part := find_component(self.listed, name):
             return part, arguments, False
-        if find_part(self.parts, name):
+        if find_component(self.parts, name):
             raise Refused(f"Only the user can invoke `{name}`")
         raise Refused(f"There is no skill `{name}`. {text.suggest(name, self.listed, '')}".strip())
 
-    def use(self, host: Host, part: Part, arguments: str, *, typed: bool, agent_id: str | None = None) -> str:
+    def use(self, host: Host, part: Component, arguments: str, *, typed: bool, agent_id: str | None = None) -> str:
         """Its instructions. Its hooks are active from here on, and its barred tools until the run ends."""
         instructions = self.render(host, part, arguments, typed=typed, agent_id=agent_id)
         self.live.remember(host, "invoked", part.name)
         self.calls.bar(host, part.name, names_in(part.meta.get("disallowed-tools")))
         return instructions
 
-    def prose(self, part: Part) -> str:
+    def prose(self, part: Component) -> str:
         """The text of an agent or a style."""
         from piplug.pi.components.expansion import Expansion
 
         return Expansion(self.live, part).prose()
 
-    def render(self, host: Host, part: Part, arguments: str, *, typed: bool, agent_id: str | None = None) -> str:
+    def render(self, host: Host, part: Component, arguments: str, *, typed: bool, agent_id: str | None = None) -> str:
         from piplug.pi.components.expansion import Expansion
 
         body = Expansion(self.live, part, arguments).instructions(Gate(host, self.calls, agent_id), typed=typed)

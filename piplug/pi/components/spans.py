@@ -9,9 +9,9 @@ from typing import NamedTuple
 from piplug.errors import PiplugError
 from piplug.pi import runner
 from piplug.pi.channel import Host, Refused, explain
-from piplug.pi.hooks.gate import Gate, Outcome
-from piplug.pi.plugins import Part
-from piplug.pi.session import Live
+from piplug.pi.hooks.gate import Gate, ToolOutput
+from piplug.pi.plugins import Component
+from piplug.pi.session import PiSession
 from piplug.pi.shell import is_plain
 from piplug.pi.tools.mapping import to_claude
 from piplug.plugin.support import OPTION
@@ -29,7 +29,7 @@ class Span(NamedTuple):
     values: dict[str, str]
 
 
-def check_span(host: Host, live: Live, part: Part, command: str) -> None:
+def check_span(host: Host, live: PiSession, part: Component, command: str) -> None:
     """Raises `Refused` unless `command`, as the skill spells it, may run."""
     _check_settings(host, live)
     if command not in part.document.get("spans", ()):
@@ -38,7 +38,7 @@ def check_span(host: Host, live: Live, part: Part, command: str) -> None:
         raise Refused("an option cannot be part of a shell command")
 
 
-def _check_settings(host: Host, live: Live) -> None:
+def _check_settings(host: Host, live: PiSession) -> None:
     """The setting only takes something away, so a project's counts whether or not the project is trusted."""
     in_project = (".pi/settings.json", ".claude/settings.json", ".claude/settings.local.json")
     files = [os.path.join(folder, "settings.json") for folder in (claude_folder(), live.layout.agent)]
@@ -57,11 +57,11 @@ def _check_settings(host: Host, live: Live) -> None:
                 raise Refused(f"`{file}` is not valid JSON, and names `{SETTING}`") from error
 
 
-def run_span(gate: Gate, part: Part, span: Span, variables: dict[str, str], *, typed: bool) -> str:
+def run_span(gate: Gate, part: Component, span: Span, variables: dict[str, str], *, typed: bool) -> str:
     """Its output. Raises `Refused` if it does not run."""
     host, calls, live = gate.host, gate.calls, gate.calls.live
 
-    def perform(given: Json) -> Outcome:
+    def perform(given: Json) -> ToolOutput:
         rewritten = given["command"] != span.shown
         if rewritten and not all(map(is_plain, span.values.values())):
             raise Refused("a hook rewrote it, and the punctuation in these arguments could then be read as code")
@@ -82,11 +82,11 @@ def run_span(gate: Gate, part: Part, span: Span, variables: dict[str, str], *, t
     return gate.call("bash", given, perform)
 
 
-def _outcome(done: runner.Finished) -> Outcome:
+def _outcome(done: runner.Finished) -> ToolOutput:
     output = done.stdout.rstrip("\n")
     notes = [
         f"[Cut from {len(output):,} characters]" if len(output) > MAX_OUTPUT else "",
         "[The command was stopped]" if done.code is None else "",
         f"[The command exited with status {done.code}]" if done.code else "",
     ]
-    return Outcome("\n".join(filter(None, [output[:MAX_OUTPUT], *notes])), failed=done.code != 0)
+    return ToolOutput("\n".join(filter(None, [output[:MAX_OUTPUT], *notes])), failed=done.code != 0)

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from piplug.errors import PiplugError
 from piplug.pi.channel import Host
-from piplug.pi.plugins import Part, find_part, parts
-from piplug.pi.session import Live
+from piplug.pi.plugins import Component, find_component, parts
+from piplug.pi.session import PiSession
 from piplug.plugin.frontmatter import flag
 from piplug.store.files import write_atomic
 from piplug.util import text
@@ -18,7 +18,7 @@ DEFAULT = "default"
 
 
 class Styles:
-    def __init__(self, live: Live) -> None:
+    def __init__(self, live: PiSession) -> None:
         self.live = live
         self.parts = parts(live.plugins, "output_styles")
         self._file = live.layout.path("output-styles.json")
@@ -28,7 +28,7 @@ class Styles:
             return parse_object(read_file(self._file), self._file, "bad-config")
         return {}
 
-    def current(self) -> Part | None:
+    def current(self) -> Component | None:
         """The person's choice, even of none, wins over a style that its plugin forces."""
         chosen = str(self._choices().get(self.live.cwd)) if self.parts else DEFAULT
         forced = (part for part in self.parts.values() if flag(part.meta.get("force-for-plugin")))
@@ -48,7 +48,7 @@ class Styles:
         if not (typed := typed or rows.get(host.ask("select", title="Output style", options=list(rows)), "")):
             return 0
         folded = {name.casefold(): part for name, part in self.parts.items()}
-        part = find_part(self.parts, typed) or find_part(folded, typed.casefold())
+        part = find_component(self.parts, typed) or find_component(folded, typed.casefold())
         if not part and typed.casefold() != DEFAULT:
             message = f"There is no output style `{typed}`; there are {text.listing(about, 20)}"
             host.tell("print", text=text.visible(message), failed=True)

@@ -18,7 +18,7 @@ from piplug.pi.hooks.unawaited import Unawaited
 from piplug.pi.hooks.undecided import UndecidedGuards
 from piplug.pi.loading import restoration_notice
 from piplug.pi.plugins import Plugin
-from piplug.pi.session import Live, visible_lines
+from piplug.pi.session import PiSession, visible_lines
 from piplug.pi.tools.mapping import Call, fits_rule, is_named
 from piplug.plugin.support import GAPS, compile_matcher, hook_gap
 from piplug.plugin.triggers import GUARD_EVENTS, is_async, is_guard, trigger_of
@@ -67,7 +67,7 @@ def _is_loaded(plugin: Plugin, hook: Hook) -> bool:
 
 
 class Hooks:
-    def __init__(self, live: Live) -> None:
+    def __init__(self, live: PiSession) -> None:
         self.live = live
         self.transcript = Transcript(live)
         self.continuations = 0  # since the person last spoke

@@ -12,7 +12,7 @@ from piplug.pi.tools.mapping import text_of
 from piplug.util.documents import Json
 
 
-class Outcome(NamedTuple):
+class ToolOutput(NamedTuple):
     text: str
     failed: bool = False
 
@@ -22,7 +22,7 @@ class Gate(NamedTuple):
     calls: Calls
     agent_id: str | None = None  # of the agent that asked for the skill
 
-    def call(self, tool: str, given: Json, perform: Callable[[Json], Outcome]) -> str:
+    def call(self, tool: str, given: Json, perform: Callable[[Json], ToolOutput]) -> str:
         """What the model may see of the result. `perform` gets the input as hooks left it. Raises `Refused`."""
         agent = self.calls.agents.get(self.agent_id or "")
         if tool not in (agent.tools if agent else self.host.ask("names")["active"]):

@@ -15,7 +15,7 @@ from piplug.pi.hooks.answers import Answer, AnswerReader, no_verdict
 from piplug.pi.hooks.transcript import compact_json, last_answer
 from piplug.pi.models import agent_session, answer_text, choose_model
 from piplug.pi.plugins import HIDDEN, Plugin
-from piplug.pi.session import Live
+from piplug.pi.session import PiSession
 from piplug.plugin.triggers import is_guard
 from piplug.util import text
 from piplug.util.documents import Json
@@ -32,7 +32,7 @@ _JUDGE = (
 
 
 class Handler(NamedTuple):
-    live: Live
+    live: PiSession
     plugin: Plugin
     hook: Hook
 

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterable
 
 from piplug.pi.channel import Host
-from piplug.pi.session import Live
+from piplug.pi.session import PiSession
 from piplug.pi.tools.mapping import as_written, text_of
 from piplug.util.documents import Json
 
@@ -24,7 +24,7 @@ def last_answer(entries: Iterable[Json]) -> Json | None:
 
 
 class Transcript:
-    def __init__(self, live: Live) -> None:
+    def __init__(self, live: PiSession) -> None:
         self._live = live
         self._guard = threading.Lock()
         self._after: str | None = None

@@ -7,14 +7,14 @@ import threading
 from piplug.pi.channel import Host
 from piplug.pi.hooks.answers import Answer
 from piplug.pi.hooks.handlers import Handler
-from piplug.pi.session import Live
+from piplug.pi.session import PiSession
 from piplug.util import text
 
 BLOCK, GO_ON = "No, block what it cannot check", "Yes, go on without it"
 
 
 class UndecidedGuards:
-    def __init__(self, live: Live) -> None:
+    def __init__(self, live: PiSession) -> None:
         self._live = live
         self._one_dialog = threading.Lock()
 

@@ -12,7 +12,7 @@ from piplug.cli.console import Console, Line, View, format_line
 from piplug.cli.run import Invocation, run
 from piplug.errors import PiplugError
 from piplug.pi.channel import Host
-from piplug.pi.session import Live
+from piplug.pi.session import PiSession
 from piplug.util import text
 
 NO, YES = "No", "Yes"
@@ -27,7 +27,7 @@ class PiConsole(Console):
     question_size = (78, 10)  # A dialog does not scroll, and its frame and pi's footer take the rest of 80 by 24.
     program = "/plugin"
 
-    def __init__(self, host: Host, live: Live) -> None:
+    def __init__(self, host: Host, live: PiSession) -> None:
         self.host = host
         self.cwd = live.cwd
         self.interactive = self.answers_each = live.has_ui

@@ -8,32 +8,32 @@ from collections.abc import Iterable
 
 from piplug.errors import PiplugError
 from piplug.model.sources import Pin
-from piplug.net.addresses import Reach
+from piplug.net.addresses import AddressScope
 from piplug.sources import base
 from piplug.sources.air.assembly import assemble, plugin_name
 from piplug.sources.air.catalog import AirCatalog
 from piplug.sources.air.discovery import Loader
-from piplug.sources.base import Fetcher, Reading, Want
+from piplug.sources.base import Fetcher, Reading, SourceRequest
 from piplug.sources.view import View
 from piplug.store.entries import Entry
 from piplug.util.documents import fingerprint
 
 
-def _carrier(want: Want) -> Want:
+def _carrier(want: SourceRequest) -> SourceRequest:
     """The folder or repository that holds the catalog. A checkout's committed files are written as `file://`."""
     kind = "folder" if os.path.isabs(want.source["location"]) else "git"
     return want._replace(source={**want.source, "kind": kind})  # type: ignore[typeddict-item]
 
 
-def view(want: Want, pin: Pin, fetcher: Fetcher) -> View:
+def view(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
     return base.browse(_carrier(want), pin, fetcher)
 
 
-def load(want: Want, pin: Pin, fetcher: Fetcher) -> AirCatalog:
+def load(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> AirCatalog:
     """`pin["includes"]` holds the commit of each `github://` address; one that is not there is resolved now."""
 
     def open_github(repo: str, ref: str | None, commit: str | None) -> tuple[View, Pin]:
-        inner = Want({"kind": "git", "location": f"github:{repo}"}, ref, commit, "entry", Reach.PUBLIC)
+        inner = SourceRequest({"kind": "git", "location": f"github:{repo}"}, ref, commit, "entry", AddressScope.PUBLIC)
         fetcher.vet(inner.source)
         found = base.reader(inner.source).resolve(inner, fetcher)
         return base.browse(inner, found, fetcher), found
@@ -45,7 +45,7 @@ def load(want: Want, pin: Pin, fetcher: Fetcher) -> AirCatalog:
     )
 
 
-def resolve(want: Want, fetcher: Fetcher) -> Pin:
+def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
     pin = base.reader((carrier := _carrier(want)).source).resolve(carrier, fetcher)
     catalog = load(want, pin, fetcher)
     if catalog.includes:
@@ -53,14 +53,14 @@ def resolve(want: Want, fetcher: Fetcher) -> Pin:
     return {**pin, "unpinned": True} if catalog.unpinned else pin
 
 
-def read(want: Want, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
     catalog = load(want, pin, fetcher)
     if "select" not in want.source:
         raise PiplugError("invalid-spec", "An AIR source needs a plugin's id", "Write it after `#`")
     return assemble(catalog, catalog.plugin(want.source["select"]), reading)
 
 
-def as_marketplace(want: Want, pin: Pin, fetcher: Fetcher) -> bytes:
+def as_marketplace(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> bytes:
     """The catalog's plugins as a `marketplace.json`."""
     catalog = load(want, pin, fetcher)
     entries = [

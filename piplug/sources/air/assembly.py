@@ -59,8 +59,8 @@ class _Assembly:
         self.expanded: set[str] = set()
         self.hooks: dict[str, list[Json]] = {}
 
-    def warn(self, owner: Artifact, message: str, needle: str, rule: str = "air-unresolved") -> None:
-        self.reading.problems.append(Problem(rule, owner.file.path, message, needle))
+    def warn(self, owner: Artifact, message: str, marker_text: str, rule: str = "air-unresolved") -> None:
+        self.reading.problems.append(Problem(rule, owner.file.path, message, marker_text))
 
     def named(self, kind: str, noun: str, spellings: list[str], owner: Artifact) -> Iterator[Artifact]:
         for spelling in spellings:

@@ -57,8 +57,8 @@ class Loader:
                         catalog.paths[kind, full] = error
         return catalog
 
-    def _warn(self, file: str, message: str, needle: str) -> None:
-        self._catalog.problems.append(Problem("air-unresolved", file, message, needle))
+    def _warn(self, file: str, message: str, marker_text: str) -> None:
+        self._catalog.problems.append(Problem("air-unresolved", file, message, marker_text))
 
     def _place(self, file: Place, spelling: str) -> Place:
         """Where a path or `github://` address that is written in `file` leads."""

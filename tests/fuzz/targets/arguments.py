@@ -6,7 +6,7 @@ import shlex
 from types import SimpleNamespace
 
 from piplug.pi.components.expansion import Expansion
-from piplug.pi.plugins import HIDDEN, Part, Plugin
+from piplug.pi.plugins import HIDDEN, Component, Plugin
 from piplug.pi.shell import Value, bind, could_become_code
 from targets.choices import Choices
 
@@ -22,7 +22,7 @@ SHELL = ("echo", " ", " ", "'", '"', "`", "$(", ")", "\n", "#", "<<E\n", "<<'E'\
 
 def expansion(body: str, typed: str, **meta: object) -> Expansion:
     document = {"name": "notes:greet", "path": "SKILL.md", "description": "", "content": body, "meta": meta}
-    return Expansion(SESSION, Part(PLUGIN, "skills", document), typed)
+    return Expansion(SESSION, Component(PLUGIN, "skills", document), typed)
 
 
 def argument_expansion(choose: Choices) -> None:

@@ -17,7 +17,7 @@ from kit.archives import zip_member
 from kit.plugin import Entries, File, Link, read_tree
 
 from piplug.sources import archive
-from piplug.sources.base import Fetcher, Reading, Want
+from piplug.sources.base import Fetcher, Reading, SourceRequest
 from piplug.sources.tarball import read_tarball
 from piplug.sources.view import collect
 from piplug.store.entries import Entry, entry_of, in_order
@@ -148,7 +148,10 @@ def zip_reader(choose: Choices) -> None:
         (file := folder / "input").write_bytes(
             choose.damaged(buffer.getvalue()) if choose.rarely(2) else buffer.getvalue()
         )
-        fetcher, want = Fetcher(offline=True, on_wait=lambda: None), Want({"kind": "zip", "location": str(file)})
+        fetcher, want = (
+            Fetcher(offline=True, on_wait=lambda: None),
+            SourceRequest({"kind": "zip", "location": str(file)}),
+        )
         with fetcher.cleanup:
             found = archive.read(want, archive.resolve(want, fetcher), fetcher, Reading(lambda read: [], []))
             if tree := write_checked(found, folder):
