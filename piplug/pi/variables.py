@@ -8,7 +8,7 @@ from typing import Any
 
 from piplug.pi.plugins import Plugin
 from piplug.pi.shell import Value, bind, could_become_code
-from piplug.plugin.support import script_position
+from piplug.util.shell import script_position
 
 VARIABLE = re.compile(r"\$\{(?:user_config\.(?P<option>\w+)|(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^{}]*))?)\}")
 

@@ -10,6 +10,7 @@ from piplug.plugin.frontmatter import flag
 from piplug.plugin.triggers import trigger_of
 from piplug.util import text
 from piplug.util.documents import Json
+from piplug.util.shell import script_position
 
 # Each hook event that pi carries, and when it fires.
 EVENTS = {
@@ -69,19 +70,6 @@ OPTION = re.compile(r"\$\{user_config\.(\w+)\}")
 def compile_matcher(matcher: str, flags: int = 0) -> re.Pattern[str]:
     """Matchers are written for JavaScript, which spells a named group without the `P`."""
     return re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", matcher), flags)
-
-
-def script_position(words: Sequence[str]) -> int | None:
-    """Which word of a command line is a shell's script, as in `env sh -c SCRIPT`."""
-    if len(words) < 3:
-        return None
-    shell = next((at for at, word in enumerate(words) if re.fullmatch(r"(.*/)?(ba|da|k|z)?sh", word)), len(words))
-    start = next((at + 1 for at in range(shell, len(words)) if re.fullmatch(r"-[a-z]*c[a-z]*", words[at])), len(words))
-    for at in range(start, len(words)):
-        # More options may follow `-c`, and `-o` takes a name.
-        if not re.fullmatch(r"[-+][\w-]*", words[at]) and not re.fullmatch(r"[-+][a-z]*[oO]", words[at - 1]):
-            return at
-    return None
 
 
 def _option_gap(inventory: Inventory, script: str, config: Json) -> str | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from piplug.pi.shell import Value, bind, could_become_code, could_choose_program
-from piplug.plugin.support import script_position
+from piplug.util.shell import script_position
 
 HOSTILE = """a  b'"; touch owned; $(touch owned) `touch owned` \\ * $HOME\nEOF\ntouch owned\n#"""
 

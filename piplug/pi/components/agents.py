@@ -12,7 +12,8 @@ from piplug.pi.hooks.engine import continuation_cap
 from piplug.pi.hooks.transcript import last_answer
 from piplug.pi.models import READ_ONLY, agent_session, answer_text
 from piplug.pi.plugins import Component, find_component, parts
-from piplug.pi.tools.mapping import is_named, text_of
+from piplug.pi.tools.mapping import text_of
+from piplug.pi.tools.rules import is_named
 from piplug.plugin.frontmatter import names_in
 from piplug.plugin.support import listing_line
 from piplug.util import text

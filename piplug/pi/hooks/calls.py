@@ -11,6 +11,7 @@ from piplug.pi.hooks.protection import protection_refusal
 from piplug.pi.hooks.transcript import compact_json
 from piplug.pi.session import visible_lines
 from piplug.pi.tools import mapping
+from piplug.pi.tools.rules import fits_rule
 from piplug.util import text
 from piplug.util.documents import Json
 
@@ -71,7 +72,7 @@ class Calls:
         name, given = event["toolName"], event["input"]
         calls = mapping.one_by_one(self._call(name, given))
         for owner, rule in map(json.loads, self.live.recall(_BARRED)):
-            if mapping.fits_rule(calls[0], rule, self.live.cwd):
+            if fits_rule(calls[0], rule, self.live.cwd):
                 return Decision(f"`{owner}` does not allow `{rule}`", False, given)
         verdicts = [self._fire(host, "PreToolUse", event, call, {}) for call in calls]
         verdict = Verdict([answer for one in verdicts for answer in one.answers])

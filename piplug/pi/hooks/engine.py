@@ -19,7 +19,8 @@ from piplug.pi.hooks.undecided import UndecidedGuards
 from piplug.pi.loading import restoration_notice
 from piplug.pi.plugins import Plugin
 from piplug.pi.session import PiSession, visible_lines
-from piplug.pi.tools.mapping import Call, fits_rule, is_named
+from piplug.pi.tools.mapping import Call
+from piplug.pi.tools.rules import fits_rule, is_named
 from piplug.plugin.support import GAPS, compile_matcher, hook_gap
 from piplug.plugin.triggers import GUARD_EVENTS, is_async, is_guard, trigger_of
 from piplug.store.seals import Seal
