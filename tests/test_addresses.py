@@ -7,7 +7,7 @@ import pytest
 from kit import Cli, GitHost, Marketplace, Plugin, Proxy, Registry, Reply, Repo, Server, zipped
 from kit.tls import Authority
 
-from piplug.net.addresses import Reach, classify
+from piplug.net.addresses import AddressScope, classify
 
 NOTES = zipped(Plugin("notes").skill())
 
@@ -88,7 +88,7 @@ def test_link_local_addresses_are_recognised_by_spelling() -> None:
     # No server can stand in for these, so they are only classified as text, never given to the command.
     spellings = ["169.254.1.1", "0xa9fe0101", "::ffff:169.254.1.1", "fe80::1"]
 
-    assert {classify(host) for host in spellings} == {Reach.ANY}
+    assert {classify(host) for host in spellings} == {AddressScope.ANY}
 
 
 def test_a_catalog_on_loopback_may_point_at_loopback_and_a_folder_at_local_paths(

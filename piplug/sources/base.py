@@ -56,7 +56,7 @@ class Browsable(Reader, Protocol):
     def view(self, want: SourceRequest, pin: Pin, fetcher: Fetcher) -> View: ...
 
 
-_MODULES = {"git": "git.source", "starter": "folder", "zip": "archive", "hooks": "loose", "config": "loose"}
+_MODULES = {"starter": "folder", "zip": "archive", "hooks": "loose", "config": "loose"}
 
 
 def reader(source: Source) -> Reader:
