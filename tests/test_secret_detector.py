@@ -7,7 +7,7 @@ import pytest
 from kit import Cli, Plugin, Tree
 
 from piplug import secrets
-from piplug.util import text
+from piplug.secrets import mask, redact
 
 MARK = "q7Zk2mWv9Rt4Lp8Xc3Nb6Hs1"
 SLACK = f"https://hooks.slack.com/services/T01AB/B02CD/{MARK}"
@@ -119,7 +119,7 @@ def test_the_audit_names_a_webhook_and_repeats_no_secret(cli: Cli) -> None:
     ],
 )
 def test_messages_lose_their_secrets_and_nothing_else(message: str, shown: str) -> None:
-    assert text.redact(message) == shown
+    assert redact(message) == shown
 
 
 def test_masking_hides_no_code() -> None:
@@ -127,6 +127,6 @@ def test_masking_hides_no_code() -> None:
     choose = random.Random(1)
     for _ in range(2000):
         code = "".join(choose.choices(pieces, k=8))
-        masked = text.mask(code)
+        masked = mask(code)
         assert masked.count("run") == code.count("run")
         assert "@" in code or masked == code

@@ -14,6 +14,7 @@ from piplug.model.sources import Origin, Source
 from piplug.net.addresses import AddressScope, grant, parse_address, split_login
 from piplug.plugin import locations
 from piplug.plugin.manifest import FIELDS
+from piplug.secrets import redact
 from piplug.sources.base import SourceRequest
 from piplug.sources.spec import SHORTHAND, check_ref, is_commit, with_path
 from piplug.util import text
@@ -128,7 +129,7 @@ def _relative(catalog: Catalog, path: str, reach: AddressScope) -> SourceRequest
     if isinstance(root, str) and "/" not in path and path != ".":
         path = join(root.rstrip("/"), path)
     if ":" in path:
-        raise _bad(f"has the source `{text.redact(path)}`, which is not a relative path")
+        raise _bad(f"has the source `{redact(path)}`, which is not a relative path")
     return _inside_marketplace(catalog, with_path(source, path), reach)
 
 

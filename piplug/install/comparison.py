@@ -15,8 +15,8 @@ from piplug.install.changes import Change
 from piplug.install.session import Session
 from piplug.plugin.behaviour import AUTOMATIC, Difference, compare, identity, runs
 from piplug.plugin.roles import code_first, role_of
+from piplug.secrets import mask
 from piplug.store.snapshot import damaged, list_snapshot, read_snapshot
-from piplug.util import text
 
 _MODES = {"file": "100644", "exec": "100755", "link": "120000"}
 _IMPORT = r"\b(?:import|from|require|require_relative)\b[^\n;]{0,200}"
@@ -118,7 +118,7 @@ def _unified(path: str, old: File | None, new: File | None) -> Iterator[str]:
         return
     before, after = (re.findall(r"[^\n]*\n|[^\n]+", content.decode(errors="backslashreplace")) for content in contents)
     for line in difflib.unified_diff(before, after, *names):
-        yield text.mask(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
+        yield mask(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
 
 
 def _is_binary(content: bytes) -> bool:

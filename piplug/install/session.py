@@ -12,6 +12,7 @@ from piplug.errors import PiplugError
 from piplug.install.ui import Ui
 from piplug.model.records import Record
 from piplug.model.sources import Source
+from piplug.secrets import redact
 from piplug.store.index import Index, Scope, read_index
 from piplug.store.layout import USER, Layout, ancestors
 from piplug.util import text
@@ -68,7 +69,7 @@ class Session:
         self.cleanup = ExitStack()
 
     def warn(self, message: str) -> None:
-        if (message := text.redact(message)) not in self.warnings:
+        if (message := redact(message)) not in self.warnings:
             self.warnings.append(message)
             self.ui.warn(message)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from piplug import secrets
 from piplug.errors import PiplugError
-from piplug.util import text
+from piplug.secrets import redact
 
 _METADATA_HOSTS = {"metadata", "metadata.google.internal", "metadata.goog", "instance-data"}
 _METADATA_ADDRESSES = {"100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254"}
@@ -67,7 +67,7 @@ def parse_address(url: str) -> Address:
     else:
         address = None
     if not address or not url.isprintable() or (address.port or 0) > 65535 or address.login.startswith("-"):
-        raise PiplugError("invalid-spec", f"`{text.redact(url)}` is not a valid address", "Check its spelling")
+        raise PiplugError("invalid-spec", f"`{redact(url)}` is not a valid address", "Check its spelling")
     return address
 
 
@@ -145,7 +145,7 @@ def _refuse_beyond(url: str, needed: AddressScope, reach: AddressScope, verb: st
         what = ("", "a loopback address", "a path on this machine", "a link-local or metadata address")[needed]
         raise PiplugError(
             "unsafe-address",
-            f"`{text.redact(url)}` {verb} {what}, which a catalog, project file or server may not point at",
+            f"`{redact(url)}` {verb} {what}, which a catalog, project file or server may not point at",
             "If you trust it, add that address yourself, or map a public address to it with git's `insteadOf`",
         )
 
@@ -154,5 +154,5 @@ def check_encrypted(url: str, hint: str = "Use its `https://` address") -> None:
     address = parse_address(url)
     if address.scheme in ("http", "git") and classify(address.host) != AddressScope.LOOPBACK:
         raise PiplugError(
-            "unsafe-address", f"`{text.redact(url)}` is not encrypted, so anyone on the way could change it", hint
+            "unsafe-address", f"`{redact(url)}` is not encrypted, so anyone on the way could change it", hint
         )

@@ -21,7 +21,8 @@ from piplug.net.addresses import (
 )
 from piplug.net.routes import Route, proxy_for
 from piplug.net.transports import DirectTransport, HttpxTransport, Reply
-from piplug.util import environment, text
+from piplug.secrets import redact
+from piplug.util import environment
 from piplug.util.documents import MAX_DOCUMENT, gather
 from piplug.util.threads import Memo, Task
 from piplug.version import __version__
@@ -105,11 +106,11 @@ class StallWatchdog:
 
 def shown(url: str) -> str:
     """The address as a person would know it. A query often holds a signature."""
-    return text.redact(url).partition("?")[0].removesuffix("/git-upload-pack").removesuffix("/info/refs")
+    return redact(url).partition("?")[0].removesuffix("/git-upload-pack").removesuffix("/info/refs")
 
 
 def unreachable(url: str, error: OSError, route: Route) -> PiplugError:
-    reason = text.redact(error.strerror or str(error))
+    reason = redact(error.strerror or str(error))
     hint = "Check the address, your network and your proxy settings, then try again"
     if isinstance(error, TimeoutError):
         reason, hint = f"it stalled for {stall_seconds():g} s", "Try again, or raise `PIPLUG_STALL_SECONDS`"

@@ -12,6 +12,7 @@ from functools import cached_property
 from piplug.pi.channel import Host
 from piplug.pi.lease import Lease
 from piplug.pi.plugins import Plugin
+from piplug.secrets import redact
 from piplug.store.layout import Layout
 from piplug.util import text
 from piplug.util.documents import Json
@@ -51,7 +52,7 @@ class PiSession:
             host.tell("remember", memory=self._memory)
 
     def say(self, host: Host, message: str, level: str = "info") -> None:
-        host.tell("notify", message=visible_lines(text.redact(message)), level=level)
+        host.tell("notify", message=visible_lines(redact(message)), level=level)
 
     def warn(self, host: Host, message: str, *, cause: str = "") -> None:
         """Once in a session for each message; or for each `cause`, where its messages vary."""

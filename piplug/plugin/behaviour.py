@@ -13,8 +13,7 @@ from piplug.model.plugins import Behaviour, Document, Hook, Inventory, Server
 from piplug.plugin.frontmatter import flag
 from piplug.plugin.support import is_listed
 from piplug.plugin.triggers import trigger_of
-from piplug.secrets import is_secret_name, is_switch
-from piplug.util import text
+from piplug.secrets import is_secret_name, is_switch, mask
 from piplug.util.documents import Json
 
 # The kinds of behaviour that nobody has to start.
@@ -49,7 +48,7 @@ class Detail(str):
 def _item(
     kind: str, name: str, action: str = "", when: Sequence[str] = (), how: Sequence[str] = (), data: object = None
 ) -> Behaviour:
-    shown, notes = text.mask(action), [text.mask(note) for note in (*when, *how)]
+    shown, notes = mask(action), [mask(note) for note in (*when, *how)]
     detail = Detail(f"{shown} ({', '.join(notes)})" if notes else shown)
     detail.action, detail.when, detail.notes = shown, ", ".join(notes[: len(when)]), notes
     detail.data = repr((action, list(when), data))
@@ -246,7 +245,7 @@ def provides(inventory: Inventory) -> Json:
         (hook["event"], hook["matcher"], hook_action(hook)): {
             "event": hook["event"],
             "type": hook["handler"]["type"],
-            "command": text.mask(hook_action(hook)),
+            "command": mask(hook_action(hook)),
         }
         for hook in inventory["hooks"]
         if "owner" not in hook

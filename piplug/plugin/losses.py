@@ -10,6 +10,7 @@ from piplug.plugin.behaviour import describe_hook, documents, hook_action, ident
 from piplug.plugin.frontmatter import names_in
 from piplug.plugin.support import hook_gap, is_listed
 from piplug.plugin.triggers import is_guard, trigger_of
+from piplug.secrets import mask
 from piplug.util import text
 
 
@@ -44,7 +45,7 @@ def _label(hook: Hook) -> str:
     trigger = trigger_of(hook)
     scope = trigger.condition or trigger.matcher or trigger.air_pattern
     subject = "tool calls" if hook["event"] == "PreToolUse" else "prompts"
-    return f"The guard on {scope or subject} ({text.mask(hook_action(hook))})"
+    return f"The guard on {scope or subject} ({mask(hook_action(hook))})"
 
 
 def lost_guards(old: Switched, new: Switched | None) -> list[str]:

@@ -26,6 +26,7 @@ from piplug.net.addresses import (
     split_login,
 )
 from piplug.plugin.locations import MANIFEST
+from piplug.secrets import redact
 from piplug.sources.base import Fetcher, Reading, SourceRequest
 from piplug.sources.spec import is_commit
 from piplug.sources.view import collect, read_document
@@ -50,9 +51,7 @@ def _route(want: SourceRequest, fetcher: Fetcher, *, by_commit: bool) -> tuple[s
     if address.scheme not in ("https", "http", "ssh", "git", "file") or (
         address.scheme != "file" and climbs(address.path)
     ):
-        raise PiplugError(
-            "unsafe-address", f"`{text.redact(written)}` is not a usable git address", "Check its spelling"
-        )
+        raise PiplugError("unsafe-address", f"`{redact(written)}` is not a usable git address", "Check its spelling")
     check_reach(written, want.reach)
     url = apply_instead_of(fetcher.memo.get("git config", load_config), written)
     if url == written and not by_commit:
@@ -95,7 +94,7 @@ def _connect(url: str, login: str, reach: AddressScope, fetcher: Fetcher) -> Rep
         fetcher.cleanup.callback(spool.close)
         return spool
 
-    return RemoteRepository(text.redact(url), channel, fetcher.memo.get("spool", new_spool))
+    return RemoteRepository(redact(url), channel, fetcher.memo.get("spool", new_spool))
 
 
 def _below(refs: Refs, prefix: str) -> dict[str, str]:

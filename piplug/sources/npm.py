@@ -13,6 +13,7 @@ from piplug.errors import PiplugError
 from piplug.model.sources import Pin, Source
 from piplug.net.addresses import AddressScope, check_encrypted, check_reach, grant, parse_address, split_login
 from piplug.net.http import Request, shown
+from piplug.secrets import redact
 from piplug.sources.base import Fetcher, Reading, SourceRequest
 from piplug.sources.download import Download, download
 from piplug.sources.npmrc import NpmSettings
@@ -33,7 +34,7 @@ _LOGIN = "Put a token for this registry in `~/.npmrc`, as `npm login` does"
 
 def _refuse(spec: str, what: str) -> PiplugError:
     hint = "Name a package on a registry, as in `npm:name@1.2.3`; add a repository or folder without `npm:`"
-    return PiplugError("invalid-spec", f"The npm package `{text.redact(spec)}` is {what}", hint)
+    return PiplugError("invalid-spec", f"The npm package `{redact(spec)}` is {what}", hint)
 
 
 def parse_package(spec: str, version: str | None = None) -> Direct:

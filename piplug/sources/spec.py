@@ -10,7 +10,7 @@ from piplug.errors import PiplugError
 from piplug.model.sources import Source, SourceKind
 from piplug.names import NAME
 from piplug.net.addresses import parse_address, split_login, split_signature
-from piplug.util import text
+from piplug.secrets import redact
 from piplug.util.paths import inside, join
 
 SHORTHAND = r"[A-Za-z0-9][\w.-]*/(?!\.\.?(?:@|#|$))[\w.-]+"
@@ -29,7 +29,7 @@ class Listed(NamedTuple):
 
 
 def invalid(spec: str, reason: str = "is not something piplug can install", hint: str = _FORMS) -> PiplugError:
-    return PiplugError("invalid-spec", f"`{text.redact(spec)}` {reason}", hint)
+    return PiplugError("invalid-spec", f"`{redact(spec)}` {reason}", hint)
 
 
 def is_commit(ref: str) -> bool:

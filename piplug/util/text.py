@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-
-from piplug.secrets import mask as mask
-from piplug.secrets import redact as redact
+from collections.abc import Iterable, Sequence
 
 _HIDDEN = (
     "[\x00-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ufff9-\ufffb"
@@ -40,11 +37,19 @@ def age(seconds: float) -> str:
     return "less than a minute ago"
 
 
-def listing(items: Iterable[str], most: int = 8) -> str:
+def and_more(number: int) -> str:
+    return f"and {number:,} more"
+
+
+def first_few(items: Sequence[str], most: int) -> str:
+    """Items with commas between them. Those after the first `most` are only counted."""
+    shown = ", ".join(items[:most])
+    return f"{shown} {and_more(len(items) - most)}" if len(items) > most else shown
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
     """Names in backticks, cut short when there are many."""
-    names = list(items)
-    shown = ", ".join(f"`{name}`" for name in names[:most])
-    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+    return first_few([f"`{name}`" for name in names], most)
 
 
 def shorten(text: str, width: int) -> str:

@@ -15,6 +15,7 @@ from piplug.pi.plugins import Plugin
 from piplug.pi.session import PiSession
 from piplug.pi.variables import VARIABLE, fill, fill_command
 from piplug.plugin.support import OPTION
+from piplug.secrets import redact
 from piplug.util import text
 from piplug.util.documents import Json
 
@@ -79,7 +80,7 @@ def _helper_headers(host: Host, live: PiSession, plugin: Plugin, server: Server,
     env |= live.search_path | own | values
     env["CLAUDE_CODE_MCP_SERVER_NAME"] = server["name"]
     # The address as written: a variable in it may hold a secret.
-    env["CLAUDE_CODE_MCP_SERVER_URL"] = re.split("[?#]", text.redact(server["config"]["url"]))[0]
+    env["CLAUDE_CODE_MCP_SERVER_URL"] = re.split("[?#]", redact(server["config"]["url"]))[0]
     done = runner.run(host, command, cwd=live.cwd, env=env, seconds=HELPER_SECONDS)
     if done.code != 0:
         raise Refused(done.ending(HELPER_SECONDS))

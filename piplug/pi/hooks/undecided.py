@@ -8,6 +8,7 @@ from piplug.pi.channel import Host
 from piplug.pi.hooks.answers import Answer
 from piplug.pi.hooks.handlers import Handler
 from piplug.pi.session import PiSession
+from piplug.secrets import redact
 from piplug.util import text
 
 BLOCK, GO_ON = "No, block what it cannot check", "Yes, go on without it"
@@ -37,7 +38,7 @@ class UndecidedGuards:
                     "",
                     "Go on without it whenever that happens in this session?",
                 ]
-                title = "\n".join(text.visible(text.redact(line)) for line in lines)
+                title = "\n".join(text.visible(redact(line)) for line in lines)
                 if (choice := host.ask("select", title=title, options=[BLOCK, GO_ON])) in (BLOCK, GO_ON):
                     live.remember(host, topic, choice)
             return next(iter(live.recall(topic)), BLOCK)
