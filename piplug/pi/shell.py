@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-_HEREDOC = re.compile(r"<<(?!<)-?[ \t]*(?P<word>(?:'[^'\n]+'|\"[^\"\n]+\"|\\?[\w.-])+)")
-_OPEN_HEREDOC = r"(?<!<)<<-?[ \t]*['\"\\]?(\w+)['\"]?(?!\w)[^\n]*(?:\n(?!\t*\1\n)[^\n]*)+\Z"
+from piplug.util import shell
+
 # Commands and syntax that read a value as code once more, however it is quoted.
 _EVALUATES = (
     r"(?<![\w.-])(?:eval|let|trap|ssh|su|watch|xargs|parallel|declare|typeset|[gm]?awk|sed|sqlite3|psql|mysql)(?![\w./-])"
@@ -15,12 +15,9 @@ _EVALUATES = (
     r"(?:[ \t]+-[\w=-]*(?:[ \t]+\w+)?)*[ \t]*(?:(?<=\s)(?:-\w*[ceEpr]|--eval|--print)\b|$|[<;&|)])"
     r"|\(\(|\$\[|\$\{\w+(?:\[|:(?![-=+?]))|\w\[[^\]\n]*\$|\[\[[^\n]*[ \t]-(?:eq|ne|lt|le|gt|ge|v)[ \t]|printf[ \t]+-v"
 )
-# What stands before the name of a program.
-_BEFORE_PROGRAM = (
-    r"(?:^|[;&|(`\n]|\{ |(?:\bin|;;)\s+[^\s()]+\))[ \t]*"
-    r"(?:(?:\w+=\S*|[!.]|if|then|elif|else|do|while|until|source|builtin)[ \t]+"
-    r"|(?:time|timeout|env|sudo|command|exec|nice|nohup|stdbuf|npx|uvx)[ \t]+(?:[-\d]\S*[ \t]+)*)*[\w./\"'-]*\Z"
-)
+# The word after one of these names the script or package that runs.
+_LOADERS = (".", "source", "npx", "uvx")
+_VALUE_MARK = "\ue000"  # a private-use character, which shows where a value stands among a command's words
 
 
 class Value(NamedTuple):
@@ -33,14 +30,29 @@ def is_plain(value: str) -> bool:
 
 
 def could_become_code(script: str, value: str) -> bool:
-    return not is_plain(value) and _evaluates(script)
+    return len(script) > shell.MAX_SCRIPT or (not is_plain(value) and _evaluates(script))
 
 
 def could_choose_program(script: str, position: int, value: str) -> bool:
-    """Whether a value at this position could decide what runs, even as plain words."""
+    """Whether a value at this position could decide what runs, even as plain words. In doubt it could."""
     if re.fullmatch(r"[\d ]*", value):
         return False
-    return _evaluates(script) or bool(re.search(_BEFORE_PROGRAM, re.sub(_OPEN_HEREDOC, "<< ", script[:position])))
+    if _evaluates(script) or not shell.is_understood(script):
+        return True
+    marked = script[:position] + _VALUE_MARK
+    commands = list(shell.simple_commands(marked + script[position:]))
+    if shell.quoting(script)[position] != "<":
+        # Text in quotes may be handed to a shell, so what looks like the start of a command counts there too.
+        commands.append(shell.without_quotes(re.split(r"[;&|(`\n]|\{ ", marked)[-1]).split())
+    return any(map(_is_program_marked, commands))
+
+
+def _is_program_marked(words: list[str]) -> bool:
+    words = ["exec" if word in _LOADERS else word for word in words]
+    program = max(shell.program_positions(words), default=None)
+    if program is None or words[program] in shell.WRAPPERS:
+        program = len(words)
+    return any(_VALUE_MARK in word and not shell.is_assignment(word) for word in words[: program + 1])
 
 
 def _evaluates(script: str) -> bool:
@@ -52,77 +64,43 @@ def bind(
 ) -> tuple[str, dict[str, str]]:
     """The script, and the variables that it needs. A placeholder with no value is left to the shell.
 
-    Following the quotes only decides how a variable is spelled. No value enters the text, so a misread quote can
-    give a wrong word but never a command.
+    The quotes only decide how a variable is spelled. No value enters the text, so a misread quote can give a wrong
+    word but never a command.
     """
-    binder = _Binder(script, placeholder, lookup)
-    return binder.scan(), binder.variables
+    variables: dict[str, str] = {}
+    if not placeholder.search(script):
+        return script, variables
 
-
-class _Binder:
-    def __init__(
-        self, script: str, placeholder: re.Pattern[str], lookup: Callable[[re.Match[str]], Value | None]
-    ) -> None:
-        self.script = script
-        self.placeholder = placeholder
-        self.lookup = lookup
-        self.variables: dict[str, str] = {}
-
-    def _variable(self, value: str) -> str:
-        self.variables[name := f"PIPLUG_VALUE_{len(self.variables)}"] = value
+    def variable(text: str) -> str:
+        variables[name := f"PIPLUG_VALUE_{len(variables)}"] = text
         return f"${{{name}}}"
 
-    def _reference(self, value: Value, inside: str) -> str:
-        if inside == '"':
-            return self._variable(value.text)
-        if inside == "'":
-            return f"'\"{self._variable(value.text)}\"'"
-        return " ".join(f'"{self._variable(word)}"' for word in ([value.text] if value.words is None else value.words))
+    pieces, quoting = list(script), list(shell.quoting(script))  # both have one item for each character
+    for marker, body, delimiter in shell.heredocs(script):
+        is_literal = script[marker] != delimiter
+        quoting[body] = ["literal" if is_literal else "<"] * len(script[body])
+        if is_literal and placeholder.search(script[body]):
+            # A quoted marker lets no variable expand, so it loses its quotes and the body's own text is escaped.
+            _replace(pieces, marker, delimiter)
+            pieces[body] = [f"\\{character}" if character in "\\$`" else character for character in script[body]]
+    for found in placeholder.finditer(script):
+        inside = quoting[found.start()]
+        is_escaped = inside not in ("'", "literal") and shell.is_escaped(script, found.start())
+        if inside not in ("#", "?") and not is_escaped and (value := lookup(found)):
+            _replace(pieces, slice(*found.span()), _reference(value, inside, variable))
+    return "".join(pieces), variables
 
-    def scan(self) -> str:
-        script, out, at = self.script, [], 0
-        nesting = [""]  # the quotes and brackets that are open
-        heredocs: list[str] = []
-        while at < len(script):
-            inside, char = nesting[-1], script[at]
-            piece, end = char, at + 1
-            quoted = inside in ("'", '"')
-            if char == "$" and (found := self.placeholder.match(script, at)) and (value := self.lookup(found)):
-                piece, end = self._reference(value, inside), found.end()
-            elif inside == "'":
-                nesting = nesting[:-1] if char == "'" else nesting
-            elif char == "\\" or script.startswith(("$(", "$$"), at):
-                piece, end = script[at : at + 2], at + 2
-                nesting += ["("] if piece == "$(" else []
-            elif char == (")" if inside == "(" else inside):
-                nesting.pop()
-            elif char == "`" or (not quoted and char in "'\"("):
-                nesting.append(char)
-            elif not quoted and char == "#" and (at == 0 or script[at - 1].isspace()):
-                end = at + len(piece := script[at:].partition("\n")[0])
-            elif not quoted and script[at - 1 : at] != "<" and (found := _HEREDOC.match(script, at)):
-                heredocs.append(found["word"])
-                piece, end = re.sub(r"['\"\\]", "", found[0]), found.end()
-            elif not quoted and char == "\n":
-                while heredocs:
-                    body, end = self._heredoc(heredocs.pop(0), end)
-                    piece += body
-            out.append(piece)
-            at = end
-        return "".join(out)
 
-    def _heredoc(self, word: str, start: int) -> tuple[str, int]:
-        """A quoted one expands no variable, so it has become an unquoted one and its own text is escaped."""
-        delimiter = re.sub(r"['\"\\]", "", word)
-        closing = re.compile(rf"^\t*{re.escape(delimiter)}$\n?|\Z", re.MULTILINE).search(self.script, start)
-        assert closing
+def _replace(pieces: list[str], place: slice, text: str) -> None:
+    """Later pieces keep their positions."""
+    pieces[place] = [text, *[""] * (place.stop - place.start - 1)]
 
-        def own(content: str) -> str:
-            return content if delimiter == word else re.sub(r"[\\$`]", r"\\\g<0>", content)
 
-        out, at = [], start
-        for found in self.placeholder.finditer(self.script, start, closing.start()):
-            if value := self.lookup(found):
-                out += [own(self.script[at : found.start()]), self._variable(value.text)]
-                at = found.end()
-        return "".join([*out, own(self.script[at : closing.start()]), closing[0]]), closing.end()
+def _reference(value: Value, inside: str, variable: Callable[[str], str]) -> str:
+    if inside in ('"', "<", "literal"):
+        return variable(value.text)
+    if inside == "'":
+        return f"'\"{variable(value.text)}\"'"
+    # After an assignment, a second word would be the program.
+    words = [value.text] if value.words is None or inside == "=" else value.words
+    return " ".join(f'"{variable(word)}"' for word in words)

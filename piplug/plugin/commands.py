@@ -4,28 +4,25 @@ from __future__ import annotations
 
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from piplug.model.plugins import Hook, Inventory
+from piplug.util import shell
 from piplug.util.documents import Json
 
 ROOT = re.compile(r"\$\{CLAUDE_PLUGIN_ROOT(?::-[^}]*)?\}|\$CLAUDE_PLUGIN_ROOT\b")
-SHELLS = ("sh", "bash", "zsh", "dash", "source", ".")
+SHELLS = (*shell.SHELLS, "source", ".")
 _INTERPRETERS = (*SHELLS, "python", "node", "bun", "deno", "tsx", "ruby", "perl", "pwsh", "php", "uv")
-_KEYWORDS = ("exec", "command", "time", "if", "then", "else", "elif", "do", "!", "{")
-_WRAPPERS = ("env", "nohup", "timeout", "nice", "setsid", "stdbuf")
-# An option, a duration or priority, or the name of a signal or variable.
-_WRAPPER_ARGUMENT = r"-.*|[\d.]+[smhd]?|[A-Z_][A-Z0-9_]*"
+_MAX_NESTED_SHELLS = 3
 
 
 class Command(NamedTuple):
     subject: str
     file: str
-    marker_text: str
-    words: list[str] | None  # None if a shell reads `needle`
-    starts: bool = True  # by itself, and with a file system of its own to rely on
+    marker_text: str  # as the file spells it, so that a finding can point at it
+    words: list[str] | None  # None if a shell reads `marker_text`
+    starts: bool = True  # piplug starts it unprompted, so what keeps it from starting can be foreseen
     in_project: bool = False  # its working folder is the user's project
 
     @property
@@ -33,7 +30,7 @@ class Command(NamedTuple):
         return self.marker_text if self.words is None else " ".join(self.words)
 
     def simple_commands(self) -> Iterator[list[str]]:
-        return _split(self.marker_text) if self.words is None else iter([self.words])
+        return shell.simple_commands(self.marker_text) if self.words is None else iter([self.words])
 
 
 class Start(NamedTuple):
@@ -71,42 +68,18 @@ def declared_commands(inventory: Inventory) -> Iterator[Command]:
             yield Command(f"`{document['name']}`", document["path"], span, None, starts=False)
 
 
-def _split(line: str) -> Iterator[list[str]]:
-    lexer = shlex.shlex(line.replace("\\\n", " "), posix=True, punctuation_chars=";&|()<>\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    words: list[str] = []
-    try:
-        for word in lexer:
-            if word and not word.strip(";&|()\n"):
-                yield words
-                words = []
-            else:
-                words.append(word)
-    except ValueError:
-        return  # An open quote, or syntax that only a real shell knows.
-    yield words
-
-
-def starts_of(words: list[str]) -> Iterator[Start]:
+def starts_of(words: list[str], depth: int = 0) -> Iterator[Start]:
     """What one simple command starts: its wrappers, its program, and the script that an interpreter is given."""
-    wrapped = False
-    for position, word in enumerate(words):
-        name = posixpath.basename(word)
-        if word in _KEYWORDS or re.match(r"\w+=", word) or (wrapped and re.fullmatch(_WRAPPER_ARGUMENT, word)):
-            continue
-        yield Start(word)
-        if ROOT.match(word):
+    for position in shell.program_positions(words):
+        yield Start(words[position])
+        if ROOT.match(words[position]):
             return
-        if name not in _WRAPPERS:
-            yield from _scripts("python" if re.fullmatch(r"python[\d.]*", name) else name, words[position + 1 :])
-            return
-        wrapped = True
-
-
-def _scripts(program: str, arguments: list[str]) -> Iterator[Start]:
-    if program in SHELLS and arguments[:1] in (["-c"], ["-lc"]) and len(arguments) > 1:
-        for inner in _split(arguments[1]):
-            yield from starts_of(inner)
-    elif program in _INTERPRETERS:
-        scripts = [word for word in arguments if word != "run" and not re.fullmatch(r"-[uBSIx]|--no-.*", word)]
-        yield from (Start(script, program) for script in scripts[:1])
+        program = re.sub(r"^python[\d.]*$", "python", posixpath.basename(words[position]))
+        command = words[position:]
+        script_at = shell.script_position(command) if program in shell.SHELLS else None
+        if script_at and command[1].startswith("-"):  # In `sh run.sh -c x`, the option belongs to the script.
+            for inner in shell.simple_commands(command[script_at]) if depth < _MAX_NESTED_SHELLS else ():
+                yield from starts_of(inner, depth + 1)
+        elif program in _INTERPRETERS:
+            scripts = [word for word in command[1:] if word != "run" and not re.fullmatch(r"-[uBSIx]|--no-.*", word)]
+            yield from (Start(script, program) for script in scripts[:1])

@@ -14,6 +14,7 @@ from piplug.plugin.commands import ROOT, SHELLS, Command, Start, hook_command, s
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.support import hook_gap
 from piplug.plugin.triggers import is_guard
+from piplug.util import shell
 from piplug.util.paths import within
 
 RULES = ("missing-script", "not-executable", "crlf-shebang", "missing-program")
@@ -32,7 +33,7 @@ _BUILT_IN = (
     *(".", ":", "break", "case", "cd", "continue", "declare", "disown", "done", "echo", "esac", "exit", "export"),
     *("false", "fi", "for", "getopts", "kill", "let", "local", "mapfile", "popd", "printf", "pushd", "pwd", "read"),
     *("readarray", "readonly", "return", "select", "set", "shift", "shopt", "test", "trap", "true", "typeset"),
-    *("ulimit", "umask", "unset", "until", "wait", "while", "builtin"),
+    *("ulimit", "umask", "unset", "until", "wait", "while", "builtin", "command", "exec", "time"),
     "python3",  # piplug lends its own where there is none
 )
 
@@ -41,13 +42,13 @@ class Obstacle(NamedTuple):
     rule: str
     start: Start
     reason: str  # worded to follow "runs"
-    allowed_for: bool = False  # the plugin may remove it, or do without
+    allowed_for: bool = False  # the plugin may fix this itself, or do without the file
     path: str = ""  # of the plugin's file, if the fault is in that file
     first_line: str = ""
 
 
 def find_obstacles(root: str, command: Command, siblings: Sequence[Command]) -> Iterator[Obstacle]:
-    """Those in the plugin's own files, which are the same on every machine."""
+    """The obstacles in the plugin's own files, which are the same on every machine."""
     for words in command.simple_commands() if command.starts else ():
         for start in starts_of(words):
             for obstacle in _check_file(root, command, start):
@@ -117,7 +118,11 @@ def _missing_programs(folder: PluginFolder, command: Command) -> Iterator[Obstac
     if re.search(_FINDS_ITS_OWN, command.text):
         return
     intricate = re.search(_BRANCHES_OR_NESTS, command.text)
-    for words in islice(command.simple_commands(), 1 if intricate else None):
+    commands = command.simple_commands()
+    if intricate and command.words is None:
+        opening = re.split(_BRANCHES_OR_NESTS, command.text.lstrip().removeprefix("if "))[0]
+        commands = islice(shell.simple_commands(opening), 1)
+    for words in commands:
         direct = (start for start in starts_of(words) if not start.interpreter)
         for start in islice(direct, 1 if intricate else None):
             path = _own_path(start.word)

@@ -10,6 +10,7 @@ from piplug.errors import PiplugError
 from piplug.plugin.folder import PluginFolder
 from piplug.util import text
 from piplug.util.documents import Json, parse_object
+from piplug.util.globs import matches_glob
 from piplug.util.paths import inside, join, within
 
 PACKAGE = "package.json"
@@ -50,13 +51,13 @@ class Package:
             for path in self._expand(pattern.removeprefix("+"), kind)
             for file in self._files(path, kind)
         ]
-        excluded = [inside(pattern[1:]) or "\0" for pattern in patterns if pattern.startswith(("!", "-"))]
+        excluded = [rule for pattern in patterns if pattern.startswith(("!", "-")) and (rule := inside(pattern[1:]))]
 
-        def dropped(file: str) -> bool:
+        def is_excluded(file: str) -> bool:
             names = (file, posixpath.basename(file), posixpath.dirname(file))
-            return any(within(file, rule) or any(_matches(name, rule) for name in names) for rule in excluded)
+            return any(within(file, rule) or any(matches_glob(name, rule) for name in names) for rule in excluded)
 
-        return [file for file in dict.fromkeys(found) if not dropped(file)]
+        return [file for file in dict.fromkeys(found) if not is_excluded(file)]
 
     def _expand(self, pattern: str, kind: str) -> list[str]:
         if not set(pattern) & set("*?["):
@@ -65,7 +66,8 @@ class Package:
             )
             return [] if path is None else [path]
         paths = {*self.folder.files, *map(posixpath.dirname, self.folder.files)}
-        return sorted(path for path in paths if _matches(path, inside(pattern) or "\0"))
+        glob = inside(pattern)
+        return sorted(path for path in paths if glob and matches_glob(path, glob))
 
     def _files(self, path: str, kind: str) -> list[str]:
         suffixes = {"extensions": _CODE, "themes": (".json",)}.get(kind, (".md",))
@@ -77,12 +79,12 @@ class Package:
             return list(self.folder.walk(path, suffixes[0]))
         if entries := self._entry_points(path):
             return entries
-        inner = (join(path, name) for name in self.folder.names(path) if name != "node_modules" and name[0] != ".")
-        return [
-            file
-            for at in inner
-            for file in (self._files(at, kind) if self.folder.is_file(at) else self._entry_points(at))
-        ]
+        found = []
+        for name in self.folder.names(path):
+            if name != "node_modules" and not name.startswith("."):
+                child = join(path, name)
+                found += self._files(child, kind) if self.folder.is_file(child) else self._entry_points(child)
+        return found
 
     def _skills(self, path: str) -> list[str]:
         """pi looks no deeper than a folder that holds `SKILL.md`."""
@@ -116,15 +118,3 @@ class Package:
                 f"piplug installs none; {remedy} them"
             )
             self.folder.report("missing-packages", PACKAGE, message, '"dependencies"')
-
-
-def _matches(path: str, pattern: str) -> bool:
-    """A glob in which `*` stays within one name and `**` spans any number."""
-    parts = path.split("/")
-    reached = {0}
-    for rule in pattern.split("/"):
-        if rule == "**":
-            reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
-        else:
-            reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], rule)}
-    return len(parts) in reached

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from piplug.audit.faults import Fault
 from piplug.plugin.commands import ROOT, Command
 from piplug.plugin.obstacles import Obstacle, find_obstacles
-
-_QUOTED = re.compile(r""""(?:\$\([^()]*\)|[^"\\]|\\.)*"|'[^']*'|\\.|(?<!\S)\w+=\S*""", re.DOTALL)
+from piplug.util import shell
 
 
 def check_commands(root: str, commands: Sequence[Command]) -> Iterator[Fault]:
     for command in commands:
-        if command.starts and command.words is None and ROOT.search(_QUOTED.sub("", command.marker_text)):
+        if command.starts and command.words is None and _has_unquoted_root(command.marker_text):
             message = f"{command.subject} breaks where the plugin's path has a space"
             yield Fault("unquoted-root", message, command.file, command.marker_text)
         yield from (_fault(command, obstacle) for obstacle in find_obstacles(root, command, commands))
+
+
+def _has_unquoted_root(script: str) -> bool:
+    quoting = shell.quoting(script)
+    return any(
+        quoting[found.start()] == " " and not shell.is_escaped(script, found.start()) for found in ROOT.finditer(script)
+    )
 
 
 def _fault(command: Command, obstacle: Obstacle) -> Fault:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import re
 from fnmatch import fnmatchcase
+from itertools import chain, dropwhile
 
 from piplug.pi.tools.mapping import Call, absolute_path, as_pi_spells, spellings
-
-_LEADING = r"^(?:(?:\w+=\S*|[!{]|if|then|elif|else|do|while|until|time|command|exec|nohup) )*"
-# After one of these, the program could be any later word.
-_WRAPS = r"\w+=|(?:env|sudo|time|timeout|nice|stdbuf|xargs|command|exec) "
+from piplug.util import shell
+from piplug.util.globs import matches_glob
 
 
 def is_named(pi_name: str, entry: str) -> bool:
@@ -34,26 +33,44 @@ def fits_rule(call: Call, rule: str, cwd: str) -> bool:
     if call.pi_name == "bash":
         return _fits_command(str(call.input.get("command")), pattern)
     if isinstance(path := call.input.get("file_path") or call.input.get("path"), str):
-        if pattern.startswith(("//", "~/")):
-            pattern = absolute_path(pattern, cwd)
-        elif "/" in pattern:
-            path, pattern = os.path.relpath(path, cwd), os.path.normpath(pattern).lstrip("/")
-        return any(fnmatchcase(path, g) for p in (pattern, pattern.replace("**/", "")) for g in (p, f"*/{p}"))
+        return _fits_path(path, pattern, cwd)
     subject = call.input.get("subagent_type") or call.input.get("skill")
     return not isinstance(subject, str) or fnmatchcase(subject, pattern)
 
 
+def _fits_path(path: str, pattern: str, cwd: str) -> bool:
+    if pattern.startswith(("//", "~/")):
+        pattern = absolute_path(pattern, cwd)
+    else:
+        if "/" in pattern:
+            path = os.path.relpath(path, cwd)
+        # Such a pattern fits at any depth, and outside the project too.
+        path, pattern = (re.sub(r"^(\.{0,2}(/|$))+", "", os.path.normpath(text)) for text in (path, pattern))
+        pattern = f"**/{pattern}"
+    # In doubt a rule fits, so a `*` at either end of a name reaches into the folders below.
+    pattern = re.sub(r"/\*+(?!\*|/)|/\*(?=/)", "/**/*", pattern)
+    pattern = re.sub(r"(?<!\*)\*/(?!\*\*)", "*/**/", pattern)
+    return matches_glob(path, pattern) or (pattern.endswith("*") and matches_glob(path, f"{pattern}/**"))
+
+
 def _fits_command(command: str, pattern: str) -> bool:
     stem = re.sub(r"[: ]\*$", "", pattern)
-    wanted = ".*".join(map(re.escape, re.sub(r"['\"\\]", "", stem).split("*"))) + ("" if stem == pattern else "( .*)?")
     # As in Claude Code, what a substitution gives may be the very arguments that the rule names.
     if " " in stem and re.search(r"\$[\w({]|`", command):
         return True
-    bare = re.sub(r"\\\n|['\"\\]", "", command)
-    for piece in (bare, *re.split(r"[;&|\n()`]", bare)):
-        words = " ".join(piece.split())
-        rest = re.sub(_LEADING, "", words)
-        lead = "(.* )?" if re.match(_WRAPS, rest) or re.search(_WRAPS, words.removesuffix(rest)) else ""
-        if rest.startswith("$") or any(re.fullmatch(lead + wanted, candidate) for candidate in (words, rest)):
-            return True
-    return False
+    glob = re.sub(r"[?\[]", r"[\g<0>]", shell.without_quotes(stem))  # `*` is the only wildcard
+    globs = [glob] if stem == pattern else [glob, f"{glob} *"]
+    # Text in quotes may be handed to a shell, so whatever looks like a command counts, besides what the parser finds.
+    bare = shell.without_quotes(command)
+    look_alikes = (piece.split() for piece in (bare, *re.split(r"[;&|\n()`]", bare)))
+    return any(_fits_words(words, globs) for words in chain(look_alikes, shell.simple_commands(command)))
+
+
+def _fits_words(words: list[str], globs: list[str]) -> bool:
+    command = list(dropwhile(lambda word: word in shell.KEYWORDS, words))
+    if any(words[position].startswith("$") for position in shell.program_positions(words)):
+        return True
+    if command and (os.path.basename(command[0]) in shell.WRAPPERS or shell.is_assignment(command[0])):
+        # An option that is not known here may take a value, so the program could be any later word.
+        globs = [*globs, *(f"* {glob}" for glob in globs)]
+    return any(fnmatchcase(" ".join(candidate), glob) for candidate in (words, command) for glob in globs)

@@ -1,0 +1,9 @@
+"""The one dialect of path globs: `*` stays within a name, `**` spans any number of names, and both match dot files."""
+
+from __future__ import annotations
+
+
+def matches_glob(path: str, *patterns: str) -> bool:
+    from wcmatch import glob
+
+    return glob.globmatch(path, patterns, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX)
