@@ -2,25 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from piplug.audit.locations import Finding
 from piplug.audit.rules import RULES, SEVERITIES, THRESHOLDS, Severity, milder
 from piplug.audit.secrets import presentable
 from piplug.errors import PiplugError
+from piplug.project import toml
 from piplug.util import text
 from piplug.util.documents import Json
 
 CONFIG = "piplug-audit.toml"
+_SEE_DOCS = "`docs/audit.md` shows the file's shape"
 
 
-class Suppression(NamedTuple):
-    rule: str
-    reason: str
-    plugin: str = "*"
+class _Mistake(ValueError):
+    """Its arguments are what is wrong, worded to follow the file's name, and a hint."""
+
+
+def _check_choice(value: object, choices: Iterable[str], noun: str) -> object:
+    if not isinstance(value, str) or value not in choices:
+        hint = text.suggest(str(value), choices, f"Use one of {text.listing(choices, 50)}")
+        raise _Mistake(f"has the unknown {noun} `{value}`", hint)
+    return value
+
+
+def _one_of(choices: Iterable[str], noun: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: _check_choice(value, choices, noun))
+
+
+class _Table(BaseModel):
+    """Strict, unlike a plugin's metadata: a misspelt key would quietly change what fails."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: object) -> object:
+        for key in table if isinstance(table, dict) else ():
+            _check_choice(key, [field.alias or name for name, field in cls.model_fields.items()], "key")
+        return table
+
+
+class Suppression(_Table):
+    rule: Annotated[str, _one_of(RULES, "rule")]
+    reason: str = ""
+    plugin: str = "*"  # In these two, `*` stands for any text, slashes included.
     file: str = "*"
+
+    @model_validator(mode="after")
+    def _require_reason(self) -> Suppression:
+        if not self.reason.strip():
+            raise _Mistake(f"suppresses `{self.rule}` with no reason", 'Add `reason = "…"` for the next reviewer')
+        return self
 
     def covers(self, finding: Finding) -> bool:
         return (
@@ -36,61 +72,32 @@ class Judgement(NamedTuple):
     unused: list[Suppression]
 
 
-class Config(NamedTuple):
-    fail_on: str = "error"
-    severities: Sequence[tuple[str, Severity]] = ()
-    suppressions: Sequence[Suppression] = ()
+class Config(_Table):
+    fail_on: Annotated[str, _one_of(THRESHOLDS, "severity")] = Field(default="error", alias="fail-on")
+    severity: dict[Annotated[str, _one_of(RULES, "rule")], Annotated[Severity, _one_of(SEVERITIES, "severity")]] = {}
+    suppress: list[Suppression] = []
 
     def apply(self, findings: Iterable[Finding]) -> Judgement:
-        verdict = Judgement([], [], list(self.suppressions))
-        severities = dict(self.severities)
+        judgement = Judgement([], [], list(self.suppress))
         for finding in findings:
-            if chosen := severities.get(finding["rule"]):
-                # What its context made milder, such as a test's fixture, is not raised with the rest.
+            if chosen := self.severity.get(finding["rule"]):
+                # A finding that is milder than its rule, such as one in a test's fixture, is never raised.
                 softened = finding["severity"] != RULES[finding["rule"]].severity
                 finding["severity"] = milder(chosen, finding["severity"]) if softened else chosen
-            if covering := [suppression for suppression in self.suppressions if suppression.covers(finding)]:
-                verdict.suppressed.append({**finding, "reason": presentable(covering[0].reason)})
-                verdict.unused[:] = [other for other in verdict.unused if other not in covering]
+            if covering := [suppression for suppression in self.suppress if suppression.covers(finding)]:
+                judgement.suppressed.append({**finding, "reason": presentable(covering[0].reason)})
+                judgement.unused[:] = [other for other in judgement.unused if other not in covering]
             else:
-                verdict.findings.append(finding)
-        return verdict
+                judgement.findings.append(finding)
+        return judgement
 
 
 def parse_config(data: bytes, name: str) -> Config:
-    """Strict, unlike a plugin's metadata: a misspelt key would quietly change what fails."""
-    import tomllib
-
-    def bad(reason: str, hint: str = "`docs/audit.md` shows the file's shape") -> PiplugError:
-        return PiplugError("bad-config", f"`{name}` {reason}", hint)
-
-    def choice(value: Any, choices: Iterable[str], what: str) -> Any:
-        if not isinstance(value, str) or value not in choices:
-            hint = text.suggest(str(value), choices, f"Use one of {text.listing(choices, 50)}")
-            raise bad(f"has the unknown {what} `{value}`", hint)
-        return value
-
-    def suppression(row: object) -> Suppression:
-        if not isinstance(row, dict) or not all(isinstance(value, str) for value in row.values()):
-            raise bad("has a `[[suppress]]` whose values are not all text")
-        for key in row:
-            choice(key, Suppression._fields, "key")
-        if not row.get("reason", "").strip():
-            raise bad(f"suppresses `{row.get('rule')}` with no reason", 'Add `reason = "…"` for the next reviewer')
-        choice(row.get("rule"), RULES, "rule")
-        return Suppression(**row)
-
     try:
-        document = tomllib.loads(data.decode("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise bad(f"is not valid TOML: {error}") from error
-    for key in document:
-        choice(key, ("fail-on", "severity", "suppress"), "key")
-    severities, rows = document.get("severity", {}), document.get("suppress", [])
-    if not isinstance(severities, dict) or not isinstance(rows, list):
-        raise bad("should have a `[severity]` table and `[[suppress]]` tables")
-    return Config(
-        choice(document.get("fail-on", "error"), THRESHOLDS, "severity"),
-        [(choice(rule, RULES, "rule"), choice(level, SEVERITIES, "severity")) for rule, level in severities.items()],
-        [suppression(row) for row in rows],
-    )
+        return Config.model_validate(toml.load(data, name, _SEE_DOCS))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        mistake = fault.get("ctx", {}).get("error")
+        if isinstance(mistake, _Mistake):
+            raise PiplugError("bad-config", f"`{name}` {mistake.args[0]}", mistake.args[1]) from None
+        raise toml.shape_error(error, name, _SEE_DOCS) from None

@@ -16,7 +16,7 @@ from piplug.audit.rules import THRESHOLDS, explain
 from piplug.cli import flags
 from piplug.cli.behaviours import difference_lines
 from piplug.cli.console import Line, format_line, styled
-from piplug.cli.run import Invocation
+from piplug.cli.invocation import Invocation
 from piplug.errors import from_os_error
 from piplug.util.documents import Json
 

@@ -8,6 +8,7 @@ from typing import Any
 from piplug.cli.console import Line, styled, verbatim
 from piplug.model.plugins import Behaviour
 from piplug.plugin.roles import code_first, role_of
+from piplug.util import text
 
 # Long lists of these are cut short. Whatever starts by itself is always shown in full.
 _SUMMARISED = ("script", "host", "skill", "command", "agent", "output-style")
@@ -22,8 +23,7 @@ def _line(mark: str, kind: str, content: str) -> Line:
 
 def _names(mark: str, kind: str, names: Sequence[str], most: int) -> Iterator[Line]:
     if names:
-        rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-        yield _line(mark, kind, ", ".join(names[:most]) + rest)
+        yield _line(mark, kind, text.first_few(names, most))
 
 
 def behaviour_lines(items: Sequence[Behaviour], mark: str = " ", most: int = _SHOWN) -> Iterator[Line]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from piplug.cli import flags
-from piplug.cli.run import Invocation
+from piplug.cli.invocation import Invocation
 
 
 @click.command()

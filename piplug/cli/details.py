@@ -19,7 +19,7 @@ def show(result: Json, width: int) -> Iterator[Line]:
         yield [
             styled(row["name"], "bold"),
             f" {row['label']}, {state}",
-            ", from Claude Code" * (row["origin"] == "claude"),
+            ", from Claude Code" if row["origin"] == "claude" else "",
         ]
         if row["description"]:
             yield " ".join(row["description"].split())

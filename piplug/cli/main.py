@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import importlib
-from typing import Any
 
 import click
 
-from piplug.cli.run import Invocation
 from piplug.errors import PiplugError
 from piplug.util import text
 from piplug.version import __version__
@@ -26,6 +24,8 @@ _GUESSES = {"ls": "list", "rm": "remove", "info": "show", "upgrade": "update", "
 
 
 class Group(click.Group):
+    """Suggests a command when the one that was typed does not exist."""
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
@@ -38,7 +38,7 @@ class Group(click.Group):
         return super().resolve_command(ctx, args)
 
 
-class _Top(Group):
+class _LazyGroup(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*MODULES, *ALIASES]
 
@@ -55,26 +55,10 @@ class _Top(Group):
                 formatter.write_dl([(str(command.name), command.get_short_help_str(70)) for command in commands])
 
 
-@click.group("piplug", cls=_Top, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group("piplug", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, "-V", "--version", message="piplug %(version)s")
 def piplug() -> None:
     """Install Claude Code plugins for the pi coding agent.
 
     Try `piplug add guardrails@starter`. Every command takes `--json` and `--help`.
     """
-
-
-def dispatch(arguments: list[str], invocation: Invocation) -> int:
-    try:
-        code: Any = piplug.main(arguments, "piplug", obj=invocation, standalone_mode=False)
-    except click.exceptions.NoArgsIsHelpError as error:
-        invocation.console.err(error.format_message().splitlines())
-        return 2
-    except click.UsageError as error:
-        hint = f"Run `{error.ctx.command_path if error.ctx else 'piplug'} --help`"
-        raise PiplugError("usage", error.format_message().removesuffix("."), hint) from error
-    except click.Abort as error:
-        raise KeyboardInterrupt from error
-    except SystemExit as done:  # how click ends a completion request
-        code = done.code
-    return int(code or 0)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from piplug.cli import flags, render
-from piplug.cli.run import Invocation
+from piplug.cli.invocation import Invocation
 
 
 @click.command()

@@ -9,7 +9,7 @@ import click
 
 from piplug.cli import flags, render
 from piplug.cli.console import Line, styled
-from piplug.cli.run import Invocation
+from piplug.cli.invocation import Invocation
 from piplug.util import text
 from piplug.util.documents import Json
 
@@ -74,7 +74,7 @@ def _verified(result: Json, width: int) -> Iterator[Line]:
             for label, key, most in (("changed", "changed", 50), ("missing", "missing", 50), ("added  ", "extra", 10)):
                 yield from (f"  {label}  {path}" for path in row[key][:most])
                 if len(row[key]) > most:
-                    yield f"  {label}  and {len(row[key]) - most:,} more"
+                    yield f"  {label}  {text.and_more(len(row[key]) - most)}"
     yield from result["repairs"]
     whole = sum(row["status"] != "failed" for row in result["plugins"])
     yield f"{whole} of {text.count(len(result['plugins']), 'plugin')} whole."

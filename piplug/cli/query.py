@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from piplug.cli import details, flags, render
-from piplug.cli.run import Invocation
+from piplug.cli import flags, render
+from piplug.cli.invocation import Invocation
 
 
 @click.command("list")
@@ -31,6 +31,8 @@ def list_(run: Invocation, /, tree: bool, **arguments: Any) -> int:
 @click.pass_obj
 def show(run: Invocation, /, **arguments: Any) -> int:
     """Say what a plugin provides and runs, installed or not."""
+    from piplug.cli import details
+
     return run.finish(run.piplug.show(**arguments), details.show)
 
 
@@ -62,4 +64,6 @@ def outdated(run: Invocation, /, **arguments: Any) -> int:
 @click.pass_obj
 def diff(run: Invocation, /, **arguments: Any) -> int:
     """Say what an update, or SPEC, would change in a plugin."""
+    from piplug.cli import details
+
     return run.finish(run.piplug.diff(**arguments), details.diff)

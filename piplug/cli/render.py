@@ -159,7 +159,10 @@ def marketplaces(result: Json, width: int) -> Iterator[Line]:
             else ""
         )
         rows.append(
-            [*_marketplace(row), styled(", ".join(filter(None, [age, "project" * (row["scope"] == "project")])), "dim")]
+            [
+                *_marketplace(row),
+                styled(", ".join(filter(None, [age, "project" if row["scope"] == "project" else ""])), "dim"),
+            ]
         )
     yield from table(rows)
     if result["well_known"]:

@@ -10,7 +10,7 @@ import click
 from piplug.api import Flags
 from piplug.cli import flags
 from piplug.cli.console import Line, styled
-from piplug.cli.run import Invocation
+from piplug.cli.invocation import Invocation
 from piplug.util import text
 from piplug.util.documents import Json
 

@@ -277,12 +277,11 @@ class _Page:
     def _names(self, names: Sequence[str]) -> list[str]:
         rows = self.name_rows
         for shown in range(min(len(names), rows * self.room // 3), 0, -1):
-            more = f" and {len(names) - shown:,} more" if shown < len(names) else ""
-            if len(lines := self._wrap(text.visible(", ".join(names[:shown])) + more)) <= rows:
-                self.names_cut |= bool(more)
+            if len(lines := self._wrap(text.visible(text.first_few(names, shown)))) <= rows:
+                self.names_cut |= shown < len(names)
                 return lines
         self.names_cut = True
-        more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+        more = f" {text.and_more(len(names) - 1)}" if len(names) > 1 else ""
         return [f"…{text.visible(names[0])[len(more) + 3 - self.room :]}{more}"]
 
     def _text(self, entry: Entry) -> list[str]:

@@ -1,113 +1,56 @@
-"""A plugin's `userConfig` values. They live in one private file each, never in the index."""
+"""`piplug config`, and asking for the options that a new plugin requires."""
 
 from __future__ import annotations
 
-import json
-import math
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from typing import Annotated
 
 from piplug import secrets
 from piplug.errors import PiplugError
 from piplug.install.session import Session
 from piplug.model.records import Record
-from piplug.store.layout import Layout
+from piplug.store.options import (
+    is_too_short,
+    missing_options,
+    option_values,
+    save_values,
+    stored_values,
+    withheld_notes,
+)
 from piplug.util import text
-from piplug.util.documents import Json, parse_object, read_file
-
-
-def _read(layout: Layout, scope: str, record: Record) -> Json:
-    """Each key's `value`, and whether it was given as `sensitive`."""
-    path = layout.options(scope, record)
-    with suppress(FileNotFoundError):
-        return {
-            key: row for key, row in parse_object(read_file(path), path, "bad-config").items() if isinstance(row, dict)
-        }
-    return {}
-
-
-def _saved_values(layout: Layout, scope: str, record: Record) -> Json:
-    """A secret is withheld from a version that no longer treats it as one."""
-    declared = record["inventory"]["options"]
-    rows = _read(layout, scope, record).items() if declared else ()
-    return {
-        key: row.get("value")
-        for key, row in rows
-        if key in declared and (declared[key]["sensitive"] or not row.get("sensitive"))
-    }
-
-
-def _is_too_short(option: Json, value: object) -> bool:
-    return option["sensitive"] and not secrets.can_hide(value)
-
-
-def stored_values(layout: Layout, scope: str, record: Record) -> Json:
-    """Without any secret that could not be hidden in what the plugin prints."""
-    saved = _saved_values(layout, scope, record)
-    return {key: value for key, value in saved.items() if not _is_too_short(_option(record, key), value)}
-
-
-def withheld_notes(layout: Layout, scope: str, record: Record) -> list[str]:
-    """A warning for each stored secret that the plugin does not get."""
-    return [
-        f"`{record['name']}` does not get its sensitive option `{key}`, which is too short to hide; "
-        f"set a value of at least {secrets.MIN_LENGTH} characters"
-        for key, value in _saved_values(layout, scope, record).items()
-        if _is_too_short(_option(record, key), value)
-    ]
-
-
-def option_values(layout: Layout, scope: str, record: Record) -> Json:
-    """What the plugin gets: its defaults, under what was set."""
-    declared = record["inventory"]["options"]
-    stored = stored_values(layout, scope, record)
-    return {
-        key: stored.get(key, option.get("default"))
-        for key, option in declared.items()
-        if key in stored or "default" in option
-    }
-
-
-def missing_options(record: Record, values: Json) -> list[str]:
-    return [
-        key for key, option in record["inventory"]["options"].items() if option.get("required") and key not in values
-    ]
+from piplug.util.documents import Json
 
 
 def _convert(key: str, option: Json, typed: str, cwd: str) -> object:
-    """An error never repeats the value, which may be a secret."""
+    """The typed text as a value of the option's type. An error never repeats the text, which may be a secret."""
+    from pydantic import Field, TypeAdapter, ValidationError  # `add` imports this module, and mostly converts nothing
 
-    def refuse(wanted: str) -> PiplugError:
+    def refuse(expected: str) -> PiplugError:
         return PiplugError(
             "bad-config",
-            f"The option `{key}` must be {wanted}",
+            f"The option `{key}` must be {expected}",
             f"Run `piplug config NAME {key}=VALUE` with such a value",
         )
 
     if option.get("multiple"):
         return [
-            _convert(key, {**option, "multiple": False}, part.strip(), cwd) for part in typed.split(",") if part.strip()
+            _convert(key, {**option, "multiple": False}, item.strip(), cwd) for item in typed.split(",") if item.strip()
         ]
     if "\0" in typed:
         raise refuse("text")
     if (choices := [str(choice) for choice in option.get("options", ())]) and typed not in choices:
         raise refuse(f"one of {text.listing(choices, 20)}")
-    if option["type"] == "boolean":
-        if (word := typed.strip().lower()) not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-            raise refuse("`true` or `false`")
-        return word in ("true", "yes", "on", "1")
-    if option["type"] == "number":
-        low, high, number = option.get("min", -math.inf), option.get("max", math.inf), math.nan
-        with suppress(ValueError):
-            number = float(typed)
-        if not (math.isfinite(number) and low <= number <= high):
-            raise refuse(
-                "a number"
-                + (f" from {low:g}" if "min" in option else "")
-                + (f" up to {high:g}" if "max" in option else "")
-            )
-        return int(number) if number.is_integer() else number
+    try:
+        if option["type"] == "boolean":
+            return TypeAdapter(bool).validate_python(typed.strip())
+        if option["type"] == "number":
+            limits = Field(ge=option.get("min"), le=option.get("max"), allow_inf_nan=False)
+            number: float = TypeAdapter(Annotated[float, limits]).validate_python(typed)
+            return int(number) if number.is_integer() else number
+    except ValidationError:
+        bounds = (f" {word} {option[name]:g}" for name, word in (("min", "from"), ("max", "up to")) if name in option)
+        raise refuse("`true` or `false`" if option["type"] == "boolean" else f"a number{''.join(bounds)}") from None
     if option["type"] in ("file", "directory"):
         return os.path.abspath(os.path.join(cwd, os.path.expanduser(typed)))
     return typed
@@ -116,7 +59,7 @@ def _convert(key: str, option: Json, typed: str, cwd: str) -> object:
 def _accept(record: Record, key: str, typed: str, cwd: str) -> object:
     option = _option(record, key)
     value = _convert(key, option, typed, cwd)
-    if _is_too_short(option, value):
+    if is_too_short(record, key, value):
         subject = "Each item of the sensitive option" if option.get("multiple") else "The sensitive option"
         raise PiplugError(
             "bad-config",
@@ -142,19 +85,15 @@ def _ask(session: Session, record: Record, key: str) -> str | None:
     return session.ui.ask(f"{record['name']}: {option.get('title') or key}{about}", secret=option["sensitive"])
 
 
-def _save(session: Session, record: Record, values: Json, unset: Sequence[str] = ()) -> None:
-    from piplug.store.files import write_atomic
+def _save(session: Session, record: Record, values: Mapping[str, object], unset: Sequence[str] = ()) -> None:
     from piplug.store.locking import locked
 
     with locked(session.layout, session.ui.notice):
-        rows = {key: {"value": value, "sensitive": _option(record, key)["sensitive"]} for key, value in values.items()}
-        merged = _read(session.layout, session.scope_key, record) | rows
-        data = json.dumps({key: value for key, value in merged.items() if key not in unset}, indent=2).encode()
-        write_atomic(session.layout.options(session.scope_key, record), data + b"\n", mode=0o600)
+        save_values(session.layout, session.scope_key, record, values, unset)
 
 
 def configure(session: Session, name: str, values: Mapping[str, str | None], unset: Sequence[str] = ()) -> Json:
-    """A key whose value is nothing is asked for, which keeps a secret off the command line."""
+    """A key whose value is `None` is asked for, which keeps a secret off the command line."""
     record = session.require(name)
     converted = {}
     for key in unset:

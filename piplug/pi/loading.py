@@ -6,7 +6,6 @@ import os
 from typing import cast
 
 from piplug.claude.config import ClaudeConfig
-from piplug.commands.config import missing_options, option_values, withheld_notes
 from piplug.commands.listing import CLAUDE_CONSENT, by_precedence, installed
 from piplug.errors import PiplugError
 from piplug.install.rereading import reread
@@ -17,6 +16,7 @@ from piplug.pi.plugins import Plugin
 from piplug.plugin.behaviour import runs
 from piplug.secrets import can_hide
 from piplug.store.layout import USER, Layout
+from piplug.store.options import missing_options, option_values, withheld_notes
 from piplug.store.seals import Restoration, Seal
 from piplug.util import text
 

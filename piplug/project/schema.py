@@ -32,7 +32,7 @@ _TABLES = {
 
 def parse_project_file(data: bytes) -> Json:
     document = load(data, PROJECT_FILE, FIX)
-    # Other tools may keep keys here, but a near miss of ours would silently mean "nothing".
+    # Other tools may keep keys here, but a misspelling of ours must not be ignored in silence.
     for key in sorted(document.keys() - _TABLES.keys()):
         if key.replace("-", "_") in _POLICY:
             message = f"Cannot read `{PROJECT_FILE}`: `{key}` stands outside its table"

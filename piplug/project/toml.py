@@ -13,7 +13,12 @@ from piplug.util.documents import Json
 TEXT = schema.str_schema(strict=True, strip_whitespace=True)
 TEXTS = schema.list_schema(TEXT, strict=True)
 FLAG = schema.bool_schema(strict=True)
-_PROBLEMS = {"extra_forbidden": "is not a known key", "missing": "is missing", "dict_type": "should be a table"}
+_PROBLEMS = {
+    "extra_forbidden": "is not a known key",
+    "missing": "is missing",
+    "dict_type": "should be a table",
+    "model_type": "should be a table",
+}
 
 
 def table(*required: str, **fields: CoreSchema) -> CoreSchema:
@@ -32,6 +37,7 @@ def table(*required: str, **fields: CoreSchema) -> CoreSchema:
 
 
 def rows(row: CoreSchema) -> CoreSchema:
+    """A table whose keys are free, and whose values all have one shape."""
     return schema.dict_schema(TEXT, row)
 
 
@@ -55,8 +61,13 @@ def check(shape: CoreSchema, document: Json, name: str, hint: str) -> Json:
     try:
         valid: Json = SchemaValidator(shape).validate_python(document)
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(str(part) for part in fault["loc"] if part != "[key]")
-        problem = _PROBLEMS.get(fault["type"]) or fault["msg"].removeprefix("Input ").removeprefix("String ")
-        raise PiplugError("bad-config", f"Cannot read `{name}`: `{place}` {problem}", hint) from None
+        raise shape_error(error, name, hint) from None
     return valid
+
+
+def shape_error(error: ValidationError, name: str, hint: str) -> PiplugError:
+    """Names the first key whose value has the wrong shape."""
+    fault = error.errors()[0]
+    key = ".".join(str(step) for step in fault["loc"] if step != "[key]")
+    problem = _PROBLEMS.get(fault["type"]) or fault["msg"].removeprefix("Input ").removeprefix("String ")
+    return PiplugError("bad-config", f"Cannot read `{name}`: `{key}` {problem}", hint)

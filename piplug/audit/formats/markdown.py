@@ -41,8 +41,7 @@ def prose(content: str) -> str:
 
 
 def _names(names: Sequence[str]) -> str:
-    rest = f" and {len(names) - _NAMES:,} more" if len(names) > _NAMES else ""
-    return ", ".join(map(code, names[:_NAMES])) + rest
+    return text.first_few([code(name) for name in names], _NAMES)
 
 
 def _items(verb: str, items: Sequence[Json]) -> Iterator[str]:
@@ -52,7 +51,7 @@ def _items(verb: str, items: Sequence[Json]) -> Iterator[str]:
         yield f"- {verb} {len(single) - _ITEMS:,} more things that run"
     for kind in _LISTED:
         if names := [item["name"] for item in items if item["kind"] == kind]:
-            yield f"- {verb} {kind}{'s' * (len(names) > 1)} {_names(names)}"
+            yield f"- {verb} {kind}{'s' if len(names) > 1 else ''} {_names(names)}"
 
 
 def _change(change: Json) -> str:

@@ -46,6 +46,8 @@ def _fits_path(path: str, pattern: str, cwd: str) -> bool:
             path = os.path.relpath(path, cwd)
         # Such a pattern fits at any depth, and outside the project too.
         path, pattern = (re.sub(r"^(\.{0,2}(/|$))+", "", os.path.normpath(text)) for text in (path, pattern))
+        if not pattern.strip("*"):
+            return True
         pattern = f"**/{pattern}"
     # In doubt a rule fits, so a `*` at either end of a name reaches into the folders below.
     pattern = re.sub(r"/\*+(?!\*|/)|/\*(?=/)", "/**/*", pattern)

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from contextlib import redirect_stdout
 
 from piplug.cli.console import Console, Line, View, format_line
-from piplug.cli.run import Invocation, run
+from piplug.cli.invocation import Invocation
+from piplug.cli.run import run
 from piplug.errors import PiplugError
 from piplug.pi.channel import Host
 from piplug.pi.session import PiSession

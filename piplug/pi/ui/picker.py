@@ -7,8 +7,8 @@ from functools import partial
 
 from piplug.api import Piplug
 from piplug.cli.console import format_line
+from piplug.cli.invocation import Invocation
 from piplug.cli.render import table
-from piplug.cli.run import Invocation
 from piplug.errors import PiplugError
 from piplug.pi.ui.console import PiConsole
 from piplug.util import text
