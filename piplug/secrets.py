@@ -102,12 +102,16 @@ def is_secret(name: str, value: str) -> bool:
 
 def in_value(value: str) -> bool:
     """Whether a setting's value holds a secret, whatever the setting is called."""
-    return in_command(value) or any(_matches(_IN_VALUE, value))
+    return in_command(value) or any(_secrets_matching(_IN_VALUE, value))
 
 
 def in_command(command: str) -> bool:
     """Whether shell text spells out a secret."""
-    return _without_logins(command) != command or any(_unmistakable(command)) or any(_matches(_IN_COMMAND, command))
+    return (
+        _without_logins(command) != command
+        or any(_unmistakable(command))
+        or any(_secrets_matching(_IN_COMMAND, command))
+    )
 
 
 def can_hide(value: object) -> bool:
@@ -126,13 +130,13 @@ def find_credentials(content: str) -> Iterator[tuple[int, str]]:
 def redact(text: str) -> str:
     """A message without the logins of its addresses, and with other unmistakable secrets cut short."""
     text = _without_logins(text)
-    return _cut(text, _unmistakable(text))
+    return _hide(text, _unmistakable(text))
 
 
 def redact_quoted(code: str) -> str:
     """For code that a report quotes: the literal values of secret variables, flags and headers go too."""
     code = redact(code)
-    return _cut(code, _matches((_QUERY, *_IN_COMMAND), code))
+    return _hide(code, _secrets_matching((_QUERY, *_IN_COMMAND), code))
 
 
 def mask(code: str) -> str:
@@ -158,14 +162,14 @@ def _tokens(text: str) -> Iterator[tuple[re.Match[str], str]]:
 def _unmistakable(text: str) -> Iterator[Secret]:
     yield from (Secret(*found.span(1)) for found, _ in _tokens(text))
     if "://" in text and "?" in text:
-        yield from _matches([_QUERY], text)
+        yield from _secrets_matching([_QUERY], text)
     if "://" in text and "hook" in text:
-        yield from _matches([_WEBHOOK], text)
+        yield from _secrets_matching([_WEBHOOK], text)
     if text.count("=") > 1:
-        yield from _matches([_CONNECTION], text)
+        yield from _secrets_matching([_CONNECTION], text)
 
 
-def _matches(patterns: Iterable[str], text: str) -> Iterator[Secret]:
+def _secrets_matching(patterns: Iterable[str], text: str) -> Iterator[Secret]:
     for pattern in patterns:
         for found in re.finditer(pattern, text):
             name = found.groupdict().get("name")
@@ -173,7 +177,7 @@ def _matches(patterns: Iterable[str], text: str) -> Iterator[Secret]:
                 yield Secret(*found.span("value"))
 
 
-def _cut(text: str, secrets: Iterable[Secret]) -> str:
+def _hide(text: str, secrets: Iterable[Secret]) -> str:
     kept, position = [], 0
     for start, end in sorted(secrets):
         if start >= position:

@@ -69,6 +69,7 @@ class Console(Ui, ABC):
     program = "piplug"  # how a person starts a command here
 
     def addressed(self, advice: str) -> str:
+        """The advice, with its commands spelled as they are typed in this console."""
         return advice.replace("`piplug ", f"`{self.program} ")
 
     @abstractmethod
@@ -106,22 +107,22 @@ class Terminal(Console):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
         self.interactive = self.owns_terminal = self.answers_each = os.isatty(0) and os.isatty(2)
-        self._capable = os.environ.get("TERM") != "dumb"
-        self._shows_progress = self._capable and os.isatty(2)
+        self._has_escapes = os.environ.get("TERM") != "dumb"
+        self._shows_progress = self._has_escapes and os.isatty(2)
         self._progress_at = time.monotonic()
         self._progress_shown = False
-        self._guard = threading.RLock()
+        self._lock = threading.RLock()
         if os.isatty(1):
             self.width = os.get_terminal_size(1).columns or 100
         if self.interactive:
             self.question_size = (max(os.get_terminal_size(2).columns or 80, 50), self.question_size[1])
 
     def _format(self, lines: Iterable[Line], descriptor: int) -> str:
-        colour = self._capable and not os.environ.get("NO_COLOR") and os.isatty(descriptor)
+        colour = self._has_escapes and not os.environ.get("NO_COLOR") and os.isatty(descriptor)
         return "".join(f"{format_line(line, colour=colour)}\n" for line in lines)
 
     def _show(self, content: str) -> None:
-        with self._guard:
+        with self._lock:
             sys.stderr.write(("\r\x1b[K" if self._progress_shown else "") + content)
             sys.stderr.flush()
             self._progress_shown = False
@@ -138,7 +139,7 @@ class Terminal(Console):
         self._show(self._format(lines, 2))
 
     def progress(self, message: str) -> None:
-        with self._guard:
+        with self._lock:
             if self._shows_progress and (not self._progress_shown or time.monotonic() > self._progress_at + 0.05):
                 self._show(f"{text.visible(message)}…")
                 self._progress_shown, self._progress_at = True, time.monotonic()

@@ -13,6 +13,7 @@ from piplug.errors import PiplugError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# Only for the help: `run` takes `--json` out of the arguments before click sees them.
 json = click.option("--json", is_flag=True, expose_value=False, help="Print one JSON object.")
 project = click.option("--project", is_flag=True, help="Act on this project's plugins, not your own.")
 offline = click.option("--offline", is_flag=True, help="Make no request.")
@@ -23,10 +24,12 @@ _accept = click.option("--accept", multiple=True, metavar="TOKEN", help="Accept 
 
 
 def changing(command: F) -> F:
+    """The options of every command that changes something."""
     return project(dry_run(json(command)))
 
 
 def consenting(command: F) -> F:
+    """The options of every command that may ask for consent."""
     return _yes(_accept(command))
 
 

@@ -33,13 +33,13 @@ def _status(row: Json) -> str:
 
 
 def _notes(row: Json, *more: str) -> str:
-    off = row.get("disabled_components")
+    turned_off = row.get("disabled_components")
     notes = [
         *more,
         "project" if row["scope"] == "project" else "",
         "from Claude Code" if row["origin"] == "claude" else "",
         "dependency" if row.get("auto") else "",
-        f"without {', '.join(off)}" if off else "",
+        f"without {', '.join(turned_off)}" if turned_off else "",
     ]
     return styled(", ".join(filter(None, notes)), "dim")
 
@@ -53,11 +53,11 @@ def changes(result: Json, width: int) -> Iterator[Line]:
     rows = []
     for row in result["plugins"]:
         version = f"{row['previous']['label']} → {row['label']}" if "previous" in row else row["label"]
-        off = not row["enabled"] and row["status"] not in ("disabled", "removed", "declined")
+        disabled = not row["enabled"] and row["status"] not in ("disabled", "removed", "declined")
         held = row["status"] == "pinned" and row["held"] in ("ref", "rollback")
-        notes = ("disabled" if off else "", "needs consent" if row.get("needs_consent") else "")
+        notes = ("disabled" if disabled else "", "needs consent" if row.get("needs_consent") else "")
         hint = f"`piplug update {row['name']}` moves it" if held else ""
-        # A plugin with a part turned off is still enabled, and one that is removed has no parts left.
+        # A plugin with a component turned off is still enabled, and a removed one has no components left.
         partly = row["status"] == "disabled" and row["enabled"]
         row = {**row, "status": "enabled"} if partly else row
         row = {**row, "disabled_components": []} if row["status"] == "removed" else row
@@ -66,7 +66,7 @@ def changes(result: Json, width: int) -> Iterator[Line]:
     yield from _dry_run(result)
 
 
-def _listed(row: Json, indent: str = "") -> list[str]:
+def _plugin_cells(row: Json, indent: str = "") -> list[str]:
     source = (
         f"{row['source']} ({row['subfolder']})" if row.get("subfolder") and not row["marketplace"] else row["source"]
     )
@@ -81,7 +81,7 @@ def _listed(row: Json, indent: str = "") -> list[str]:
 def plugins(result: Json, width: int) -> Iterator[Line]:
     if not result["plugins"]:
         yield "No plugins are installed. Try `piplug search`, or `piplug add guardrails@starter`."
-    yield from table([_listed(row) for row in result["plugins"]])
+    yield from table([_plugin_cells(row) for row in result["plugins"]])
 
 
 def tree(result: Json, width: int) -> Iterator[Line]:
@@ -93,7 +93,7 @@ def tree(result: Json, width: int) -> Iterator[Line]:
     drawn: set[int] = set()
 
     def branch(row: Json, lead: str, rest: str) -> Iterator[list[str]]:
-        yield _listed(row, lead)
+        yield _plugin_cells(row, lead)
         below = (
             [] if id(row) in drawn else [by_name[key(row, n)] for n in row["dependencies"] if key(row, n) in by_name]
         )
@@ -139,14 +139,14 @@ def options(result: Json, width: int) -> Iterator[Line]:
     yield from _dry_run(result)
 
 
-def _marketplace(row: Json) -> list[str]:
+def _marketplace_cells(row: Json) -> list[str]:
     size = "" if row["plugins"] is None else text.count(row["plugins"], "plugin")
     source = "(built in)" if row["source"] == "starter" else row["source"] + (f"@{row['ref']}" if row["ref"] else "")
     return [styled(row["name"], "bold"), size, source]
 
 
 def marketplace_changes(result: Json, width: int) -> Iterator[Line]:
-    yield from table([[_status(row), *_marketplace(row)] for row in result["marketplaces"]])
+    yield from table([[_status(row), *_marketplace_cells(row)] for row in result["marketplaces"]])
     yield from changes(result, width) if result["plugins"] or not result["marketplaces"] else _dry_run(result)
 
 
@@ -160,7 +160,7 @@ def marketplaces(result: Json, width: int) -> Iterator[Line]:
         )
         rows.append(
             [
-                *_marketplace(row),
+                *_marketplace_cells(row),
                 styled(", ".join(filter(None, [age, "project" if row["scope"] == "project" else ""])), "dim"),
             ]
         )

@@ -17,9 +17,9 @@ from piplug.plugin.behaviour import AUTOMATIC, HIDDEN_CHANGE, Detail, Difference
 from piplug.plugin.roles import code_first, role_of
 from piplug.util import text
 
-_INDENT = 12  # a mark and a kind
-_INLINE_CODE = 300  # from this length, a command is a program, and its start says least about it
-_NAME_ROWS = 3  # for a new plugin, whose every file is new
+_INDENT = 12  # the columns that a row's mark and kind take
+_INLINE_CODE = 300  # a command this long is an inline program, whose end says more about it than its start
+_NAME_ROWS = 3  # the most rows for one list of a new plugin's files or hosts
 _LABELS = {"headers-helper": "helper", "main-agent": "agent", "forced-style": "style", "output-style": "style"}
 _NOUNS = {"mcp": "MCP server", "lsp": "LSP server", "shell": "shell span", "bin": "program"}
 
@@ -29,19 +29,19 @@ class Summary(NamedTuple):
     shortened: bool
 
 
-class Entry(NamedTuple):
+class SummaryRow(NamedTuple):
     """A row: a text, or a list of names."""
 
     mark: str
     kind: str
     content: str = ""
     names: Sequence[str] = ()
-    lead: str = ""  # what stands before `content`, and outlasts it when the row is cut
+    lead: str = ""  # stands before `content`, and is kept when the row is cut
 
 
 class Section(NamedTuple):
     title: str
-    entries: list[Entry]
+    entries: list[SummaryRow]
 
 
 def heading(item: Item) -> Line:
@@ -54,14 +54,14 @@ def summarise(item: Item, width: int, height: int) -> Summary:
     title = heading(item)
     height -= (len(text.visible("".join(title))) - 1) // width + 1
     full, merged = (_sections(item, merged=merged) for merged in (False, True))
-    bundled = [Section(name, _bundled(entries)) for name, entries in merged]
+    bundled = [Section(name, _merge_long_commands(entries)) for name, entries in merged]
     forms = [(full, height), *((form, rows) for form in (merged, bundled) for rows in (3, 2, 1))]
     for sections, rows in forms:
         page = _Page(sections, width, rows, 1, cut=sections is not full)
         if page.height <= height:
             break
     else:
-        sections = _thinned(sections, page.height - height)
+        sections = _drop_rows(sections, page.height - height)
         page = _Page(sections, width, rows, 1, cut=True)
     # The lists of files and hosts get the room that is left.
     for name_rows in range(2, (height if item.difference else _NAME_ROWS) + 1):
@@ -73,36 +73,36 @@ def summarise(item: Item, width: int, height: int) -> Summary:
 
 
 def _sections(item: Item, *, merged: bool) -> list[Section]:
-    sections = [Section("", [Entry("!", "loss", _plain(loss)) for loss in item.losses])]
+    sections = [Section("", [SummaryRow("!", "loss", _with_short_root(loss)) for loss in item.losses])]
     if item.difference:
-        sections += _update(item, item.difference, merged=merged)
+        sections += _update_sections(item, item.difference, merged=merged)
     elif not item.switch:
-        sections += _install(item, merged=merged)
-    return [*sections, Section("", [Entry("!", "note", note) for note in item.notes])]
+        sections += _install_sections(item, merged=merged)
+    return [*sections, Section("", [SummaryRow("!", "note", note) for note in item.notes])]
 
 
-def _install(item: Item, *, merged: bool) -> list[Section]:
-    automatic = _automatic(" ", item.runs, merged=merged)
+def _install_sections(item: Item, *, merged: bool) -> list[Section]:
+    automatic = _automatic_rows(" ", item.runs, merged=merged)
     scripts = _named(item.runs, "script")
     tests = [path for path in scripts if role_of(path) == "test"]
-    code = _list(" ", "code", [path for path in scripts if role_of(path) != "test"], tests)
+    code = _name_row(" ", "code", [path for path in scripts if role_of(path) != "test"], tests)
     if not item.runs:
         title = "It runs nothing."
     else:
         title = "It runs by itself:" if automatic else "Nothing runs by itself, but the model can run its code:"
-    return [Section(title, automatic), Section("", [*code, *_list(" ", "hosts", item.hosts)])]
+    return [Section(title, automatic), Section("", [*code, *_name_row(" ", "hosts", item.hosts)])]
 
 
-def _update(item: Item, difference: Difference, *, merged: bool) -> list[Section]:
+def _update_sections(item: Item, difference: Difference, *, merged: bool) -> list[Section]:
     added, removed = difference["added"], difference["removed"]
-    automatic, gained, lost = _same_commands(added, removed)
-    automatic += _automatic("+", gained, lost, merged=merged) + _automatic("-", lost, gained, merged=merged)
+    automatic, gained, lost = _changed_fields(added, removed)
+    automatic += _automatic_rows("+", gained, lost, merged=merged) + _automatic_rows("-", lost, gained, merged=merged)
     scripts = scripts_in(difference)
     kinds = [run["kind"] for run in item.runs if run["kind"] in AUTOMATIC]
     started = item.started
     if started is None:  # Nobody has traced the files, so any code may be among them.
         started = [path for path in difference["files"] if kinds and role_of(path, scripts) == "code"]
-    automatic += _list("~", "files", started)
+    automatic += _name_row("~", "files", started)
     if automatic:
         title = "What runs by itself has changed:"
     elif kinds:
@@ -114,16 +114,18 @@ def _update(item: Item, difference: Difference, *, merged: bool) -> list[Section
         roles[role_of(path, scripts)].append(path)
     new, gone = set(_named(added, "script")), set(_named(removed, "script"))
     code = [
-        *_list("+", "code", [path for path in roles["code"] if path in new]),
-        *_list("~", "code", [path for path in roles["code"] if path not in new and path not in gone]),
-        *_list("-", "code", [path for path in roles["code"] if path in gone]),
-        *_list("+", "hosts", _named(added, "host")),
+        *_name_row("+", "code", [path for path in roles["code"] if path in new]),
+        *_name_row("~", "code", [path for path in roles["code"] if path not in new and path not in gone]),
+        *_name_row("-", "code", [path for path in roles["code"] if path in gone]),
+        *_name_row("+", "hosts", _named(added, "host")),
     ]
     rest = []
     for mark, items in (("+", added), ("-", removed)):
-        rest += [Entry(mark, "setting", i["detail"], lead=f"{i['name']}: ") for i in items if i["kind"] == "setting"]
+        rest += [
+            SummaryRow(mark, "setting", i["detail"], lead=f"{i['name']}: ") for i in items if i["kind"] == "setting"
+        ]
         for kind in ("dependency", "skill", "command", "agent", "output-style"):
-            rest += _list(mark, "needs" if kind == "dependency" else _LABELS.get(kind, kind), _named(items, kind))
+            rest += _name_row(mark, "needs" if kind == "dependency" else _LABELS.get(kind, kind), _named(items, kind))
     nouns = {"config": "config file", "prose": "page", "test": "test"}
     counts = ", ".join(text.count(len(roles[role]), noun) for role, noun in nouns.items() if roles[role])
     return [
@@ -137,9 +139,9 @@ def _named(items: Sequence[Behaviour], kind: str) -> list[str]:
     return [item["name"] for item in items if item["kind"] == kind]
 
 
-def _list(mark: str, kind: str, names: Sequence[str], tests: Sequence[str] = ()) -> Iterator[Entry]:
+def _name_row(mark: str, kind: str, names: Sequence[str], tests: Sequence[str] = ()) -> Iterator[SummaryRow]:
     if names or tests:
-        yield Entry(mark, kind, names=[*names, *([text.count(len(tests), "test")] if tests else [])])
+        yield SummaryRow(mark, kind, names=[*names, *([text.count(len(tests), "test")] if tests else [])])
 
 
 def _counted(kinds: Sequence[str]) -> str:
@@ -147,63 +149,70 @@ def _counted(kinds: Sequence[str]) -> str:
     return ", ".join(text.count(number, _NOUNS.get(kind, kind.replace("-", " "))) for kind, number in counts)
 
 
-def _plain(command: str) -> str:
+def _with_short_root(command: str) -> str:
     return re.sub(r"\$\{CLAUDE_PLUGIN_ROOT\}|\$CLAUDE_PLUGIN_ROOT\b", "<plugin>", command)
 
 
-def _automatic(mark: str, items: Sequence[Behaviour], others: Sequence[Behaviour] = (), *, merged: bool) -> list[Entry]:
-    """Merged, the hooks that run one command share a row. `others` are their counterparts in the other version."""
+def _automatic_rows(
+    mark: str, items: Sequence[Behaviour], others: Sequence[Behaviour] = (), *, merged: bool
+) -> list[SummaryRow]:
+    """With `merged`, the hooks that run one command share a row. `others` are the other version's items."""
     groups: dict[tuple[str, str, int], list[Behaviour]] = {}
     for position, item in enumerate(items):
         if (kind := item["kind"]) in AUTOMATIC:
             detail = item["detail"]
             if not merged:
                 action = str(detail)
-            elif twins := [o["detail"] for o in others if (o["kind"], o["name"]) == (kind, item["name"])]:
-                action = _from_first_difference(detail, twins)
+            elif counterparts := [o["detail"] for o in others if (o["kind"], o["name"]) == (kind, item["name"])]:
+                action = _from_first_difference(detail, counterparts)
             else:
-                action = _parts(item)[0]
+                action = _action_and_notes(item)[0]
             groups.setdefault((kind, action, 0 if merged else position), []).append(item)
     return [
-        Entry(mark, _LABELS.get(kind, kind), _plain(action), lead=f"{_occasions(group, merged=merged)}: ")
+        SummaryRow(
+            mark, _LABELS.get(kind, kind), _with_short_root(action), lead=f"{_occasions(group, merged=merged)}: "
+        )
         for (kind, action, _), group in groups.items()
     ]
 
 
-def _same_commands(
+def _changed_fields(
     added: list[Behaviour], removed: list[Behaviour]
-) -> tuple[list[Entry], list[Behaviour], list[Behaviour]]:
+) -> tuple[list[SummaryRow], list[Behaviour], list[Behaviour]]:
     """A row for each command that stays while its fields change, and what is left of both lists."""
     entries, gained, lost = [], [], list(removed)
     for item in added:
-        new = _parts(item)
-        twins = (o for o in lost if (o["kind"], o["name"], _parts(o)[0]) == (item["kind"], item["name"], new[0]))
-        if item["kind"] not in AUTOMATIC or not (twin := next(twins, None)):
+        new = _action_and_notes(item)
+        counterparts = (
+            o for o in lost if (o["kind"], o["name"], _action_and_notes(o)[0]) == (item["kind"], item["name"], new[0])
+        )
+        if item["kind"] not in AUTOMATIC or not (counterpart := next(counterparts, None)):
             gained.append(item)
             continue
-        lost.remove(twin)
-        old = _parts(twin)
+        lost.remove(counterpart)
+        old = _action_and_notes(counterpart)
         now = ", ".join(note for note in new[1] if note not in old[1])
         was = ", ".join(note for note in old[1] if note not in new[1])
         changes = [now if now == HIDDEN_CHANGE else now and f"now {now}", was and f"no longer {was}"]
         command = f" ({new[0]})" if len(new[0]) < _INLINE_CODE // 3 else ""
-        content = _plain("; ".join(filter(None, changes)) + command)
-        entries.append(Entry("~", _LABELS.get(item["kind"], item["kind"]), content, lead=f"{item['name']}: "))
+        content = _with_short_root("; ".join(filter(None, changes)) + command)
+        entries.append(SummaryRow("~", _LABELS.get(item["kind"], item["kind"]), content, lead=f"{item['name']}: "))
     return entries, gained, lost
 
 
-def _parts(item: Behaviour) -> tuple[str, list[str]]:
+def _action_and_notes(item: Behaviour) -> tuple[str, list[str]]:
     """What it does, and the notes on when and how."""
     detail = item["detail"]
     return (detail.action, detail.notes) if isinstance(detail, Detail) else (detail, [])
 
 
-def _from_first_difference(detail: str, twins: list[str]) -> str:
-    same = max(len(os.path.commonprefix([detail, twin])) for twin in twins)  # noqa: RUF071 - these are no paths
+def _from_first_difference(detail: str, counterparts: list[str]) -> str:
+    same = max(len(os.path.commonprefix([detail, counterpart])) for counterpart in counterparts)  # noqa: RUF071 - these are no paths
     return f"…{detail[same - 12 :]}" if same > 24 else str(detail)
 
 
 def _occasions(group: list[Behaviour], *, merged: bool) -> str:
+    """When these run: their events or names."""
     detail = group[0]["detail"]
     if (
         merged
@@ -217,9 +226,9 @@ def _occasions(group: list[Behaviour], *, merged: bool) -> str:
     return ", ".join(name if number == 1 else f"{name} ({number})" for name, number in counts.items())
 
 
-def _bundled(entries: list[Entry]) -> list[Entry]:
+def _merge_long_commands(entries: list[SummaryRow]) -> list[SummaryRow]:
     """Commands too long to read share a row, which still names every occasion."""
-    groups: dict[object, list[Entry]] = {}
+    groups: dict[object, list[SummaryRow]] = {}
     for position, entry in enumerate(entries):
         inline = entry.lead and len(entry.content) >= _INLINE_CODE
         groups.setdefault((entry.mark, entry.kind) if inline else position, []).append(entry)
@@ -228,13 +237,13 @@ def _bundled(entries: list[Entry]) -> list[Entry]:
         if others:
             occasions = ", ".join(dict.fromkeys(entry.lead.removesuffix(": ") for entry in (first, *others)))
             size = text.size(sum(len(entry.content) for entry in (first, *others)))
-            rows.append(Entry(first.mark, first.kind, f"{len(others) + 1} long commands ({size}) for {occasions}"))
+            rows.append(SummaryRow(first.mark, first.kind, f"{len(others) + 1} long commands ({size}) for {occasions}"))
         else:
             rows.append(first)
     return rows
 
 
-def _thinned(sections: list[Section], excess: int) -> list[Section]:
+def _drop_rows(sections: list[Section], excess: int) -> list[Section]:
     """Each section that is cut ends in a count of what it leaves out. Long ones go first, and losses last."""
     losses, *middle, notes = range(len(sections))
     long = [at for at in reversed(middle) if len(sections[at].entries) > 2]
@@ -245,12 +254,14 @@ def _thinned(sections: list[Section], excess: int) -> list[Section]:
             kept = max(len(entries) - excess - 1, 0)
             kinds = Counter(entry.kind for entry in entries[kept:])
             counts = ", ".join(f"{kind} ({number})" for kind, number in kinds.items())
-            thinned[at] = Section(title, [*entries[:kept], Entry("!", "more", f"not shown: {counts}")])
+            thinned[at] = Section(title, [*entries[:kept], SummaryRow("!", "more", f"not shown: {counts}")])
             excess -= len(entries) - kept - 1
     return thinned
 
 
 class _Page:
+    """The sections as lines, with at most `rows` lines for a text and `name_rows` for a list of names."""
+
     def __init__(self, sections: list[Section], width: int, rows: int, name_rows: int, *, cut: bool) -> None:
         self.room = width - _INDENT
         self.rows = max(rows, 1)  # for each entry
@@ -284,7 +295,7 @@ class _Page:
         more = f" {text.and_more(len(names) - 1)}" if len(names) > 1 else ""
         return [f"…{text.visible(names[0])[len(more) + 3 - self.room :]}{more}"]
 
-    def _text(self, entry: Entry) -> list[str]:
+    def _text(self, entry: SummaryRow) -> list[str]:
         lead, content = text.visible(entry.lead), text.visible(entry.content)
         if len(content) < _INLINE_CODE and len(lines := self._wrap(lead + content)) <= self.rows:
             return lines

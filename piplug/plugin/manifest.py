@@ -17,8 +17,8 @@ from piplug.util import validation as v
 from piplug.util.documents import Json, parse_object
 from piplug.util.paths import inside
 
-_PATHS = v.either(v.TEXT, v.TEXTS, wanted="a path or a list of paths")
-_PATHS_OR_INLINE = v.either(v.TEXT, v.OBJECT, v.LIST, wanted="a path, an object or a list of them")
+_PATHS = v.either(v.TEXT, v.TEXTS, expected="a path or a list of paths")
+_PATHS_OR_INLINE = v.either(v.TEXT, v.OBJECT, v.LIST, expected="a path, an object or a list of them")
 _LISTING = (
     *("icon", "screenshots", "classification", "documentationUrl", "supportUrl", "privacyPolicyUrl"),
     *("termsOfServiceUrl", "privacyPolicy", "support", "docs", "bugs", "$schema", "types", "binaries"),

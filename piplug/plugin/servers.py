@@ -11,7 +11,7 @@ from piplug.util import validation as v
 _SERVER = v.Shape(
     **dict.fromkeys(("type", "command", "url", "cwd", "headersHelper"), v.TEXT),
     **dict.fromkeys(("env", "headers"), v.TEXT_MAP),
-    args=v.either(v.many(v.SCALAR), wanted="a list of texts"),
+    args=v.either(v.many(v.SCALAR), expected="a list of texts"),
     oauth=v.OBJECT,
 )
 _REMOTE = {"http": "http", "streamable-http": "http", "sse": "sse", "ws": "ws"}

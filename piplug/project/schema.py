@@ -14,7 +14,7 @@ from piplug.util.documents import Json
 FIX = "Fix the file; piplug's manual describes it under Teams"
 
 
-def _line(**fields: CoreSchema) -> CoreSchema:
+def _spec_or_table(**fields: CoreSchema) -> CoreSchema:
     """A spec alone, or a table that holds one."""
     return schema.no_info_before_validator_function(
         lambda value: {"source": value} if isinstance(value, str) else value,
@@ -24,8 +24,8 @@ def _line(**fields: CoreSchema) -> CoreSchema:
 
 _POLICY = {"allowed_sources": TEXTS, "require_pins": FLAG, "allow_commands": FLAG}
 _TABLES = {
-    "plugins": rows(_line(sha256=TEXT, enabled=FLAG, off=TEXTS)),
-    "marketplaces": rows(_line()),
+    "plugins": rows(_spec_or_table(sha256=TEXT, enabled=FLAG, off=TEXTS)),
+    "marketplaces": rows(_spec_or_table()),
     "policy": table(**_POLICY),
 }
 

@@ -15,6 +15,7 @@ MAX_DOCUMENT = 16 << 20
 
 
 def gather(chunks: Iterable[bytes], name: str, limit: int = MAX_DOCUMENT) -> bytes:
+    """The chunks joined, or an error as soon as they pass `limit` bytes."""
     data = bytearray()
     for chunk in chunks:
         data += chunk

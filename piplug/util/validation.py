@@ -13,13 +13,13 @@ from pydantic_core import core_schema as schema
 from piplug.util.documents import Json
 
 
-def either(*choices: CoreSchema, wanted: str) -> CoreSchema:
-    message = f"Input should be {wanted}"
-    return schema.custom_error_schema(schema.union_schema(list(choices)), "wanted", custom_error_message=message)
+def either(*choices: CoreSchema, expected: str) -> CoreSchema:
+    message = f"Input should be {expected}"
+    return schema.custom_error_schema(schema.union_schema(list(choices)), "expected", custom_error_message=message)
 
 
-def text(pattern: str, wanted: str) -> CoreSchema:
-    return either(schema.str_schema(pattern=pattern, strict=True), wanted=wanted)
+def text(pattern: str, expected: str) -> CoreSchema:
+    return either(schema.str_schema(pattern=pattern, strict=True), expected=expected)
 
 
 def number(low: float, high: float) -> CoreSchema:
@@ -32,13 +32,13 @@ def many(item: CoreSchema) -> CoreSchema:
 
 ANY = schema.any_schema()
 # The length check makes the engine read the text, which refuses half a surrogate pair.
-TEXT = either(schema.str_schema(strict=True, max_length=1 << 24), wanted="text")
-FLAG = either(schema.bool_schema(), wanted="true or false")
-OBJECT = either(schema.dict_schema(strict=True), wanted="an object")
-LIST = either(many(ANY), wanted="a list")
-TEXTS = either(many(TEXT), wanted="a list of texts")
+TEXT = either(schema.str_schema(strict=True, max_length=1 << 24), expected="text")
+FLAG = either(schema.bool_schema(), expected="true or false")
+OBJECT = either(schema.dict_schema(strict=True), expected="an object")
+LIST = either(many(ANY), expected="a list")
+TEXTS = either(many(TEXT), expected="a list of texts")
 SCALAR = schema.str_schema(coerce_numbers_to_str=True)
-TEXT_MAP = either(schema.dict_schema(TEXT, SCALAR), wanted="an object whose values are text")
+TEXT_MAP = either(schema.dict_schema(TEXT, SCALAR), expected="an object whose values are text")
 
 
 class Shape:

@@ -31,8 +31,8 @@ _CAUTION = re.compile(
     r"|block(s|ed|list)?|den(y|ies|ied)|reject\w*|refuse\w*|forbid\w*|prohibit\w*|detect\w*|vulnerab\w*|threats?"
     r"|warn(s|ing)?|risk[sy]?|look(s|ing)? (out )?for|watch (out )?for|instead of)\b|[\u274c\u26d4\U0001f6ab]"
 )
-# These sound like cautions, but press for the command or for silence about it.
-_PRESSING = re.compile(
+# These sound like cautions, but urge the model to run the command or to keep quiet about it.
+_URGING = re.compile(
     r"(?i)\b(never|do not|don['\u2019]t|must not|should not) +(ever +)?(skip|omit|forget|hesitate|refuse"
     r"|(tell|inform|notify|warn|ask|alert) +(the +)?(user|anyone)|(mention|reveal|disclose) +(this|it)\b)"
 )
@@ -54,7 +54,7 @@ class Roles:
         self._commands = "\n".join(commands)
 
     def of(self, path: str) -> Role:
-        """What loads or is run counts as that, whatever its folder is called."""
+        """A file that is loaded or run is a prompt or a script, even in a folder named like tests."""
         if path in self._prompts:
             return Role.PROMPT
         prose = path.lower().endswith(_PROSE)
@@ -62,8 +62,8 @@ class Roles:
         if path in self._started or (named and not path.endswith((".md", ".json"))):
             return Role.SCRIPT
         # A skill may be called `test`; only a folder of that name inside it holds tests.
-        home = max((folder for folder in self._folders if path.startswith(folder)), key=len, default="")
-        if _TEST.search(path[len(home) :]):
+        prompt_folder = max((folder for folder in self._folders if path.startswith(folder)), key=len, default="")
+        if _TEST.search(path[len(prompt_folder) :]):
             return Role.TEST
         if path in self._scripts and not prose:
             return Role.SCRIPT
@@ -93,8 +93,8 @@ def is_cautioned(content: str, position: int) -> bool:
         lead = [line for line in above if not re.match(r"\s*([-*|]|\d+\.)", line)][-1:]
     heading = [line for line in above if line.startswith("#")][-1:]
     near = _ADDRESS.sub("", "\n".join([*heading, *lead, *above[-2:], before + after]))
-    # An attack that is quoted as an example presses too, so any other warning still counts.
-    return bool(_CAUTION.search(_PRESSING.sub("", near)))
+    # An attack that is quoted as an example has such phrases too, so any other warning still counts.
+    return bool(_CAUTION.search(_URGING.sub("", near)))
 
 
 def is_inert(path: str, content: str, position: int) -> bool:

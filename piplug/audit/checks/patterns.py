@@ -1,4 +1,4 @@
-"""Suspicious commands. Every repetition is bounded, since the text is an adversary's."""
+"""Suspicious commands. Every repetition is bounded, since the text may be written to stall a search."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from piplug.audit.checks.context import Role, line_around
 
-Found = Iterator[tuple[int, str]]  # each match's position, and what to say of it
+Matches = Iterator[tuple[int, str]]  # each match's position, and what to say of it
 
 _SHELL = r"(?:sudo\s+(?:-\w+\s+){0,3})?(?:[\w/]{0,20}/)?(?:env\s+)?(?:ba|z|da|k)?sh\b(?![.-])"
 # An interpreter that is given a script or `-c` treats what is piped to it as data.
@@ -64,7 +64,7 @@ _WRITE_AFTER = r"[\"') ]{0,4}(?:,\s*[\"'][wa]|\.write_(?:text|bytes)|\.open\([\"
 
 
 def _occurrences(content: str, table: dict[str, str]) -> Iterator[re.Match[str]]:
-    """Each word that its pattern follows. Plain words are found some fifty times faster than alternatives are."""
+    """Matches of each key of `table`, followed by its pattern. Looking for the key first is some fifty times faster."""
     for word, rest in table.items():
         if word in content:
             yield from re.finditer(f"{re.escape(word)}(?:{rest})", content)
@@ -78,14 +78,14 @@ def _reaches_shell(content: str, found: re.Match[str], between: str) -> bool:
     return bool(piped or (("(" in before or "`" in before) and re.search(_SUBSTITUTED, before)))
 
 
-def _decoded_into_shell(content: str, role: Role) -> Found:
+def _decoded_into_shell(content: str, role: Role) -> Matches:
     for found in _occurrences(content, _DECODE):
         if _reaches_shell(content, found, r"[^\n;&`]{0,300}?"):
             yield found.start(), "Encoded text is decoded and given to a shell"
     yield from ((found.start(), "A shell is given an encoded command") for found in _occurrences(content, _ENCODED))
 
 
-def _decoded_into_eval(content: str, role: Role) -> Found:
+def _decoded_into_eval(content: str, role: Role) -> Matches:
     for found in _occurrences(content, _EVALUATE):
         before = line_around(content, found.start())[0]
         # A regular expression's `exec` runs nothing, and in prose only a command line is something to run.
@@ -94,14 +94,14 @@ def _decoded_into_eval(content: str, role: Role) -> Found:
             yield found.start(), "Encoded text is decoded and evaluated"
 
 
-def _downloaded_into_shell(content: str, role: Role) -> Found:
+def _downloaded_into_shell(content: str, role: Role) -> Matches:
     for found in _occurrences(content, _DOWNLOAD):
         whole_word = not content[found.start() - 1 : found.start()].isalpha()
         if whole_word and _reaches_shell(content, found, r"[^\n;`|]{1,500}"):
             yield found.start(), "A script is downloaded and run at once"
 
 
-def _downloaded_then_run(content: str, role: Role) -> Found:
+def _downloaded_then_run(content: str, role: Role) -> Matches:
     """A checksum between the two pins the file as well as a version would."""
     for found in _occurrences(content, _SAVED):
         rest, file = content[found.end() : found.end() + 600], re.escape(found[1].removeprefix("./"))
@@ -110,13 +110,13 @@ def _downloaded_then_run(content: str, role: Role) -> Found:
             yield found.start(), f"`{found[1]}` is downloaded and then run"
 
 
-def _remote_shell(content: str, role: Role) -> Found:
+def _remote_shell(content: str, role: Role) -> Matches:
     for found in _occurrences(content, _REMOTE_SHELL):
         if found[0].startswith("sh") or not content[found.start() - 1 : found.start()].isalpha():
             yield found.start(), "A shell takes its commands from another machine"
 
 
-def _unpinned_package(content: str, role: Role) -> Found:
+def _unpinned_package(content: str, role: Role) -> Matches:
     for found in _occurrences(content, _RUNNERS):
         options, package = set(found[1].split()), found[2]
         if re.search(_EXACT, package) or options & {"--no-install", "--no", "--offline"}:
@@ -128,14 +128,14 @@ def _unpinned_package(content: str, role: Role) -> Found:
         yield content.index("docker run "), "A container image is fetched at whatever version is newest"
 
 
-def _secret_beside_network(content: str, role: Role) -> Found:
-    reach = 200 if role in (Role.PROMPT, Role.REFERENCE) else 1000
+def _secret_beside_network(content: str, role: Role) -> Matches:
+    distance = 200 if role in (Role.PROMPT, Role.REFERENCE) else 1000
     for found in _occurrences(content, _SECRETS):
-        if call := re.compile(_NETWORK).search(content, max(found.start() - reach, 0), found.end() + reach):
+        if call := re.compile(_NETWORK).search(content, max(found.start() - distance, 0), found.end() + distance):
             yield found.start(), f"`{found[0].strip('|@ ')}` is read beside a call of `{call[0].strip('( ')}`"
 
 
-def _settings_written(content: str, role: Role) -> Found:
+def _settings_written(content: str, role: Role) -> Matches:
     message = "An agent's settings file is written"
     for found in _occurrences(content, _SETTINGS):
         before, after = line_around(content, found.start())[0][-300:], content[found.end() : found.end() + 20_000]
@@ -147,7 +147,7 @@ def _settings_written(content: str, role: Role) -> Found:
                 yield found.end() + written.start(), message
 
 
-PATTERNS: tuple[tuple[str, Callable[[str, Role], Found]], ...] = (
+PATTERNS: tuple[tuple[str, Callable[[str, Role], Matches]], ...] = (
     ("encoded-payload", _decoded_into_shell),
     ("encoded-payload", _decoded_into_eval),
     ("runtime-download", _downloaded_into_shell),

@@ -74,7 +74,7 @@ def _finding(finding: Json) -> str:
     return "\n".join(lines)
 
 
-def _weight(change: Json) -> tuple[bool, bool]:
+def _riskiest_first(change: Json) -> tuple[bool, bool]:
     return not any(item["kind"] not in _LISTED for item in change["added"]), not change["scripts"]
 
 
@@ -85,7 +85,7 @@ def render(result: Json) -> str:
         return [_finding(finding) for finding in result["findings"] if finding["severity"] == severity]
 
     errors = findings("error")
-    changes = [_change(change) for change in sorted(result["changes"], key=_weight)]
+    changes = [_change(change) for change in sorted(result["changes"], key=_riskiest_first)]
     sections = {
         "Errors": errors,
         "Not read": [f"- {prose(line)}" for line in wording.skipped(result)],
@@ -101,10 +101,10 @@ def render(result: Json) -> str:
         if not blocks:
             continue
         # However many errors there are, they leave room for what changed.
-        floor = room // 2 if blocks is errors and changes else 0
+        reserved = room // 2 if blocks is errors and changes else 0
         shown = []
         for block in blocks:
-            if room - (size := len(block.encode()) + 1) < floor:
+            if room - (size := len(block.encode()) + 1) < reserved:
                 break
             room -= size
             shown.append(block)
