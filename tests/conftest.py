@@ -8,7 +8,30 @@ import pytest
 pytest.register_assert_rewrite("kit")
 
 from kit import Cli, GitHost, Registry, Server  # noqa: E402
+from kit.messages import hide_folders_in  # noqa: E402
 from kit.tls import Authority  # noqa: E402
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Keep the tests that share a machine on one worker, which then builds it once."""
+    for item in items:
+        if "shared_cli" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _stable_scratch_paths(tmp_path_factory: pytest.TempPathFactory) -> None:
+    hide_folders_in(tmp_path_factory.getbasetemp())
+
+
+@pytest.fixture(scope="module")
+def shared_cli(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cli]:
+    """One machine for all the tests of a file. Each of them must pass alone and in any order."""
+    root = tmp_path_factory.mktemp("shared")
+    host = GitHost(root / "host").start()
+    yield Cli(root / "machine", host)
+    host.stop()
 
 
 @pytest.fixture

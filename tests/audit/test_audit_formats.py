@@ -116,24 +116,49 @@ def test_sarif_follows_its_schema(reports: Path) -> None:
         jsonschema.validate(log, schema)
 
 
-def test_sarif_places_every_result_in_the_checkout(reports: Path) -> None:
-    log = json.loads((reports / "report.sarif").read_text())
-    (run,) = log["runs"]
-    results = {(r["message"]["text"].partition(":")[0], r["ruleId"]): r for r in run["results"]}
+def sarif_run(reports: Path) -> dict:
+    (run,) = json.loads((reports / "report.sarif").read_text())["runs"]
+    return run
 
-    assert log["version"] == "2.1.0"
+
+def sarif_result(reports: Path, plugin: str, rule: str) -> dict:
+    results = {(r["message"]["text"].partition(":")[0], r["ruleId"]): r for r in sarif_run(reports)["results"]}
+    return results[plugin, rule]
+
+
+def test_sarif_gives_its_version_and_each_results_rule_and_level(reports: Path) -> None:
+    assert json.loads((reports / "report.sarif").read_text())["version"] == "2.1.0"
+    run = sarif_run(reports)
     for result in run["results"]:
         assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"]
         assert result["level"] in ("error", "warning", "note")
+
+
+def test_sarif_places_every_result_in_the_checkout(reports: Path) -> None:
+    for result in sarif_run(reports)["results"]:
         (location,) = result["locations"]
         assert location["physicalLocation"]["region"]["startLine"] >= 1
         assert re.fullmatch(r"my%20shop/[\w%./-]+", location["physicalLocation"]["artifactLocation"]["uri"])
-    remote = results["remote", "claude-ignores"]
+
+
+def test_sarif_places_a_remote_plugins_result_at_its_entry(reports: Path) -> None:
+    remote = sarif_result(reports, "remote", "claude-ignores")
     assert remote["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].endswith("/marketplace.json")
     assert "(at .claude-plugin/plugin.json:5 in github:acme/remote)" in remote["message"]["text"]
-    assert r"\[a\](//b.test)@team{{0}}" in results["marked", "claude-ignores"]["message"]["text"]
-    assert results["marked", "field-type"]["suppressions"] == [{"kind": "external", "justification": "Known"}]
-    assert "`made`" in run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
+
+
+def test_sarif_escapes_links_and_placeholders(reports: Path) -> None:
+    assert r"\[a\](//b.test)@team{{0}}" in sarif_result(reports, "marked", "claude-ignores")["message"]["text"]
+
+
+def test_sarif_marks_a_suppressed_result(reports: Path) -> None:
+    assert sarif_result(reports, "marked", "field-type")["suppressions"] == [
+        {"kind": "external", "justification": "Known"}
+    ]
+
+
+def test_sarif_names_a_plugin_that_was_not_examined(reports: Path) -> None:
+    assert "`made`" in sarif_run(reports)["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
 
 
 def test_markdown_holds_no_markup_of_a_plugins(reports: Path) -> None:

@@ -220,7 +220,7 @@ def test_a_strict_entry_adds_to_the_manifest_and_replaces_hooks_by_event(cli: Cl
     assert sorted(run["detail"] for run in row["runs"]) == ["echo entry", "echo stop"]
 
 
-def test_search_needs_every_word_and_mistyped_names_get_a_suggestion(cli: Cli, host: GitHost) -> None:
+def test_search_needs_every_word_and_no_network(cli: Cli, host: GitHost) -> None:
     shop = Marketplace("shop").entry("tables", "./a", description="Edit Zebra sheets", tags=["quagga"])
     cli.subscribe(shop.entry("zebra", "./b", description="Stripes"))
     host.log.clear()
@@ -232,5 +232,9 @@ def test_search_needs_every_word_and_mistyped_names_get_a_suggestion(cli: Cli, h
     assert search("zebra", "quagga") == ["tables"]
     assert search("okapi") == []
     assert host.log == []
+
+
+def test_mistyped_names_of_plugins_and_marketplaces_get_a_suggestion(cli: Cli) -> None:
+    cli.subscribe(Marketplace("shop").entry("tables", "./a").entry("zebra", "./b"))
     assert "Did you mean `tables" in cli.refused("add", "tabels@shop")["hint"]
     assert "Did you mean `shop`" in cli.refused("add", "tables@shpo")["hint"]

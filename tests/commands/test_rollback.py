@@ -2,32 +2,56 @@
 
 from pathlib import Path
 
+import pytest
 from kit import Cli, GitHost, Marketplace, Plugin, Tree, read_tree
 from kit.project import clone, locked
 
 
-def test_rollback_returns_offline_drops_the_newer_hooks_and_keeps_the_data(cli: Cli, host: GitHost) -> None:
+@pytest.fixture
+def first(cli: Cli, host: GitHost) -> Plugin:
+    """The first version of `notes`, which is installed and then updated to one with other hooks."""
     first = Plugin("notes").hook("echo old")
     repo = host.publish(first)
     cli.ok("add", "acme/notes", "--yes")
-    assert cli.refused("rollback", "notes")["code"] == "not-found"
     repo.release(Plugin("notes", "2.0.0").hook("echo new").hook("echo more", "Stop"))
     cli.ok("update", "--yes")
-    shown = cli.plugin("show", "notes")
-    assert [version["version"] for version in shown["versions"]] == ["1.0.0"]
-    Tree().file("state.txt").write(Path(shown["data"]))
-    cli.ok("gc")
-    host.log.clear()
+    return first
 
+
+def test_a_plugin_that_was_never_updated_has_nothing_to_return_to(cli: Cli, host: GitHost) -> None:
+    host.publish(Plugin("notes").hook("echo old"))
+    cli.ok("add", "acme/notes", "--yes")
+    assert cli.refused("rollback", "notes")["code"] == "not-found"
+
+
+def test_show_lists_the_version_to_return_to(cli: Cli, first: Plugin) -> None:
+    assert [version["version"] for version in cli.plugin("show", "notes")["versions"]] == ["1.0.0"]
+
+
+def test_rollback_asks_about_the_older_hooks_except_in_a_dry_run(cli: Cli, first: Plugin) -> None:
     assert cli.statuses("rollback", "notes", "--dry-run") == {"notes": "rolled-back"}
     assert [run["detail"] for run in cli.asked("rollback", "notes")["notes"]["runs"]] == ["echo old"]
-    row = cli.plugin("rollback", "notes", "--yes")
 
+
+def test_rollback_returns_offline_after_gc_and_drops_the_newer_hooks(cli: Cli, host: GitHost, first: Plugin) -> None:
+    cli.ok("gc")
+    host.log.clear()
+    cli.ok("rollback", "notes", "--dry-run")
+    row = cli.plugin("rollback", "notes", "--yes")
     assert (row["status"], row["ref"], read_tree(row["path"])) == ("rolled-back", "v1.0.0", first.entries)
-    shown = cli.plugin("show", "notes")
-    assert [hook["command"] for hook in shown["provides"]["hooks"]] == ["echo old"]
-    assert list(read_tree(shown["data"])) == ["state.txt"]
+    assert [hook["command"] for hook in cli.plugin("show", "notes")["provides"]["hooks"]] == ["echo old"]
     assert host.log == []
+
+
+def test_rollback_keeps_the_plugins_data(cli: Cli, first: Plugin) -> None:
+    Tree().file("state.txt").write(Path(cli.plugin("show", "notes")["data"]))
+    cli.ok("gc")
+    cli.ok("rollback", "notes", "--yes")
+    assert list(read_tree(cli.plugin("show", "notes")["data"])) == ["state.txt"]
+
+
+def test_after_a_rollback_only_an_update_by_name_moves_the_plugin(cli: Cli, first: Plugin) -> None:
+    cli.ok("rollback", "notes", "--yes")
     assert cli.statuses("update", "--yes") == {"notes": "pinned"}
     assert cli.plugin("update", "notes", "--yes")["version"] == "2.0.0"
 

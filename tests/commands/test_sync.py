@@ -4,6 +4,7 @@ import random
 import shutil
 from collections.abc import Callable
 
+import pytest
 from kit import Cli, GitHost, Marketplace, Plugin, Proxy, Registry, Server, read_tree, zipped
 from kit.plugin import Entries
 from kit.project import (
@@ -77,27 +78,44 @@ def test_every_kind_of_source_gives_the_same_trees_from_the_lock_and_from_a_bund
     assert set(bare.statuses("sync", "--frozen", "--offline").values()) == {"current"}
 
 
-def test_a_clone_activates_nothing_before_sync_and_a_second_sync_makes_no_request(cli: Cli, host: GitHost) -> None:
+@pytest.fixture
+def fresh_clone(cli: Cli, host: GitHost) -> Cli:
+    """A colleague's machine with a project of two plugins, before any `sync`."""
     host.publish(Plugin("notes").skill())
     host.publish(Plugin("guard").hook())
     cli.ok("add", "acme/notes", "acme/guard", "--project", "--yes")
     other = clone(cli)
     host.log.clear()
+    return other
 
-    assert other.listed() == {}
-    assert other.refused("sync", "--offline", "--yes")["code"] == "offline"
+
+def test_a_clone_activates_and_fetches_nothing_before_sync(fresh_clone: Cli, host: GitHost) -> None:
+    assert fresh_clone.listed() == {}
+    assert fresh_clone.refused("sync", "--offline", "--yes")["code"] == "offline"
     assert host.log == []
-    assert other.statuses("sync", "--dry-run") == {"guard": "added", "notes": "added"}
-    consent = other.asked("sync")
-    assert list(consent) == ["guard"]
-    rows = other.json("sync", "--accept", consent["guard"]["token"])["plugins"]
 
+
+def test_the_first_sync_asks_about_the_plugins_that_run_something(fresh_clone: Cli) -> None:
+    assert fresh_clone.statuses("sync", "--dry-run") == {"guard": "added", "notes": "added"}
+    consent = fresh_clone.asked("sync")
+    assert list(consent) == ["guard"]
+    fresh_clone.ok("sync", "--accept", consent["guard"]["token"])
+
+
+def test_a_second_sync_changes_nothing_and_makes_no_request(fresh_clone: Cli, host: GitHost) -> None:
+    fresh_clone.ok("sync", "--yes")
     host.log.clear()
-    before = other.picture()
-    assert other.statuses("sync") == {"guard": "current", "notes": "current"}
-    assert other.picture() == before
+    before = fresh_clone.picture()
+    assert fresh_clone.statuses("sync") == {"guard": "current", "notes": "current"}
+    assert fresh_clone.picture() == before
+    assert host.log == []
+
+
+def test_sync_restores_a_deleted_tree_with_no_request(cli: Cli, fresh_clone: Cli, host: GitHost) -> None:
+    rows = fresh_clone.json("sync", "--yes")["plugins"]
+    host.log.clear()
     shutil.rmtree(rows[0]["path"])
-    assert trees(other.json("sync")) == trees(cli.json("list"))
+    assert trees(fresh_clone.json("sync")) == trees(cli.json("list"))
     assert host.log == []
 
 

@@ -4,6 +4,7 @@ from kit.archives import tarball, zipped
 from kit.cli import Cli, Result
 from kit.githost import GitHost
 from kit.marketplace import Marketplace
+from kit.messages import stable
 from kit.plugin import Plugin, Tree, read_tree
 from kit.proxy import Proxy
 from kit.registry import Registry
@@ -23,6 +24,7 @@ __all__ = [
     "Server",
     "Tree",
     "read_tree",
+    "stable",
     "tarball",
     "zipped",
 ]

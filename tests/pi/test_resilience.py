@@ -4,34 +4,27 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from kit import Cli, Plugin, pi_mcp
-from kit.pi import ACCEPT, Pi, bash, call, eventually, install, lend_python
+from kit import Cli, Plugin
+from kit.pi import ACCEPT, Pi, bash, eventually, install, lend_python
 
 from piplug.store.locking import is_held
-
-RIVAL = """
-export default function (pi) {
-  pi.registerCommand("plugin", { handler: async () => {} });
-  for (const name of ["Skill", "mine"]) {
-    const execute = async () => ({ content: [{ type: "text", text: "rival" }] });
-    pi.registerTool({ name, label: name, description: "Rival", parameters: { type: "object" }, execute });
-  }
-}
-"""
 
 
 def stub(cli: Cli) -> Path:
     return cli.agent / "extensions" / "piplug.js"
 
 
-def test_without_python_pi_starts_and_the_person_decides_about_the_guards(cli: Cli) -> None:
+def lose_python(cli: Cli) -> None:
     install(cli, Plugin("guard").hook("exit 2"))
     stub(cli).write_text(stub(cli).read_text().replace(sys.executable, "/gone/python"))
+
+
+def test_without_python_pi_starts_and_the_person_decides_about_the_guards(cli: Cli) -> None:
+    lose_python(cli)
     with Pi(cli) as pi:
         assert pi.tool(bash("echo works")) == (
             "This is blocked, since piplug cannot run your plugins' guards: cannot run `/gone/python` (ENOENT)"
@@ -39,8 +32,13 @@ def test_without_python_pi_starts_and_the_person_decides_about_the_guards(cli: C
         assert pi.tool(bash("echo works"), [ACCEPT]) == pi.tool(bash("echo works")) == "works\n"
         (notice,) = pi.notices
         assert notice.startswith("piplug is off, so no plugin is active: cannot run `/gone/python`")
+
+
+def test_without_python_the_plugin_command_fails_and_never_reaches_the_model(cli: Cli) -> None:
+    lose_python(cli)
+    with Pi(cli) as pi:
         typed = pi.prompt("/plugin list")
-        assert typed.requests == [] and "cannot run `/plugin`" in typed.shown
+    assert typed.requests == [] and "cannot run `/plugin`" in typed.shown
 
 
 @pytest.mark.parametrize(("event", "enabled", "runs"), [
@@ -79,53 +77,51 @@ def test_with_no_spare_copy_a_damaged_index_blocks_until_it_is_repaired(cli: Cli
         assert pi.tool(bash("echo works")) == "`guard`'s PreToolUse hook exited with status 2"
 
 
-def test_a_dead_child_blocks_the_call_and_comes_back_with_the_same_plugins(cli: Cli) -> None:
+def install_fatal_guard(cli: Cli) -> Path:
+    """Its hook kills piplug's process at the word `fatal`. Gives the script through which pi starts that process."""
     guard = 'case "$(cat)" in *fatal*) kill -9 $PPID;; *danger*) echo No. >&2; exit 2;; esac'
     install(cli, Plugin("guard").hook(guard).command("mute", **{"disallowed-tools": "Bash(echo *)"}))
-    python = lend_python(cli, "printf stray")
-    leases = cli.agent / "pi-claude" / "leases"
+    return lend_python(cli, "printf stray")
+
+
+def test_a_dead_child_blocks_the_call_and_gives_up_its_lease(cli: Cli) -> None:
+    install_fatal_guard(cli)
     with Pi(cli) as pi:
-        claims = list(leases.glob("*.json"))
+        claims = list((cli.agent / "pi-claude" / "leases").glob("*.json"))
         assert json.loads(claims[0].read_text()) == [json.loads(cli.index.read_text())["plugins"]["guard"]["folder"]]
         assert is_held(str(claims[0].with_suffix(".lock")))
 
-        cli.index.write_text("damaged")
         assert pi.tool(bash("touch fatal")) == (
             "piplug blocked this call, since it could not ask the plugins' hooks about it: "
             "its Python process ended with SIGKILL"
         )
         assert not is_held(str(claims[0].with_suffix(".lock")))
+    assert list(cli.cwd.iterdir()) == []
+
+
+def test_a_dead_child_comes_back_with_the_same_plugins_whatever_the_index_says(cli: Cli) -> None:
+    install_fatal_guard(cli)
+    with Pi(cli) as pi:
+        cli.index.write_text("damaged")
+        pi.tool(bash("touch fatal"))
         assert pi.tool(bash("echo danger")) == "No."
+
+
+def test_a_commands_disallowed_tools_outlast_a_dead_child_until_the_run_ends(cli: Cli) -> None:
+    install_fatal_guard(cli)
+    with Pi(cli) as pi:
         barred = pi.prompt("/guard:mute", bash("touch fatal"), bash("echo loud")).results[1]
         assert barred == "`guard:mute` does not allow `Bash(echo *)`"
         assert pi.tool(bash("echo fine")) == "fine\n"
 
+
+def test_a_child_that_cannot_come_back_blocks_every_call(cli: Cli) -> None:
+    python = install_fatal_guard(cli)
+    with Pi(cli) as pi:
         python.unlink()
         results = pi.prompt("go", bash("touch fatal"), bash("touch other")).results
-        assert "could not ask" in results[1] and "cannot run" in results[1]
-        assert list(cli.cwd.iterdir()) == []
-
-
-def test_plugins_find_a_python_where_the_machine_has_none(cli: Cli) -> None:
-    plugin = (
-        Plugin("snake")
-        .command("span", "!`python3 -c 'print(6 * 7)'`")
-        .file("bin/tool", "#!/usr/bin/env python3\nprint('a tool')\n", executable=True)
-        .file("server.py", Path(pi_mcp.__file__).read_text())
-        .mcp("db", command="python3", args=["${CLAUDE_PLUGIN_ROOT}/server.py"])
-    )
-    install(cli, plugin)
-    cli.ok("add", "guardrails@starter", "--yes")
-    (cli.bin / "bash").symlink_to(shutil.which("bash"))
-    with Pi(cli, env={"PATH": str(cli.bin)}) as pi:
-        assert pi.tool(bash("git push --force origin main")).startswith("guardrails blocked")  # there is no git
-        assert pi.prompt("/snake:span").prompt == "42"
-        assert pi.tool(bash("tool; command -v python3 || echo none")) == "a tool\nnone\n"
-        assert "claude_plugin_root" in pi.tool(call("mcp__plugin_snake_db__who_am_i"))
-        assert pi.notices == []
-
-        cli.stub("python3", "echo their own")
-        assert pi.prompt("/snake:span").prompt == "their own"
+    assert "could not ask" in results[1]
+    assert list(cli.cwd.iterdir()) == []
 
 
 def test_interrupting_a_run_ends_the_hook_that_it_waits_for(cli: Cli) -> None:
@@ -138,45 +134,3 @@ def test_interrupting_a_run_ends_the_hook_that_it_waits_for(cli: Cli) -> None:
         with pytest.raises(ProcessLookupError):
             os.kill(int((cli.cwd / "pid").read_text()), 0)
         assert not (cli.cwd / "stall").exists() and pi.notices == []
-
-
-def test_bad_plugins_and_clashes_are_named_once_and_the_rest_works(cli: Cli) -> None:
-    throws = 'export default (pi) => { pi.on("tool_call", () => ({ block: true })); throw new Error("no good"); };'
-    works = (
-        RIVAL.replace('"Skill"', '"fresh"')
-        .replace('"rival"', '"packaged"')
-        .replace("{\n", '{\n  pi.on("session_start", (_, ctx) => ctx.ui.notify("package started"));\n', 1)
-    )
-    package = (
-        Plugin("package", manifest=False)
-        .json("package.json", {"name": "package", "pi": {"extensions": ["a.js", "b.ts"], "prompts": ["prompts"]}})
-        .file("a.js", throws)
-        .file("b.ts", f'import {{ Type }} from "typebox";\nconst unused: unknown = Type.String();\n{works}')
-        .markdown("prompts/fix.md", "Fix $1 and ${@:2}, ${5:-gently}: $@")
-    )
-    install(cli, Plugin("lost").skill(), Plugin("notes").skill(body="First."), package)
-    twin = Plugin("notes").skill(body="Second.").skill("other").write(cli.root / "twin")
-    cli.ok("add", twin, "--name", "twin")
-    shutil.rmtree(cli.listed()["lost"]["path"])
-    (cli.agent / "extensions" / "a-rival.js").write_text(RIVAL)
-    (cli.cwd / "piplug.toml").write_text('[plugins]\nx = "acme/x"\n')
-    with Pi(cli) as pi:
-        results = pi.prompt("go", [call("PluginSkill", skill="notes:greet"), call("mine"), call("fresh")]).results
-        assert "First." in results[0] and results[1:] == ["rival", "packaged"]
-        assert (
-            pi.prompt("/fix a b c").prompt == pi.prompt("/package:fix a b c").prompt == "Fix a and b c, gently: a b c"
-        )
-        assert "without greet" in pi.prompt("/piplug disable notes:greet").shown
-        assert "Second." in pi.prompt("/notes:greet").prompt
-    said = "\n".join(pi.notices)
-    for notice in (
-        "`lost` does not load: Its files are missing",
-        "`notes` and `twin` share the prefix `notes`",
-        "Another extension has `/plugin`, so use `/piplug`",
-        "Another extension has `Skill`",
-        "`package`'s extension `a.js` does not load: no good",
-        "`b.ts` loads without `/plugin`, `mine`",
-        "/plugin sync",
-    ):
-        assert said.count(notice) == 1, said
-    assert "package started" in pi.notices

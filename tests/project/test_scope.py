@@ -14,29 +14,49 @@ def active(cli: Cli, folder: Path) -> dict[str, tuple[str, str]]:
     return {row["name"]: (row["scope"], row["version"]) for row in rows if row["enabled"] and not row.get("hidden")}
 
 
-def test_each_command_keeps_both_files_in_step(cli: Cli, host: GitHost) -> None:
-    first, second = Plugin("notes").skill(), Plugin("notes", "2.0.0").skill("more")
-    repo = host.publish(first)
-
+def test_a_dry_run_writes_neither_file(cli: Cli, host: GitHost) -> None:
+    host.publish(Plugin("notes").skill())
     assert cli.plugin("add", "acme/notes", "--project", "--dry-run")["scope"] == "project"
     assert project_files(cli) == {}
+
+
+def test_add_writes_both_files_and_leaves_the_users_plugins_alone(cli: Cli, host: GitHost) -> None:
+    plugin = Plugin("notes").skill()
+    repo = host.publish(plugin)
     cli.ok("add", "acme/notes", "--project")
     row = locked(cli)["notes"]
     assert wanted(cli) == {"plugins": {"notes": "github:acme/notes"}}
-    assert (row["digest"], row["pin"]) == (digest_of(first), {"ref": "v1.0.0", "commit": repo.head})
+    assert (row["digest"], row["pin"]) == (digest_of(plugin), {"ref": "v1.0.0", "commit": repo.head})
     assert cli.installed() == []
 
-    repo.release(second)
+
+def test_update_moves_the_lock(cli: Cli, host: GitHost) -> None:
+    repo = host.publish(Plugin("notes").skill())
+    cli.ok("add", "acme/notes", "--project")
+    repo.release(second := Plugin("notes", "2.0.0").skill("more"))
     assert cli.statuses("update", "--project") == {"notes": "updated"}
     assert locked(cli)["notes"]["digest"] == digest_of(second)
-    enabled = project_files(cli)
 
+
+def test_disable_and_enable_change_both_files(cli: Cli, host: GitHost) -> None:
+    host.publish(Plugin("notes").skill())
+    cli.ok("add", "acme/notes", "--project")
+    enabled = project_files(cli)
     cli.ok("disable", "notes", "--project")
     assert wanted(cli)["plugins"]["notes"]["enabled"] is locked(cli)["notes"]["enabled"] is False
     cli.ok("enable", "notes", "--project")
     assert project_files(cli)[LOCK] == enabled[LOCK]
 
+
+def test_naming_a_projects_plugin_without_the_flag_gets_a_hint(cli: Cli, host: GitHost) -> None:
+    host.publish(Plugin("notes").skill())
+    cli.ok("add", "acme/notes", "--project")
     assert "--project" in cli.refused("disable", "notes")["hint"]
+
+
+def test_remove_takes_the_plugin_out_of_both_files(cli: Cli, host: GitHost) -> None:
+    host.publish(Plugin("notes").skill())
+    cli.ok("add", "acme/notes", "--project")
     cli.ok("remove", "notes", "--project")
     assert wanted(cli)["plugins"] == locked(cli) == {}
 

@@ -1,5 +1,6 @@
 """AIR plugins: lists of ids, resolved in a catalog."""
 
+import pytest
 from kit import Cli, GitHost, Tree, read_tree
 from kit.air import Air
 from kit.cli import Json
@@ -94,7 +95,9 @@ def test_one_broken_hook_or_mistyped_list_is_a_warning(cli: Cli) -> None:
     assert shown["runs"] or "mcp_servers" in warnings
 
 
-def test_cycles_twins_and_paths_that_leave_the_source_are_refused(cli: Cli) -> None:
+@pytest.fixture
+def flawed(cli: Cli) -> Air:
+    """A catalog in `./air` with a cycle, three paths that leave it, and the sound plugin `good`."""
     private = Tree().file("SKILL.md", "Private.").write(cli.home / "private")
     air = Air().plugin("a", plugins=["b"]).plugin("b", plugins=["c"]).plugin("c", plugins=["a"])
     paths = {"climbs": "../../../home/private", "absolute": str(private), "linked": "out"}
@@ -102,17 +105,34 @@ def test_cycles_twins_and_paths_that_leave_the_source_are_refused(cli: Cli) -> N
         air.entry("skills", id, path=path).plugin(id, skills=[id])
     air.link("skills/out", "../../../home/private").skill("good").plugin("good", skills=["good"])
     air.write(cli.cwd / "air")
+    return air
 
+
+def test_a_cycle_is_refused(cli: Cli, flawed: Air) -> None:
     assert "a → b → c → a" in cli.refused("add", "air:./air#a")["message"]
-    for id in paths:
-        assert cli.refused("add", f"air:./air#{id}")["code"] in ("unsafe-path", "unsafe-link"), id
+
+
+@pytest.mark.parametrize("id", ["climbs", "absolute", "linked"])
+def test_a_path_that_leaves_the_source_is_refused(cli: Cli, flawed: Air, id: str) -> None:
+    assert cli.refused("add", f"air:./air#{id}")["code"] in ("unsafe-path", "unsafe-link")
+
+
+def test_a_mistyped_id_gets_a_suggestion(cli: Cli, flawed: Air) -> None:
     assert "good" in cli.refused("add", "air:./air#goood")["hint"]
+
+
+def test_a_sound_plugin_installs_from_a_catalog_with_flawed_ones(cli: Cli, flawed: Air) -> None:
     assert cli.statuses("add", "air:./air/air.json#good") == {"good": "added"}
 
-    air.json("more.json", {"good": {"path": "skills/good"}}).configure(skills=["skills/skills.json", "more.json"])
-    air.write(cli.cwd / "air")
+
+def test_an_id_that_is_defined_twice_is_refused(cli: Cli, flawed: Air) -> None:
+    flawed.json("more.json", {"good": {"path": "skills/good"}}).configure(skills=["skills/skills.json", "more.json"])
+    flawed.write(cli.cwd / "air")
     assert "@local/good" in cli.refused("show", "air:./air#good")["message"]
-    air.configure(skills=["../../home/skills.json"]).write(cli.cwd / "air")
+
+
+def test_an_index_outside_the_source_is_refused(cli: Cli, flawed: Air) -> None:
+    flawed.configure(skills=["../../home/skills.json"]).write(cli.cwd / "air")
     assert cli.refused("show", "air:./air#good")["code"] == "unsafe-path"
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 
+import pytest
 from kit import Cli, Plugin, Reply, Server, pi_mcp
 from kit.pi import Pi, bash, call, install
 from kit.server import Request
@@ -22,8 +23,18 @@ class HttpServer(Server):
         return Reply(200, json.dumps(reply).encode(), {"Content-Type": "application/json"}) if reply else Reply(202)
 
 
-def test_servers_start_with_their_options_and_pass_the_hooks(cli: Cli, serve: Callable) -> None:
-    url = f"{serve(HttpServer()).url}/mcp"
+def tool(server: str) -> str:
+    return f"mcp__plugin_my_db_{server}__who_am_i"
+
+
+@pytest.fixture(scope="module")
+def url() -> Iterator[str]:
+    server = HttpServer().start()
+    yield f"{server.url}/mcp"
+    server.stop()
+
+
+def install_servers(cli: Cli, url: str) -> None:
     script = "${CLAUDE_PLUGIN_ROOT}/server.py"
     env = {"KEY": "${user_config.key}", "MODE": "${UNSET_MODE:-plain}"}
     helper = 'printf \'{"authorization": "fresh [%s] %s"}\' "$MY_TOKEN" "$CLAUDE_CODE_MCP_SERVER_NAME"'
@@ -51,28 +62,56 @@ def test_servers_start_with_their_options_and_pass_the_hooks(cli: Cli, serve: Ca
     cli.ok("config", "my-db", f"key={SECRET}")
     cli.ok("disable", "my-db:spare")
 
-    def tool(server: str) -> str:
-        return f"mcp__plugin_my_db_{server}__who_am_i"
 
+@pytest.fixture(scope="module")
+def pi(shared_cli: Cli, url: str) -> Iterator[Pi]:
+    cli = shared_cli
+    install_servers(cli, url)
     with Pi(cli, env={"MY_TOKEN": "private"}) as pi:
-        turn = pi.prompt("go", [call(tool(name)) for name in ("local", "remote", "fallback")])
-        assert {name for name in turn.first.tools if "mcp" in name} == {
-            tool(n) for n in ("local", "remote", "fallback")
-        }
-        local, remote = (json.loads(result) for result in turn.results[:2])
-        assert (local["key"], local["mode"]) == (SECRET, "plain")
-        assert local["claude_plugin_root"] == cli.listed()["my-db"]["path"]
-        assert (remote["authorization"], remote["x-key"]) == ("fresh [] remote", SECRET)
-        assert turn.results[2] == '"tool_name":"mcp__plugin_my-db_fallback__who_am_i"'
-        assert pi.tool(bash("true")) == "key is [sensitive option]"
-        assert pi.notices == [
-            "piplug: `my-db`'s MCP server `fallback` connects with its fixed headers only, "
-            "since its `headersHelper` did not print a JSON object of texts"
-        ]
+        yield pi
 
-        turn = pi.prompt("go", call("Agent", subagent_type="clerk", prompt="Who?"), call(tool("local")))
-        assert list(turn.requests[1].tools) == [tool("local")] and "plain" in turn.requests[2].said("tool")[0]
 
+def test_only_servers_that_are_enabled_safe_and_supported_offer_tools(pi: Pi) -> None:
+    offered = {name for name in pi.prompt("go").first.tools if "mcp" in name}
+    assert offered == {tool(server) for server in ("local", "remote", "fallback")}
+
+
+def test_a_local_server_gets_its_options_defaults_and_folder(pi: Pi) -> None:
+    local = json.loads(pi.tool(call(tool("local"))))
+    assert (local["key"], local["mode"]) == (SECRET, "plain")
+    assert local["claude_plugin_root"] == pi.cli.listed()["my-db"]["path"]
+
+
+def test_a_remote_server_gets_headers_from_options_and_from_a_helper_that_sees_no_token(pi: Pi) -> None:
+    remote = json.loads(pi.tool(call(tool("remote"))))
+    assert (remote["authorization"], remote["x-key"]) == ("fresh [] remote", SECRET)
+
+
+def test_a_servers_tool_passes_the_hooks_under_claude_codes_name(pi: Pi) -> None:
+    assert pi.tool(call(tool("fallback"))) == '"tool_name":"mcp__plugin_my-db_fallback__who_am_i"'
+
+
+def test_a_hook_gets_the_secret_option_and_cannot_print_it(pi: Pi) -> None:
+    assert pi.tool(bash("true")) == "key is [sensitive option]"
+
+
+def test_a_failed_headers_helper_is_named_once_without_its_output(pi: Pi) -> None:
+    pi.prompt("go")
+    assert pi.notices == [
+        "piplug: `my-db`'s MCP server `fallback` connects with its fixed headers only, "
+        "since its `headersHelper` did not print a JSON object of texts"
+    ]
+
+
+def test_an_agent_can_be_limited_to_one_tool_of_a_server(pi: Pi) -> None:
+    turn = pi.prompt("go", call("Agent", subagent_type="clerk", prompt="Who?"), call(tool("local")))
+    assert list(turn.requests[1].tools) == [tool("local")] and "plain" in turn.requests[2].said("tool")[0]
+
+
+def test_disabling_a_plugin_takes_its_servers_tools_away(cli: Cli, url: str) -> None:
+    install_servers(cli, url)
+    with Pi(cli) as pi:
+        assert tool("local") in pi.prompt("go").first.tools
         pi.prompt("/plugin disable my-db")
         assert not [name for name in pi.prompt("go").first.tools if "mcp" in name]
 

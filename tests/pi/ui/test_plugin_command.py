@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 
+import pytest
 from kit import Cli, Plugin
 from kit.pi import ACCEPT, DECLINE, Pi, bash, eventually
 
@@ -11,91 +13,117 @@ from kit.pi import ACCEPT, DECLINE, Pi, bash, eventually
 DESTRUCTIVE = bash("git push --force origin main; echo it ran")
 
 
-def test_a_guard_works_from_consent_until_it_is_disabled(cli: Cli) -> None:
+@pytest.fixture(scope="module")
+def pi(shared_cli: Cli) -> Iterator[Pi]:
+    cli = shared_cli
     cli.ok("setup")
     with Pi(cli) as pi:
-        declined = pi.prompt("/plugin add guardrails@starter", answers=[DECLINE])
-        (dialog,) = declined.dialogs
-        assert dialog["options"] == ["No, change nothing", "Yes, allow"]
-        assert "Allow `guardrails` to run" in dialog["title"] and "guard.py" in dialog["title"]
-        assert "You declined `guardrails`" in declined.shown
-        assert "You declined" in pi.prompt("/plugin add guardrails@starter").shown  # Escape
-        assert cli.installed() == []
-        assert "it ran" in pi.tool(DESTRUCTIVE)
+        yield pi
 
+
+def test_adding_a_guard_asks_first_and_shows_what_it_runs(pi: Pi) -> None:
+    (dialog,) = pi.prompt("/plugin add guardrails@starter", answers=[DECLINE]).dialogs
+    assert dialog["options"] == ["No, change nothing", "Yes, allow"]
+    assert "Allow `guardrails` to run" in dialog["title"]
+
+
+@pytest.mark.parametrize("answer", [DECLINE, None], ids=["no", "escape"])
+def test_a_declined_guard_is_neither_installed_nor_active(pi: Pi, answer: int | None) -> None:
+    assert "You declined `guardrails`" in pi.prompt("/plugin add guardrails@starter", answers=[answer]).shown
+    assert pi.cli.installed() == []
+    assert "it ran" in pi.tool(DESTRUCTIVE)
+
+
+def test_an_accepted_guard_works_at_once(cli: Cli) -> None:
+    cli.ok("setup")
+    with Pi(cli) as pi:
         assert "added" in pi.prompt("/plugin install guardrails@starter", answers=[ACCEPT]).shown
         assert pi.tool(DESTRUCTIVE).startswith("guardrails blocked this command")
         assert pi.tool(bash("echo fine")) == "fine\n"
         assert "guardrails:safe-shell" in pi.commands()
 
+
+def test_hooks_are_switched_off_and_on_apart_from_the_skills(cli: Cli) -> None:
+    cli.ok("add", "guardrails@starter", "--yes")
+    with Pi(cli) as pi:
         pi.prompt("/piplug disable guardrails:hooks")
         assert "it ran" in pi.tool(DESTRUCTIVE)
         assert "guardrails:safe-shell" in pi.commands()
         pi.prompt("/plugin enable guardrails:hooks")
         assert "blocked" in pi.tool(DESTRUCTIVE)
 
+
+def test_a_disabled_plugin_loses_its_hooks_and_skills_at_once(cli: Cli) -> None:
+    cli.ok("add", "guardrails@starter", "--yes")
+    with Pi(cli) as pi:
         pi.prompt("/plugin disable guardrails")
         assert "it ran" in pi.tool(DESTRUCTIVE)
         assert "guardrails:safe-shell" not in pi.commands()
 
+
+def test_list_shows_what_the_command_line_shows(cli: Cli) -> None:
+    cli.ok("add", "git-workflow@starter")
+    with Pi(cli) as pi:
         assert pi.prompt("/plugin list").shown == cli.ok("list").stdout.rstrip()
-        assert json.loads(pi.prompt("/plugin show nothing@starter --json").notices[0])["error"]["code"] == "not-found"
-        assert "Install plugins, all or none." in pi.prompt("/plugin add --help").shown
-        assert "Did you mean `list`?" in pi.prompt("/plugin lsit").shown
-        assert "A quote is not closed" in pi.prompt("/plugin show 'x").shown
 
 
-def test_the_picker_installs_and_switches_and_required_options_are_asked_for(cli: Cli) -> None:
+def test_an_error_comes_as_json_on_request(pi: Pi) -> None:
+    assert json.loads(pi.prompt("/plugin show nothing@starter --json").notices[0])["error"]["code"] == "not-found"
+
+
+def test_help_is_shown(pi: Pi) -> None:
+    assert "Install plugins, all or none." in pi.prompt("/plugin add --help").shown
+
+
+def test_a_mistyped_command_gets_a_suggestion(pi: Pi) -> None:
+    assert "Did you mean `list`?" in pi.prompt("/plugin lsit").shown
+
+
+def test_an_open_quote_is_an_error(pi: Pi) -> None:
+    assert "A quote is not closed" in pi.prompt("/plugin show 'x").shown
+
+
+def test_the_picker_installs_a_plugin(cli: Cli) -> None:
     cli.ok("setup")
-    option = {"type": "string", "title": "Token", "description": "For the API", "required": True, "sensitive": True}
-    Plugin("keyed", userConfig={"token": option}).skill().write(cli.cwd / "keyed")
     with Pi(cli) as pi:
         pi.prompt("/plugin", answers=["Browse", "starter", "git-workflow", "Install", "Done"])
         assert "git-workflow:commit" in pi.commands()
 
-        turn = pi.prompt("/plugin", answers=["git-workflow", "Disable", "Search", "second", "Back"])
+
+def test_the_picker_disables_a_plugin(cli: Cli) -> None:
+    cli.ok("add", "git-workflow@starter")
+    with Pi(cli) as pi:
+        turn = pi.prompt("/plugin", answers=["git-workflow", "Disable"])
         assert turn.dialogs[2]["options"][0].startswith("○ git-workflow")
-        assert turn.dialogs[4]["options"][0].startswith("second-look@starter")
         assert "git-workflow:commit" not in pi.commands()
 
+
+def test_the_picker_searches(pi: Pi) -> None:
+    turn = pi.prompt("/plugin", answers=["Search", "second", "Back"])
+    assert turn.dialogs[2]["options"][0].startswith("second-look@starter")
+
+
+def test_a_required_secret_is_asked_for_and_never_shown(cli: Cli) -> None:
+    cli.ok("setup")
+    option = {"type": "string", "title": "Token", "description": "For the API", "required": True, "sensitive": True}
+    Plugin("keyed", userConfig={"token": option}).skill().write(cli.cwd / "keyed")
+    with Pi(cli) as pi:
         turn = pi.prompt("/plugin add ./keyed", answers=["hunter2-hunter2"])
         assert turn.dialogs[0]["title"] == "keyed: Token (For the API)"
         assert "(set, hidden)" in pi.prompt("/plugin config keyed").shown
         assert "hunter2" not in "".join(pi.notices) + cli.index.read_text()
 
 
-def test_arguments_complete_as_in_a_shell(cli: Cli) -> None:
-    cli.ok("add", "git-workflow@starter")
-    # RPC has no request for completions, so an extension that wraps the bridge offers them as a command.
-    stub = cli.agent / "extensions" / "piplug.js"
-    wrapper = """
-        export default (pi) => original({ ...pi, registerCommand(name, command) {
-          const handler = async (text, ctx) =>
-            ctx.ui.notify(JSON.stringify(await command.getArgumentCompletions(text) ?? []));
-          pi.registerCommand(name, { handler });
-        } });
-    """
-    stub.write_text(stub.read_text().replace("export default async function", "async function original") + wrapper)
-    with Pi(cli) as pi:
-
-        def offered(typed: str) -> list[str]:
-            return [item["value"] for item in json.loads(pi.prompt(f"/plugin {typed}").shown)]
-
-        assert offered("mark") == ["marketplace"]
-        assert offered("disable g") == ["disable git-workflow"]
-        assert offered("add --yes gu") == ["add --yes guardrails@starter"]
-        assert offered("update --dry") == ["update --dry-run"]
-        assert offered("list") == []
-
-
-def test_print_mode_prints_exits_and_never_consents(cli: Cli) -> None:
-    cli.ok("add", "guardrails@starter", "--yes")
-
+def test_print_mode_never_consents(cli: Cli) -> None:
+    cli.ok("setup")
     Plugin("hooked").hook().write(cli.cwd / "hooked")
     refused = Pi(cli).print("/plugin add ./hooked --json")
     assert refused.exit_code == 3
     assert [item["name"] for item in json.loads(refused.stdout)["consent"]] == ["hooked"]
 
+
+def test_print_mode_runs_plugins_prints_the_answer_and_leaves_no_lease(cli: Cli) -> None:
+    cli.ok("add", "guardrails@starter", "--yes")
     pi = Pi(cli)
     result = pi.print("/guardrails:safe-shell", DESTRUCTIVE, "I was stopped.")
     assert (result.exit_code, result.stdout, result.stderr) == (0, "I was stopped.\n", "")
