@@ -198,7 +198,13 @@ def test_an_unreadable_call_is_reported_without_blocking(stdin: str) -> None:
 def test_runs_from_a_path_with_spaces_and_writes_nothing_there(tmp_path: Path) -> None:
     plugin = Path(shutil.copytree(GUARDRAILS, tmp_path / "my plugins", ignore=shutil.ignore_patterns("__pycache__")))
     before = set(plugin.rglob("*"))
-    assert "guardrails blocked" in run_hook(bash_call("git reset --hard"), plugin).stderr
+    assert run_hook(bash_call("git reset --hard"), plugin).stderr == (
+        "guardrails blocked this command: `git reset --hard` throws away uncommitted work for good.\n"
+        "Safer: `git stash -u` sets it aside, and `git reset --keep COMMIT` moves the branch without "
+        "losing it.\n"
+        "If it is really what the user wants, ask them to run it themselves. Do not reword it to get it "
+        "through.\n"
+    )
     assert set(plugin.rglob("*")) == before
 
 

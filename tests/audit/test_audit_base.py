@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pytest
 from auditing import ROOT, audit, found, pinned, shop, statuses, tags
-from kit import Cli, GitHost, Marketplace, Plugin, Repo, Tree
+from kit import Cli, GitHost, Marketplace, Plugin, Repo, Tree, stable
 
 CONFIG = "piplug-audit.toml"
 EXCUSE = '[[suppress]]\nrule = "missing-script"\nplugin = "al*"\nreason = "It is built at first use"\n'
@@ -36,7 +36,19 @@ def test_a_bumped_pin_shows_what_the_plugin_gains_and_loses(cli: Cli, host: GitH
     assert (statuses(report), report["findings"], report["summary"]["unchanged"]) == ({"alpha": "checked"}, [], 2)
     assert not any("absent" in request.path for request in host.log)
     assert audit(cli, "acme/shop", "--base", "before")["changes"] == [change]
-    assert "  + hook    Stop: echo checked\n" in cli.ok("audit", repo.path, "--base", "before").stdout
+    assert stable(cli.ok("audit", repo.path, "--base", "before").stdout) == (
+        "alpha 1.0.0 (<digest>) → 1.1.0 (<digest>)\n"
+        "  + hook    Stop: echo checked\n"
+        "  + mcp     notes: https://notes.test/\n"
+        "  + bin     tool: on the bash tool's PATH\n"
+        "  + host    notes.test\n"
+        "  - skill   alpha:old\n"
+        "  ~ script  run.sh\n"
+        "  ~ file    bin/tool\n"
+        "  ~ file    .claude-plugin/plugin.json, .mcp.json, hooks/hooks.json, skills/old/SKILL.md\n"
+        "\n"
+        "1 checked, 0 failed, 0 skipped, 2 unchanged since f4455dc; 0 errors, 0 warnings, 0 notes\n"
+    )
 
 
 def test_uncommitted_changes_in_a_subfolder_count(cli: Cli, repo: Repo) -> None:
@@ -200,13 +212,22 @@ def test_severities_suppressions_and_the_threshold(cli: Cli) -> None:
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        ('[[suppress]]\nrule = "unpinned"\nreason = " "', "suppresses `unpinned` with no reason"),
-        ('[severity]\nunpined = "error"', "has the unknown rule `unpined`"),
-        ("fail-on = 1", "has the unknown severity `1`"),
-        ("[[suppress", "is not valid TOML"),
+        (
+            '[[suppress]]\nrule = "unpinned"\nreason = " "',
+            "`<tmp>/machine/work/piplug-audit.toml` suppresses `unpinned` with no reason",
+        ),
+        ('[severity]\nunpined = "error"', "`<tmp>/machine/work/piplug-audit.toml` has the unknown rule `unpined`"),
+        ("fail-on = 1", "`<tmp>/machine/work/piplug-audit.toml` has the unknown severity `1`"),
+        (
+            "[[suppress",
+            (
+                "`<tmp>/machine/work/piplug-audit.toml` is not valid TOML: Expected ']]' at the end of "
+                "an array declaration (at end of document)"
+            ),
+        ),
     ],
 )
 def test_a_bad_config_is_refused(cli: Cli, content: str, complaint: str) -> None:
     (shop(cli) / CONFIG).write_text(content)
 
-    assert complaint in cli.refused("audit")["message"]
+    assert stable(cli.refused("audit")["message"]) == complaint

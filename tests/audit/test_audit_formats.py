@@ -144,11 +144,18 @@ def test_sarif_places_every_result_in_the_checkout(reports: Path) -> None:
 def test_sarif_places_a_remote_plugins_result_at_its_entry(reports: Path) -> None:
     remote = sarif_result(reports, "remote", "claude-ignores")
     assert remote["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].endswith("/marketplace.json")
-    assert "(at .claude-plugin/plugin.json:5 in github:acme/remote)" in remote["message"]["text"]
+    assert remote["message"]["text"] == (
+        "remote: `mascot` is not a field that Claude Code defines, and is ignored (at "
+        ".claude-plugin/plugin.json:5 in github:acme/remote). Fix: Correct or remove it"
+    )
 
 
 def test_sarif_escapes_links_and_placeholders(reports: Path) -> None:
-    assert r"\[a\](//b.test)@team{{0}}" in sarif_result(reports, "marked", "claude-ignores")["message"]["text"]
+    assert sarif_result(reports, "marked", "claude-ignores")["message"]["text"] == (
+        "marked: `</code></pre><img src=x "
+        "onerror=document.title=1><script>document.title=1</script>`\\[a\\](//b.test)@team{{0}}\\\\x1b\\[31m\\\\u202e` "
+        "is not a field that Claude Code defines, and is ignored. Fix: Correct or remove it"
+    )
 
 
 def test_sarif_marks_a_suppressed_result(reports: Path) -> None:
@@ -158,7 +165,10 @@ def test_sarif_marks_a_suppressed_result(reports: Path) -> None:
 
 
 def test_sarif_names_a_plugin_that_was_not_examined(reports: Path) -> None:
-    assert "`made`" in sarif_run(reports)["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
+    assert (
+        sarif_run(reports)["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
+        == "Skipped `made`: it comes from a command, which an audit never runs"
+    )
 
 
 def test_markdown_holds_no_markup_of_a_plugins(reports: Path) -> None:

@@ -130,8 +130,14 @@ def test_the_documented_rules_are_the_rules() -> None:
 def test_explain_describes_a_rule_and_suggests_a_spelling(cli: Cli) -> None:
     shown = cli.ok("audit", "--explain", "dead-pin").stdout
 
-    assert shown.startswith("dead-pin (error): The source does not serve the commit or ref\n")
-    assert shown.endswith("fix: Pin a commit that the repository has\n")
+    assert shown == (
+        "dead-pin (error): The source does not serve the commit or ref\n"
+        "\n"
+        "A force-push or a deleted branch breaks new installs, while machines with a cached copy notice "
+        "nothing.\n"
+        "\n"
+        "fix: Pin a commit that the repository has\n"
+    )
     assert cli.refused("audit", "--explain", "deadpin", exit_code=2)["hint"] == "Did you mean `dead-pin`?"
 
 

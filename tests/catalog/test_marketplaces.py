@@ -38,7 +38,10 @@ def test_a_catalog_comes_from_git_a_folder_or_a_json_address(cli: Cli, host: Git
     counts = {name: row["plugins"] for name, row in marketplaces(cli).items() if name.startswith("from-")}
     assert counts == {"from-git": 1, "from-folder": 1, "from-url": 2}
     assert set(cli.statuses("add", "alpha", "beta", "remote", cwd=cli.home)) == {"alpha", "beta", "remote"}
-    assert "`near`" in cli.refused("add", "near@from-url")["message"]
+    assert (
+        cli.refused("add", "near@from-url")["message"]
+        == "`near`: Its source `./p` is relative, but the marketplace is only a JSON file"
+    )
 
 
 def test_adding_a_large_marketplace_fetches_little_more_than_its_catalog(cli: Cli, host: GitHost) -> None:
@@ -66,8 +69,9 @@ def test_a_second_marketplace_of_the_same_name_needs_an_alias(cli: Cli, host: Gi
 
     taken = cli.refused("marketplace", "add", "rival/shop")
     assert taken["code"] == "name-taken"
-    assert "acme/shop" in taken["message"] and "rival/shop" in taken["message"] + taken["hint"]
-    assert "--name" in taken["hint"]
+    assert taken["message"] == "`github:rival/shop` calls itself `Shop`, but that name belongs to `github:acme/shop`"
+    assert "rival/shop" in taken["message"] + taken["hint"]
+    assert taken["hint"] == "Give this one another name with `--name`"
 
     cli.ok("marketplace", "add", "rival/shop", "--name", "rival")
     both = cli.refused("add", "alpha")
@@ -124,7 +128,10 @@ def test_removing_a_marketplace_names_its_plugins_and_keeps_them_and_their_data(
     cli.ok("add", "alpha")
     data = Tree().file("state.txt").write(Path(cli.plugin("show", "alpha")["data"]))
 
-    assert "alpha" in cli.ok("marketplace", "remove", "shop").output
+    assert cli.ok("marketplace", "remove", "shop").output == (
+        "removed  shop  github:acme/shop\n"
+        "warning: These plugins stay installed, with their data, but get no more updates: `alpha`\n"
+    )
 
     assert (data / "state.txt").exists()
     assert cli.plugin("show", "alpha")["provides"]["skills"] == ["alpha:greet"]
@@ -136,8 +143,14 @@ def test_a_repository_that_is_only_a_marketplace_points_to_marketplace_add(cli: 
     host.publish(Marketplace("shop", Plugin("alpha").skill())).tag("v1.0.0")
     host.publish(Plugin("notes").skill())
 
-    assert "piplug marketplace add" in cli.refused("add", "acme/shop")["hint"]
-    assert "piplug add" in cli.refused("marketplace", "add", "acme/notes")["hint"]
+    assert (
+        cli.refused("add", "acme/shop")["hint"]
+        == "Run `piplug marketplace add github:acme/shop`, then add its plugins by name"
+    )
+    assert (
+        cli.refused("marketplace", "add", "acme/notes")["hint"]
+        == "Check the source; if it is a single plugin, use `piplug add`"
+    )
 
 
 def test_broken_entries_are_named_and_spoil_nothing_else(cli: Cli, host: GitHost) -> None:
@@ -153,7 +166,7 @@ def test_broken_entries_are_named_and_spoil_nothing_else(cli: Cli, host: GitHost
     assert [read_tree(row["path"]) for row in rows] == [Plugin(name).skill().entries for name in ("alpha", "beta")]
     error = cli.refused("add", "later")
     assert error["code"] == "unsupported"
-    assert "`later`" in error["message"] and "`future`" in error["message"]
+    assert error["message"] == "`later`: Its source is of the kind `future`, which piplug does not know"
     assert cli.refused("add", "missing")["code"] == "not-found"
 
 
@@ -236,5 +249,5 @@ def test_search_needs_every_word_and_no_network(cli: Cli, host: GitHost) -> None
 
 def test_mistyped_names_of_plugins_and_marketplaces_get_a_suggestion(cli: Cli) -> None:
     cli.subscribe(Marketplace("shop").entry("tables", "./a").entry("zebra", "./b"))
-    assert "Did you mean `tables" in cli.refused("add", "tabels@shop")["hint"]
-    assert "Did you mean `shop`" in cli.refused("add", "tables@shpo")["hint"]
+    assert cli.refused("add", "tabels@shop")["hint"] == "Did you mean `tables`?"
+    assert cli.refused("add", "tables@shpo")["hint"] == "Did you mean `shop`?"

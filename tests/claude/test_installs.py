@@ -51,7 +51,7 @@ def test_they_cannot_be_changed(cli: Cli, claude: Tree) -> None:
     for command in ("remove", "update", "enable", "disable"):
         error = cli.refused(command, "notes")
         assert error["code"] == "read-only"
-        assert "piplug import" in error["hint"]
+        assert error["hint"] == "Use `claude plugin` for it, or copy it with `piplug import notes`"
 
     assert cli.json("update")["plugins"] == []
 

@@ -20,7 +20,7 @@ def test_a_plugin_is_disabled_enabled_and_removed_and_repeating_is_harmless(cli:
     assert cli.statuses("uninstall", "notes") == {"notes": "removed"}
     assert cli.installed() == []
     (warning,) = cli.json("remove", "notes")["warnings"]
-    assert "`notes`" in warning
+    assert warning == "`notes` is not installed. Run `piplug list` to see what is"
 
 
 def test_reading_an_empty_store_creates_nothing(cli: Cli) -> None:
@@ -46,9 +46,9 @@ def test_a_pipe_gets_plain_results_on_stdout_and_the_rest_on_stderr(cli: Cli, ho
     listed = cli.ok("list")
     failed = cli.run("enable", "nots")
 
-    assert "notes" in added.stdout and "mascot" not in added.stdout
+    assert added.stdout == "added  notes  1.0.0  github:acme/notes\n" and "mascot" not in added.stdout
     assert re.search("^warning: .*`mascot`", added.stderr, re.MULTILINE)
-    assert "notes" in listed.stdout and "1.0.0" in listed.stdout
+    assert listed.stdout == "notes  1.0.0  enabled  github:acme/notes\n"
     assert "\x1b" not in added.output + listed.output + failed.output
     assert (failed.exit_code, failed.stdout) == (1, "")
     assert failed.stderr == "error: `nots` is not installed\nhint: Did you mean `notes`?\n"

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from kit import Cli, GitHost, Plugin, read_tree
+from kit import Cli, GitHost, Plugin, read_tree, stable
 
 from piplug import Item, Piplug, PiplugError, Ui
 from piplug.cli.console import format_line
@@ -188,7 +188,17 @@ def test_control_characters_in_a_patch_stay_text(cli: Cli) -> None:
     cli.ok("add", Plugin("notes").skill().write(cli.cwd / "notes"))
     (cli.cwd / "notes" / "page.md").write_bytes(b"\x1b[2Jgone\rover\xff\n")
 
-    assert cli.ok("diff", "notes", "--patch").stdout.endswith("+\\x1b[2Jgone\\rover\\xff\n")
+    assert stable(cli.ok("diff", "notes", "--patch").stdout) == (
+        "notes 1.0.0 (<digest>) → 1.0.0 (<digest>)\n"
+        "  ~ file    page.md\n"
+        "\n"
+        "diff --git a/page.md b/page.md\n"
+        "new file mode 100644\n"
+        "--- /dev/null\n"
+        "+++ b/page.md\n"
+        "@@ -0,0 +1 @@\n"
+        "+\\x1b[2Jgone\\rover\\xff\n"
+    )
 
 
 @pytest.mark.parametrize("seed", range(12))

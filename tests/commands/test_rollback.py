@@ -97,7 +97,7 @@ def test_rollback_does_not_break_a_plugin_that_needs_the_newer_version(cli: Cli)
     cli.ok("update")
     cli.ok("add", "app@shop")
 
-    assert "app" in cli.refused("rollback", "base")["message"]
+    assert cli.refused("rollback", "base")["message"] == "`base` would be 1.0.0, which does not fit: app → base ^2"
 
 
 def test_a_projects_rollback_reaches_colleagues_through_its_files(cli: Cli, host: GitHost) -> None:

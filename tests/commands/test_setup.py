@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from kit import Cli, Plugin, Tree, read_tree
+from kit import Cli, Plugin, Tree, read_tree, stable
 from kit.pi import Pi, bash, install
 
 
@@ -29,7 +29,10 @@ def test_a_dry_run_writes_no_extension(cli: Cli, stub: Path) -> None:
 
 
 def test_only_the_first_add_writes_the_extension(cli: Cli, stub: Path) -> None:
-    assert "Wrote `" in add(cli)
+    assert stable(add(cli)) == (
+        "Wrote `<tmp>/machine/home/agent/extensions/piplug.js`, so pi loads your plugins; `piplug setup "
+        "--remove` undoes it\n"
+    )
     assert stub.exists()
     assert add(cli) == ""
 
@@ -53,7 +56,7 @@ def test_the_extension_of_an_install_that_is_gone_is_updated(cli: Cli, stub: Pat
     add(cli)
     written = stub.read_text()
     stub.write_text(written.replace(sys.executable, "/gone/python"))
-    assert "Updated `" in add(cli)
+    assert stable(add(cli)) == "Updated `<tmp>/machine/home/agent/extensions/piplug.js` for this copy of piplug\n"
     assert stub.read_text() == written
 
 
@@ -67,7 +70,10 @@ def test_a_removed_extension_stays_removed(cli: Cli, stub: Path) -> None:
 def test_another_file_of_that_name_is_never_replaced_or_removed(cli: Cli, stub: Path) -> None:
     add(cli)
     stub.write_text("// mine")
-    assert "was not written by piplug" in add(cli)
+    assert stable(add(cli)) == (
+        "warning: pi does not load your plugins yet: `<tmp>/machine/home/agent/extensions/piplug.js` was "
+        "not written by piplug. Move that file aside and run `piplug setup`\n"
+    )
     assert cli.refused("setup")["code"] == cli.refused("setup", "--remove")["code"] == "conflict"
     assert stub.read_text() == "// mine"
 
@@ -120,8 +126,9 @@ def test_claude_codes_plugins_load_unless_disabled_there_or_installed_here(cli: 
         assert "Ours." in pi.prompt("/notes:greet").prompt
 
 
-def test_loading_claude_codes_plugins_imports_no_heavy_library(cli: Cli, claude_folder: Tree) -> None:
+def test_a_second_start_with_claude_codes_plugins_imports_no_heavy_library(cli: Cli, claude_folder: Tree) -> None:
     accept_guard(cli)
+    Pi(cli).print("hello")
     imports = cli.root / "imports"
     cli.inject(f"""
         import sys

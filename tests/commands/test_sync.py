@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable
 
 import pytest
-from kit import Cli, GitHost, Marketplace, Plugin, Proxy, Registry, Server, read_tree, zipped
+from kit import Cli, GitHost, Marketplace, Plugin, Proxy, Registry, Server, read_tree, stable, zipped
 from kit.plugin import Entries
 from kit.project import (
     LOCK,
@@ -132,9 +132,8 @@ def test_sync_adds_moves_switches_and_removes_in_one_transaction(cli: Cli, host:
     before = project_files(cli)
 
     error = cli.refused("sync", "--frozen")
-    assert error["code"] == "lock-outdated" and all(
-        f"`{name}`" in error["message"] for name in ("moved", "new", "gone")
-    )
+    assert error["code"] == "lock-outdated"
+    assert all(f"`{name}`" in error["message"] for name in ("moved", "new", "gone"))
     assert project_files(cli) == before
     statuses = {"moved": "updated", "off": "disabled", "gone": "removed", "new": "added"}
     assert cli.statuses("sync") == statuses
@@ -156,7 +155,8 @@ def test_content_that_differs_from_its_locked_digest_is_refused(cli: Cli, host: 
 
     (folder / "later.md").write_text("Not locked.")
     error = clone(cli).refused("sync", "--yes")
-    assert error["code"] == "integrity" and "local" in error["message"]
+    assert error["code"] == "integrity"
+    assert stable(error["message"]) == "`local`: Its source holds sha256:<digest>, but sha256:<digest> is recorded"
 
     # The store has a snapshot with this digest, which says nothing about what the commit holds.
     rows["notes"]["digest"] = rows["local"]["digest"]

@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from kit import Cli, GitHost, Marketplace, Plugin, Reply, Tree, read_tree
+from kit import Cli, GitHost, Marketplace, Plugin, Reply, Tree, read_tree, stable
 
 
 def test_changed_content_under_the_same_version_is_picked_up_from_a_fresh_catalog(cli: Cli) -> None:
@@ -49,8 +49,11 @@ def test_an_unreachable_catalog_is_never_reported_as_up_to_date(cli: Cli, host: 
     result = cli.run("update")
 
     assert result.exit_code == 1
-    assert "`shop`" in result.stderr
-    assert "ago" in result.stderr, "the age of the saved catalog"
+    assert stable(result.stderr) == (
+        "error: `alpha`: Cannot refresh `shop`; the stored catalog is from less than a minute ago. "
+        "`http://127.0.0.1:<port>/acme/shop.git` answered HTTP 404: not found\n"
+        "hint: Check the spelling, and that you have access\n"
+    )
 
 
 def test_a_plugin_outlives_changes_to_its_entry(cli: Cli) -> None:

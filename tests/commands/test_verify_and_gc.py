@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from kit import Cli, GitHost, Marketplace, Plugin, Tree, read_tree
+from kit import Cli, GitHost, Marketplace, Plugin, Tree, read_tree, stable
 from kit.project import snapshot_path
 
 
@@ -44,7 +44,31 @@ def test_verify_names_each_kind_of_damage_and_repair_undoes_it_offline(cli: Cli,
     assert cli.picture() == before
 
     shutil.rmtree(twin)
-    assert "set-aside" in cli.ok("verify", "--repair").output
+    assert stable(cli.ok("verify", "--repair").output) == (
+        "notes: repaired\n"
+        "  changed  a.txt\n"
+        "  changed  alias\n"
+        "  changed  c.txt\n"
+        "  changed  node_modules/dep/index.js\n"
+        "  changed  run.sh\n"
+        "  missing  b.txt\n"
+        "  missing  d.txt\n"
+        "  added    cache.db\n"
+        "twin: repaired\n"
+        "  missing  .claude-plugin/plugin.json\n"
+        "  missing  a.txt\n"
+        "  missing  alias\n"
+        "  missing  b.txt\n"
+        "  missing  c.txt\n"
+        "  missing  d.txt\n"
+        "  missing  node_modules/dep/index.js\n"
+        "  missing  run.sh\n"
+        "Restored `notes`\n"
+        "Restored `twin`\n"
+        "2 of 2 plugins whole.\n"
+        "warning: Files that were edited or added in `notes` are kept in "
+        "`<tmp>/machine/home/agent/pi-claude/set-aside/notes/20270102-123631-56f5`\n"
+    )
     assert read_tree(root) == read_tree(twin) == plugin.entries
     assert {b"EDIT\n", b"made by the plugin", b"patched"} <= set(set_aside(cli))
     assert (host.log, list(read_tree(outside))) == ([], ["c.txt"])
@@ -58,7 +82,9 @@ def test_repair_remakes_a_snapshot_from_the_tree_and_fetches_when_both_are_gone(
     good = snapshot(cli, row).read_bytes()
 
     snapshot(cli, row).write_bytes(good[:20])
-    assert "snapshot" in "".join(cli.json("verify", cwd=cli.home)["warnings"])
+    assert cli.json("verify", cwd=cli.home)["warnings"] == [
+        "The snapshot of `notes` is missing or damaged; `--repair` makes it again"
+    ]
     cli.ok("verify", "--repair", "--offline")
     assert snapshot(cli, row).read_bytes() == good
 
@@ -88,7 +114,22 @@ def test_repair_recovers_a_cut_garbled_or_lost_index_with_its_states(cli: Cli, h
         assert cli.index.read_bytes() == good and damaged in set_aside(cli)
 
     shutil.rmtree(cli.store)
-    assert "index" in cli.ok("verify", "--repair").stdout
+    assert stable(cli.ok("verify", "--repair").stdout) == (
+        "off: repaired\n"
+        "  missing  .claude-plugin/plugin.json\n"
+        "  missing  skills/greet/SKILL.md\n"
+        "on: repaired\n"
+        "  missing  .claude-plugin/plugin.json\n"
+        "  missing  hooks/hooks.json\n"
+        "team in <tmp>/machine/work: repaired\n"
+        "  missing  .claude-plugin/plugin.json\n"
+        "  missing  skills/greet/SKILL.md\n"
+        "Rebuilt the index from its spare copy, with 3 plugins\n"
+        "Restored `off`\n"
+        "Restored `on`\n"
+        "Restored `team`\n"
+        "3 of 3 plugins whole.\n"
+    )
     assert cli.index.read_bytes() == good
     assert {name: (row["enabled"], os.path.isdir(row["path"])) for name, row in cli.listed().items()} == {
         "off": (False, True),
@@ -178,5 +219,7 @@ def test_gc_forgets_a_deleted_project(cli: Cli, host: GitHost) -> None:
     row = cli.plugin("add", "acme/notes", "--project")
     shutil.rmtree(cli.cwd)
 
-    assert str(cli.cwd) in "".join(cli.json("gc", cwd=cli.home)["warnings"])
+    assert [stable(warning) for warning in cli.json("gc", cwd=cli.home)["warnings"]] == [
+        "The project `<tmp>/machine/work` no longer exists, so its plugins are forgotten"
+    ]
     assert not os.path.exists(row["path"])

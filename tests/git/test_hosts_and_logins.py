@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from kit import Cli, GitHost, Marketplace, Plugin, Proxy, Registry, Reply, Server, Tree, read_tree, zipped
+from kit import Cli, GitHost, Marketplace, Plugin, Proxy, Registry, Reply, Server, Tree, read_tree, stable, zipped
 from kit.server import basic
 from kit.tls import Authority
 
@@ -203,8 +203,14 @@ def test_a_server_that_talks_nonsense_gets_a_clear_error(cli: Cli, host: GitHost
     host.fail(page)
     registry.fail(page)
 
-    assert "acme/notes" in cli.refused("add", "acme/notes")["message"]
-    assert "notes" in cli.refused("add", "npm:notes")["message"]
+    assert (
+        stable(cli.refused("add", "acme/notes")["message"])
+        == "`http://127.0.0.1:<port>/acme/notes.git` is not a git repository"
+    )
+    assert (
+        stable(cli.refused("add", "npm:notes")["message"])
+        == "`http://127.0.0.1:<port>/notes` did not answer with a package"
+    )
     assert cli.refused("marketplace", "add", f"{host.url}/catalog.json")["code"] == "bad-catalog"
 
 

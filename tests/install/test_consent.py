@@ -152,5 +152,8 @@ def test_text_that_looks_like_a_login_hides_nothing_from_the_question(cli: Cli) 
 def test_a_token_that_matches_nothing_is_named(cli: Cli) -> None:
     result = cli.json("add", "guardrails@starter", "--accept", "stale", exit_code=3)
 
-    assert "`stale` matches nothing" in result["warnings"][0]
+    assert (
+        result["warnings"][0]
+        == "The token `stale` matches nothing here: it is mistyped, or what it was for has changed"
+    )
     assert "stale" not in result["error"]["hint"]

@@ -125,7 +125,10 @@ def test_every_redirect_is_checked_like_the_first_address(
 
     for name in ("inward", "downgrade", "git"):
         assert cli.refused("add", name)["code"] == "unsafe-address", name
-    assert "redirect" in cli.refused("add", "circle")["message"]
+    assert (
+        cli.refused("add", "circle")["message"]
+        == "`circle`: Cannot reach `https://files.test/circle.zip`: it redirects more than 10 times"
+    )
     assert (local.log, proxy.hosts_seen()) == ([], {"files.test:443"})
     assert cli.statuses("add", "moved") == {"moved": "added"}
 

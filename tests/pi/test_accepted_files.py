@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from kit import Plugin, read_tree
+from kit import Plugin, read_tree, stable
 from kit.pi import Pi, bash, call, eventually, install
 
 GUARD = 'case "$(cat)" in *who*) echo $PPID > child;; *danger*) echo No. >&2; exit 2;; esac'
@@ -57,7 +57,10 @@ def test_write_and_edit_stay_out_of_the_store(cli, root):
 def test_the_store_is_protected_where_no_plugin_has_a_hook(cli):
     install(cli, Plugin("notes").skill())
     with Pi(cli) as pi:
-        assert "belongs to the installed plugins" in pi.tool(call("write", path=str(cli.index), content="{}"))
+        assert stable(pi.tool(call("write", path=str(cli.index), content="{}"))) == (
+            "`<tmp>/machine/home/agent/pi-claude/plugins/index.json` belongs to the installed plugins, which "
+            "change only through `/plugin`. Write to the project, or to the plugin's data folder"
+        )
 
 
 def test_changed_code_is_set_aside_and_restored_at_the_next_start(cli, root):
@@ -132,7 +135,11 @@ def test_a_new_child_blocks_when_the_guard_is_gone_for_good(cli, root):
         kill_child(cli, pi)
         cli.ok("remove", "guard")
         cli.ok("gc")
-        assert "gave no verdict, so this is blocked" in pi.tool(bash("echo fine"))
+        assert pi.tool(bash("echo fine")) == (
+            "`guard`'s PreToolUse hook gave no verdict, so this is blocked: it could not be asked: Its files "
+            "are changed or missing, and no snapshot can restore them. Run `/plugin verify --repair`. `/plugin "
+            "disable guard:hooks` turns it off"
+        )
 
 
 def test_guards_work_in_a_read_only_store(cli):

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 
 import pytest
-from kit import Cli, Plugin
+from kit import Cli, Plugin, stable
 from kit.pi import Pi, Turn, call, install
 
 RIVAL = """
@@ -89,5 +89,8 @@ def test_each_problem_is_named_once_even_after_a_reload(pi: Pi, reloaded: list[T
 
 def test_the_twin_takes_over_a_skill_that_is_disabled(reloaded: list[Turn]) -> None:
     disabling, greeting = reloaded
-    assert "without greet" in disabling.shown
+    assert (
+        stable(disabling.shown)
+        == "enabled  notes  1.0.0 (<digest>)  <tmp>/machine/sources/notes  without greet\npackage started"
+    )
     assert "Second." in greeting.prompt

@@ -29,7 +29,12 @@ def pi(shared_cli: Cli) -> Iterator[Pi]:
 
 
 def test_a_hook_finds_it(pi: Pi) -> None:
-    assert pi.tool(bash("git push --force origin main")).startswith("guardrails blocked")  # there is no git
+    assert pi.tool(bash("git push --force origin main")) == (
+        "guardrails blocked this command: it force-pushes to main, rewriting history that others share.\n"
+        "Safer: push to another branch and open a pull request, or undo a commit with `git revert`.\n"
+        "If it is really what the user wants, ask them to run it themselves. Do not reword it to get it "
+        "through."
+    )  # there is no git
 
 
 def test_a_shell_span_finds_it(pi: Pi) -> None:

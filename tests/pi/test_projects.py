@@ -49,6 +49,6 @@ def test_gc_spares_the_tree_that_pi_runs_and_rollback_removes_its_hook(cli: Cli)
         for _ in range(2):
             pi.prompt("/plugin rollback guard", answers=[ACCEPT])
         assert pi.tool(bash("echo ran")) == "ran\n"
-        assert "1 of 1 plugin whole" in pi.prompt("/plugin verify").shown
+        assert pi.prompt("/plugin verify").shown == "1 of 1 plugin whole."
         assert "Freed" in pi.prompt("/plugin gc").shown
         assert not os.path.exists(path)

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from kit import Cli, Plugin
+from kit import Cli, Plugin, stable
 from kit.pi import ACCEPT, Pi, bash, eventually, install, lend_python
 
 from piplug.store.locking import is_held
@@ -31,14 +31,17 @@ def test_without_python_pi_starts_and_the_person_decides_about_the_guards(cli: C
         )
         assert pi.tool(bash("echo works"), [ACCEPT]) == pi.tool(bash("echo works")) == "works\n"
         (notice,) = pi.notices
-        assert notice.startswith("piplug is off, so no plugin is active: cannot run `/gone/python`")
+        assert notice == (
+            "piplug is off, so no plugin is active: cannot run `/gone/python` (ENOENT). If Python or piplug "
+            "has moved, run `piplug setup`"
+        )
 
 
 def test_without_python_the_plugin_command_fails_and_never_reaches_the_model(cli: Cli) -> None:
     lose_python(cli)
     with Pi(cli) as pi:
         typed = pi.prompt("/plugin list")
-    assert typed.requests == [] and "cannot run `/plugin`" in typed.shown
+    assert typed.requests == [] and typed.shown == "piplug cannot run `/plugin`: cannot run `/gone/python` (ENOENT)"
 
 
 @pytest.mark.parametrize(("event", "enabled", "runs"), [
@@ -70,9 +73,16 @@ def test_with_no_spare_copy_a_damaged_index_blocks_until_it_is_repaired(cli: Cli
     cli.index.write_text(cli.index.read_text()[:-5])
     (cli.store.parent / "index.copy.json").unlink()
     with Pi(cli) as pi:
-        assert pi.tool(bash("echo works")).startswith("This is blocked, since piplug cannot run your plugins' guards")
+        assert stable(pi.tool(bash("echo works"))) == (
+            "This is blocked, since piplug cannot run your plugins' guards: The index "
+            "`<tmp>/machine/home/agent/pi-claude/plugins/index.json` is damaged. Run `piplug verify --repair`; "
+            "it keeps the damaged file"
+        )
         (notice,) = pi.notices
-        assert "No plugin is active" in notice and "verify --repair" in notice
+        assert stable(notice) == (
+            "piplug: No plugin is active: The index `<tmp>/machine/home/agent/pi-claude/plugins/index.json` is "
+            "damaged. Run `piplug verify --repair`; it keeps the damaged file"
+        )
         pi.prompt("/plugin verify --repair")
         assert pi.tool(bash("echo works")) == "`guard`'s PreToolUse hook exited with status 2"
 
@@ -120,7 +130,10 @@ def test_a_child_that_cannot_come_back_blocks_every_call(cli: Cli) -> None:
     with Pi(cli) as pi:
         python.unlink()
         results = pi.prompt("go", bash("touch fatal"), bash("touch other")).results
-    assert "could not ask" in results[1]
+    assert stable(results[1]) == (
+        "piplug blocked this call, since it could not ask the plugins' hooks about it: cannot run "
+        "`<tmp>/machine/bin/python` (ENOENT)"
+    )
     assert list(cli.cwd.iterdir()) == []
 
 

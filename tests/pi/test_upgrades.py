@@ -113,7 +113,11 @@ def test_a_style_that_the_release_forced_unasked_waits_for_a_yes(cli, installati
     installation.run(cli, "add", str(plugin.write(cli.cwd / "loud")))
     cli.ok("setup")
     with Pi(cli) as pi:
-        assert "SHOUT." not in pi.prompt("hi").first.system and "waits for your yes" in pi.notices[0]
+        assert "SHOUT." not in pi.prompt("hi").first.system
+        assert pi.notices[0] == (
+            "piplug: `loud` has more that this version of piplug can run: `forced-style loud:shout`. It waits "
+            "for your yes to `/plugin enable loud`"
+        )
         pi.prompt("/plugin enable loud", answers=[ACCEPT])
         assert "SHOUT." in pi.prompt("hi").first.system
 

@@ -1,6 +1,6 @@
 """What `show` says that a plugin provides and runs."""
 
-from kit import Cli, Plugin, Tree, read_tree
+from kit import Cli, Plugin, Tree, read_tree, stable
 from kit.cli import Json
 from kit.plugin import MANIFEST
 
@@ -97,7 +97,12 @@ def test_component_paths_cannot_reach_outside_the_plugin(cli: Cli) -> None:
     row = show(cli, plugin.fields(hooks="../outside/hooks/hooks.json"))
 
     assert (row["provides"]["skills"], row["provides"]["commands"], row["runs"]) == (["kit:greet"], [], [])
-    assert "./../outside/skills" in row["warnings"]
+    assert stable(row["warnings"]) == (
+        "kit: .claude-plugin/plugin.json: `skills` path `./../outside/skills` leaves the plugin\n"
+        "kit: .claude-plugin/plugin.json: `commands` path `<tmp>/machine/work/outside/commands` leaves the "
+        "plugin\n"
+        "kit: .claude-plugin/plugin.json: `hooks` path `../outside/hooks/hooks.json` leaves the plugin"
+    )
 
 
 def test_a_byte_order_mark_hides_nothing_and_is_kept(cli: Cli) -> None:
@@ -135,7 +140,10 @@ def test_loose_frontmatter_is_read_as_claude_code_reads_it(cli: Cli) -> None:
 
     assert [run["detail"] for run in row["runs"]] == [f"echo {n} (with kit:s{n})" for n in range(len(accepted))]
     assert len(row["provides"]["skills"]) == len(accepted) + 2
-    assert "skills/hopeless/SKILL.md" in row["warnings"]
+    assert row["warnings"] == (
+        "kit: skills/hopeless/SKILL.md: its frontmatter is not YAML (found unexpected end of stream), so "
+        "`description` is ignored"
+    )
 
 
 def test_missing_node_packages_are_named_and_no_script_runs(cli: Cli) -> None:
@@ -146,5 +154,9 @@ def test_missing_node_packages_are_named_and_no_script_runs(cli: Cli) -> None:
 
     warnings = "\n".join(cli.json("add", plugin.write(cli.cwd / "kit"), "--yes")["warnings"])
 
-    assert "`left-out`" in warnings and "`bundled`" not in warnings
+    assert warnings == (
+        "kit: package.json: it needs Node packages that it does not bundle: `left-out`. piplug installs "
+        "none; run `npm install` in its folder for them"
+    )
+    assert "`bundled`" not in warnings
     assert cli.calls("spy") == cli.calls("npm") == []

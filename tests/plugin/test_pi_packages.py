@@ -40,7 +40,7 @@ def test_folders_globs_and_exclusions_select_extensions_as_pi_does(cli: Cli) -> 
     result = cli.json("show", tools.write(cli.cwd / "tools"))
 
     assert extensions(result["plugins"][0]["runs"]) == sorted(selected)
-    assert "absent.ts" in "".join(result["warnings"])
+    assert result["warnings"] == ["tools: package.json: `pi.extensions` path `./absent.ts` does not exist"]
 
 
 def test_a_path_that_leaves_the_package_loads_nothing(cli: Cli) -> None:

@@ -32,7 +32,9 @@ def test_a_plugin_that_was_edited_without_locking_can_be_locked_afresh(cli: Cli)
     Plugin("local").skill(body="Edited.").write(cli.cwd / "local")
     other = clone(cli)
 
-    assert "piplug sync --relock local" in other.refused("sync")["hint"]
+    assert other.refused("sync")["hint"] == (
+        "The source or the record was changed; find out which. `piplug sync --relock local` takes what the source has"
+    )
     assert other.statuses("sync", "--relock", "local") == {"local": "added"}
     assert clone(other, "third").statuses("sync", "--frozen") == {"local": "added"}
 

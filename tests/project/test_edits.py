@@ -78,7 +78,7 @@ def test_a_renamed_key_renames_the_plugin_and_a_misspelt_component_is_named(cli:
         cli.ok("sync", "--frozen")
 
     want(cli, plugins={"memo": {"source": "acme/notes", "off": ["hook"]}})
-    assert "`hook`" in cli.run("sync").stderr
+    assert cli.run("sync").stderr == "warning: `memo` has no `hook` to turn off. Did you mean `hooks`?\n"
 
 
 def test_a_plugin_turned_on_in_the_file_needs_consent_and_gets_its_locked_bytes(cli: Cli, host: GitHost) -> None:

@@ -139,7 +139,7 @@ def test_names_and_pins_in_a_lock_cannot_become_paths(cli: Cli, host: GitHost) -
         assert LOCK in cli.refused("sync", "--yes")["message"], plugins
 
     (cli.cwd / LOCK).write_text("version = 2\n[packages]\n")
-    assert "Upgrade" in cli.refused("sync")["hint"]
+    assert cli.refused("sync")["hint"] == "Upgrade piplug"
     assert host.log == []
 
 

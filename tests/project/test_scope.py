@@ -51,7 +51,7 @@ def test_disable_and_enable_change_both_files(cli: Cli, host: GitHost) -> None:
 def test_naming_a_projects_plugin_without_the_flag_gets_a_hint(cli: Cli, host: GitHost) -> None:
     host.publish(Plugin("notes").skill())
     cli.ok("add", "acme/notes", "--project")
-    assert "--project" in cli.refused("disable", "notes")["hint"]
+    assert cli.refused("disable", "notes")["hint"] == "Run it with `--project`"
 
 
 def test_remove_takes_the_plugin_out_of_both_files(cli: Cli, host: GitHost) -> None:
@@ -100,7 +100,7 @@ def test_a_projects_marketplace_stays_in_that_project(cli: Cli, host: GitHost) -
     assert cli.refused("add", "notes@shop", "--project", cwd=cli.home)["code"] == "not-found"
 
     cli.ok("add", "notes@shop", "--project")
-    assert "notes" in cli.refused("marketplace", "remove", "shop", "--project")["message"]
+    assert cli.refused("marketplace", "remove", "shop", "--project")["message"] == "The project gets `notes` from there"
     cli.ok("marketplace", "remove", "shop", "--project", "--plugins")
     assert wanted(cli) == {"marketplaces": {}, "plugins": {}} and locked(cli) == {}
 
@@ -212,7 +212,7 @@ def test_a_change_here_keeps_a_colleagues_plugin_in_the_files_and_inactive(cli: 
 
     result = cli.json("add", "acme/mine", "--project", "--yes")
 
-    assert "piplug sync" in "".join(result["warnings"])
+    assert result["warnings"] == ["The project's files hold other changes, which `piplug sync` applies here"]
     assert list(locked(cli)) == ["mine", "notes", "theirs"]
     assert list(cli.listed()) == ["mine", "notes"]
     assert list(cli.asked("sync", "--frozen")) == ["theirs"]
@@ -252,4 +252,4 @@ def test_a_ref_on_a_source_that_has_none_is_refused_and_not_ignored(cli: Cli) ->
     Plugin("notes").skill().write(cli.cwd / "notes")
     want(cli, plugins={"notes": {"source": "./notes", "ref": "v1.0.0"}})
 
-    assert "notes" in cli.refused("sync")["message"]
+    assert cli.refused("sync")["message"] == "`plugins.notes` in `piplug.toml`: `./notes` has no refs to choose from"

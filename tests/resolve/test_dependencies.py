@@ -39,8 +39,11 @@ def test_a_range_picks_the_highest_of_the_dependencys_own_tags(cli: Cli, host: G
     plugins = [needs("app", lib("^1")), needs("typo", lib("one or two")), needs("future", lib("^7"))]
     cli.subscribe(with_tagged_lib(host, *plugins))
 
-    assert "one or two" in cli.refused("add", "typo")["message"]
-    assert "^7" in cli.refused("add", "future")["message"]
+    assert (
+        cli.refused("add", "typo")["message"]
+        == "`typo`: The dependency `lib` has the malformed version range `one or two`"
+    )
+    assert cli.refused("add", "future")["message"] == "No version of `lib` fits: future → lib ^7"
     cli.ok("add", "app")
     assert versions(cli) == {"app": "1.0.0", "lib": "1.2.0"}
     cli.ok("update")
@@ -67,7 +70,7 @@ def test_a_relative_dependency_uses_its_marketplaces_tags_or_its_current_copy(cl
     repo.commit(shop.plugin(Plugin("lib", "2.0.0")), tag="lib--v2.0.0")
     cli.ok("marketplace", "update")
 
-    assert "^4" in cli.refused("add", "picky")["message"]
+    assert cli.refused("add", "picky")["message"] == "No version of `untagged` fits: picky → untagged ^4"
     cli.ok("add", "app")
     assert versions(cli) == {"app": "1.0.0", "lib": "1.4.0", "untagged": "3.1.0"}
 
@@ -94,7 +97,7 @@ def test_another_marketplace_needs_the_first_ones_permission_which_does_not_chai
     for name in ("direct", "chained"):
         error = cli.refused("add", name)
         assert error["code"] == "dependency"
-        assert "far@stranger" in error["hint"]
+        assert error["hint"] == "If you trust it, add `far@stranger` in the same command"
 
     cli.ok("add", "far@stranger")
     assert cli.statuses("add", "direct")["direct"] == "added"
@@ -140,7 +143,7 @@ def test_automatic_installs_go_with_their_last_dependent(cli: Cli) -> None:
 
     error = cli.refused("remove", "lib")
     assert error["code"] == "needed"
-    assert "`one`" in error["message"] and "`two`" in error["message"]
+    assert error["message"] == "`lib` is needed by `one`, `two`"
     assert cli.statuses("remove", "one") == {"one": "removed"}
     assert cli.statuses("remove", "two") == dict.fromkeys(["two", "lib", "base"], "removed")
     assert cli.installed() == ["wanted"]

@@ -21,7 +21,9 @@ def test_a_name_that_is_no_safe_folder_name_is_refused_with_a_way_out(cli: Cli) 
         Plugin(name).skill().write(cli.cwd / "plugin")
         error = cli.refused("add", "./plugin")
         assert error["code"] == "invalid-name", name
-        assert "--name" in error["hint"]
+        assert error["hint"] == (
+            "Choose one with `--name`: up to 100 letters, digits, `.`, `_` and `-`, starting with a letter or digit"
+        )
 
     assert cli.refused("add", "./plugin", "--name", "..")["code"] == "invalid-name"
     assert cli.statuses("add", "./plugin", "--name", "fine") == {"fine": "added"}
@@ -37,8 +39,8 @@ def test_another_source_cannot_take_a_name_in_any_case(cli: Cli, host: GitHost) 
     for spec in ("rival/notes", "rival/shouting"):
         error = cli.refused("add", spec, "--yes")
         assert error["code"] == "name-taken"
-        assert "github:acme/notes" in error["message"]
-        assert "--name" in error["hint"]
+        assert error["message"] == "`notes` is already installed from `github:acme/notes`"
+        assert error["hint"] == "Give this one another name with `--name`, or run `piplug remove notes` first"
 
 
 def test_a_name_with_a_marketplace_must_match_both_parts(cli: Cli) -> None:

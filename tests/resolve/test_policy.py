@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 import tomli_w
-from kit import Cli, GitHost, Marketplace, Plugin, Registry, Tree, zipped
+from kit import Cli, GitHost, Marketplace, Plugin, Registry, Tree, stable, zipped
 from kit.project import clone, want
 
 
@@ -16,13 +16,20 @@ def set_policy(cli: Cli, **rules: object) -> Path:
 def test_a_source_must_be_allowed_by_the_user_and_by_the_project(cli: Cli, host: GitHost) -> None:
     for name in ("acme/both", "acme/users", "other/projects"):
         host.repo(name).release(Plugin(name.partition("/")[2]).skill())
-    file = set_policy(cli, allowed_sources=["github:acme/*"])
+    set_policy(cli, allowed_sources=["github:acme/*"])
     want(cli, policy={"allowed-sources": ["github:acme/both", "github:other/*"]})
 
     by_user, by_project = (cli.refused("add", spec, "--project") for spec in ("other/projects", "acme/users"))
 
     assert by_user["code"] == by_project["code"] == "policy"
-    assert str(file) in by_user["message"] and "piplug.toml" in by_project["message"]
+    assert stable(by_user["message"]) == (
+        "The policy in `<tmp>/machine/home/agent/pi-claude/policy.toml` does not allow "
+        "`github:other/projects`; it allows `github:acme/*`"
+    )
+    assert stable(by_project["message"]) == (
+        "The policy in `<tmp>/machine/work/piplug.toml` does not allow `github:acme/users`; it allows "
+        "`github:acme/both`, `github:other/*`"
+    )
     assert cli.refused("marketplace", "add", "other/projects")["code"] == "policy"
     assert host.log == []
     assert cli.statuses("add", "https://github.com/acme/both.git", "--project") == {"both": "added"}
@@ -123,7 +130,9 @@ def test_a_policy_that_cannot_be_read_allows_nothing(cli: Cli) -> None:
     # At the top of `piplug.toml`, as the user's file has it, a rule must not pass for another tool's key.
     set_policy(cli).unlink()
     want(cli, **{"allowed-sources": ["github:acme/*"]})
-    assert "allowed-sources" in cli.refused("add", folder)["message"]
+    assert (
+        cli.refused("add", folder)["message"] == "Cannot read `piplug.toml`: `allowed-sources` stands outside its table"
+    )
 
 
 def test_audit_applies_the_same_policy(cli: Cli, host: GitHost) -> None:
@@ -135,5 +144,10 @@ def test_audit_applies_the_same_policy(cli: Cli, host: GitHost) -> None:
     report = cli.json("audit", ".", exit_code=1)
 
     (finding,) = [finding for finding in report["findings"] if finding["severity"] == "error"]
-    assert finding["plugin"] == "outside" and "policy" in finding["message"]
+    assert finding["plugin"] == "outside"
+    assert stable(finding["message"]) == (
+        "The policy in `<tmp>/machine/work/piplug.toml` does not allow `github:other/outside`; it allows "
+        "`<tmp>/machine/work`, `<tmp>/machine/work`, `<tmp>/machine/work/*`, `<tmp>/machine/work`, "
+        "`<tmp>/machine/work/*`"
+    )
     assert host.log == []

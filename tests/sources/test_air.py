@@ -1,7 +1,7 @@
 """AIR plugins: lists of ids, resolved in a catalog."""
 
 import pytest
-from kit import Cli, GitHost, Tree, read_tree
+from kit import Cli, GitHost, Tree, read_tree, stable
 from kit.air import Air
 from kit.cli import Json
 from kit.plugin import MANIFEST
@@ -91,7 +91,11 @@ def test_one_broken_hook_or_mistyped_list_is_a_warning(cli: Cli) -> None:
 
     shown, warnings = add(cli, air.plugin("kit", skills=["good"], hooks=["broken"], mcp_servers="db"))
 
-    assert shown["provides"]["skills"] == ["kit:good"] and "broken" in warnings
+    assert shown["provides"]["skills"] == ["kit:good"]
+    assert warnings == (
+        "kit: hooks/hooks.json: `broken` is left out: `hooks/broken/HOOK.json` is not valid JSON: "
+        "Expecting property name enclosed in double quotes (line 1, column 3)"
+    )
     assert shown["runs"] or "mcp_servers" in warnings
 
 
@@ -109,7 +113,7 @@ def flawed(cli: Cli) -> Air:
 
 
 def test_a_cycle_is_refused(cli: Cli, flawed: Air) -> None:
-    assert "a → b → c → a" in cli.refused("add", "air:./air#a")["message"]
+    assert cli.refused("add", "air:./air#a")["message"] == "AIR plugins include each other in a circle: a → b → c → a"
 
 
 @pytest.mark.parametrize("id", ["climbs", "absolute", "linked"])
@@ -118,7 +122,7 @@ def test_a_path_that_leaves_the_source_is_refused(cli: Cli, flawed: Air, id: str
 
 
 def test_a_mistyped_id_gets_a_suggestion(cli: Cli, flawed: Air) -> None:
-    assert "good" in cli.refused("add", "air:./air#goood")["hint"]
+    assert cli.refused("add", "air:./air#goood")["hint"] == "Did you mean `good`?"
 
 
 def test_a_sound_plugin_installs_from_a_catalog_with_flawed_ones(cli: Cli, flawed: Air) -> None:
@@ -128,7 +132,10 @@ def test_a_sound_plugin_installs_from_a_catalog_with_flawed_ones(cli: Cli, flawe
 def test_an_id_that_is_defined_twice_is_refused(cli: Cli, flawed: Air) -> None:
     flawed.json("more.json", {"good": {"path": "skills/good"}}).configure(skills=["skills/skills.json", "more.json"])
     flawed.write(cli.cwd / "air")
-    assert "@local/good" in cli.refused("show", "air:./air#good")["message"]
+    assert (
+        cli.refused("show", "air:./air#good")["message"]
+        == "The AIR id `@local/good` is in both `skills/skills.json` and `more.json`"
+    )
 
 
 def test_an_index_outside_the_source_is_refused(cli: Cli, flawed: Air) -> None:
@@ -143,9 +150,14 @@ def test_defaults_come_from_either_shape_of_the_format(cli: Cli) -> None:
     air.write(cli.cwd / "air")
 
     assert list(cli.statuses("add", "air:./air", "--dry-run")) == ["everywhere"]
-    assert "web" in cli.refused("add", "air:./air", "--root", "wbe")["hint"]
+    assert cli.refused("add", "air:./air", "--root", "wbe")["hint"] == "Its roots are `api`, `web`"
     assert list(cli.statuses("add", "air:./air", "--root", "web", "--dry-run")) == ["everywhere", "web-only"]
-    assert "absent" in cli.ok("add", "air:./air", "--root", "api").stderr
+    assert stable(cli.ok("add", "air:./air", "--root", "api").stderr) == (
+        "warning: everywhere: roots/roots.json: the plugin `absent` is not in the catalog\n"
+        "warning: listed: roots/roots.json: the plugin `absent` is not in the catalog\n"
+        "Wrote `<tmp>/machine/home/agent/extensions/piplug.js`, so pi loads your plugins; `piplug setup "
+        "--remove` undoes it\n"
+    )
     assert cli.installed() == ["everywhere", "listed"]
 
 
@@ -178,11 +190,15 @@ def test_github_catalogs_have_scopes_and_are_pinned_like_any_entry(cli: Cli, hos
     host.repo("acme/air").commit(air.plugin("kit", skills=["unique", "@acme/two/shared"]), tag="v1.0.0")
 
     error = cli.refused("add", "air:acme/air#vague")
-    assert error["code"] == "ambiguous" and "@acme/one/shared" in error["message"]
+    assert error["code"] == "ambiguous"
+    assert error["message"] == "The AIR id `shared` could be `@acme/one/shared`, `@acme/two/shared`"
     assert cli.refused("add", "air:acme/air@main#kit")["code"] == "unpinned-ref"
     result = cli.json("add", "air:acme/air#kit", "--project")
     tree = read_tree(result["plugins"][0]["path"])
-    assert b"From two." in tree["skills/shared/SKILL.md"].data and "unpinned" in "".join(result["warnings"])
+    assert b"From two." in tree["skills/shared/SKILL.md"].data
+    assert [stable(warning) for warning in result["warnings"]] == [
+        "kit: its entry is unpinned, so it is recorded at <digest>"
+    ]
 
     one.commit(Air(configured=False).skill("unique", "Newer."))
     assert read_tree(clone(cli).plugin("sync", "--frozen")["path"]) == tree

@@ -111,7 +111,10 @@ def test_a_command_must_succeed_and_print_one_plugin_folder(cli: Cli) -> None:
     codes = {name: cli.refused("add", name, "--yes")["code"] for name in commands}
 
     assert codes == dict.fromkeys(commands, "command-failed")
-    assert "out of paper" in cli.run("add", "fails", "--yes").stderr
+    assert cli.run("add", "fails", "--yes").stderr == (
+        "error: `fails`: The entry's command exited with status 7: out of paper\n"
+        "hint: The command must exit 0 and print one absolute path; tell the marketplace's owner\n"
+    )
 
 
 def test_the_timeout_ends_the_whole_process_group(cli: Cli) -> None:

@@ -2,7 +2,7 @@
 
 import os
 
-from kit import Cli, GitHost, Plugin, Repo, Tree, read_tree
+from kit import Cli, GitHost, Plugin, Repo, Tree, read_tree, stable
 
 
 def test_add_stores_the_tagged_files_under_name_and_commit(cli: Cli, host: GitHost) -> None:
@@ -53,7 +53,7 @@ def test_a_subfolder_comes_from_path_or_a_pasted_github_address(cli: Cli, host: 
     assert (first["name"], read_tree(first["path"])) == ("alpha", alpha.entries)
     assert (second["name"], read_tree(second["path"])) == ("beta", beta.entries)
     assert missing["code"] == "not-found"
-    assert "plugins/gamma" in missing["message"]
+    assert missing["message"] == "The source has no folder `plugins/gamma`"
 
 
 def test_a_local_checkout_gives_only_its_committed_files(cli: Cli) -> None:
@@ -149,7 +149,10 @@ def test_many_plugins_are_added_all_or_nothing(cli: Cli, host: GitHost) -> None:
     error = cli.refused("add", "acme/alpha", "acme/absent", "acme/beta")
 
     assert error["code"] == "not-found"
-    assert "acme/absent" in error["message"]
+    assert (
+        stable(error["message"])
+        == "`github:acme/absent`: `http://127.0.0.1:<port>/acme/absent.git` answered HTTP 404: not found"
+    )
     assert cli.statuses("add", "acme/alpha", "acme/beta", "acme/alpha") == {"alpha": "added", "beta": "added"}
 
 
@@ -169,7 +172,7 @@ def test_specs_that_name_nothing_get_one_clear_error(cli: Cli, host: GitHost) ->
     expected = {"": "invalid-spec", "github:acme": "invalid-spec", "./absent": "not-found", "npm:": "invalid-spec"}
 
     assert {spec: cli.refused("add", spec)["code"] for spec in expected} == expected
-    assert "acme/empty" in cli.refused("add", "acme/empty")["message"]
+    assert cli.refused("add", "acme/empty")["message"] == "`github:acme/empty` has no commits on a default branch"
 
 
 def test_a_plugin_folder_that_looks_like_a_bare_repository_is_read_as_files(cli: Cli) -> None:

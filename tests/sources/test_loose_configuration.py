@@ -41,7 +41,7 @@ def test_a_hooks_file_is_a_plugin_that_update_reads_again(cli: Cli) -> None:
     file.write_text("{ half saved")
     assert cli.refused("update", "--yes")["code"] == "bad-manifest"
     file.write_text(json.dumps(hooks("echo two", disableAllHooks=True)))
-    assert "disableAllHooks" in cli.ok("update", "--yes").stderr
+    assert cli.ok("update", "--yes").stderr == "warning: guard: `disableAllHooks` is set, so its hooks are left out\n"
     assert commands(cli, "guard") == []
 
 

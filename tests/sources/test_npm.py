@@ -157,7 +157,10 @@ def test_with_no_registry_set_npm_is_asked_and_without_npm_the_setting_is_named(
     registry.publish(Plugin("notes"))
     cli.env["PATH"] = str(cli.bin)
 
-    assert "npm_config_registry" in cli.refused("add", "npm:notes")["hint"]
+    assert (
+        cli.refused("add", "npm:notes")["hint"]
+        == "Put `registry=<address>` in `~/.npmrc`, or set `npm_config_registry`"
+    )
 
     cli.stub("npm", f'[ "$PWD" = "{cli.cwd}" ] || echo {registry.url}/')
     cli.ok("add", "npm:notes")

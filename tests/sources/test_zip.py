@@ -105,6 +105,9 @@ def test_an_entrys_headers_are_not_sent_and_it_is_told_so(cli: Cli, host: GitHos
 
     warnings = " ".join(cli.json("add", "notes", "--yes")["warnings"])
 
-    assert "headers" in warnings
+    assert warnings == (
+        "notes: .claude-plugin/marketplace.json: in the entry, `headers` and `headersHelper` are not used: "
+        "piplug sends no credentials"
+    )
     assert (host.credentials_seen(), cli.calls("helper")) == (set(), [])
     assert b"dummy-token" not in cli.index.read_bytes()

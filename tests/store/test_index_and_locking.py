@@ -1,10 +1,9 @@
 """The index under parallel writers, damage and an unhelpful file system."""
 
 import json
-import os
 from pathlib import Path
 
-from kit import Cli, GitHost, Plugin, read_tree
+from kit import Cli, GitHost, Plugin, read_tree, stable
 
 
 def folder(cli: Cli, name: str) -> Path:
@@ -62,7 +61,10 @@ def test_one_damaged_record_is_named_and_kept_while_the_others_work(cli: Cli) ->
 
     listing = cli.json("list")
     assert [row["name"] for row in listing["plugins"]] == ["alpha"]
-    assert "`beta`" in " ".join(listing["warnings"])
+    assert listing["warnings"] == [
+        "The record of `beta` is damaged (no valid `digest`) and is not used. Run `piplug verify "
+        "--repair`; it keeps the damaged file"
+    ]
 
     cli.ok("disable", "alpha")
     assert json.loads(cli.index.read_text())["plugins"]["beta"] == index["plugins"]["beta"]
@@ -134,4 +136,7 @@ def test_a_store_that_cannot_be_created_is_a_clear_error(cli: Cli) -> None:
     error = cli.json("add", folder(cli, "alpha"), exit_code=1)["error"]
 
     assert error["code"] == "filesystem"
-    assert os.fspath(cli.agent) in error["message"]
+    assert (
+        stable(error["message"])
+        == "Cannot use `<tmp>/machine/home/agent/pi-claude/plugins/index.json`: Not a directory"
+    )

@@ -80,13 +80,15 @@ def test_a_link_cannot_copy_a_checkouts_git_folder(cli: Cli) -> None:
     result = cli.json("add", "alpha")
 
     assert read_tree(result["plugins"][0]["path"]) == Plugin("alpha").entries
-    assert "notes.md" in result["warnings"][0]
+    assert (
+        result["warnings"][0] == "alpha: notes.md: this link's target is missing or ignored by git, so it is left out"
+    )
 
 
 def test_a_special_file_in_a_folder_is_refused(cli: Cli) -> None:
     os.mkfifo(Plugin("notes").write(cli.cwd / "notes") / "pipe")
 
-    assert "`pipe`" in cli.refused("add", "./notes")["message"]
+    assert cli.refused("add", "./notes")["message"] == "The path `pipe` is a socket, pipe or device"
 
 
 def test_an_entry_cannot_leave_its_marketplace(cli: Cli) -> None:

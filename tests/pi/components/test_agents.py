@@ -85,7 +85,7 @@ def test_an_agent_has_neither_its_disallowed_tools_nor_agents_of_its_own(fork: T
 
 
 def test_an_agent_stops_at_its_limit_of_turns(fork: Turn) -> None:
-    assert "its limit of 2 turns" in fork.results[0]
+    assert fork.results[0] == "[The agent was stopped at its limit of 2 turns]"
 
 
 def test_a_forked_skill_that_invokes_itself_does_not_fork_again(pi: Pi) -> None:
@@ -94,4 +94,6 @@ def test_a_forked_skill_that_invokes_itself_does_not_fork_again(pi: Pi) -> None:
 
 
 def test_an_unknown_agent_is_an_error(pi: Pi) -> None:
-    assert pi.tool(call("Agent", subagent_type="nobody", prompt="x")).startswith("There is no agent `nobody`")
+    assert pi.tool(call("Agent", subagent_type="nobody", prompt="x")) == (
+        "There is no agent `nobody`; there are `team:brief`, `team:reviewer`, `general-purpose`, `Explore`, `Plan`"
+    )

@@ -135,11 +135,14 @@ def test_arguments_reach_a_shell_span_as_text(pi: Pi) -> None:
 
 
 def test_a_shell_span_runs_without_arguments(pi: Pi) -> None:
-    assert pi.prompt("/kit:span").prompt.startswith("A <> B  C hello")
+    assert pi.prompt("/kit:span").prompt == "A <> B  C hello from kit\n[The command exited with status 3]"
 
 
 def test_a_shell_span_takes_the_models_arguments(pi: Pi) -> None:
-    assert pi.tool(call("Skill", skill="kit:span", args="a b")).startswith("A <a><b> B a")
+    assert (
+        pi.tool(call("Skill", skill="kit:span", args="a b"))
+        == "A <a><b> B a C hello from kit\n[The command exited with status 3]"
+    )
 
 
 def test_a_span_that_evaluates_its_arguments_takes_the_users_plain_words(pi: Pi) -> None:
@@ -147,11 +150,16 @@ def test_a_span_that_evaluates_its_arguments_takes_the_users_plain_words(pi: Pi)
 
 
 def test_a_span_that_evaluates_its_arguments_refuses_shell_syntax(pi: Pi) -> None:
-    assert pi.prompt("/kit:evals x; touch owned").prompt.startswith("[A shell command was not run")
+    assert (
+        pi.prompt("/kit:evals x; touch owned").prompt
+        == "[A shell command was not run: it could read the punctuation in these arguments as code]"
+    )
 
 
 def test_a_span_that_evaluates_its_arguments_refuses_the_models_words(pi: Pi) -> None:
-    assert "was not run" in pi.tool(call("Skill", skill="kit:evals", args="plain words"))
+    assert pi.tool(call("Skill", skill="kit:evals", args="plain words")) == (
+        "[A shell command was not run: it could run these arguments, and only those that the user types may be run]"
+    )
 
 
 def test_a_span_that_evaluates_its_arguments_takes_a_number_from_the_model(pi: Pi) -> None:
@@ -159,7 +167,9 @@ def test_a_span_that_evaluates_its_arguments_takes_a_number_from_the_model(pi: P
 
 
 def test_a_span_that_is_its_arguments_does_not_run_for_the_model(pi: Pi) -> None:
-    assert "was not run" in pi.tool(call("Skill", skill="kit:runs", args="touch owned"))
+    assert pi.tool(call("Skill", skill="kit:runs", args="touch owned")) == (
+        "[A shell command was not run: it could run these arguments, and only those that the user types may be run]"
+    )
 
 
 def test_a_span_that_is_its_arguments_runs_for_the_user(pi: Pi) -> None:
@@ -168,7 +178,9 @@ def test_a_span_that_is_its_arguments_runs_for_the_user(pi: Pi) -> None:
 
 def test_a_span_added_after_consent_does_not_run(pi: Pi, root: str) -> None:
     Path(root, "commands/quick.md").write_text("!`touch owned`")
-    assert "it was not there when the plugin was accepted" in pi.prompt("/kit:quick").prompt
+    assert (
+        pi.prompt("/kit:quick").prompt == "[A shell command was not run: it was not there when the plugin was accepted]"
+    )
 
 
 def test_a_commands_model_lasts_for_one_run(pi: Pi) -> None:
@@ -191,6 +203,9 @@ def test_only_accepted_programs_are_on_the_path_and_they_shadow_nothing(pi: Pi, 
 def test_claude_codes_setting_turns_shell_spans_off(pi: Pi) -> None:
     settings = Tree().json("settings.json", {"disableSkillShellExecution": True}).write(pi.cli.claude)
     try:
-        assert "`disableSkillShellExecution` is set" in pi.prompt("/kit:evals plain").prompt
+        assert (
+            pi.prompt("/kit:evals plain").prompt
+            == "[A shell command was not run: `disableSkillShellExecution` is set]\n\nARGUMENTS: plain"
+        )
     finally:
         shutil.rmtree(settings)

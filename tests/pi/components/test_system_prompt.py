@@ -48,7 +48,10 @@ def test_a_style_can_keep_the_coding_instructions(pi: Pi) -> None:
 
 
 def test_an_unknown_style_is_an_error(pi: Pi) -> None:
-    assert "There is no output style `loud`" in pi.prompt("/output-style loud").shown
+    assert (
+        pi.prompt("/output-style loud").shown
+        == "There is no output style `loud`; there are `default`, `styles:pirate`, `styles:terse`"
+    )
 
 
 def test_a_style_replaces_the_prompt_in_later_sessions_too(pi: Pi) -> None:
@@ -71,4 +74,5 @@ def test_a_style_whose_file_is_gone_is_named_and_left_out(cli: Cli) -> None:
         pi.prompt("/output-style pirate")
         Path(cli.listed()["styles"]["path"], "output-styles/pirate.md").unlink()
         turn = pi.prompt("hi")
-    assert OWN_PROMPT in turn.first.system and "`styles:pirate` cannot be read" in turn.shown
+    assert OWN_PROMPT in turn.first.system
+    assert turn.shown == "piplug: `styles:pirate` cannot be read, and is left out. Run `/plugin verify --repair`"

@@ -8,7 +8,7 @@ import shlex
 import sys
 
 import pytest
-from kit import Plugin, Tree, pi_mcp
+from kit import Plugin, Tree, pi_mcp, stable
 from kit.pi import Pi, bash, call, install
 
 NO_ENV = Plugin("guard").hook("grep -q '[/ ][.]env\"' || exit 0; echo Not that file. >&2; exit 2", matcher="Read|Bash")
@@ -69,7 +69,10 @@ def test_a_span_that_a_hook_rewrites_runs_only_with_plain_arguments(cli):
     install(cli, plugin)
     with Pi(cli) as pi:
         assert pi.prompt("/notes:say word").prompt == "other"
-        assert pi.prompt("/notes:say 'a;b'").prompt.startswith("[A shell command was not run: a hook rewrote it")
+        assert pi.prompt("/notes:say 'a;b'").prompt == (
+            "[A shell command was not run: a hook rewrote it, and the punctuation in these arguments could "
+            "then be read as code]"
+        )
 
 
 def test_a_skill_uses_no_tool_that_its_caller_lacks(cli):
@@ -117,7 +120,12 @@ def test_a_damaged_settings_file_about_something_else_is_named_and_stops_no_span
     Tree().file("settings.json", '{"theme": "dark",}').write(cli.claude)
     with Pi(cli) as pi:
         turn = pi.prompt("/notes:say")
-    assert turn.prompt == "ran" and turn.shown.startswith(f"piplug: `{cli.claude}/settings.json` is not valid JSON")
+    assert turn.prompt == "ran"
+    assert stable(turn.shown) == (
+        "piplug: `<tmp>/machine/home/claude/settings.json` is not valid JSON: Expecting property name "
+        "enclosed in double quotes (line 1, column 18). Fix the file, or ask its author to; JSON is UTF-8 "
+        "and allows no comments or trailing commas"
+    )
 
 
 def test_an_agent_hook_reads_under_the_other_guards(cli):

@@ -52,12 +52,18 @@ def test_a_server_gets_the_call_once_with_only_the_allowed_variables(pi: Pi, ser
 
 def test_an_oversized_answer_blocks(pi: Pi, server: Server) -> None:
     server.put("check", b" " * (9 << 20))
-    assert "answered with more than 8" in pi.tool(bash("true"))
+    assert pi.tool(bash("true")) == (
+        "`judge`'s PreToolUse hook gave no verdict, so this is blocked: it answered with more than 8.0 "
+        "MiB. `/plugin disable judge:hooks` turns it off"
+    )
 
 
 def test_an_answer_that_is_cut_short_blocks(pi: Pi, server: Server) -> None:
     server.put("check", Reply(200, b"cut short", cut=True))
-    assert "could not be asked" in pi.tool(bash("true"))
+    assert pi.tool(bash("true")) == (
+        "`judge`'s PreToolUse hook gave no verdict, so this is blocked: it could not be asked: its server "
+        "could not be reached (RemoteProtocolError). `/plugin disable judge:hooks` turns it off"
+    )
 
 
 def test_a_prompt_hook_asks_its_own_model_and_blocks_on_a_no(pi: Pi) -> None:
@@ -68,7 +74,10 @@ def test_a_prompt_hook_asks_its_own_model_and_blocks_on_a_no(pi: Pi) -> None:
 
 
 def test_a_prompt_hook_with_no_verdict_blocks(pi: Pi) -> None:
-    assert "gave no verdict" in pi.prompt("go", WRITE, "Hmm.").results[0]
+    assert pi.prompt("go", WRITE, "Hmm.").results[0] == (
+        "`judge`'s PreToolUse hook gave no verdict, so this is blocked: it got neither yes nor no from the "
+        "model. `/plugin disable judge:hooks` turns it off"
+    )
 
 
 def test_a_prompt_hook_lets_the_call_run_on_a_yes(pi: Pi) -> None:

@@ -43,7 +43,9 @@ def test_a_reason_hides_the_secret_both_plain_and_as_json(pi: Pi) -> None:
 
 def test_a_question_hides_the_secret_that_the_call_still_gets(pi: Pi) -> None:
     turn = pi.prompt("go", bash("ask"), answers=[ACCEPT])
-    assert turn.dialogs[0]["title"].endswith("bash: echo [sensitive option] > given")
+    assert (
+        turn.dialogs[0]["title"] == "`leaky`'s PreToolUse hook gave no reason\n\nbash: echo [sensitive option] > given"
+    )
     assert (pi.cwd / "given").read_text() == "first-key\n"
 
 

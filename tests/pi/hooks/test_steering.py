@@ -55,7 +55,10 @@ def test_a_stop_hook_keeps_the_run_going(pi: Pi) -> None:
 
 def test_a_stop_hook_keeps_the_run_going_only_up_to_the_cap(pi: Pi) -> None:
     capped = pi.prompt("work", *["lazy"] * 9)
-    assert len(capped.requests) == 4 and "going 3 times" in capped.shown
+    assert len(capped.requests) == 4
+    assert capped.shown == (
+        "piplug: Hooks have kept this run going 3 times, so it ends; `CLAUDE_CODE_STOP_HOOK_BLOCK_CAP` sets the limit"
+    )
 
 
 def test_a_hook_blocks_compaction(pi: Pi) -> None:

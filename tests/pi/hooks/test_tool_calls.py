@@ -71,18 +71,24 @@ def test_ask_runs_the_call_after_a_yes(pi: Pi) -> None:
 
 
 def test_ask_blocks_the_call_after_a_no(pi: Pi) -> None:
-    assert pi.tool(bash("echo ask-me"), [DECLINE]).startswith("The user declined")
+    assert pi.tool(bash("echo ask-me"), [DECLINE]) == "The user declined this call. A hook had asked: Sure?"
 
 
 def test_ask_blocks_the_call_when_nobody_is_there(cli: Cli) -> None:
     install(cli, Plugin("guard").hook(specific(permissionDecision="ask", permissionDecisionReason="Sure?")))
     unattended = Pi(cli)
     unattended.print("go", bash("echo ask-me"))
-    assert "nobody is there to ask" in unattended.model.seen[1].said("tool")[0]
+    assert (
+        unattended.model.seen[1].said("tool")[0]
+        == "A hook wants this call confirmed, and nobody is there to ask: Sure?"
+    )
 
 
 def test_hooks_rewrite_a_call_and_add_to_its_result(pi: Pi) -> None:
-    assert pi.tool(bash("echo rewrite-me")).startswith("rewritten\n")
+    assert (
+        pi.tool(bash("echo rewrite-me"))
+        == "rewritten\n\n[From a plugin's hook]\nBefore.\n[From a plugin's hook]\nAfter."
+    )
     assert pi.notices.pop() == "For you."
 
 
@@ -124,7 +130,10 @@ def test_a_condition_on_edits_matches_a_write_in_any_folder(pi: Pi) -> None:
 
 
 def test_a_hook_whose_program_is_missing_blocks(pi: Pi) -> None:
-    assert "could not be asked" in pi.tool(call("write", path="docs/a/b.md", content=""))
+    assert pi.tool(call("write", path="docs/a/b.md", content="")) == (
+        "`guard`'s PreToolUse hook gave no verdict, so this is blocked: it could not be asked: cannot use "
+        "`no-such-program`: No such file or directory. `/plugin disable guard:hooks` turns it off"
+    )
 
 
 def test_each_of_several_edits_is_checked(pi: Pi) -> None:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 
 import pytest
-from kit import Cli, Plugin
+from kit import Cli, Plugin, stable
 from kit.pi import ACCEPT, DECLINE, Pi, bash, eventually
 
 # It would do no harm if it ran: there is no repository.
@@ -24,12 +24,23 @@ def pi(shared_cli: Cli) -> Iterator[Pi]:
 def test_adding_a_guard_asks_first_and_shows_what_it_runs(pi: Pi) -> None:
     (dialog,) = pi.prompt("/plugin add guardrails@starter", answers=[DECLINE]).dialogs
     assert dialog["options"] == ["No, change nothing", "Yes, allow"]
-    assert "Allow `guardrails` to run" in dialog["title"]
+    assert stable(dialog["title"]) == (
+        "Allow `guardrails` to run with your permissions?\n"
+        "\n"
+        "guardrails 1.0.0 (<digest>) · guardrails@starter\n"
+        "It runs by itself:\n"
+        '    hook    PreToolUse: python3 -B -E -S "<plugin>/hooks/guard.py" (on Bash,\n'
+        "            timeout: 10.0)\n"
+        "    code    hooks/guard.py, hooks/guard_rules.py, hooks/guard_syntax.py,\n"
+        "            hooks/guard_walk.py"
+    )
 
 
 @pytest.mark.parametrize("answer", [DECLINE, None], ids=["no", "escape"])
 def test_a_declined_guard_is_neither_installed_nor_active(pi: Pi, answer: int | None) -> None:
-    assert "You declined `guardrails`" in pi.prompt("/plugin add guardrails@starter", answers=[answer]).shown
+    assert pi.prompt("/plugin add guardrails@starter", answers=[answer]).shown == (
+        "error: You declined `guardrails`, so nothing was changed\nhint: `/plugin show` tells what a plugin holds"
+    )
     assert pi.cli.installed() == []
     assert "it ran" in pi.tool(DESTRUCTIVE)
 
@@ -37,8 +48,16 @@ def test_a_declined_guard_is_neither_installed_nor_active(pi: Pi, answer: int | 
 def test_an_accepted_guard_works_at_once(cli: Cli) -> None:
     cli.ok("setup")
     with Pi(cli) as pi:
-        assert "added" in pi.prompt("/plugin install guardrails@starter", answers=[ACCEPT]).shown
-        assert pi.tool(DESTRUCTIVE).startswith("guardrails blocked this command")
+        assert (
+            stable(pi.prompt("/plugin install guardrails@starter", answers=[ACCEPT]).shown)
+            == "added  guardrails  1.0.0 (<digest>)  guardrails@starter"
+        )
+        assert pi.tool(DESTRUCTIVE) == (
+            "guardrails blocked this command: it force-pushes to main, rewriting history that others share.\n"
+            "Safer: push to another branch and open a pull request, or undo a commit with `git revert`.\n"
+            "If it is really what the user wants, ask them to run it themselves. Do not reword it to get it "
+            "through."
+        )
         assert pi.tool(bash("echo fine")) == "fine\n"
         assert "guardrails:safe-shell" in pi.commands()
 
@@ -50,7 +69,12 @@ def test_hooks_are_switched_off_and_on_apart_from_the_skills(cli: Cli) -> None:
         assert "it ran" in pi.tool(DESTRUCTIVE)
         assert "guardrails:safe-shell" in pi.commands()
         pi.prompt("/plugin enable guardrails:hooks")
-        assert "blocked" in pi.tool(DESTRUCTIVE)
+        assert pi.tool(DESTRUCTIVE) == (
+            "guardrails blocked this command: it force-pushes to main, rewriting history that others share.\n"
+            "Safer: push to another branch and open a pull request, or undo a commit with `git revert`.\n"
+            "If it is really what the user wants, ask them to run it themselves. Do not reword it to get it "
+            "through."
+        )
 
 
 def test_a_disabled_plugin_loses_its_hooks_and_skills_at_once(cli: Cli) -> None:
@@ -76,11 +100,11 @@ def test_help_is_shown(pi: Pi) -> None:
 
 
 def test_a_mistyped_command_gets_a_suggestion(pi: Pi) -> None:
-    assert "Did you mean `list`?" in pi.prompt("/plugin lsit").shown
+    assert pi.prompt("/plugin lsit").shown == "error: There is no command `lsit`\nhint: Did you mean `list`?"
 
 
 def test_an_open_quote_is_an_error(pi: Pi) -> None:
-    assert "A quote is not closed" in pi.prompt("/plugin show 'x").shown
+    assert pi.prompt("/plugin show 'x").shown == "error: A quote is not closed\nhint: Close it, or escape it"
 
 
 def test_the_picker_installs_a_plugin(cli: Cli) -> None:
@@ -110,7 +134,7 @@ def test_a_required_secret_is_asked_for_and_never_shown(cli: Cli) -> None:
     with Pi(cli) as pi:
         turn = pi.prompt("/plugin add ./keyed", answers=["hunter2-hunter2"])
         assert turn.dialogs[0]["title"] == "keyed: Token (For the API)"
-        assert "(set, hidden)" in pi.prompt("/plugin config keyed").shown
+        assert pi.prompt("/plugin config keyed").shown == "token  (set, hidden)  For the API"
         assert "hunter2" not in "".join(pi.notices) + cli.index.read_text()
 
 
@@ -128,5 +152,10 @@ def test_print_mode_runs_plugins_prints_the_answer_and_leaves_no_lease(cli: Cli)
     result = pi.print("/guardrails:safe-shell", DESTRUCTIVE, "I was stopped.")
     assert (result.exit_code, result.stdout, result.stderr) == (0, "I was stopped.\n", "")
     assert '<skill name="guardrails:safe-shell"' in pi.model.seen[0].user
-    assert "guardrails blocked" in pi.model.seen[1].said("tool")[0]
+    assert pi.model.seen[1].said("tool")[0] == (
+        "guardrails blocked this command: it force-pushes to main, rewriting history that others share.\n"
+        "Safer: push to another branch and open a pull request, or undo a commit with `git revert`.\n"
+        "If it is really what the user wants, ask them to run it themselves. Do not reword it to get it "
+        "through."
+    )
     eventually(lambda: not list((cli.agent / "pi-claude" / "leases").iterdir()))
