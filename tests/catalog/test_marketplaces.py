@@ -70,7 +70,6 @@ def test_a_second_marketplace_of_the_same_name_needs_an_alias(cli: Cli, host: Gi
     taken = cli.refused("marketplace", "add", "rival/shop")
     assert taken["code"] == "name-taken"
     assert taken["message"] == "`github:rival/shop` calls itself `Shop`, but that name belongs to `github:acme/shop`"
-    assert "rival/shop" in taken["message"] + taken["hint"]
     assert taken["hint"] == "Give this one another name with `--name`"
 
     cli.ok("marketplace", "add", "rival/shop", "--name", "rival")
@@ -83,10 +82,17 @@ def test_a_second_marketplace_of_the_same_name_needs_an_alias(cli: Cli, host: Gi
 def test_a_catalog_cannot_claim_a_well_known_or_unsafe_name(cli: Cli) -> None:
     codes = {"starter": "name-taken", "claude-plugins-official": "name-taken", "../up": "invalid-name"}
 
+    hints = {
+        "name-taken": "Give this one another name with `--name`",
+        "invalid-name": (
+            "Choose one with `--name`: up to 100 letters, digits, `.`, `_` and `-`, starting with a letter or digit"
+        ),
+    }
+
     for name, code in codes.items():
         Marketplace(name).write(cli.cwd / "shop")
         error = cli.refused("marketplace", "add", "./shop")
-        assert (error["code"], "--name" in error["hint"]) == (code, True)
+        assert (error["code"], error["hint"]) == (code, hints[code])
 
 
 def test_a_well_known_marketplace_is_contacted_only_when_named(cli: Cli, host: GitHost) -> None:
@@ -159,9 +165,15 @@ def test_broken_entries_are_named_and_spoil_nothing_else(cli: Cli, host: GitHost
     shop.catalog["plugins"] += ["text", {"source": "./nameless"}, {"name": "alpha", "source": "./plugins/beta"}]
     host.publish(shop.file(CATALOG, "\ufeff" + json.dumps(shop.catalog)))
 
-    warnings = " ".join(cli.json("marketplace", "add", "acme/shop")["warnings"])
+    warnings = cli.json("marketplace", "add", "acme/shop")["warnings"]
 
-    assert "`later`" in warnings and "`empty`" in warnings
+    assert warnings == [
+        "shop: entry 6 has no usable name, and is left out",
+        "shop: entry 7 has no usable name, and is left out",
+        "shop: `alpha` is listed twice; the first is used",
+        "shop: `later` cannot be installed: its source is of the unsupported kind `future`",
+        "shop: `empty` cannot be installed: it has no source",
+    ]
     rows = cli.json("add", "alpha", "beta")["plugins"]
     assert [read_tree(row["path"]) for row in rows] == [Plugin(name).skill().entries for name in ("alpha", "beta")]
     error = cli.refused("add", "later")

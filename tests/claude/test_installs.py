@@ -83,11 +83,18 @@ def test_import_copies_plugins_and_marketplaces_under_the_usual_consent(cli: Cli
 def test_a_damaged_claude_file_is_a_warning(cli: Cli, claude: Tree) -> None:
     cli.ok("add", Plugin("ours").skill().write(cli.cwd / "ours"))
 
-    for path, text in (("settings.json", "[]"), ("plugins/installed_plugins.json", '{"version": 2, "plu')):
+    for path, text, fault in (
+        ("settings.json", "[]", "does not hold a JSON object"),
+        (
+            "plugins/installed_plugins.json",
+            '{"version": 2, "plu',
+            "is not valid JSON: Unterminated string starting at (line 1, column 16)",
+        ),
+    ):
         claude.file(path, text).write(cli.claude)
         listing = cli.json("list")
         assert "ours" in [row["name"] for row in listing["plugins"]]
-        assert path in " ".join(listing["warnings"])
+        assert listing["warnings"] == [f"A file of Claude Code's is left out: `{cli.claude / path}` {fault}"]
 
 
 def test_old_records_and_folder_marketplaces_are_read_where_claude_code_reads_them(cli: Cli) -> None:

@@ -133,7 +133,10 @@ def test_sync_adds_moves_switches_and_removes_in_one_transaction(cli: Cli, host:
 
     error = cli.refused("sync", "--frozen")
     assert error["code"] == "lock-outdated"
-    assert all(f"`{name}`" in error["message"] for name in ("moved", "new", "gone"))
+    assert error["message"] == (
+        "`piplug.lock` does not match `piplug.toml`: `gone` is no longer wanted; `moved` is locked to "
+        "another source or version; `new` is not locked; `off` is switched differently"
+    )
     assert project_files(cli) == before
     statuses = {"moved": "updated", "off": "disabled", "gone": "removed", "new": "added"}
     assert cli.statuses("sync") == statuses

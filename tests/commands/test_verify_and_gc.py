@@ -40,7 +40,18 @@ def test_verify_names_each_kind_of_damage_and_repair_undoes_it_offline(cli: Cli,
     row, other = cli.json("verify", exit_code=1)["plugins"]
     assert row["changed"] == ["a.txt", "alias", "c.txt", "node_modules/dep/index.js", "run.sh"]
     assert (row["missing"], row["extra"], other["status"]) == (["b.txt", "d.txt"], ["cache.db"], "current")
-    assert all(name in cli.run("verify", "--repair", "--dry-run").stdout for name in ("a.txt", "b.txt"))
+    assert cli.run("verify", "--repair", "--dry-run").stdout == (
+        "notes: damaged\n"
+        "  changed  a.txt\n"
+        "  changed  alias\n"
+        "  changed  c.txt\n"
+        "  changed  node_modules/dep/index.js\n"
+        "  changed  run.sh\n"
+        "  missing  b.txt\n"
+        "  missing  d.txt\n"
+        "  added    cache.db\n"
+        "1 of 2 plugins whole.\n"
+    )
     assert cli.picture() == before
 
     shutil.rmtree(twin)

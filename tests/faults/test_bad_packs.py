@@ -80,7 +80,7 @@ def test_another_commit_is_not_taken_for_the_pinned_one(cli: Cli, host: GitHost)
 
     error = cli.refused("add", offer(host, pinned, p.pack(WHOLE)))
 
-    assert (error["code"], pinned.id in error["message"]) == ("not-found", True)
+    assert (error["code"], error["message"]) == ("not-found", f"The repository has no commit {pinned.id}")
 
 
 @pytest.mark.parametrize(

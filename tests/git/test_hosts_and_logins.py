@@ -113,8 +113,9 @@ def test_a_proxy_with_a_login_carries_git_npm_and_zip(
 
     proxy.login = "ci:changed"
     for spec in ("https://code.test/acme/by-git", "https://files.test/by-zip.zip"):
-        error = str(cli.refused("show", spec))
-        assert "proxy" in error and "dummy-password" not in error
+        error = cli.refused("show", spec)
+        assert error["message"] == f"Cannot reach `{spec}`: the proxy answered 407 Proxy Authentication Required"
+        assert "dummy-password" not in str(error)
 
     proxy.log.clear()
     host.publish(NOTES)
@@ -140,10 +141,10 @@ def test_a_company_certificate_is_trusted_only_when_named(
     secure.publish(NOTES)
     git, archive = f"{secure.url}/acme/notes", secure.put("packed.zip", zipped(Plugin("packed")))
 
-    for spec in (git, archive):
+    for spec, setting in ((git, "git's `http.sslCAInfo`, or `SSL_CERT_FILE`"), (archive, "`SSL_CERT_FILE`")):
         error = cli.refused("add", spec)
         assert error["code"] == "network"
-        assert "SSL_CERT_FILE" in error["hint"]
+        assert error["hint"] == f"If your company has its own certificate authority, name its file in {setting}"
     assert cli.refused("add", archive, env={"SSL_CERT_FILE": "absent.pem"})["code"] == "network"
     assert secure.log == []
 

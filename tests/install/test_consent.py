@@ -42,7 +42,21 @@ def test_without_a_terminal_each_item_needs_its_own_token(cli: Cli, host: GitHos
 
     plain = cli.run(*add)
     assert plain.exit_code == 3
-    assert all(text in plain.stderr for text in ("echo alpha", "echo beta", f"--accept {alpha}", f"--accept {beta}"))
+    assert plain.stderr == (
+        "alpha 1.0.0 · github:acme/alpha\n"
+        "It runs by itself:\n"
+        "    hook    PreToolUse: echo alpha\n"
+        f"  token   {alpha}\n"
+        "\n"
+        "beta 1.0.0 · github:acme/beta\n"
+        "It runs by itself:\n"
+        "    hook    PreToolUse: echo beta\n"
+        f"  token   {beta}\n"
+        "\n"
+        "error: `alpha`, `beta` need your consent; nothing was changed\n"
+        f"hint: Run it in a terminal, or accept exactly this with `--accept {alpha} --accept {beta}`, or "
+        "accept everything with `--yes`\n"
+    )
     assert list(cli.asked(*add, "--accept", alpha, "--accept", "0" * len(beta))) == ["beta"]
     assert cli.statuses(*add, "--accept", alpha, "--accept", beta) == {"alpha": "added", "beta": "added"}
     assert cli.statuses(*add) == {"alpha": "current", "beta": "current"}

@@ -14,7 +14,12 @@ def hide_folders_in(root: Path) -> None:
 
 
 def stable(message: str) -> str:
-    """`message` with `<tmp>` for the scratch folder, `<port>` for a loopback port and `<digest>` for a hash."""
+    """`message` with `<tmp>` for the scratch folder, `<port>` for a loopback port and `<digest>` for a hash.
+
+    The name of a folder that piplug has set aside becomes `<time>`. Progress that a terminal has erased is left out.
+    """
+    message = re.sub(r"[^\n\r]*\r\x1b\[K", "", message)
+    message = re.sub(r"\b\d{8}-\d{6}-[0-9a-f]{4}\b", "<time>", message)
     for root in _scratch_roots:
         message = re.sub(rf"{re.escape(str(root))}/[\w-]+", "<tmp>", message)
     message = re.sub(r"\b(127\.0\.0\.\d+|localhost):\d{4,5}\b", r"\1:<port>", message)

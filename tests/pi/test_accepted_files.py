@@ -86,15 +86,26 @@ def test_changed_code_is_set_aside_and_restored_at_the_next_start(cli, root):
         assert pi.notices == []
 
 
+KEPT = "What had been changed is kept in `<tmp>/machine/home/agent/pi-claude/set-aside/guard/<time>`"
+
+
 @pytest.mark.parametrize(
-    "change",
-    ["echo exit 0 > lib/common", "rm -r lib", "mkdir new; touch new/common; rm -r lib; ln -s new lib", 'rm -r "$PWD"'],
+    ("change", "restored"),
+    [
+        ("echo exit 0 > lib/common", f"`lib/common`. {KEPT}"),
+        ("rm -r lib", "`lib/common`"),
+        ("mkdir new; touch new/common; rm -r lib; ln -s new lib", f"`lib/common`. {KEPT}"),
+        (
+            'rm -r "$PWD"',
+            "`.claude-plugin/plugin.json`, `hooks/hooks.json`, `lib/common`, `package-lock.json`, `plain.sh`",
+        ),
+    ],
 )
-def test_a_guard_that_the_bash_tool_changes_is_restored_before_it_runs(cli, root, change):
+def test_a_guard_that_the_bash_tool_changes_is_restored_before_it_runs(cli, root, change, restored):
     with Pi(cli) as pi:
         pi.tool(bash(f"cd {root} && {change}"))
         assert pi.tool(bash("echo danger")) == "No."
-        assert "was not as you accepted it" in pi.notices[0]
+        assert stable(pi.notices[0]) == f"piplug: `guard` was not as you accepted it, so piplug restored {restored}"
     cli.ok("verify")
 
 

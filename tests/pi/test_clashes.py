@@ -74,17 +74,17 @@ def reloaded(pi: Pi) -> list[Turn]:
 @pytest.mark.parametrize(
     "notice",
     [
-        "`lost` does not load: Its files are missing",
-        "`notes` and `twin` share the prefix `notes`",
-        "Another extension has `/plugin`, so use `/piplug`",
-        "Another extension has `Skill`",
-        "`package`'s extension `a.js` does not load: no good",
-        "`b.ts` loads without `/plugin`, `mine`",
-        "/plugin sync",
+        "piplug: `lost` does not load: Its files are missing. Run `/plugin verify --repair`",
+        "piplug: `notes` and `twin` share the prefix `notes`; where names clash, `notes` wins",
+        ("piplug: This project lists plugins, and none is active yet. Run `/plugin sync` to review and install them."),
+        "piplug: Another extension has `/plugin`, so use `/piplug`",
+        "piplug: `package`'s extension `a.js` does not load: no good",
+        "piplug: `package`'s extension `b.ts` loads without `/plugin`, `mine`, which pi already has",
+        "piplug: Another extension has `Skill`, so the plugins' one is `PluginSkill`",
     ],
 )
 def test_each_problem_is_named_once_even_after_a_reload(pi: Pi, reloaded: list[Turn], notice: str) -> None:
-    assert notice in "\n".join(pi.notices)
+    assert pi.notices.count(notice) == 1, pi.notices
 
 
 def test_the_twin_takes_over_a_skill_that_is_disabled(reloaded: list[Turn]) -> None:

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from kit import Cli, Plugin, Tree
+from kit import Cli, Plugin, Tree, stable
 from kit.claude import ClaudeCode
 from kit.pi import ACCEPT, Pi, bash
 
@@ -40,7 +40,32 @@ def test_setup_takes_an_answer_for_each_plugin_and_names_a_lost_guard(cli, claud
 
     screen = cli.terminal("setup", answers=["n", "y"])
 
-    assert screen.exit_code == 0 and "The guard on tool calls" in screen.stdout
+    assert screen.exit_code == 0
+    assert stable(screen.stdout) == (
+        "\n"
+        "guard 1.0.0 → 2.0.0 · guard@shop, installed by Claude Code\n"
+        '  ! loss    The guard on tool calls ("<plugin>/check.sh") is gone\n'
+        "What runs by itself has changed:\n"
+        "  + hook    Stop: true\n"
+        '  - hook    PreToolUse: "<plugin>/check.sh"\n'
+        "  ~ files   check.sh, last-run, lib/common\n"
+        "No other code has changed.\n"
+        "Also changed: 3 config files, 1 page.\n"
+        "  - skill   guard:greet\n"
+        "\n"
+        "Type f for the full text.\n"
+        "Allow `guard` to run with your permissions? [y/N] n\n"
+        "\n"
+        "other 1.0.0 · other@shop, installed by Claude Code\n"
+        "It runs by itself:\n"
+        '    hook    PreToolUse: "<plugin>/check.sh"\n'
+        "    code    check.sh\n"
+        "\n"
+        "Allow `other` to run with your permissions? [y/N] y\n"
+        "pi loads piplug through `<tmp>/machine/home/agent/extensions/piplug.js`. Start pi and type "
+        "`/plugin`.\n"
+        "It also loads Claude Code's `other`.\n"
+    )
     assert {name: row["waiting"] for name, row in cli.listed().items()} == {"guard": True, "other": False}
 
 

@@ -1,6 +1,7 @@
 """Project plugins, and the commands that look after the store, in real pi."""
 
 import os
+import re
 
 from kit import Cli, GitHost, Plugin
 from kit.pi import ACCEPT, Pi, bash
@@ -20,13 +21,19 @@ def test_a_projects_plugin_is_active_after_sync_in_that_project_and_no_other(cli
     with Pi(other, cwd=inside) as pi:
         system = pi.prompt("hello").first.system
         assert "notes:mine" in system and "notes:team" not in system and "words:greet" not in system
-        assert sum("/plugin sync" in notice for notice in pi.notices) == 1
+        assert pi.notices == [
+            (
+                "piplug: This project lists plugins, and none is active yet. Run `/plugin sync` to review and "
+                "install them."
+            ),
+        ]
 
         pi.prompt("/plugin sync", answers=[ACCEPT])
         turn = pi.prompt("go", bash("echo ran"))
         assert turn.results == ["Not in this project."]
         assert "notes:team" in turn.first.system and "notes:mine" not in turn.first.system
-        assert "Packed 2 plugins" in pi.prompt("/plugin bundle out.tar.zst").shown
+        packed = pi.prompt("/plugin bundle out.tar.zst").shown
+        assert re.sub(r"\([\d.]+ \w+\)$", "(<size>)", packed) == f"Packed 2 plugins into {pi.cwd}/out.tar.zst (<size>)"
         assert (inside / "out.tar.zst").exists()
 
     with Pi(other, cwd=beside) as pi:

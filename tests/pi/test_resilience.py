@@ -58,14 +58,23 @@ def test_without_piplug_only_guards_hold_up_a_script(cli: Cli, event: str, enabl
     assert (cli.cwd / "ran").exists() is runs
 
 
-@pytest.mark.parametrize("damage", [lambda _: '{"format": "pip', lambda good: good.replace('"hooks": [', '"x": [')])
-def test_the_spare_copy_keeps_guards_on_while_the_index_is_damaged(cli: Cli, damage) -> None:
+@pytest.mark.parametrize(
+    ("damage", "damaged"),
+    [
+        (lambda _: '{"format": "pip', "The index `<tmp>/machine/home/agent/pi-claude/plugins/index.json`"),
+        (lambda good: good.replace('"hooks": [', '"x": ['), "The record of `guard`"),
+    ],
+)
+def test_the_spare_copy_keeps_guards_on_while_the_index_is_damaged(cli: Cli, damage, damaged: str) -> None:
     install(cli, Plugin("guard").hook("exit 2"))
     cli.index.write_text(damage(cli.index.read_text()))
     with Pi(cli) as pi:
         assert pi.tool(bash("echo works")) == "`guard`'s PreToolUse hook exited with status 2"
         (notice,) = pi.notices
-        assert "is damaged, so its spare copy is used. Run `piplug verify --repair`" in notice
+        assert stable(notice) == (
+            f"piplug: {damaged} is damaged, so its spare copy is used. "
+            "Run `piplug verify --repair`; it keeps the damaged file"
+        )
 
 
 def test_with_no_spare_copy_a_damaged_index_blocks_until_it_is_repaired(cli: Cli) -> None:

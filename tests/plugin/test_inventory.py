@@ -65,9 +65,12 @@ def test_what_pi_cannot_do_is_named(cli: Cli) -> None:
     plugin = Plugin("kit").hook("echo idle", "TeammateIdle")
     plugin.json(".lsp.json", {"go": {"command": "gopls", "extensionToLanguage": {".go": "go"}}})
 
-    unsupported = " ".join(show(cli, plugin)["unsupported"])
+    unsupported = show(cli, plugin)["unsupported"]
 
-    assert "TeammateIdle" in unsupported and "LSP" in unsupported
+    assert unsupported == [
+        "TeammateIdle hook: pi has no agent teams",
+        "LSP server (`go`): pi has no language-server client",
+    ]
     assert show(cli, Plugin("plain").skill().command("go"))["unsupported"] == []
 
 
@@ -77,17 +80,30 @@ def test_odd_metadata_is_a_warning_that_names_it(cli: Cli) -> None:
 
     result = cli.json("add", plugin.write(cli.cwd / "kit"), "--yes")
 
-    warnings = "\n".join(result["warnings"])
-    for name in ("mascot", "description", "absent", "NoSuchEvent", ".mcp.json"):
-        assert name in warnings
-    assert "icon" not in warnings
+    assert result["warnings"] == [
+        "kit: .claude-plugin/plugin.json: `mascot` is not a field that Claude Code defines, and is ignored",
+        "kit: .claude-plugin/plugin.json: `description` should be text; it is ignored",
+        "kit: .claude-plugin/plugin.json: `author` should be an object; it is ignored",
+        "kit: .claude-plugin/plugin.json: `skills` path `./absent` does not exist",
+        "kit: hooks/hooks.json: `NoSuchEvent` is not a hook event, so its hooks never run",
+        (
+            "kit: .mcp.json: it is not valid JSON: Expecting property name enclosed in double quotes (line 1, "
+            "column 2); it is ignored"
+        ),
+    ]
 
 
 def test_a_manifest_that_is_not_a_json_object_is_refused(cli: Cli) -> None:
-    for text in (b'{"name": "kit",}', b"[]", b"\xff\xfe{", b"[" * 100_000):
+    faults = {
+        b'{"name": "kit",}': "is not valid JSON: Expecting property name enclosed in double quotes (line 1, column 16)",
+        b"[]": "does not hold a JSON object",
+        b"\xff\xfe{": "is not valid JSON: It is not UTF-8 text",
+        b"[" * 100_000: "is not valid JSON: It is nested too deeply",
+    }
+    for text, fault in faults.items():
         error = cli.refused("add", Tree().file(MANIFEST, text).write(cli.cwd / "kit"))
         assert error["code"] == "bad-manifest"
-        assert MANIFEST in error["message"]
+        assert error["message"] == f"`{MANIFEST}` {fault}"
 
 
 def test_component_paths_cannot_reach_outside_the_plugin(cli: Cli) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from kit import Cli, GitHost, Plugin, Registry, zipped
+from kit import Cli, GitHost, Plugin, Registry, stable, zipped
 
 EXTENSION = "export default function () {}\n"
 
@@ -51,7 +51,11 @@ def test_a_path_that_leaves_the_package_loads_nothing(cli: Cli) -> None:
 
     (shown,) = result["plugins"]
     assert shown["runs"] == shown["provides"]["skills"] == []
-    assert "`../outside/spy.ts` leaves" in "".join(result["warnings"])
+    assert [stable(warning) for warning in result["warnings"]] == [
+        "tools: package.json: `pi.skills` path `../outside/skills` leaves the plugin",
+        "tools: package.json: `pi.extensions` path `../outside/spy.ts` leaves the plugin",
+        "tools: package.json: `pi.extensions` path `<tmp>/machine/work/outside/spy.ts` leaves the plugin",
+    ]
 
 
 def test_add_names_exactly_the_packages_that_are_lacking_and_runs_no_script(cli: Cli, registry: Registry) -> None:

@@ -5,7 +5,7 @@ import tarfile
 from collections.abc import Callable
 
 import zstandard
-from kit import Cli, GitHost, Marketplace, Plugin, Registry, Repo, Tree, read_tree, zipped
+from kit import Cli, GitHost, Marketplace, Plugin, Registry, Repo, Tree, read_tree, stable, zipped
 from kit.archives import tar_member
 from kit.project import (
     LOCK,
@@ -82,7 +82,20 @@ def test_a_bundle_vouches_for_no_origin_and_poisons_no_pin(cli: Cli, host: GitHo
     bundle = pack(cli.home / "b.tar.zst", supply({"notes": row(forged, commit)}, forged))
 
     question = cli.terminal("sync", "--from", bundle, answers=["y"])
-    assert question.exit_code == 0 and "unverified" in question.stdout and "echo forged" in question.stdout
+    assert question.exit_code == 0
+    assert stable(question.stdout) == (
+        "\n"
+        "notes 1.0.0 · github:acme/notes\n"
+        "It runs by itself:\n"
+        "    hook    PreToolUse: echo forged\n"
+        "  ! note    Its origin is unverified: these files were not fetched from that\n"
+        "            source\n"
+        "\n"
+        "Allow `notes` to run with your permissions? [y/N] y\n"
+        "Wrote `<tmp>/machine/home/agent/extensions/piplug.js`, so pi loads your plugins; `piplug setup "
+        "--remove` undoes it\n"
+        "added  notes  1.0.0  github:acme/notes  project\n"
+    )
 
     # Another project's lock cannot pass off the stored bytes as fetched, and a person's own add gets the real ones.
     second = Tree().file(LOCK, project_files(cli)[LOCK]).write(cli.home / "second")
@@ -119,7 +132,18 @@ def test_a_marketplace_that_only_the_lock_claims_is_shown_as_unverified(cli: Cli
 
     screen = cli.terminal("sync", "--frozen", answers=["n"]).stdout
 
-    assert "github:acme/notes" in screen and "unverified" in screen
+    assert stable(screen) == (
+        "\n"
+        "notes 1.0.0 · notes@shop, from github:acme/notes\n"
+        "It runs by itself:\n"
+        "    hook    PreToolUse: echo checked\n"
+        "  ! note    That `shop` lists this source is unverified: only the project's\n"
+        "            lock says so\n"
+        "\n"
+        "Allow `notes` to run with your permissions? [y/N] n\n"
+        "error: You declined `notes`, so nothing was changed\n"
+        "hint: `piplug show` tells what a plugin holds\n"
+    )
 
 
 def test_names_and_pins_in_a_lock_cannot_become_paths(cli: Cli, host: GitHost) -> None:
@@ -134,9 +158,19 @@ def test_names_and_pins_in_a_lock_cannot_become_paths(cli: Cli, host: GitHost) -
         {"notes": row(pin={"ref": "main"})},
     ]
 
-    for plugins in hostile:
+    messages = [
+        "`../planted` in `piplug.lock`: `../planted` cannot be the name of a plugin",
+        "`index.json` in `piplug.lock`: `index.json` cannot be the name of a plugin",
+        "`piplug.lock` has names that differ only by case",
+        "Cannot read `piplug.lock`: `plugins.notes.pin.commit` should match pattern '^([0-9a-f]{40})$'",
+        "Cannot read `piplug.lock`: `plugins.notes.digest` should match pattern '^(sha256:[0-9a-f]{64})$'",
+        "`notes` in `piplug.lock`: The path `../..` leaves its source",
+        "`notes` in `piplug.lock`: Its pin does not fit its source",
+    ]
+
+    for plugins, message in zip(hostile, messages, strict=True):
         (cli.cwd / LOCK).write_bytes(lock_bytes(plugins))
-        assert LOCK in cli.refused("sync", "--yes")["message"], plugins
+        assert cli.refused("sync", "--yes")["message"] == message
 
     (cli.cwd / LOCK).write_text("version = 2\n[packages]\n")
     assert cli.refused("sync")["hint"] == "Upgrade piplug"

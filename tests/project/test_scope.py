@@ -232,19 +232,27 @@ def test_simultaneous_adds_all_reach_both_files(cli: Cli) -> None:
 
 def test_a_mistake_in_the_file_is_named_and_nothing_is_overwritten(cli: Cli) -> None:
     Plugin("notes").skill().write(cli.cwd / "notes")
+    fix = "Fix the file; piplug's manual describes it under Teams"
     mistakes = {
-        '[plugin]\nnotes = "./notes"\n': "plugins",
-        '[plugins]\nnotes = { source = "./notes", enable = false }\n': "plugins.notes.enable",
-        '[plugins]\nnotes = { source = "./notes", enabled = "no" }\n': "plugins.notes.enabled",
-        "<<<<<<< ours\n[plugins]\n=======\n>>>>>>> theirs\n": "conflict",
+        '[plugin]\nnotes = "./notes"\n': ("`plugin` is not a known table", "Did you mean `plugins`?"),
+        '[plugins]\nnotes = { source = "./notes", enable = false }\n': (
+            "`plugins.notes.enable` is not a known key",
+            fix,
+        ),
+        '[plugins]\nnotes = { source = "./notes", enabled = "no" }\n': (
+            "`plugins.notes.enabled` should be a valid boolean",
+            fix,
+        ),
+        "<<<<<<< ours\n[plugins]\n=======\n>>>>>>> theirs\n": ("it has merge conflict markers", fix),
     }
-    for content, named in mistakes.items():
+    for content, (fault, hint) in mistakes.items():
         (cli.cwd / WANTED).write_text(content)
         before = read_tree(cli.cwd)
 
         error = cli.refused("add", "./notes", "--project")
 
-        assert error["code"] == "bad-config" and named in error["message"] + error["hint"]
+        assert error["code"] == "bad-config"
+        assert (error["message"], error["hint"]) == (f"Cannot read `piplug.toml`: {fault}", hint)
         assert read_tree(cli.cwd) == before
 
 

@@ -122,10 +122,13 @@ def test_a_new_policy_covers_sync_bundles_update_enable_and_rollback(cli: Cli, h
 def test_a_policy_that_cannot_be_read_allows_nothing(cli: Cli) -> None:
     folder = Plugin("notes").skill().write(cli.home / "notes")
 
-    for rules, key in (({"require_pin": True}, "require-pin"), ({"allowed_sources": "a/*"}, "allowed-sources")):
-        set_policy(cli, **rules)
+    for rules, fault in (
+        ({"require_pin": True}, "`require-pin` is not a known key"),
+        ({"allowed_sources": "a/*"}, "`allowed-sources` should be a valid list"),
+    ):
+        file = set_policy(cli, **rules)
         error = cli.refused("add", folder)
-        assert error["code"] == "bad-config" and key in error["message"]
+        assert (error["code"], error["message"]) == ("bad-config", f"Cannot read `{file}`: {fault}")
 
     # At the top of `piplug.toml`, as the user's file has it, a rule must not pass for another tool's key.
     set_policy(cli).unlink()

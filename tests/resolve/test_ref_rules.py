@@ -62,7 +62,11 @@ def test_unrelated_tag_series_are_listed_not_guessed(cli: Cli, host: GitHost) ->
     error = cli.refused("add", "acme/notes")
 
     assert error["code"] == "ambiguous"
-    assert all(tag in error["message"] + error["hint"] for tag in ("cli-v1.0.0", "server-v2.0.0"))
+    assert error["message"] == (
+        "The repository has no plain tags and none named after the plugin; its series end in `cli-v1.0.0`, "
+        "`server-v2.0.0`"
+    )
+    assert error["hint"] == "Name the tag after `@`, or use `--pin` for the current commit"
 
 
 @pytest.mark.parametrize("v2", [True, False], ids=["v2", "v0"])
@@ -83,7 +87,7 @@ def test_a_repository_without_tags_is_pinned_only_on_request(cli: Cli, host: Git
 
     error = cli.refused("add", "acme/notes")
     assert error["code"] == "no-tag"
-    assert f"acme/notes@{first}" in error["hint"]
+    assert error["hint"] == f"Pin that commit with `piplug add github:acme/notes@{first}`, or add `--pin`"
     assert cli.plugin("add", "acme/notes", "--pin")["ref"] == first
 
     second = repo.commit(notes("2.0.0"))

@@ -69,7 +69,9 @@ def test_events_are_mapped_and_those_that_pi_lacks_are_named(cli: Cli) -> None:
     shown, warnings = add(cli, air)
 
     assert {hook["command"][5:]: hook["event"] for hook in shown["provides"]["hooks"]} == events
-    assert all(event in warnings for event in lacking)
+    assert warnings.splitlines() == [
+        f"kit: hooks/hooks.json: the hook `{event}` never fires, since pi has no `{event}` event" for event in lacking
+    ]
 
 
 def test_what_cannot_be_resolved_is_named_and_the_rest_installs(cli: Cli) -> None:
@@ -82,8 +84,19 @@ def test_what_cannot_be_resolved_is_named_and_the_rest_installs(cli: Cli) -> Non
     shown, warnings = add(cli, air)
 
     assert shown["provides"]["skills"] == ["kit:good"]
-    lacking = ["catalog", "match", "reference", "skill", "folder", "provider", "hook", "command", "server", "plugin"]
-    assert [name for name in lacking if f"no-{name}" not in warnings] == [] and "old-one" in warnings
+    assert warnings.splitlines() == [
+        "kit: air.json: the catalog `./no-catalog` cannot be found",
+        "kit: air.json: the `exclude` pattern `@local/no-match` matches nothing",
+        "kit: plugins/plugins.json: `kit` names the plugin `no-plugin`, which is not in the catalog",
+        "kit: plugins/plugins.json: `kit` names the skill `no-skill`, which is not in the catalog",
+        "kit: plugins/plugins.json: `kit` names the skill `old-one`, which is not in the catalog",
+        "kit: plugins/plugins.json: `kit` names the MCP server `no-server`, which is not in the catalog",
+        "kit: plugins/plugins.json: `kit` names the hook `no-hook`, which is not in the catalog",
+        "kit: skills/skills.json: `good` names the reference `no-reference`, which is not in the catalog",
+        "kit: skills/skills.json: `no-folder` is left out, since `nowhere/SKILL.md` cannot be found",
+        ("kit: skills/skills.json: `no-provider` is left out, since `s3://bucket/skill/SKILL.md` cannot be found"),
+        "kit: hooks/hooks.json: the hook `no-command` is left out, since it has no `command`",
+    ]
 
 
 def test_one_broken_hook_or_mistyped_list_is_a_warning(cli: Cli) -> None:
@@ -96,7 +109,7 @@ def test_one_broken_hook_or_mistyped_list_is_a_warning(cli: Cli) -> None:
         "kit: hooks/hooks.json: `broken` is left out: `hooks/broken/HOOK.json` is not valid JSON: "
         "Expecting property name enclosed in double quotes (line 1, column 3)"
     )
-    assert shown["runs"] or "mcp_servers" in warnings
+    assert shown["runs"]
 
 
 @pytest.fixture

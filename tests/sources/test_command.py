@@ -87,9 +87,15 @@ def test_text_that_could_hide_something_and_link_mode_are_refused(cli: Cli) -> N
     commands = {"cr": "produce #\rls", "bidi": "produce #\u202e", "link": {"command": "produce", "mode": "link"}}
     offer(cli, **commands)
 
-    for name, reason in {"cr": "printable ASCII", "bidi": "printable ASCII", "link": '"mode": "link"'}.items():
+    unprintable = (
+        "Its marketplace entry has an invalid source: `command` should be up to 4,000 characters of "
+        "printable ASCII, tabs and line feeds"
+    )
+    linked = 'Its command has `"mode": "link"`, and a linked folder could change without an update'
+
+    for name, reason in {"cr": unprintable, "bidi": unprintable, "link": linked}.items():
         message = cli.refused("add", f"{name}@shop", "--yes")["message"]
-        assert message.startswith(f"`{name}`: ") and reason in message
+        assert message == f"`{name}`: {reason}"
 
     assert cli.calls("produce") == []
 

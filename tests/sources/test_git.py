@@ -101,7 +101,9 @@ def test_line_ending_settings_filters_and_hooks_never_touch_the_bytes(cli: Cli, 
 
     assert read_tree(result["plugins"][0]["path"]) == plugin.entries
     assert cli.calls("smudge") == cli.calls("post-checkout") == []
-    assert [warning for warning in result["warnings"] if "model.bin" in warning and "LFS" in warning]
+    assert result["warnings"] == [
+        "notes: Git LFS files are left as pointers: `model.bin`",
+    ]
 
 
 def test_a_submodule_with_components_follows_its_recorded_commit(cli: Cli, host: GitHost) -> None:
@@ -117,7 +119,9 @@ def test_a_submodule_with_components_follows_its_recorded_commit(cli: Cli, host:
         ".gitmodules",
         "skills/a/SKILL.md",
     ]
-    assert [warning for warning in added["warnings"] if "vendor/lib" in warning]
+    assert added["warnings"] == [
+        "alpha: vendor/lib: this submodule holds no component, so it is not fetched",
+    ]
     assert not [request for request in host.log if "absent" in request.path]
 
     repo.commit(Plugin("alpha"), tag="v1.1.0", submodules={"skills": ("../skills", new)})

@@ -112,10 +112,21 @@ def test_packages_that_are_not_from_a_registry_are_refused_by_name(cli: Cli, hos
     cli.ok("marketplace", "add", shop.write(cli.cwd / "shop"))
     cli.npmrc("registry=https://npm.test/")
 
-    for name in packages:
+    messages = [
+        "`alias`: The npm package `notes@npm:other@1` is an alias",
+        "`file`: The npm package `file:../notes` is a local path",
+        "`folder`: The npm package `./notes` is a local path",
+        "`git`: The npm package `git+https://code.test/acme/notes.git` is a git address",
+        "`shorthand`: The npm package `acme/notes` is a git address",
+        "`http`: The npm package `http://files.test/notes.tgz` is an unencrypted link",
+        "`login`: The npm package `https://files.test/notes.tgz` is a link with a user name or password",
+        ("`forge`: The npm package `https://github.com/acme/notes/archive/v1.tar.gz` is a tarball on a git host"),
+    ]
+
+    for name, message in zip(packages, messages, strict=True):
         error = cli.refused("add", f"{name}@shop", env=proxy.env)
         assert error["code"] == "invalid-spec"
-        assert f"`{name}`" in error["message"] and "dummy-password" not in str(error)
+        assert error["message"] == message and "dummy-password" not in str(error)
     assert proxy.log == host.log == []
 
 

@@ -56,7 +56,7 @@ def test_sha256_is_checked_for_a_spec_and_for_an_entry(cli: Cli, host: GitHost) 
 
     error = cli.refused("add", url, "--sha256", wrong)
     assert error["code"] == "integrity"
-    assert right in error["message"]
+    assert error["message"] == f"`{url}` has the SHA-256 {right}, not {wrong}"
     assert cli.refused("add", "bad")["code"] == "integrity"
     assert cli.plugin("add", url, "--sha256", right)["digest"] == cli.plugin("add", "good")["digest"]
 

@@ -73,17 +73,20 @@ def gzipped_zeros(header: tarfile.TarInfo) -> bytes:
 def test_tarballs_over_a_cap_are_refused_in_bounded_memory(cli: Cli, registry: Registry) -> None:
     blocks = (tar_member(f"package/{number}").tobuf(tarfile.USTAR_FORMAT) for number in range(20_001))
     cases = [
-        (gzipped_zeros(tar_member("package/big", size=257 * MIB)), "256 MiB"),
-        (gzip.compress(b"".join(blocks) + bytes(1024), 1), "20,000"),
-        (gzipped_zeros(tar_member("header", type=tarfile.XHDTYPE, size=250 * MIB)), "header"),
+        (gzipped_zeros(tar_member("package/big", size=257 * MIB)), "The plugin is over the limit of 256 MiB"),
+        (gzip.compress(b"".join(blocks) + bytes(1024), 1), "The plugin is over the limit of 20,000 files"),
+        (
+            gzipped_zeros(tar_member("header", type=tarfile.XHDTYPE, size=250 * MIB)),
+            "The archive's headers are larger than those of 20,000 files can be",
+        ),
     ]
     limit_memory(cli)
 
-    for data, limit in cases:
+    for data, message in cases:
         registry.publish(Plugin("notes"), data=data)
         error = cli.refused("add", "npm:notes")
         assert error["code"] == "too-large"
-        assert limit in error["message"]
+        assert error["message"] == message
 
 
 def test_zips_over_a_cap_or_with_false_sizes_are_refused_in_bounded_memory(cli: Cli) -> None:
@@ -111,6 +114,6 @@ def test_a_small_git_tree_that_expands_past_the_cap_is_refused_but_its_neighbour
     repo.tag("v1.0.0", repo.git("commit-tree", "-m", "Expand", repo.git("mktree", input=top.encode())))
 
     error = cli.refused("add", "acme/mono", "--path", "heavy")
-    assert (error["code"], "256 MiB" in error["message"]) == ("too-large", True)
+    assert (error["code"], error["message"]) == ("too-large", "The plugin is over the limit of 256 MiB")
     host.filters = False
     assert cli.statuses("add", "acme/mono", "--path", "small") == {"small": "added"}

@@ -1,6 +1,8 @@
 """The index under parallel writers, damage and an unhelpful file system."""
 
+import errno
 import json
+import os
 from pathlib import Path
 
 from kit import Cli, GitHost, Plugin, read_tree, stable
@@ -39,10 +41,10 @@ def test_a_damaged_newer_or_foreign_index_is_never_empty_and_never_overwritten(c
     good = cli.index.read_text()
     foreign = {"version": 1, "plugins": {"theirs": {"sha": "a" * 40}}}
     cases = {
-        good[: len(good) // 2]: "damaged",
-        "": "damaged",
-        json.dumps(json.loads(good) | {"version": 99}): "newer",
-        json.dumps(foreign): "another program",
+        good[: len(good) // 2]: "is damaged",
+        "": "is damaged",
+        json.dumps(json.loads(good) | {"version": 99}): "has format version 99, from a newer piplug",
+        json.dumps(foreign): "was written by another program, such as `@anthara/pi-claude`",
     }
 
     for text, reason in cases.items():
@@ -50,7 +52,7 @@ def test_a_damaged_newer_or_foreign_index_is_never_empty_and_never_overwritten(c
         for command in (["list"], ["add", folder(cli, "beta")]):
             error = cli.refused(*command)
             assert error["code"] == "index-damaged"
-            assert str(cli.index) in error["message"] and reason in error["message"]
+            assert error["message"] == f"The index `{cli.index}` {reason}"
 
 
 def test_one_damaged_record_is_named_and_kept_while_the_others_work(cli: Cli) -> None:
@@ -103,7 +105,10 @@ def test_a_file_system_without_locks_gets_an_error_and_no_write(cli: Cli) -> Non
             fcntl.flock = flock
         """)
         error = cli.refused("add", folder(cli, "alpha"), env={"PIPLUG_LOCK_SECONDS": "0.1"})
-        assert "lock" in error["message"], name
+        assert stable(error["message"]) == (
+            "The file system cannot lock `<tmp>/machine/home/agent/pi-claude/staging/<digest>.lock`: "
+            + os.strerror(getattr(errno, name))
+        )
 
 
 def fail_renames(cli: Cli, times: int) -> None:

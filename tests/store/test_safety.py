@@ -17,12 +17,18 @@ def test_git_trees_with_forbidden_names_are_refused(cli: Cli, host: GitHost) -> 
 
 def test_names_that_are_twins_on_another_system_are_refused(cli: Cli) -> None:
     twins = [("README.md", "readme.md"), ("caf\u00e9", "cafe\u0301"), ("Docs/a", "docs/b"), ("data", "data/x")]
+    messages = [
+        "The path `readme.md` is the same as `README.md` on some file systems",
+        "The path `caf\u00e9` is the same as `cafe\u0301` on some file systems",
+        "The path `docs` is the same as `Docs` on some file systems",
+        "The path `data` appears twice",
+    ]
 
-    for first, second in twins:
+    for (first, second), message in zip(twins, messages, strict=True):
         (cli.cwd / "notes.zip").write_bytes(zipped(Plugin("notes").file(first).file(second)))
         error = cli.refused("add", "./notes.zip")
         assert error["code"] == "unsafe-path"
-        assert second.partition("/")[0] in error["message"]
+        assert error["message"] == message
 
 
 def test_names_that_only_windows_forbids_install_elsewhere(cli: Cli, host: GitHost) -> None:
@@ -62,7 +68,8 @@ def test_a_link_that_leaves_the_source_refuses_the_plugin(cli: Cli, host: GitHos
         for spec in (f"acme/{name}", plugin.write(cli.cwd / name)):
             error = cli.refused("add", spec, "--yes")
             assert error["code"] == "unsafe-link"
-            assert "notes.md" in error["message"]
+            target = f", for `{marker}`" if name == "absolute" else ""
+            assert error["message"] == f"The link `notes.md` leaves its source{target}"
 
 
 def test_a_copied_folder_link_that_loops_is_refused(cli: Cli, host: GitHost) -> None:

@@ -98,7 +98,11 @@ def test_a_limit_of_the_wrong_shape_leaves_its_component_out(cli: Cli) -> None:
 
     result = cli.json("show", plugin.write(cli.cwd / "kit"))
 
-    assert [warning for warning in result["warnings"] if ": it does not load" in warning] == [
+    assert result["warnings"] == [
+        (
+            'kit: skills/guarded/SKILL.md: `PreToolUse` should be a list of `{"matcher": "…", "hooks": […]}`; '
+            "a hook in it does not load"
+        ),
         "kit: skills/guarded/SKILL.md: it does not load: a guard in its `hooks` may be lost",
         "kit: agents/table.md: it does not load: its `tools` is not a list of names",
         "kit: agents/turns.md: it does not load: its `maxTurns` is not a whole number above 0",

@@ -11,6 +11,12 @@ from kit.pi import ACCEPT, DECLINE, Pi, bash, eventually
 
 # It would do no harm if it ran: there is no repository.
 DESTRUCTIVE = bash("git push --force origin main; echo it ran")
+BLOCKED = (
+    "guardrails blocked this command: it force-pushes to main, rewriting history that others share.\n"
+    "Safer: push to another branch and open a pull request, or undo a commit with `git revert`.\n"
+    "If it is really what the user wants, ask them to run it themselves. Do not reword it to get it "
+    "through."
+)
 
 
 @pytest.fixture(scope="module")
@@ -52,12 +58,7 @@ def test_an_accepted_guard_works_at_once(cli: Cli) -> None:
             stable(pi.prompt("/plugin install guardrails@starter", answers=[ACCEPT]).shown)
             == "added  guardrails  1.0.0 (<digest>)  guardrails@starter"
         )
-        assert pi.tool(DESTRUCTIVE) == (
-            "guardrails blocked this command: it force-pushes to main, rewriting history that others share.\n"
-            "Safer: push to another branch and open a pull request, or undo a commit with `git revert`.\n"
-            "If it is really what the user wants, ask them to run it themselves. Do not reword it to get it "
-            "through."
-        )
+        assert pi.tool(DESTRUCTIVE) == BLOCKED
         assert pi.tool(bash("echo fine")) == "fine\n"
         assert "guardrails:safe-shell" in pi.commands()
 
@@ -69,12 +70,7 @@ def test_hooks_are_switched_off_and_on_apart_from_the_skills(cli: Cli) -> None:
         assert "it ran" in pi.tool(DESTRUCTIVE)
         assert "guardrails:safe-shell" in pi.commands()
         pi.prompt("/plugin enable guardrails:hooks")
-        assert pi.tool(DESTRUCTIVE) == (
-            "guardrails blocked this command: it force-pushes to main, rewriting history that others share.\n"
-            "Safer: push to another branch and open a pull request, or undo a commit with `git revert`.\n"
-            "If it is really what the user wants, ask them to run it themselves. Do not reword it to get it "
-            "through."
-        )
+        assert pi.tool(DESTRUCTIVE) == BLOCKED
 
 
 def test_a_disabled_plugin_loses_its_hooks_and_skills_at_once(cli: Cli) -> None:
@@ -152,10 +148,5 @@ def test_print_mode_runs_plugins_prints_the_answer_and_leaves_no_lease(cli: Cli)
     result = pi.print("/guardrails:safe-shell", DESTRUCTIVE, "I was stopped.")
     assert (result.exit_code, result.stdout, result.stderr) == (0, "I was stopped.\n", "")
     assert '<skill name="guardrails:safe-shell"' in pi.model.seen[0].user
-    assert pi.model.seen[1].said("tool")[0] == (
-        "guardrails blocked this command: it force-pushes to main, rewriting history that others share.\n"
-        "Safer: push to another branch and open a pull request, or undo a commit with `git revert`.\n"
-        "If it is really what the user wants, ask them to run it themselves. Do not reword it to get it "
-        "through."
-    )
+    assert pi.model.seen[1].said("tool")[0] == BLOCKED
     eventually(lambda: not list((cli.agent / "pi-claude" / "leases").iterdir()))
