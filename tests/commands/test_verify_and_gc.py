@@ -78,7 +78,7 @@ def test_verify_names_each_kind_of_damage_and_repair_undoes_it_offline(cli: Cli,
         "Restored `twin`\n"
         "2 of 2 plugins whole.\n"
         "warning: Files that were edited or added in `notes` are kept in "
-        "`<tmp>/machine/home/agent/pi-claude/set-aside/notes/20270102-123631-56f5`\n"
+        "`<tmp>/machine/home/agent/pi-claude/set-aside/notes/<time>`\n"
     )
     assert read_tree(root) == read_tree(twin) == plugin.entries
     assert {b"EDIT\n", b"made by the plugin", b"patched"} <= set(set_aside(cli))
