@@ -23,6 +23,7 @@ def test_a_bumped_pin_shows_what_the_plugin_gains_and_loses(cli: Cli, host: GitH
     alpha = host.publish(Plugin("alpha").skill("old").script("run.sh"))
     market = Marketplace("shop", Plugin("same", mascot="owl")).entry("never-fetched", pinned("absent", "1" * 40))
     repo.commit(market.entry("alpha", pinned("alpha", alpha.head)), tag="before")
+    base = repo.head
     newer = Plugin("alpha", "1.1.0").script("run.sh", "false").script("bin/tool").hook(event="Stop")
     alpha.release(newer.mcp("notes", type="http", url="https://notes.test/"))
     repo.commit(market.entry("alpha", pinned("alpha", alpha.head)))
@@ -47,7 +48,7 @@ def test_a_bumped_pin_shows_what_the_plugin_gains_and_loses(cli: Cli, host: GitH
         "  ~ file    bin/tool\n"
         "  ~ file    .claude-plugin/plugin.json, .mcp.json, hooks/hooks.json, skills/old/SKILL.md\n"
         "\n"
-        "1 checked, 0 failed, 0 skipped, 2 unchanged since f4455dc; 0 errors, 0 warnings, 0 notes\n"
+        f"1 checked, 0 failed, 0 skipped, 2 unchanged since {base[:7]}; 0 errors, 0 warnings, 0 notes\n"
     )
 
 
@@ -221,8 +222,8 @@ def test_severities_suppressions_and_the_threshold(cli: Cli) -> None:
         (
             "[[suppress",
             (
-                "`<tmp>/machine/work/piplug-audit.toml` is not valid TOML: Expected ']]' at the end of "
-                "an array declaration (at end of document)"
+                "Cannot read `<tmp>/machine/work/piplug-audit.toml`: it is not valid TOML: "
+                "Expected ']]' at the end of an array declaration (at end of document)"
             ),
         ),
     ],
