@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from piplug.audit.cache import CachingPipeline
 from piplug.catalog.catalog import Catalog
 from piplug.catalog.marketplaces import CatalogCache
-from piplug.errors import PiplugError
 from piplug.install.session import Session
 from piplug.install.ui import Ui
 from piplug.model.records import Marketplace
@@ -36,10 +35,7 @@ class _Shelf(CatalogCache):
     def find(self, name: str) -> Marketplace:
         if self._own and name.lower() == self._own.name.lower():
             return self._own.marketplace
-        try:
-            return self._user.catalog_cache.find(name)
-        except PiplugError as error:
-            raise PiplugError(error.code, error.message, error.hint, unknown_marketplace=name) from error
+        return self._user.catalog_cache.find(name)
 
     def refresh(self, marketplace: Marketplace, login: str = "") -> Catalog:
         own = self._own

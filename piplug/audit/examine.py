@@ -14,7 +14,7 @@ from piplug.audit.checks.plugin import check_plugin
 from piplug.audit.context import AuditContext
 from piplug.audit.faults import Fault, as_refusal, from_problem, from_refusal
 from piplug.audit.locations import Finding, Site
-from piplug.errors import PiplugError
+from piplug.errors import CommandNotRun, PiplugError, UnknownMarketplace
 from piplug.install.changes import change_for
 from piplug.model.plugins import Behaviour, Inventory
 from piplug.plugin import behaviour, obstacles
@@ -175,8 +175,8 @@ def check_dependencies(sandbox: AuditContext, site: Site, candidate: Candidate, 
         cause = error.__cause__ if isinstance(error.__cause__, PiplugError) else error
         if cause.code == "offline":
             outcome.skip("a dependency was not fetched, since piplug is offline")
-        elif unknown := cause.details.get("unknown_marketplace"):
-            outcome.skip(f"it needs a plugin from `{unknown}`, which is not one of your marketplaces")
+        elif isinstance(cause, UnknownMarketplace):
+            outcome.skip(f"it needs a plugin from `{cause.name}`, which is not one of your marketplaces")
         else:
             fault = from_refusal(error)
             if not (candidate.job.entry or {}).get("dependencies"):
@@ -213,7 +213,7 @@ def examine(sandbox: AuditContext, subject: Subject, earlier: Subject | None, *,
         error = as_refusal(cause)
         if error.code == "offline":
             outcome.skip("it was not fetched, since piplug is offline")
-        elif "command" in error.details:
+        elif isinstance(error, CommandNotRun):
             outcome.skip("it comes from a command, which an audit never runs")
         elif old and same_entry and old.refusal == _refusal(subject, error).rule:
             return Outcome(outcome.name, untouched=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from piplug.audit.rules import RULES, Severity
 from piplug.catalog.catalog import FILE
-from piplug.errors import PiplugError, as_error
+from piplug.errors import BadDocument, MissingPath, MissingRef, PiplugError, Suggestion, as_error
 from piplug.model.plugins import Problem
 
 
@@ -43,17 +43,14 @@ def as_refusal(cause: Exception) -> PiplugError:
 
 
 def from_refusal(error: PiplugError) -> Fault:
-    details = error.details
     rule = _REFUSALS.get(error.code, error.code if error.code in RULES else "unreadable")
-    marker_text = str(details.get("missing_commit") or details.get("missing_ref") or "")
-    if marker_text:
-        rule = "dead-pin"
-    elif "missing_path" in details:
-        rule, marker_text = "missing-path", details["missing_path"]
-    marker_text = marker_text or ('"dependencies"' if rule == "dependency" else '"source"')
+    marker_text = '"dependencies"' if rule == "dependency" else '"source"'
+    if isinstance(error, MissingRef | MissingPath):
+        rule, marker_text = "dead-pin" if isinstance(error, MissingRef) else "missing-path", error.name
+    file, line = (error.file, error.line) if isinstance(error, BadDocument) else ("", 0)
     # The installer's hints speak to someone who installs; only a suggested spelling helps an author.
-    fix = error.hint if error.hint.startswith("Did you mean") else ""
-    return Fault(rule, error.message, details.get("file", ""), marker_text, details.get("line", 0), fix=fix)
+    fix = str(error.hint) if isinstance(error.hint, Suggestion) else ""
+    return Fault(rule, error.message, file, marker_text, line, fix=fix)
 
 
 def from_problem(problem: Problem) -> Fault:

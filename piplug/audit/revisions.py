@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from piplug.audit.context import AuditContext
 from piplug.audit.targets import AuditTarget, open_target
-from piplug.errors import PiplugError
+from piplug.errors import MissingPath, PiplugError
 from piplug.model.sources import Source
 from piplug.sources.base import SourceRequest, browse, reader
 from piplug.sources.spec import Direct, check_ref, is_repository, with_path
 from piplug.sources.view import read_document
 from piplug.store.layout import ancestors
+from piplug.util.paths import is_inside
 
 
 def checkout_of(path: str) -> str | None:
@@ -31,9 +32,9 @@ class Revision(NamedTuple):
 
     def inner(self, path: str) -> str | None:
         """A path on this machine as the repository spells it, if it is inside."""
-        if not os.path.isabs(self.location) or os.path.commonpath([self.location, path]) != self.location:
+        if not os.path.isabs(self.location) or not is_inside(path, self.location):
             return None
-        return path[len(self.location) :].replace(os.sep, "/").strip("/")
+        return os.path.realpath(path)[len(self.location) :].replace(os.sep, "/").strip("/")
 
     def earlier(self, sandbox: AuditContext, target: AuditTarget) -> AuditTarget:
         now = target.source
@@ -49,9 +50,7 @@ class Revision(NamedTuple):
         source = with_path(with_path(source, above or ""), now.get("path", ""))
         try:
             found = open_target(sandbox, Direct(source, self.commit, self.login))
-        except PiplugError as error:
-            if "missing_path" not in error.details:
-                raise
+        except MissingPath:
             return AuditTarget(source)  # The change adds this folder, so all in it is new.
         return found._replace(prefix=target.prefix, only=target.only)
 

@@ -12,7 +12,7 @@ from piplug.audit.request import AuditRequest
 from piplug.catalog.catalog import FILE, Catalog
 from piplug.catalog.marketplaces import well_known
 from piplug.commands.marketplaces import discover, parse_marketplace
-from piplug.errors import PiplugError
+from piplug.errors import NoCatalog, PiplugError
 from piplug.install.session import Session
 from piplug.model.sources import Source
 from piplug.plugin.locations import MANIFEST, MARKERS
@@ -120,7 +120,7 @@ def _with_catalog(sandbox: AuditContext, direct: Direct, target: AuditTarget) ->
         catalog = discover(sandbox, *direct)
     except PiplugError as error:
         is_hooks = kind == "json" and "://" not in location and not location.endswith("marketplace.json")
-        if is_hooks or ("catalog" in error.details and kind != "air"):
+        if is_hooks or (isinstance(error, NoCatalog) and kind != "air"):
             return target
         if error.code in ("bad-catalog", "bad-manifest", "too-large", "unsafe-link", "unsafe-path"):
             return target._replace(broken=error)

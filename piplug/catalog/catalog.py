@@ -6,7 +6,7 @@ from collections import Counter
 from functools import cached_property
 
 from piplug import names
-from piplug.errors import PiplugError
+from piplug.errors import BadDocument, PiplugError
 from piplug.model.plugins import Problem
 from piplug.model.records import Marketplace
 from piplug.plugin import locations
@@ -45,7 +45,7 @@ class Catalog:
         self.document = parse_object(data, file, "bad-catalog")
         if not isinstance(rows := self.document.get("plugins"), list):
             message = f"`{file}` has no `plugins` list"
-            raise PiplugError("bad-catalog", message, "Check that it is a Claude Code marketplace", file=FILE, line=1)
+            raise BadDocument("bad-catalog", message, "Check that it is a Claude Code marketplace", file=FILE, line=1)
         renames = self.document.get("renames")
         self.renames: Json = renames if isinstance(renames, dict) else {}
         self.entries: dict[str, Json] = {}
@@ -80,6 +80,10 @@ class Catalog:
 
     def get(self, name: str) -> Json | None:
         return self._folded.get(name.lower())
+
+    def find(self, name: str) -> Json | None:
+        """The entry of this name, or the one that it has been renamed to."""
+        return self.get(name) or self.get(self.renamed(name) or "")
 
     def trusts(self, marketplace: str) -> bool:
         """Whether this catalog's plugins may bring dependencies from `marketplace`."""

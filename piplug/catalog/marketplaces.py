@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from piplug import names
 from piplug.catalog.catalog import FILE, Catalog
-from piplug.errors import PiplugError
+from piplug.errors import NoCatalog, PiplugError, UnknownMarketplace
 from piplug.model.records import Marketplace
 from piplug.model.sources import Source
 from piplug.net.addresses import AddressScope
@@ -19,6 +19,7 @@ from piplug.store.files import write_atomic
 from piplug.store.layout import Layout, shipped
 from piplug.util import text
 from piplug.util.documents import read_file
+from piplug.util.paths import is_inside
 from piplug.util.threads import Memo
 
 if TYPE_CHECKING:
@@ -92,9 +93,7 @@ def fetch_catalog(
 
 def _no_catalog(source: Source) -> PiplugError:
     message = f"`{names.describe(source)}` has no `{FILE}`"
-    return PiplugError(
-        "not-found", message, "Check the source; if it is a single plugin, use `piplug add`", catalog=False
-    )
+    return NoCatalog("not-found", message, "Check the source; if it is a single plugin, use `piplug add`")
 
 
 def _read_in_place(source: Source) -> bytes:
@@ -102,7 +101,7 @@ def _read_in_place(source: Source) -> bytes:
     if source["kind"] != "json":
         top = os.path.realpath(shipped(path) if source["kind"] == "starter" else path)
         path = os.path.realpath(os.path.join(top, source.get("path", ""), FILE))
-        if os.path.commonpath([top, path]) != top:
+        if not is_inside(path, top):
             raise PiplugError("unsafe-link", f"The link `{FILE}` leaves its source", "Replace the link with a copy")
     if not os.path.isfile(path):
         raise _no_catalog(source)
@@ -141,7 +140,7 @@ class CatalogCache:
         if found := known.get(name) or next((known[key] for key in known if key.lower() == name.lower()), None):
             return found
         hint = text.suggest(name, known, "Add it with `piplug marketplace add <source>`")
-        raise PiplugError("not-found", f"There is no marketplace `{name}`", hint)
+        raise UnknownMarketplace(f"There is no marketplace `{name}`", hint, name)
 
     def stored(self, marketplace: Marketplace) -> Catalog | None:
         """The catalog as far as this machine knows it, with no request."""
@@ -159,6 +158,10 @@ class CatalogCache:
 
     def load(self, marketplace: Marketplace) -> Catalog:
         return self.stored(marketplace) or self.refresh(marketplace)
+
+    def refreshed_for(self, catalog: Catalog, name: str) -> Catalog:
+        """`catalog` if it has this plugin; else a fresh copy, since the plugin may be newer than the stored one."""
+        return catalog if catalog.find(name) else self.refresh(catalog.marketplace)
 
     def readable(self, warn: Callable[[str], None]) -> list[Catalog]:
         """The registered catalogs. One that cannot be read is a warning, and hides no other."""

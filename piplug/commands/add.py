@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from piplug import names
 from piplug.catalog.catalog import FILE, Catalog
-from piplug.errors import PiplugError
+from piplug.errors import CommandNotRun, PiplugError, UnpinnedBranch
 from piplug.install.changes import Change, change_for, edited, version_label
 from piplug.install.session import Session
 from piplug.install.transaction import Plan, transact
@@ -79,7 +79,7 @@ def plan_additions(session: Session, jobs: list[Job], *, disabled: bool = False)
     ]
     wanted = []
     for job, result in zip(jobs, results, strict=True):
-        if isinstance(result, PiplugError) and "command" in result.details and session.options.dry_run:
+        if isinstance(result, CommandNotRun) and session.options.dry_run:
             session.warn(f"{result.message}. {result.hint}")
         else:
             wanted.append((job, result))
@@ -129,7 +129,10 @@ def explain_or_pin(session: Session, job: Job, result: Candidate | PiplugError) 
     """Turn a marketplace into a hint, and offer to pin a repository that has no tag."""
     if job.origin or job.pin is not None:
         return result
-    commit = result.details.get("commit") if isinstance(result, PiplugError) else result.pin.get("commit")
+    if isinstance(result, PiplugError):
+        commit = result.commit if isinstance(result, UnpinnedBranch) else None
+    else:
+        commit = result.pin.get("commit")
     suspect = isinstance(result, PiplugError) or (result.tree and FILE in result.tree.files)
     if suspect and is_only_marketplace(session, job.want, commit):
         return marketplace_hint(job.want.source)

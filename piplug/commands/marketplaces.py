@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from piplug import names
 from piplug.catalog.catalog import FILE, Catalog, entry_gap
 from piplug.catalog.marketplaces import check_tag, describe, rightful_owner, well_known
-from piplug.errors import PiplugError
+from piplug.errors import NoCatalog, PiplugError
 from piplug.install.changes import Change
 from piplug.install.session import Session
 from piplug.model.records import Marketplace, Record
@@ -77,7 +77,7 @@ def discover(session: Session, source: Source, ref: str | None, login: str = "")
         return session.catalog_cache.refresh(describe("", source, ref), login)
     except PiplugError as error:
         other: Source | None = None
-        if "catalog" in error.details and source["kind"] in ("git", "folder"):
+        if isinstance(error, NoCatalog) and source["kind"] in ("git", "folder"):
             bare = source["kind"] == "git" and os.path.isabs(source["location"])
             other = {**source, "kind": "air", "location": "file://" * bare + source["location"]}
         elif (
@@ -91,7 +91,7 @@ def discover(session: Session, source: Source, ref: str | None, login: str = "")
             try:
                 return session.catalog_cache.refresh(describe("", other, ref), login)
             except PiplugError as second:
-                if other["kind"] == "air" and "catalog" not in second.details:
+                if other["kind"] == "air" and not isinstance(second, NoCatalog):
                     raise
         raise
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from piplug import names
 from piplug.commands.listing import claude_row
-from piplug.errors import PiplugError
+from piplug.errors import PiplugError, Suggestion
 from piplug.install.changes import Change, change_for, change_row, release_row, row, unchanged
 from piplug.install.session import Session
 from piplug.model.plugins import Inventory
@@ -69,7 +69,7 @@ def _fetch(session: Session, spec: str, before: Record | None, flags: dict[str, 
         if (
             error.code == "not-found"
             and names.is_name(spec)
-            and "Did you mean" in (absent := session.absent(spec)).hint
+            and isinstance((absent := session.absent(spec)).hint, Suggestion)
         ):
             raise absent from error
         raise

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from piplug import names
 from piplug.commands.add import catalogs_to_keep, held_by
-from piplug.errors import PiplugError
+from piplug.errors import CommandNotRun, DependencyError, PiplugError
 from piplug.install.changes import Change, change_for, edited, unchanged
 from piplug.install.session import Session
 from piplug.install.transaction import Plan, transact
@@ -77,7 +77,7 @@ def plan_updates(session: Session, targets: Sequence[UpdateTarget]) -> list[Chan
         result = next(fetched) if isinstance(job, Job) else job
         if result is None:
             changes.append(unchanged(record, "pinned"))
-        elif isinstance(result, PiplugError) and "command" in result.details:
+        elif isinstance(result, CommandNotRun):
             session.warn(f"`{record['name']}` comes from a command, which only `update` runs; it is not checked")
             changes.append(unchanged(record, "pinned"))
         elif isinstance(result, PiplugError):
@@ -105,11 +105,9 @@ def _with_dependencies(session: Session, changes: list[Change]) -> list[Change]:
     while True:
         try:
             return complete(session, changes, updating=True)
-        except PiplugError as error:
-            if not (culprits := error.details.get("culprits")):
-                raise
+        except DependencyError as error:
             changes = [
-                unchanged(change.before, "failed", error) if change.before and change.name in culprits else change
+                unchanged(change.before, "failed", error) if change.before and change.name in error.culprits else change
                 for change in changes
             ]
 
@@ -169,12 +167,11 @@ def _listed_job(session: Session, target: UpdateTarget, origin: Origin) -> Job |
         )
         raise PiplugError(error.code, f"Cannot refresh `{origin['name']}`{age}. {error.message}", error.hint) from error
     listed = origin["plugin"]
-    if not catalog.get(listed) and (renamed := catalog.renamed(listed)):
-        session.warn(f"`{catalog.name}` has renamed `{listed}` to `{renamed}`; it keeps its name and data here")
-        listed = renamed
-    if not (entry := catalog.get(listed)):
+    if not (entry := catalog.find(listed)):
         message = f"`{catalog.name}` no longer lists `{listed}`; the installed version still works"
         raise PiplugError("not-found", message, f"Keep it, or run `piplug remove {name}`")
+    if not catalog.get(listed):
+        session.warn(f"`{catalog.name}` has renamed `{listed}` to `{entry['name']}`; it keeps its name and data here")
     job = entry_job(session, catalog, entry, name)
     assert job.origin
     # The entry's name stays as it was recorded, since the plugin's data is keyed by it.

@@ -12,7 +12,7 @@ from dulwich.config import ConfigFile, parse_submodules
 from dulwich.errors import ObjectFormatException
 from dulwich.objects import S_IFGITLINK, parse_tree
 
-from piplug.errors import PiplugError
+from piplug.errors import MissingRef, PiplugError
 from piplug.git.remote import GitObject, Repository
 from piplug.store.entries import Entry, Kind
 from piplug.util.documents import gather
@@ -45,12 +45,8 @@ class CommitView:
         self.commit = commit
         found = repository.get(commit)
         if not found or found.kind != "commit":
-            raise PiplugError(
-                "not-found",
-                f"The repository has no commit {commit}",
-                "Check the id; a force-push may have removed the commit",
-                missing_commit=commit,
-            )
+            hint = "Check the id; a force-push may have removed the commit"
+            raise MissingRef(f"The repository has no commit {commit}", hint, commit)
         self._root = gather(found.chunks(), commit)[5:45].decode(errors="replace")
 
     def _object(self, name: str, kind: str, path: str) -> GitObject:
@@ -100,8 +96,7 @@ class CommitView:
                         try:
                             return self._open_submodule(url.decode(errors="replace"), commit)
                         except PiplugError as error:
-                            message = f"The submodule `{path}`: {error.message}"
-                            raise PiplugError(error.code, message, error.hint, **error.details) from error
+                            raise error.reworded(f"The submodule `{path}`: {error.message}") from error
         hint = "Ask the plugin's author to fix `.gitmodules`"
         raise PiplugError("bad-repository", f"`.gitmodules` gives no address for the submodule `{path}`", hint)
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import netrc
 import os
-import subprocess
 from contextlib import suppress
 
 from piplug.net.addresses import parse_address
 from piplug.net.http import basic
+from piplug.util import processes
 
 
 def look_up(url: str, user: str) -> str | None:
@@ -18,18 +18,15 @@ def look_up(url: str, user: str) -> str | None:
 
 def _from_helpers(url: str, user: str) -> str | None:
     question = f"url={url}\n" + (f"username={user}\n" if user and user.isprintable() else "") + "\n"
-    with suppress(OSError, subprocess.SubprocessError):
-        answer = subprocess.run(
-            ["git", "credential", "fill"],
-            input=question.encode(),
-            capture_output=True,
-            cwd=os.path.abspath(os.sep),  # outside any repository, whose config could name a helper
-            env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
-            timeout=120,
-            check=True,
-        )
-        fields = dict(line.partition("=")[::2] for line in answer.stdout.decode(errors="replace").splitlines())
-        return basic(fields.get("username", ""), fields.get("password", ""))
+    root = os.path.abspath(os.sep)  # outside any repository, whose config could name a helper
+    env = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
+    with suppress(OSError):
+        # A helper may ask for a passphrase at the terminal.
+        git = processes.start(["git", "credential", "fill"], root, env, keep_terminal=True)
+        answer = processes.finish(git, seconds=120, limit=1 << 20, stdin=question.encode())
+        if answer.code == 0:
+            fields = dict(line.partition("=")[::2] for line in answer.stdout.decode(errors="replace").splitlines())
+            return basic(fields.get("username", ""), fields.get("password", ""))
     return None
 
 

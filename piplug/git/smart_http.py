@@ -14,10 +14,10 @@ from piplug.git.config import HttpSettings
 from piplug.git.dumb import NotSmart
 from piplug.git.stream import Rejected, Stream
 from piplug.net.addresses import AddressScope, grant, parse_address, split_login
-from piplug.net.http import Request, Response, basic_login, refusal, shown
+from piplug.net.http import Http, Request, Response, basic_login, refusal, shown
 from piplug.net.routes import Route
-from piplug.sources.base import Fetcher
 from piplug.util.documents import gather
+from piplug.util.threads import Memo
 
 T = TypeVar("T")
 
@@ -43,9 +43,12 @@ class _Target(NamedTuple):
 class HttpChannel:
     stateless = True
 
-    def __init__(self, url: str, login: str, reach: AddressScope, config: StackedConfig, fetcher: Fetcher) -> None:
+    def __init__(
+        self, url: str, login: str, reach: AddressScope, config: StackedConfig, http: Http, logins: Memo
+    ) -> None:
         self._config = config
-        self._fetcher = fetcher
+        self._http = http
+        self._logins = logins
         url, own_login = split_login(url)
         self._target = self._aim(url.rstrip("/"), own_login or login, reach)
 
@@ -104,10 +107,10 @@ class HttpChannel:
             tried.append(target := self._target)
             request = Request(target.url + suffix, target.reach, headers, target.secrets, body, target.route, git=True)
             try:
-                return self._fetcher.http.fetch(request, consume)
+                return self._http.fetch(request, consume)
             except _Challenge as challenge:
                 target = self._target
-                if authorization := self._fetcher.memo.get(("login", target.url), partial(_authorization, target)):
+                if authorization := self._logins.get(("login", target.url), partial(_authorization, target)):
                     self._target = target._replace(secrets={**target.secrets, "Authorization": authorization})
                 if self._target in tried or len(tried) > 3:
                     raise refusal(challenge.response, _LOGIN) from None

@@ -24,7 +24,6 @@ from piplug.git.stream import Rejected, Stream
 from piplug.net.addresses import Address, parse_address
 from piplug.net.http import StallWatchdog, stall_seconds, unreachable
 from piplug.net.routes import Route
-from piplug.sources.base import Fetcher
 from piplug.util import text
 from piplug.util.processes import end_group
 from piplug.util.threads import Task
@@ -59,19 +58,18 @@ class ConnectedChannel:
 
     stateless = False
 
-    def __init__(self, url: str, config: Config, fetcher: Fetcher) -> None:
+    def __init__(self, url: str, config: Config, cleanup: ExitStack, *, may_prompt: bool) -> None:
         self._url = url
         self._config = config
-        self._fetcher = fetcher
+        self._may_prompt = may_prompt
         self._guard = threading.RLock()
         self._open = ExitStack()
         self._stream: Stream | None = None
         self._send: Callable[[bytes], object]
         self._complaint: Callable[[], str] = str
-        fetcher.cleanup.callback(self._close)
+        cleanup.callback(self._close)
 
     def advertise(self, consume: Callable[[Stream], T]) -> T:
-        self._fetcher.http.require_network(self._url)
         address = parse_address(self._url)
         with self._guard, _LOGGING_IN:
             self._close()
@@ -127,7 +125,7 @@ class ConnectedChannel:
             stdout=subprocess.PIPE,
             stderr=errors,
             env={**os.environ, "GIT_PROTOCOL": "version=2"},
-            start_new_session=not self._fetcher.prompts,  # no terminal, so ssh cannot wait at a prompt
+            start_new_session=not self._may_prompt,  # no terminal, so ssh cannot wait at a prompt
         )
         requests, answers = process.stdin, process.stdout
         assert requests and answers

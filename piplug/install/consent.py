@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from piplug import names
 from piplug.commands.listing import hidden_guards, shadowed_plugins
-from piplug.errors import PiplugError
+from piplug.errors import ConsentNeeded, PiplugError
 from piplug.install.changes import Change, edited, same_content, version_label
 from piplug.install.session import Session
 from piplug.install.ui import Item
@@ -136,7 +136,7 @@ def _refusal(session: Session, items: list[Item]) -> PiplugError:
         message = f"{subjects} {'needs' if len(items) == 1 else 'need'} your consent; nothing was changed"
         hint = f"Run it in a terminal, or accept exactly this with `{flags}`"
         hint += "" if session.options.yes else ", or accept everything with `--yes`"
-    return PiplugError("consent-needed", message, hint, consent=[item.to_json() for item in items])
+    return ConsentNeeded(message, hint, [item.to_json() for item in items])
 
 
 def ask(session: Session, items: list[Item], *, yes: bool) -> None:

@@ -1,4 +1,7 @@
-"""The rows of the index and of a project's lock."""
+"""The rows of the index and of a project's lock.
+
+The index takes a row that lacks a required field for damaged, so a field that is added later must be `NotRequired`.
+"""
 
 from typing import Literal, NotRequired, TypedDict
 

@@ -20,7 +20,7 @@ from piplug.net.addresses import (
     split_login,
 )
 from piplug.net.routes import Route, proxy_for
-from piplug.net.transports import DirectTransport, HttpxTransport, Reply
+from piplug.net.transports import DirectTransport, HttpxTransport, ProxyLoginNeeded, Reply
 from piplug.secrets import redact
 from piplug.util import environment
 from piplug.util.documents import MAX_DOCUMENT, gather
@@ -80,7 +80,7 @@ def login_header(login: str) -> dict[str, str] | None:
 
 
 class StallWatchdog:
-    """A server that drips has stalled too. Time that the reader spends does not count."""
+    """Times out a transfer that brings too few bytes. Only time spent waiting for the server counts."""
 
     def __init__(self) -> None:
         self._asked: float | None = time.monotonic()
@@ -110,14 +110,16 @@ def shown(url: str) -> str:
 
 
 def unreachable(url: str, error: OSError, route: Route) -> PiplugError:
+    import ssl
+
     reason = redact(error.strerror or str(error))
     hint = "Check the address, your network and your proxy settings, then try again"
     if isinstance(error, TimeoutError):
         reason, hint = f"it stalled for {stall_seconds():g} s", "Try again, or raise `PIPLUG_STALL_SECONDS`"
-    elif "proxy answered 407" in reason:
+    elif isinstance(error, ProxyLoginNeeded):
         return PiplugError("auth", f"Cannot reach `{shown(url)}`: {reason}", _PROXY_LOGIN)
-    elif "CERTIFICATE_VERIFY_FAILED" in reason:
-        reason = f"its certificate is not trusted ({reason.partition('failed: ')[2].partition(' (')[0]})"
+    elif isinstance(error, ssl.SSLCertVerificationError):
+        reason = f"its certificate is not trusted ({error.verify_message})"
         hint = f"If your company has its own certificate authority, name its file in {route.setting}"
     return PiplugError("network", f"Cannot reach `{shown(url)}`: {reason}", hint)
 

@@ -55,14 +55,8 @@ def tls_context(route: Route) -> ssl.SSLContext:
     import ssl
 
     context = ssl.create_default_context()
-    authorities = list(route.authorities)
-    system = ssl.get_default_verify_paths()
-    if not (system.cafile or system.capath):
-        import certifi
-
-        authorities.append(certifi.where())
     try:
-        for path in authorities:
+        for path in route.authorities:
             context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path,)))
         if path := route.certificate or "":
             context.load_cert_chain(path, route.key, password="")

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     import httpx
 
 
+class ProxyLoginNeeded(OSError):
+    """The proxy answered 407."""
+
+
 class Reply(NamedTuple):
     """Failures surface as `OSError`, from the call or from `chunks`."""
 
@@ -164,6 +168,8 @@ class HttpxTransport:
 
 @contextmanager
 def _as_os_error() -> Iterator[None]:
+    import ssl
+
     import httpx
 
     try:
@@ -173,8 +179,13 @@ def _as_os_error() -> Iterator[None]:
     except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError) as error:
         raise ConnectionResetError("the answer was cut short") from error
     except httpx.ProxyError as error:
-        raise OSError(f"the proxy answered {error}") from error
+        # httpx gives the proxy's status only as the first word of its message.
+        kind = ProxyLoginNeeded if str(error).startswith("407") else OSError
+        raise kind(f"the proxy answered {error}") from error
     except httpx.LocalProtocolError as error:
         raise OSError("a configured header or token is not valid in HTTP") from error
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        # httpx wraps httpcore's error, which wraps the socket's.
+        if error.__context__ and isinstance(original := error.__context__.__context__, ssl.SSLCertVerificationError):
+            raise original from None
         raise OSError(str(error)) from error

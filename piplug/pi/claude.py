@@ -88,4 +88,4 @@ def _ask(session: Session, items: list[Item]) -> None:
         consent.ask_for_any(session, items)
     except PiplugError as error:
         hint = f"{error.hint}. `piplug setup --no-claude` sets pi up without Claude Code's plugins"
-        raise PiplugError(error.code, error.message, hint, **error.details) from error
+        raise error.reworded(error.message, hint) from error

@@ -9,7 +9,7 @@ from piplug.errors import PiplugError
 from piplug.install.session import Session
 from piplug.model.sources import Source
 from piplug.net.addresses import AddressScope, grant, parse_address
-from piplug.project.state import is_inside
+from piplug.util.paths import is_inside
 
 
 def local_path(source: Source) -> str | None:

@@ -12,6 +12,7 @@ from piplug.install.changes import change_row, unchanged
 from piplug.install.consent import needs_consent
 from piplug.install.session import LOCK_FILE, PROJECT_FILE, Session
 from piplug.util.documents import Json, read_file
+from piplug.util.paths import is_inside
 
 
 class Files(NamedTuple):
@@ -30,10 +31,6 @@ def project_path(root: str, name: str) -> str:
         message = f"`{os.path.join(root, name)}` is a link that leaves the project"
         raise PiplugError("unsafe-link", message, "Replace the link with the file itself")
     return path
-
-
-def is_inside(path: str, root: str) -> bool:
-    return (os.path.realpath(path) + os.sep).startswith(root.rstrip(os.sep) + os.sep)
 
 
 def read_files(root: str) -> Files:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from piplug import names
 from piplug.commands.switches import ready_to_load
-from piplug.errors import PiplugError
+from piplug.errors import DependencyError, PiplugError
 from piplug.install.changes import Change, change_for, edited
 from piplug.install.session import Session
 from piplug.model.plugins import Dependency
@@ -76,11 +76,10 @@ class _Resolver:
         )
 
     def error(self, message: str, hint: str, name: str) -> PiplugError:
-        """`culprits` are the requested plugins without which the rest could go on."""
         involved = {name, *(record["name"] for record in self.graph.dependents(name))}
         moved = [root for root in self.roots if self.planned[root].status != "current"] or self.roots
         reached = [r for r in moved if involved & {n["name"] for n in self.graph.closure([self.planned[r].record])}]
-        return PiplugError("dependency", message, hint, culprits=reached or moved)
+        return DependencyError(message, hint, culprits=reached or moved)
 
     def unmet(self) -> dict[str, tuple[Dependency, Chain]]:
         """Each need that is missing or out of range, with the chain that leads to it."""
@@ -113,7 +112,7 @@ class _Resolver:
 
     def fetch(self, unmet: dict[str, tuple[Dependency, Chain]]) -> None:
         def blame(result: PiplugError, name: str) -> PiplugError:
-            if "culprits" in result.details:
+            if isinstance(result, DependencyError):
                 return result
             return self.error(f"{_spelled(unmet[name][1], name)}: {result.message}", result.hint, name)
 
@@ -145,10 +144,9 @@ class _Resolver:
             marketplace, listed = origin["name"], origin["plugin"]
         else:
             marketplace, listed = self.marketplace_for(need, chain), name
-        catalog = self.session.catalog_cache.load(self.session.catalog_cache.find(marketplace))
-        if not catalog.get(catalog.renamed(listed) or listed):
-            catalog = self.session.catalog_cache.refresh(catalog.marketplace)
-        if not (entry := catalog.get(listed) or catalog.get(catalog.renamed(listed) or "")):
+        catalogs = self.session.catalog_cache
+        catalog = catalogs.refreshed_for(catalogs.load(catalogs.find(marketplace)), listed)
+        if not (entry := catalog.find(listed)):
             raise catalog.missing(listed)
         job = entry_job(self.session, catalog, entry, present["name"] if present else name)
         if job.want.source["kind"] == "command":

@@ -129,14 +129,12 @@ def find_entry(session: Session, listed: Listed) -> tuple[Catalog, Json]:
         marketplace = catalog_cache.find(listed.marketplace)
         session.vet(marketplace["source"])
         catalog = catalog_cache.load(marketplace)
-        if not (catalog.get(name) or catalog.renamed(name)):
-            with suppress(PiplugError):
-                catalog = catalog_cache.refresh(marketplace)  # It may be newer than the stored catalog.
-    if not catalog.get(name) and (renamed := catalog.renamed(name)):
-        session.warn(f"`{catalog.name}` has renamed `{name}` to `{renamed}`")
-        name = renamed
-    if not (entry := catalog.get(name)):
+        with suppress(PiplugError):
+            catalog = catalog_cache.refreshed_for(catalog, name)
+    if not (entry := catalog.find(name)):
         raise catalog.missing(name)
+    if not catalog.get(name):
+        session.warn(f"`{catalog.name}` has renamed `{name}` to `{entry['name']}`")
     return catalog, entry
 
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO, cast
 
-from piplug.errors import PiplugError
+from piplug.errors import MissingPath, PiplugError
 from piplug.model.sources import Pin
 from piplug.net.addresses import check_encrypted, check_reach, parse_address
 from piplug.net.http import Request, shown
@@ -134,4 +134,4 @@ def _root(entries: list[Entry], path: str | None) -> str:
     for prefix in (f"{root}{path}/", f"{path}/"):
         if any(entry.path.startswith(prefix) for entry in entries):
             return prefix
-    raise PiplugError("not-found", f"The archive has no folder `{path}`", "Check `--path`", missing_path=path)
+    raise MissingPath(f"The archive has no folder `{path}`", "Check `--path`", path)

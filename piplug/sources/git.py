@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from dulwich.config import apply_instead_of
 
 from piplug import names
-from piplug.errors import PiplugError
+from piplug.errors import MissingRef, PiplugError, UnpinnedBranch
 from piplug.git.config import HttpSettings, load_config
 from piplug.model.sources import Pin
 from piplug.net.addresses import (
@@ -78,13 +78,13 @@ def _connect(url: str, login: str, reach: AddressScope, fetcher: Fetcher) -> Rep
         fetcher.http.dial(url, reach, HttpSettings(config, url).route())
         from piplug.git.smart_http import HttpChannel
 
-        channel = HttpChannel(url, login, reach, config, fetcher)
+        channel = HttpChannel(url, login, reach, config, fetcher.http, fetcher.memo)
     else:
         from piplug.git.ssh import ConnectedChannel
 
         fetcher.http.require_network(url)
         check_resolved(url, reach)
-        channel = ConnectedChannel(url, config, fetcher)
+        channel = ConnectedChannel(url, config, fetcher.cleanup, may_prompt=fetcher.prompts)
 
     from piplug.git.pack import Spool
     from piplug.git.remote import RemoteRepository
@@ -144,7 +144,7 @@ def _branch(want: SourceRequest, branch: str, commit: str) -> Pin:
     hint = f"Pin that commit with `{want.retry.replace('{}', commit)}`, or add `--pin`"
     if os.path.exists(f"{want.source['location']}/.git"):
         hint += f"; for the working files, add `folder:{want.source['location']}`"
-    raise PiplugError("unpinned-ref" if want.ref else "no-tag", message, hint, branch=branch, commit=commit)
+    raise UnpinnedBranch("unpinned-ref" if want.ref else "no-tag", message, hint, commit=commit)
 
 
 def _unknown_ref(want: SourceRequest, ref: str, refs: Refs) -> PiplugError:
@@ -157,7 +157,7 @@ def _unknown_ref(want: SourceRequest, ref: str, refs: Refs) -> PiplugError:
     known = list(_below(refs, "refs/tags/"))
     otherwise = f"Its tags include {text.listing(known[::-1], 5)}" if known else "It has no tags; use `--pin`"
     message = f"`{want.source['location']}` has no tag or branch `{ref}`"
-    return PiplugError("not-found", message, text.suggest(ref, known, otherwise), missing_ref=ref)
+    return MissingRef(message, text.suggest(ref, known, otherwise), ref)
 
 
 def _latest(want: SourceRequest, refs: Refs, fetcher: Fetcher) -> str | None:

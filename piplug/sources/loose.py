@@ -22,6 +22,7 @@ from piplug.store.layout import claude_folder
 from piplug.store.links import refuse_link
 from piplug.store.snapshot import disk_entry
 from piplug.util.documents import Json, parse_object, read_file
+from piplug.util.paths import is_inside
 
 _FOLDERS = ("skills", "commands", "agents", "output-styles")
 
@@ -99,7 +100,7 @@ class _Config:
     def real(self, path: str) -> str:
         """People link their own config to a dotfiles repository. A project's links stay in the project."""
         real = os.path.realpath(path)
-        if not self.is_own and not real.startswith(self.top + os.sep):
+        if not self.is_own and (real == self.top or not is_inside(real, self.top)):
             raise refuse_link(os.path.relpath(path, self.top), "leaves its source")
         return real
 

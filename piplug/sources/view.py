@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
 
-from piplug.errors import PiplugError
+from piplug.errors import MissingPath
 from piplug.model.plugins import Problem
 from piplug.sources.base import Reading
 from piplug.store.entries import Entry, check_caps, in_order
@@ -54,7 +54,7 @@ def find_folder(view: View, path: str) -> str:
         siblings = view.list(parent.path) if parent.kind in FOLDERS else {}
         choices = [join(parent.path, name) for name, kind in siblings.items() if kind in FOLDERS]
         hint = text.suggest(path, choices, "Check the path, and the version that it is looked for in")
-        raise PiplugError("not-found", f"The source has no folder `{path}`", hint, missing_path=path)
+        raise MissingPath(f"The source has no folder `{path}`", hint, path)
     return landing.path
 
 

@@ -7,10 +7,12 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any
+from types import UnionType
+from typing import Any, Literal, NotRequired, Union, cast, get_args, get_origin, is_typeddict
 
-from piplug.errors import PiplugError
+from piplug.errors import ForeignIndex, PiplugError
 from piplug.model.records import Marketplace, Record
+from piplug.model.sources import Origin, Source
 from piplug.store.files import FILE_MODE, make_folders, replacing, write_atomic
 from piplug.store.layout import USER, Layout, scope_label
 from piplug.store.migrations import FIRST_INVENTORY_KEYS, migrate_record
@@ -20,39 +22,41 @@ FORMAT = "piplug"
 VERSION = 1
 REPAIR = "Run `piplug verify --repair`; it keeps the damaged file"
 
-_NONE = type(None)
-_RECORD: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(("name", "digest", "folder"), str),
-    **dict.fromkeys(("source", "pin", "inventory"), dict),
-    **dict.fromkeys(("version", "consent", "held"), (str, _NONE)),
-    **dict.fromkeys(("marketplace", "entry"), (dict, _NONE)),
-    **dict.fromkeys(("enabled", "auto", "verified"), bool),
-    **dict.fromkeys(("off", "previous"), list),
-}
-_MARKETPLACE: dict[str, type | tuple[type, ...]] = {
-    "name": str,
-    "updated": int,
-    **dict.fromkeys(("source", "pin"), dict),
-    **dict.fromkeys(("ref", "file"), (str, _NONE)),
-}
+
+def _json_types(annotation: object) -> tuple[type, ...]:
+    """The types that `json.loads` can give for a field with this annotation."""
+    origin: Any = get_origin(annotation)
+    if origin is Literal:
+        return (str,)
+    if origin in (Union, UnionType):
+        return tuple(kind for choice in get_args(annotation) for kind in _json_types(choice))
+    return (dict,) if is_typeddict(annotation) else (origin or cast(type, annotation),)
+
+
+def _required_fields(model: type) -> dict[str, tuple[type, ...]]:
+    fields = model.__annotations__.items()
+    return {name: _json_types(annotation) for name, annotation in fields if get_origin(annotation) is not NotRequired}
+
+
+_RECORD, _MARKETPLACE = _required_fields(Record), _required_fields(Marketplace)
 _FOLDER = re.compile(r"[A-Za-z0-9][\w.-]*/[0-9a-f-]+")
 
 
-def _fault(name: str, record: Any, fields: dict[str, type | tuple[type, ...]]) -> str | None:
+def _fault(name: str, record: Any, fields: dict[str, tuple[type, ...]]) -> str | None:
     """The first field that makes a record unusable."""
     if not isinstance(record, dict) or record.get("name") != name:
         return "name"
     for field, kind in fields.items():
         if not isinstance(record.get(field, ...), kind):
             return field
-    if not record["source"].keys() >= {"kind", "location"}:
+    if not record["source"].keys() >= Source.__required_keys__:
         return "source"
     if fields is _RECORD:
         if not _FOLDER.fullmatch(record["folder"]):
             return "folder"
         if not record["inventory"].keys() >= FIRST_INVENTORY_KEYS:
             return "inventory"
-        if record["marketplace"] and not record["marketplace"].keys() >= {"name", "source", "plugin"}:
+        if record["marketplace"] and not record["marketplace"].keys() >= Origin.__required_keys__:
             return "marketplace"
     return None
 
@@ -73,7 +77,7 @@ class Scope:
         for name in self.plugins:
             migrate_record(data["plugins"][name])
 
-    def _sort(self, table: str, rows: Json, good: Json, fields: dict[str, type | tuple[type, ...]]) -> None:
+    def _sort(self, table: str, rows: Json, good: Json, fields: dict[str, tuple[type, ...]]) -> None:
         for name, row in rows.items():
             if field := _fault(name, row, fields):
                 self.damaged[table][name] = row
@@ -141,13 +145,12 @@ def parse_index(raw: bytes, path: str) -> Index:
         ours, newer = True, False
     if newer:
         message = f"The index `{path}` has format version {data['version']}, from a newer piplug"
-        raise PiplugError("index-damaged", message, "Upgrade piplug", foreign=True)
+        raise ForeignIndex("index-damaged", message, "Upgrade piplug")
     if not ours:
-        raise PiplugError(
+        raise ForeignIndex(
             "index-damaged",
             f"The index `{path}` was written by another program, such as `@anthara/pi-claude`",
             "Move that file aside to let piplug start its own, or set `PI_CODING_AGENT_DIR` to another folder",
-            foreign=True,
         )
     raise PiplugError("index-damaged", f"The index `{path}` is damaged", REPAIR)
 
@@ -177,7 +180,7 @@ def read_index_or_copy(layout: Layout, warn: Callable[[str], None]) -> Index:
     try:
         index = read_index(layout)
     except PiplugError as error:
-        if "foreign" in error.details or not (copy := read_copy(layout)):
+        if isinstance(error, ForeignIndex) or not (copy := read_copy(layout)):
             raise
         warn(f"{error.message}, so its spare copy is used. {error.hint}")
         return copy

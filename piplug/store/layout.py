@@ -9,6 +9,7 @@ from functools import lru_cache
 from piplug import names
 from piplug.model.records import Record
 from piplug.util.documents import fingerprint
+from piplug.util.paths import is_inside
 
 USER = "user"
 
@@ -33,7 +34,7 @@ def ancestors(folder: str) -> list[str]:
 
 
 def is_home_or_above(folder: str) -> bool:
-    return (os.path.realpath(os.path.expanduser("~")) + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
+    return is_inside(os.path.expanduser("~"), folder)
 
 
 def cache_folder() -> str:

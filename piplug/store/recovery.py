@@ -7,7 +7,7 @@ import os
 import re
 from contextlib import suppress
 
-from piplug.errors import PiplugError
+from piplug.errors import ForeignIndex, PiplugError
 from piplug.store.files import children, write_atomic
 from piplug.store.index import Index, parse_index, read_copy, write_index
 from piplug.store.layout import Layout
@@ -45,7 +45,7 @@ def recover_index(layout: Layout) -> list[str]:
         if not any(scope.faults for scope in index.scopes()):
             return []
     except PiplugError as error:
-        if "foreign" in error.details:
+        if isinstance(error, ForeignIndex):
             raise
         if raw is None and not os.path.exists(layout.index_copy) and not children(layout.plugins):
             return []

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from piplug.errors import Code, PiplugError
+from piplug.errors import BadDocument, Code, PiplugError
 from piplug.util import text
 
 Json = dict[str, Any]  # only for data whose shape somebody else decides
@@ -44,7 +44,7 @@ def parse_json(data: bytes, name: str, code: Code) -> Any:
         line = error.lineno
     except (ValueError, RecursionError) as error:
         reason, line = "It is nested too deeply" if isinstance(error, RecursionError) else "It is not UTF-8 text", 1
-    raise PiplugError(
+    raise BadDocument(
         code,
         f"`{name}` is not valid JSON: {reason}",
         "Fix the file, or ask its author to; JSON is UTF-8 and allows no comments or trailing commas",
@@ -56,7 +56,7 @@ def parse_json(data: bytes, name: str, code: Code) -> Any:
 def parse_object(data: bytes, name: str, code: Code) -> Json:
     value = parse_json(data, name, code)
     if not isinstance(value, dict):
-        raise PiplugError(
+        raise BadDocument(
             code, f"`{name}` does not hold a JSON object", "Fix the file, or ask its author to", file=name, line=1
         )
     return value

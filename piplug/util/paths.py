@@ -87,7 +87,13 @@ def inside(path: str) -> str | None:
     return "/".join(parts)
 
 
+def is_inside(path: str, folder: str) -> bool:
+    """Whether a path on this machine leads to `folder` or below it. `folder` must be a real path already."""
+    return (os.path.realpath(path) + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
+
+
 def within(path: str, folder: str) -> bool:
+    """The same for two paths in a plugin or repository, whose top is the empty path."""
     return not folder or path == folder or path.startswith(folder + "/")
 
 

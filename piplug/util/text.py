@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
+from piplug.errors import Suggestion
+
 _HIDDEN = (
     "[\x00-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ufff9-\ufffb"
     "\ud800-\udfff\U000e0000-\U000e007f]"
@@ -63,4 +65,4 @@ def suggest(word: str, choices: Iterable[str], otherwise: str) -> str:
 
     spellings = {choice.casefold(): choice for choice in choices}
     near = get_close_matches(word.casefold(), spellings, n=1, cutoff=0.7)
-    return f"Did you mean `{spellings[near[0]]}`?" if near else otherwise
+    return Suggestion(f"Did you mean `{spellings[near[0]]}`?") if near else otherwise

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dulwich.ignore import IgnoreFilter, read_ignore_patterns
 
 from piplug import names
-from piplug.errors import PiplugError
+from piplug.errors import NoCatalog, PiplugError
 from piplug.model.plugins import Problem
 from piplug.model.sources import Pin, Source
 from piplug.sources.air.catalog import LOCAL, TYPES, AirCatalog, Artifact, Place, bad, ids
@@ -46,7 +46,7 @@ class Loader:
             self._search(Place(view, top, LOCAL))
             if not catalog.artifacts["plugins"]:
                 message = f"`{names.describe(source)}` has no `air.json` and no index of AIR plugins"
-                raise PiplugError("not-found", message, "Check the source, and `--path`", catalog=False)
+                raise NoCatalog("not-found", message, "Check the source, and `--path`")
         for kind in ("skills", "references", "hooks", "plugins"):
             for full, artifact in catalog.artifacts[kind].items():
                 if isinstance(path := artifact.entry.get("path"), str):
