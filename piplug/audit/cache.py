@@ -11,10 +11,12 @@ from contextlib import contextmanager, suppress
 from piplug.errors import PiplugError
 from piplug.model.sources import Pin
 from piplug.resolve.pipeline import Candidate, Job, Pipeline
-from piplug.sources.base import Fetcher, browse, reader
+from piplug.sources.base import Fetcher
+from piplug.sources.identity import pin_key
+from piplug.sources.registry import browse, kind_of, reader
 from piplug.store.files import children, delete, rename
 from piplug.store.layout import Layout, cache_folder
-from piplug.store.pins import pin_key, recall, remember
+from piplug.store.pins import recall, remember
 from piplug.store.workspace import Workspace
 from piplug.util.documents import fingerprint
 from piplug.util.threads import Memo
@@ -79,8 +81,10 @@ class CachingPipeline(Pipeline):
     def _may_reuse(self, job: Job, pin: Pin) -> bool:
         if self.fetcher.http.offline:
             return True
-        # Only git can say that it still serves something without sending it. Submodules have pins of their own.
-        return job.want.source["kind"] == "git" and ".gitmodules" not in browse(job.want, pin, self.fetcher).list("")
+        # Submodules have pins of their own.
+        return kind_of(job.want.source).confirms_pins and ".gitmodules" not in browse(job.want, pin, self.fetcher).list(
+            ""
+        )
 
     def _keep(self, key: str, candidate: Candidate) -> None:
         assert candidate.tree

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from piplug.audit.revisions import checkout_of
 from piplug.errors import PiplugError
 from piplug.resolve.pipeline import Job
-from piplug.sources.spec import with_path
+from piplug.sources.registry import working_folder
+from piplug.sources.requests import with_path
 from piplug.store.files import children
 from piplug.util.documents import read_file
 from piplug.util.paths import join, within
@@ -25,7 +26,7 @@ class Gaps(NamedTuple):
 
     def reason(self, job: Job) -> str | None:
         """Why this plugin's working files will not do. A link may lead into any of the gaps."""
-        if not self.reasons or job.want.source["kind"] != "folder":
+        if not self.reasons or not working_folder(job.want.source):
             return None
         path = self._path(job)
 

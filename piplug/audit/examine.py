@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from piplug import names
 from piplug.audit.checks.entry import check_entry, check_job
 from piplug.audit.checks.plugin import check_plugin
 from piplug.audit.context import AuditContext
@@ -16,11 +15,14 @@ from piplug.audit.faults import Fault, as_refusal, from_problem, from_refusal
 from piplug.audit.locations import Finding, Site
 from piplug.errors import CommandNotRun, PiplugError, UnknownMarketplace
 from piplug.install.changes import change_for
+from piplug.model.names import check_name
 from piplug.model.plugins import Behaviour, Inventory
 from piplug.plugin import behaviour, obstacles
 from piplug.plugin.locations import MANIFEST
 from piplug.resolve.pipeline import Candidate, Job
 from piplug.resolve.policy import check_policy
+from piplug.sources.identity import spell_with_path
+from piplug.sources.registry import command_of, kind_of, working_folder
 from piplug.store.snapshot import Listing, list_snapshot
 from piplug.util.documents import Json
 
@@ -95,9 +97,9 @@ class Outcome:
 
 
 def _facts(job: Job | None, candidate: Candidate | None = None) -> Json:
-    in_git = job and job.want.source["kind"] == "git"
+    in_git = job and kind_of(job.want.source).has_commits(job.want.source)
     return {
-        "source": names.describe(job.want.source) if job else None,
+        "source": spell_with_path(job.want.source) if job else None,
         "version": candidate.version if candidate else None,
         "commit": candidate.pin.get("commit") if candidate else job.want.exact if job and in_git else None,
         "digest": candidate.digest if candidate else None,
@@ -111,9 +113,7 @@ def _version(subject: Subject, candidate: Candidate | None = None) -> EntryVersi
         facts |= {"source": f"./{subject.site.prefix}", "commit": None}
     if candidate and candidate.tree:
         return EntryVersion(facts, candidate.inventory, list_snapshot(candidate.tree.snapshot, candidate.digest))
-    return EntryVersion(
-        facts, command=job.want.source["location"] if job and job.want.source["kind"] == "command" else None
-    )
+    return EntryVersion(facts, command=command_of(job.want.source) if job else None)
 
 
 def read_earlier(sandbox: AuditContext, subject: Subject) -> EntryVersion:
@@ -128,7 +128,7 @@ def read_earlier(sandbox: AuditContext, subject: Subject) -> EntryVersion:
 
 def _refusal(subject: Subject, error: PiplugError) -> Fault:
     fault = from_refusal(error)
-    in_folder = isinstance(subject.job, Job) and subject.job.want.source["kind"] == "folder"
+    in_folder = isinstance(subject.job, Job) and working_folder(subject.job.want.source)
     return fault._replace(rule="missing-path") if in_folder and fault.rule == "dead-source" else fault
 
 
@@ -207,7 +207,7 @@ def examine(sandbox: AuditContext, subject: Subject, earlier: Subject | None, *,
             moved = old and old.facts["digest"] not in (None, candidate.digest)
             outcome.inspect(site, candidate, unbumped(candidate, old.facts["version"]) if old and moved else ())
             outcome.cached = bool(candidate.pin) and not candidate.learned
-            names.check_name(candidate.name)
+            check_name(candidate.name)
             check_dependencies(sandbox, site, candidate, outcome)
     except Exception as cause:  # Even a fault of piplug's own must not let one entry hide the rest.
         error = as_refusal(cause)

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from piplug import names
 from piplug.audit.examine import Outcome, unbumped
 from piplug.audit.faults import Fault, as_refusal, from_refusal
 from piplug.audit.locations import Site
@@ -23,7 +22,9 @@ from piplug.resolve.fetching import recorded_job
 from piplug.resolve.graph import Graph
 from piplug.resolve.pipeline import Candidate, Job
 from piplug.resolve.policy import check_policy
-from piplug.sources.base import SourceRequest, browse
+from piplug.sources.identity import spec_of
+from piplug.sources.registry import browse, kind_of
+from piplug.sources.requests import SourceRequest
 from piplug.store.snapshot import measure_drift
 from piplug.store.tree import Tree
 from piplug.util import text
@@ -65,7 +66,7 @@ def _examine_claudes(session: Session, install: ClaudeInstall) -> Outcome:
 def _examine(session: Session, graph: Graph, record: Record) -> Outcome:
     name, root = record["name"], session.layout.tree(record["folder"])
     site = Site(name, record["folder"])
-    outcome = Outcome(name, facts={"source": names.spec_of(record), "scope": session.scope.label, "origin": "piplug"})
+    outcome = Outcome(name, facts={"source": spec_of(record), "scope": session.scope.label, "origin": "piplug"})
     try:
         if not os.path.isdir(root):
             raise PiplugError("damaged", "Its folder is gone; `piplug verify --repair` restores it", "")
@@ -104,7 +105,7 @@ def _state(session: Session, graph: Graph, record: Record, candidate: Candidate)
 
 
 def _still_served(session: Session, record: Record, job: Job) -> Iterator[Fault]:
-    if record["source"]["kind"] == "git" and "commit" in record["pin"] and not check_policy(session, job):
+    if kind_of(record["source"]).confirms_pins and "commit" in record["pin"] and not check_policy(session, job):
         try:
             browse(job.want, record["pin"], session.fetcher)
         except PiplugError as error:

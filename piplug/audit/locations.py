@@ -13,9 +13,10 @@ from typing import NamedTuple, TypedDict
 from piplug.audit.faults import Fault
 from piplug.audit.rules import RULES, Severity, milder
 from piplug.audit.secrets import excerpt, presentable
-from piplug.catalog.catalog import FILE, Catalog
+from piplug.catalog.catalog import Catalog
 from piplug.errors import PiplugError
 from piplug.plugin.locations import MANIFEST
+from piplug.sources.registry import kind_of
 from piplug.util.documents import Json, read_file
 from piplug.util.paths import inside, join
 
@@ -68,10 +69,9 @@ class CatalogText:
     def __init__(self, catalog: Catalog, prefix: str) -> None:
         source = catalog.marketplace["source"]
         # An AIR catalog is many files, of which piplug makes one document; no line of that is the author's.
-        self._generated = source["kind"] == "air"
-        name = {"json": os.path.basename(source["location"].partition("?")[0]), "air": "air.json"}
+        self._generated = kind_of(source).generates_catalog
         self.whole = Span(
-            join(prefix, name.get(source["kind"], FILE)),
+            join(prefix, kind_of(source).catalog_label(source)),
             "" if self._generated else catalog.data.decode(json.detect_encoding(catalog.data), "replace"),
         )
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from piplug.audit.context import AuditContext
 from piplug.audit.targets import AuditTarget, open_target
 from piplug.errors import MissingPath, PiplugError
-from piplug.model.sources import Source
-from piplug.sources.base import SourceRequest, browse, reader
-from piplug.sources.spec import Direct, check_ref, is_repository, with_path
+from piplug.sources.locations import is_repository
+from piplug.sources.registry import browse, kind_of, reader
+from piplug.sources.requests import Direct, SourceRequest, check_ref, with_path
 from piplug.sources.view import read_document
 from piplug.store.layout import ancestors
 from piplug.util.paths import is_inside
@@ -38,10 +38,8 @@ class Revision(NamedTuple):
 
     def earlier(self, sandbox: AuditContext, target: AuditTarget) -> AuditTarget:
         now = target.source
-        source: Source = {"kind": "git", "location": self.location}
-        if now["kind"] == "air":
-            source = {**now, "location": "file://" * os.path.isabs(self.location) + self.location}
-            source.pop("path", None)
+        source = kind_of(now).in_repository(now, self.location)
+        assert source  # `find_revision` has checked that it has history
         above = (
             self.inner(os.path.realpath(now["location"].removeprefix("file://")))
             if os.path.isabs(self.location)
@@ -57,7 +55,7 @@ class Revision(NamedTuple):
 
 def find_revision(sandbox: AuditContext, target: AuditTarget, spelling: str) -> Revision:
     location = target.source["location"].removeprefix("file://")
-    if target.source["kind"] not in ("git", "folder", "air"):
+    if not kind_of(target.source).in_repository(target.source, location):
         raise PiplugError("usage", "`--base` applies only to a git repository or a folder in one", "Leave it out")
     if not os.path.isabs(location):
         want = SourceRequest(

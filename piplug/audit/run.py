@@ -6,7 +6,6 @@ import os
 from collections import Counter
 from typing import Any
 
-from piplug import names
 from piplug.audit.cache import cache_layout, prune
 from piplug.audit.config import Config
 from piplug.audit.context import AuditContext
@@ -22,7 +21,8 @@ from piplug.audit.targets import find_targets, local_folder, parse_target
 from piplug.errors import PiplugError
 from piplug.install.session import Session
 from piplug.resolve.policy import load_policies
-from piplug.sources.spec import Direct
+from piplug.sources.identity import spell_with_path
+from piplug.sources.requests import Direct
 from piplug.util import text
 from piplug.util.documents import Json
 
@@ -63,7 +63,7 @@ def audit(session: Session, request: AuditRequest) -> Json:
     label = first.only or (first.catalog.name if first.catalog and len(targets) == 1 else None)
     checkout = checkout_of(folder) if folder else None
     return result | {
-        "target": presentable(label or (os.path.basename(folder) if folder else names.describe(first.source))),
+        "target": presentable(label or (os.path.basename(folder) if folder else spell_with_path(first.source))),
         "root": (Revision(checkout, "").inner(folder) if checkout and folder else None) or "",
         "base": revision and revision.commit,
     }

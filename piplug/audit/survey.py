@@ -8,7 +8,6 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from piplug import names
 from piplug.audit.checkout import find_gaps
 from piplug.audit.checks.catalog import check_catalog, look_alikes
 from piplug.audit.context import AuditContext, onward_reach
@@ -24,7 +23,8 @@ from piplug.install.session import Session
 from piplug.net.addresses import AddressScope
 from piplug.resolve.pipeline import Job, job_of
 from piplug.resolve.policy import Policy
-from piplug.sources.base import reader
+from piplug.sources.identity import spell
+from piplug.sources.registry import kind_of, reader, working_folder
 from piplug.store.layout import Layout
 from piplug.util import text
 from piplug.util.documents import Json
@@ -129,7 +129,7 @@ class Survey:
                 except PiplugError as error:
                     subjects[name] = Subject(site, error, raw, own=False)
                     continue
-                own = isinstance(raw["source"], str) or job.want.source["kind"] == "air"
+                own = isinstance(raw["source"], str) or kind_of(job.want.source).generates_catalog
                 subjects[name] = Subject(_site(site, target, job, own), job, raw, own)
         if target.job:
             name = os.path.basename(target.source.get("path") or target.source["location"])
@@ -139,9 +139,9 @@ class Survey:
 
     def _as_published(self, target: AuditTarget, subjects: dict[str, Subject]) -> dict[str, Subject]:
         """A plugin whose working files would mislead is read from the last commit."""
-        if target.source["kind"] != "folder":
+        if not (folder := working_folder(target.source)):
             return subjects
-        gaps = find_gaps(target.source["location"])
+        gaps = find_gaps(folder)
         affected: dict[str, list[str]] = {}
         for name, subject in subjects.items():
             if subject.own and isinstance(subject.job, Job) and (reason := gaps.reason(subject.job)):
@@ -175,12 +175,14 @@ class Survey:
 
 def _site(site: Site, target: AuditTarget, job: Job, own: bool) -> Site:
     source, path = job.want.source, job.want.source.get("path", "")
-    if source["kind"] == "air":
+    if kind_of(source).generates_catalog:
         folder = source["location"] if os.path.isabs(source["location"]) else None
-        return site._replace(source=f"air:#{source.get('select', '')}", indexes=folder)
+        return site._replace(
+            source=spell({**source, "location": "", "select": source.get("select", "")}), indexes=folder
+        )
     if own:
         return site._replace(prefix=join(target.prefix, path[len(target.source.get("path", "")) :].strip("/")))
-    return site._replace(prefix=path, source=names.spell(source))
+    return site._replace(prefix=path, source=spell(source))
 
 
 def _batches(pairs: Sequence[Pair]) -> Iterator[list[int]]:

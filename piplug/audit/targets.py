@@ -6,20 +6,21 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from piplug import names
 from piplug.audit.context import AuditContext
 from piplug.audit.request import AuditRequest
 from piplug.catalog.catalog import FILE, Catalog
 from piplug.catalog.marketplaces import well_known
-from piplug.commands.marketplaces import discover, parse_marketplace
-from piplug.errors import NoCatalog, PiplugError
+from piplug.commands.marketplaces import discover
+from piplug.errors import PiplugError
 from piplug.install.session import Session
+from piplug.model.names import is_name
 from piplug.model.sources import Source
 from piplug.plugin.locations import MANIFEST, MARKERS
 from piplug.resolve.pipeline import Job
 from piplug.resolve.requests import SpecFlags, direct_job, find_entry
-from piplug.sources.base import SourceRequest, browse, reader
-from piplug.sources.spec import Direct, Listed, parse_spec, with_path
+from piplug.sources.registry import browse, kind_of, reader, working_folder
+from piplug.sources.requests import Direct, Listed, SourceRequest, with_path
+from piplug.sources.spec import parse_spec
 from piplug.sources.view import locate
 from piplug.store.files import children
 from piplug.util.paths import inside, join
@@ -47,16 +48,15 @@ def parse_target(request: AuditRequest, cwd: str) -> Direct | Listed:
     parsed = parse_spec(spec, cwd)
     if isinstance(parsed, Listed):
         return parsed
-    if parsed.source["kind"] in ("git", "json", "air"):
-        parsed = Direct(*parse_marketplace(spec, cwd))
-    return parsed._replace(source=with_path(parsed.source, request.path or ""))
+    source = kind_of(parsed.source).as_marketplace(parsed.source, parsed.ref) or parsed.source
+    return parsed._replace(source=with_path(source, request.path or ""))
 
 
 def local_folder(parsed: Direct | Listed) -> str | None:
     """The folder whose working files are audited, if there is one."""
     if isinstance(parsed, Listed) or parsed.ref or not os.path.isabs(location := parsed.source["location"]):
         return None
-    if parsed.source["kind"] == "git":
+    if kind_of(parsed.source).has_commits(parsed.source):
         return None
     folder = location if os.path.isdir(location) else os.path.dirname(location)
     return os.path.realpath(os.path.join(folder, parsed.source.get("path", "")))
@@ -69,7 +69,7 @@ def find_targets(
         return [_listed(user, parsed)]
     target = open_target(sandbox, parsed, request.sha256)
     folder = local_folder(parsed)
-    if target.catalog or target.broken or not folder or parsed.source["kind"] != "folder":
+    if target.catalog or target.broken or not folder or not working_folder(parsed.source):
         return [target]
     is_plugin = not {*_PLUGIN_MARKS, "package.json"}.isdisjoint(children(folder))
     # One stray file makes the folder a plugin, and that must not take its marketplaces out of the audit.
@@ -98,7 +98,7 @@ def _listed(user: Session, listed: Listed) -> AuditTarget:
 def open_target(sandbox: AuditContext, direct: Direct, sha256: str | None = None) -> AuditTarget:
     source = direct.source
     target = AuditTarget(source, login=direct.login)
-    if source["kind"] in ("git", "folder", "json", "air") and "select" not in source:
+    if kind_of(source).as_marketplace(source, direct.ref) and "select" not in source:
         target = _with_catalog(sandbox, direct, target)
         if (target.catalog or target.broken) and not _is_also_plugin(sandbox, direct, target):
             return target
@@ -108,25 +108,23 @@ def open_target(sandbox: AuditContext, direct: Direct, sha256: str | None = None
     job = direct_job(sandbox, direct, SpecFlags(sha256=sha256))
     # Looking needs no pin, so a branch will do.
     want = job.want._replace(rule="look")
-    if source["kind"] == "git":
+    if kind_of(source).confirms_pins:
         # A ref that is unknown or ambiguous is the asker's mistake, and no finding about the plugin.
         reader(source).resolve(want, sandbox.fetcher)
     return target._replace(job=job._replace(want=want))
 
 
 def _with_catalog(sandbox: AuditContext, direct: Direct, target: AuditTarget) -> AuditTarget:
-    kind, location = direct.source["kind"], direct.source["location"]
     try:
         catalog = discover(sandbox, *direct)
     except PiplugError as error:
-        is_hooks = kind == "json" and "://" not in location and not location.endswith("marketplace.json")
-        if is_hooks or (isinstance(error, NoCatalog) and kind != "air"):
+        if kind_of(direct.source).may_be_plugin(direct.source, error):
             return target
         if error.code in ("bad-catalog", "bad-manifest", "too-large", "unsafe-link", "unsafe-path"):
             return target._replace(broken=error)
         raise
     declared = catalog.document.get("name")
-    name = declared if isinstance(declared, str) and names.is_name(declared) else "unnamed"
+    name = declared if isinstance(declared, str) and is_name(declared) else "unnamed"
     catalog.marketplace = {**catalog.marketplace, "name": name}
     return target._replace(catalog=catalog)
 
@@ -141,7 +139,7 @@ def _is_also_plugin(sandbox: AuditContext, direct: Direct, target: AuditTarget) 
 
 def _holds(sandbox: AuditContext, direct: Direct, path: str) -> bool:
     source = direct.source
-    if source["kind"] not in ("git", "folder"):
+    if not kind_of(source).browsable:
         return False
     want = SourceRequest(source, direct.ref, rule="entry", login=direct.login)
     try:

@@ -5,32 +5,23 @@ from __future__ import annotations
 from collections import Counter
 from functools import cached_property
 
-from piplug import names
 from piplug.errors import BadDocument, PiplugError
+from piplug.model.names import is_name
 from piplug.model.plugins import Problem
 from piplug.model.records import Marketplace
 from piplug.plugin import locations
+from piplug.sources.registry import kind_of, kind_of_entry
 from piplug.util import text
 from piplug.util.documents import Json, parse_object
 
 FILE = locations.CATALOG
-# Each kind of source that an entry can have, and the fields that it needs.
-SOURCE_KINDS = {
-    "github": ("repo",),
-    "url": ("url",),
-    "git-subdir": ("url", "path"),
-    "npm": ("package",),
-    "archive": ("url",),
-    "command": ("command",),
-    "air": ("select",),
-}
 
 
 def entry_gap(entry: Json) -> str | None:
     """Why an entry cannot be installed, as far as a glance tells."""
     source = entry.get("source")
     kind = source.get("source") if isinstance(source, dict) else None
-    if isinstance(source, str) or str(kind) in SOURCE_KINDS:
+    if isinstance(source, str) or kind_of_entry(str(kind)):
         return None
     return f"its source is of the unsupported kind `{kind}`" if isinstance(source, dict) else "it has no source"
 
@@ -41,7 +32,7 @@ class Catalog:
         self.data = data
         self.login = login
         source = marketplace["source"]
-        file = source["location"] if source["kind"] == "json" else FILE
+        file = kind_of(source).catalog_file(source)
         self.document = parse_object(data, file, "bad-catalog")
         if not isinstance(rows := self.document.get("plugins"), list):
             message = f"`{file}` has no `plugins` list"
@@ -53,7 +44,7 @@ class Catalog:
         self._folded: dict[str, Json] = {}
         for number, row in enumerate(rows, 1):
             name = row.get("name") if isinstance(row, dict) else None
-            if not isinstance(name, str) or not names.is_name(name):
+            if not isinstance(name, str) or not is_name(name):
                 message = f"entry {number} has no usable name{f' (`{name}`)' if name else ''}, and is left out"
                 self.problems.append(Problem("entry-name", FILE, message, f'"{name}"', broken=True))
             elif name.lower() in self._folded:

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
-from piplug import names
-from piplug.catalog.catalog import FILE, SOURCE_KINDS, Catalog
+from piplug.catalog.catalog import FILE, Catalog
 from piplug.errors import PiplugError
 from piplug.model.plugins import Problem
 from piplug.model.records import Marketplace
 from piplug.model.sources import Origin, Source
-from piplug.net.addresses import AddressScope, grant, parse_address, split_login
+from piplug.net.addresses import AddressScope, grant
 from piplug.plugin import locations
 from piplug.plugin.manifest import FIELDS
 from piplug.secrets import redact
-from piplug.sources.base import SourceRequest
-from piplug.sources.spec import SHORTHAND, check_ref, is_commit, with_path
+from piplug.sources.kinds.command import COMMAND_TEXT
+from piplug.sources.locations import clone_url
+from piplug.sources.registry import kind_of, kind_of_entry
+from piplug.sources.requests import SourceRequest, bad_entry, with_path
 from piplug.util import text
 from piplug.util import validation as v
 from piplug.util.documents import Json
 from piplug.util.paths import inside, join
 
-COMMAND_TEXT = re.compile(r"[\t\n -~]{1,4000}")
 ENTRY = v.Shape(
     **{
         **FIELDS,
@@ -39,7 +38,7 @@ _SOURCE = v.Shape(
     ),
     sha=v.text("^[0-9a-fA-F]{40}$", "a full commit id of 40 digits"),
     sha256=v.text("^[0-9a-fA-F]{64}$", "64 hexadecimal digits"),
-    command=v.text(f"^{COMMAND_TEXT.pattern}$", "up to 4,000 characters of printable ASCII, tabs and line feeds"),
+    command=v.text(f"^{COMMAND_TEXT}$", "up to 4,000 characters of printable ASCII, tabs and line feeds"),
     timeout=v.number(1, 600),
 )
 _DECLARING = (*locations.COMPONENT_FIELDS, *locations.SERVER_FIELDS, *locations.OTHER_FIELDS)
@@ -58,13 +57,7 @@ class MarketplaceEntry(NamedTuple):
 
 def catalog_reach(marketplace: Marketplace, ceiling: AddressScope = AddressScope.LOCAL) -> AddressScope:
     source = marketplace["source"]
-    return min(
-        AddressScope.PUBLIC if source["kind"] == "starter" else grant(names.clone_url(source["location"])), ceiling
-    )
-
-
-def _bad(reason: str) -> PiplugError:
-    return PiplugError("bad-catalog", f"Its marketplace entry {reason}", "Ask the marketplace's owner to fix the entry")
+    return min(AddressScope.PUBLIC if kind_of(source).built_in else grant(clone_url(source["location"])), ceiling)
 
 
 def _effective(entry: Json) -> Json:
@@ -103,7 +96,7 @@ def read_offer(
         elif isinstance(source, dict):
             want = _remote(catalog, source, catalog_reach(catalog.marketplace) if reach is None else reach, own_reach)
         else:
-            raise _bad("has no `source`")
+            raise bad_entry("has no `source`")
     except PiplugError as error:
         raise error.about(name) from error
     origin: Origin = {"name": catalog.name, "source": catalog.marketplace["source"], "plugin": name}
@@ -122,73 +115,33 @@ def _inside_marketplace(catalog: Catalog, source: Source, reach: AddressScope) -
 
 def _relative(catalog: Catalog, path: str, reach: AddressScope) -> SourceRequest:
     source = catalog.marketplace["source"]
-    if source["kind"] == "json":
+    if not kind_of(source).has_folders:
         message = f"Its source `{path}` is relative, but the marketplace is only a JSON file"
         raise PiplugError("unsupported", message, "Add the marketplace from its git repository instead")
     root = catalog.setting("pluginRoot")
     if isinstance(root, str) and "/" not in path and path != ".":
         path = join(root.rstrip("/"), path)
     if ":" in path:
-        raise _bad(f"has the source `{redact(path)}`, which is not a relative path")
+        raise bad_entry(f"has the source `{redact(path)}`, which is not a relative path")
     return _inside_marketplace(catalog, with_path(source, path), reach)
 
 
 def _remote(catalog: Catalog, raw: Json, reach: AddressScope, own_reach: AddressScope) -> SourceRequest:
-    kind = raw.get("source")
-    if (
-        not isinstance(kind, str)
-        or kind not in SOURCE_KINDS
-        or (kind == "air") != (catalog.marketplace["source"]["kind"] == "air")
-    ):
-        message = f"Its source is of the kind `{kind}`, which piplug does not know"
+    name, marketplace = str(raw.get("source")), catalog.marketplace["source"]
+    kind = kind_of_entry(name)
+    # Only a catalog that piplug generated has entries of the kind that generates it.
+    if not kind or kind.generates_catalog != kind_of(marketplace).generates_catalog:
+        message = f"Its source is of the kind `{name}`, which piplug does not know"
         raise PiplugError("unsupported", message, "Upgrade piplug, or ask the marketplace's owner for another source")
 
     def refuse(field: str, message: str) -> None:
         # Dropping a mistyped `sha` or `path` would install something other than what was meant.
-        raise _bad(f"has an invalid source: {message}")
+        raise bad_entry(f"has an invalid source: {message}")
 
     data = _SOURCE.clean({key: value for key, value in raw.items() if value is not None}, refuse)
-    if absent := [field for field in SOURCE_KINDS[kind] if field not in data]:
-        raise _bad(f"has a `{kind}` source with no `{absent[0]}`")
-    if kind == "air":
-        return _inside_marketplace(catalog, {**catalog.marketplace["source"], "select": data["select"]}, own_reach)
-    source: Source
-    ref, exact, login = data.get("ref") or None, None, ""
-    if kind == "npm":
-        source, ref = _npm(data)
-    elif kind == "command":
-        if data.get("mode", "copy") != "copy":
-            message = f'Its command has `"mode": "{data["mode"]}"`, and a linked folder could change without an update'
-            raise PiplugError("unsupported", message, 'Ask the marketplace\'s owner for `"mode": "copy"`')
-        source, ref = {"kind": "command", "location": data["command"]}, None
-        if "timeout" in data:
-            source["timeout"] = int(data["timeout"])
-    elif kind == "archive":
-        address = parse_address(data["url"])
-        if address.login or address.scheme not in ("https", "http"):
-            raise _bad("has an archive address with a login, or one that is not HTTPS")
-        source, ref = {"kind": "zip", "location": data["url"]}, None
-        exact = f"sha256:{data['sha256'].lower()}" if "sha256" in data else None
-    else:
-        location, login = split_login(data["repo" if kind == "github" else "url"].strip())
-        if re.fullmatch(SHORTHAND, location, re.ASCII):
-            location = f"github:{location.removesuffix('.git')}"
-        elif kind == "github" or (
-            parse_address(location).scheme == "file" and not location.startswith(("/", "file://"))
-        ):
-            raise _bad(f"has the repository `{location}`, which is neither `owner/repo` nor a full address")
-        source = with_path({"kind": "git", "location": location}, data.get("path", ""))
-        exact = data.get("sha") or (ref if ref and is_commit(ref) else None)
-        exact, ref = (exact.lower(), None) if exact else (None, ref and check_ref(ref))
-    return SourceRequest(source, ref, exact, "entry", reach, login=login)
-
-
-def _npm(data: Json) -> tuple[Source, str | None]:
-    from piplug.sources.npm import parse_package
-
-    source, ref, _ = parse_package(data["package"], data.get("version"))
-    if registry := data.get("registry"):
-        if parse_address(registry).login:
-            raise _bad("has a registry address with a user name or password")
-        source["registry"] = registry
-    return source, ref
+    if absent := [field for field in kind.entry_fields[name] if field not in data]:
+        raise bad_entry(f"has a `{name}` source with no `{absent[0]}`")
+    want = kind.from_entry(data, marketplace)
+    if kind.generates_catalog:
+        return _inside_marketplace(catalog, want.source, own_reach)
+    return want._replace(rule="entry", reach=reach)

@@ -9,12 +9,16 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
-from piplug import names
 from piplug.catalog.catalog import FILE, Catalog
 from piplug.errors import NoCatalog, PiplugError, UnknownMarketplace
+from piplug.model.names import STARTER
 from piplug.model.records import Marketplace
 from piplug.model.sources import Source
 from piplug.net.addresses import AddressScope
+from piplug.sources.identity import identity, spell, spell_with_path
+from piplug.sources.locations import repository_key
+from piplug.sources.registry import kind_of, reader
+from piplug.sources.requests import Direct, Listed, SourceRequest, invalid, with_path
 from piplug.store.files import write_atomic
 from piplug.store.layout import Layout, shipped
 from piplug.util import text
@@ -35,35 +39,50 @@ _ANTHROPIC = (
 )
 
 
-def describe(name: str, source: Source, ref: str | None = None) -> Marketplace:
+def new_marketplace(name: str, source: Source, ref: str | None = None) -> Marketplace:
     """A marketplace that has not been fetched yet."""
     return {"name": name, "source": source, "ref": ref, "pin": {}, "file": None, "updated": 0}
 
 
 def starter() -> Marketplace:
-    return describe(names.STARTER, {"kind": "starter", "location": names.STARTER})
+    return new_marketplace(STARTER, {"kind": "starter", "location": STARTER})
 
 
 @cache
 def well_known() -> dict[str, Marketplace]:
     repositories = json.loads(read_file(shipped("well-known.json")))
-    return {name: describe(name, {"kind": "git", "location": f"github:{repo}"}) for name, repo in repositories.items()}
+    return {
+        name: new_marketplace(name, {"kind": "git", "location": f"github:{repo}"})
+        for name, repo in repositories.items()
+    }
+
+
+def marketplace_source(parsed: Direct | Listed, spec: str, path: str | None = None) -> Direct:
+    """What `spec`, which was parsed as `parsed`, means as a marketplace."""
+    forms = "Give `owner/repo`, a git address, `./folder`, or the address of a `marketplace.json`"
+    if isinstance(parsed, Listed):
+        if spec not in well_known():
+            raise invalid(spec, "is not a marketplace source", text.suggest(spec, well_known(), forms))
+        return Direct(well_known()[spec]["source"])
+    if not (source := kind_of(parsed.source).as_marketplace(parsed.source, parsed.ref)):
+        raise invalid(spec, "is not a marketplace source", forms)
+    return parsed._replace(source=with_path(source, path or ""))
 
 
 def rightful_owner(name: str, source: Source) -> str | None:
     """Who has the claim to a built-in, well-known or reserved name, if `source` has not."""
     key = name.lower().replace(".", "-").replace("_", "-")
-    known = {names.STARTER: starter(), **well_known()}.get(key)
-    if known and names.identity(known["source"]) != names.identity(source):
-        return "piplug itself" if key == names.STARTER else f"`{known['source']['location']}`"
-    if key in _ANTHROPIC and not names.repository(source["location"]).startswith("github.com/anthropics/"):
+    known = {STARTER: starter(), **well_known()}.get(key)
+    if known and identity(known["source"]) != identity(source):
+        return "piplug itself" if key == STARTER else f"`{known['source']['location']}`"
+    if key in _ANTHROPIC and not repository_key(source["location"]).startswith("github.com/anthropics/"):
         return "the `anthropics` organisation on GitHub"
     return None
 
 
 def is_live(source: Source) -> bool:
     """Whether the catalog is read in place each time, as a folder's is."""
-    return source["kind"] in ("starter", "folder") or (source["kind"] == "json" and "://" not in source["location"])
+    return kind_of(source).catalog_on_disk(source) is not None
 
 
 def fetch_catalog(
@@ -72,50 +91,30 @@ def fetch_catalog(
     """The catalog as its source has it now."""
     source = marketplace["source"]
     fresh: Marketplace = {**marketplace, "pin": {}, "file": None, "updated": int(time.time())}
-    if is_live(source):
-        return Catalog(fresh, _read_in_place(source))
-    from piplug.sources.base import SourceRequest, browse, reader
-    from piplug.sources.view import read_document
-
-    if source["kind"] == "json":
-        return Catalog(fresh, _download(source["location"], login, fetcher(), reach))
+    if (data := _read_in_place(source)) is not None:
+        return Catalog(fresh, data)
     want = SourceRequest(source, marketplace["ref"], rule="entry", reach=reach, login=login)
-    fresh["pin"] = reader(source).resolve(want, fetcher())
-    if source["kind"] == "air":
-        from piplug.sources.air import as_marketplace
-
-        return Catalog(fresh, as_marketplace(want, fresh["pin"], fetcher()), login)
-    view = browse(want, fresh["pin"], fetcher())
-    if (data := read_document(view, f"{source.get('path', '')}/{FILE}".lstrip("/"))) is None:
+    fresh["pin"], data = kind_of(source).fetch_catalog(want, fetcher())
+    if data is None:
         raise _no_catalog(source)
     return Catalog(fresh, data, login)
 
 
 def _no_catalog(source: Source) -> PiplugError:
-    message = f"`{names.describe(source)}` has no `{FILE}`"
+    message = f"`{spell_with_path(source)}` has no `{FILE}`"
     return NoCatalog("not-found", message, "Check the source; if it is a single plugin, use `piplug add`")
 
 
-def _read_in_place(source: Source) -> bytes:
-    path = source["location"]
-    if source["kind"] != "json":
-        top = os.path.realpath(shipped(path) if source["kind"] == "starter" else path)
-        path = os.path.realpath(os.path.join(top, source.get("path", ""), FILE))
-        if not is_inside(path, top):
-            raise PiplugError("unsafe-link", f"The link `{FILE}` leaves its source", "Replace the link with a copy")
+def _read_in_place(source: Source) -> bytes | None:
+    """`None` for a catalog that has to be fetched."""
+    if not (on_disk := kind_of(source).catalog_on_disk(source)):
+        return None
+    path, top = map(os.path.realpath, on_disk)
+    if not is_inside(path, top):
+        raise PiplugError("unsafe-link", f"The link `{FILE}` leaves its source", "Replace the link with a copy")
     if not os.path.isfile(path):
         raise _no_catalog(source)
     return read_file(path)
-
-
-def _download(url: str, login: str, fetcher: Fetcher, reach: AddressScope) -> bytes:
-    from piplug.net.addresses import check_encrypted
-    from piplug.net.http import Request, login_header
-
-    check_encrypted(url)
-    url, secrets = (url + login, None) if login.startswith("?") else (url, login_header(login))
-    hint = "piplug stores no login for a catalog's address; put the marketplace in a git repository instead"
-    return fetcher.http.document(Request(url, reach, {"Accept": "application/json"}, secrets), hint)
 
 
 class CatalogCache:
@@ -132,7 +131,7 @@ class CatalogCache:
         self._fetcher = fetcher
         self._reach = reach
         self._memo = Memo()
-        self.registered = {names.STARTER: starter(), **registered}
+        self.registered = {STARTER: starter(), **registered}
         self.fetched: dict[str, Catalog] = {}  # for the commit to keep
 
     def find(self, name: str) -> Marketplace:
@@ -146,8 +145,8 @@ class CatalogCache:
         """The catalog as far as this machine knows it, with no request."""
 
         def read() -> Catalog | None:
-            if is_live(marketplace["source"]):
-                return Catalog(marketplace, _read_in_place(marketplace["source"]))
+            if (data := _read_in_place(marketplace["source"])) is not None:
+                return Catalog(marketplace, data)
             path = self._layout.path("catalogs", os.path.basename(marketplace["file"] or "none"))
             try:
                 return Catalog(marketplace, read_file(path))
@@ -181,18 +180,16 @@ class CatalogCache:
             check_tag(marketplace, catalog.marketplace)
             return catalog
 
-        key = ("fresh", marketplace["name"], *names.identity(marketplace["source"]), marketplace["ref"])
+        key = ("fresh", marketplace["name"], *identity(marketplace["source"]), marketplace["ref"])
         catalog = self._memo.get(key, fetch)
         if marketplace["name"]:
             self.fetched[marketplace["name"]] = catalog
         return catalog
 
     def _unchanged(self, marketplace: Marketplace) -> Catalog | None:
-        """One small request tells whether a git catalog is still the stored one."""
-        if marketplace["source"]["kind"] != "git" or not marketplace["file"]:
+        """One small request tells whether the catalog is still the stored one."""
+        if not kind_of(marketplace["source"]).confirms_pins or not marketplace["file"]:
             return None
-        from piplug.sources.base import SourceRequest, reader
-
         want = SourceRequest(
             marketplace["source"], marketplace["ref"], rule="entry", reach=self._reach(marketplace["source"])
         )
@@ -216,7 +213,7 @@ class CatalogCache:
 def check_tag(known: Marketplace, fresh: Marketplace) -> None:
     old, new = known["pin"], fresh["pin"]
     if old.get("ref") and old.get("ref") == new.get("ref") and old["commit"] != new["commit"]:
-        command = f"piplug marketplace add {names.spell(known['source'])}@{new['commit']} --name {known['name']}"
+        command = f"piplug marketplace add {spell(known['source'])}@{new['commit']} --name {known['name']}"
         raise tag_moved(old["ref"], old["commit"], new["commit"], f"run `{command}`")
 
 

@@ -7,10 +7,11 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from piplug import names
 from piplug.errors import PiplugError
-from piplug.model.sources import Source
+from piplug.model.names import is_name
 from piplug.plugin.locations import CATALOG
+from piplug.sources.registry import kind_of
+from piplug.sources.spec import claude_marketplace_source
 from piplug.store.layout import ancestors, claude_folder
 from piplug.util.documents import Json, parse_object, read_file
 
@@ -87,7 +88,7 @@ class ClaudeConfig:
         for key, records in rows.items():
             name, _, marketplace = key.partition("@")
             records = records if isinstance(records, list) else [records]
-            if not (names.is_name(name) and names.is_name(marketplace) and all(isinstance(r, dict) for r in records)):
+            if not (is_name(name) and is_name(marketplace) and all(isinstance(r, dict) for r in records)):
                 self._warn(f"Claude Code's record of `{key}` is damaged, so it is left out")
                 continue
             here = [r for r in records if not r.get("projectPath") or r["projectPath"] == project]
@@ -118,13 +119,10 @@ class ClaudeConfig:
         path = copy = field("installPath") or cached
         if isinstance(relative := declared.get("relativeSource"), str):
             # A folder marketplace's plugins load from the folder, not from the copy.
-            source = source_of(self.marketplaces().get(marketplace, {}))
-            if (
-                source
-                and source[0]["kind"] == "folder"
-                and os.path.isdir(live := os.path.join(source[0]["location"], relative))
-            ):
-                path = os.path.normpath(live)
+            source = claude_marketplace_source(self.marketplaces().get(marketplace, {}))
+            folder = kind_of(source[0]).working_folder(source[0]) if source else None
+            if folder and os.path.isdir(in_place := os.path.join(folder, relative)):
+                path = os.path.normpath(in_place)
         commit, project = field("gitCommitSha"), field("projectPath")
         return ClaudeInstall(name, marketplace, scope, enabled, path, version, commit, declared, path == copy, project)
 
@@ -132,23 +130,6 @@ class ClaudeConfig:
         location = self.marketplaces().get(marketplace, {}).get("installLocation")
         paths = (location, f"{location}/{CATALOG}") if isinstance(location, str) else ()
         return next((path for path in paths if os.path.isfile(path)), None)
-
-
-def source_of(known: Json) -> tuple[Source, str | None] | None:
-    """A row of `known_marketplaces.json` as a source and a ref."""
-    from piplug.net.addresses import split_login
-
-    raw = known["source"] if isinstance(known.get("source"), dict) else {}
-    kind = str(raw.get("source"))
-    location = raw.get({"github": "repo", "directory": "path", "file": "path"}.get(kind, "url"))
-    ref = raw["ref"] if isinstance(raw.get("ref"), str) else None
-    if not isinstance(location, str) or not location.isprintable():
-        return None
-    if kind in ("github", "git"):
-        return {"kind": "git", "location": f"github:{location}" if kind == "github" else split_login(location)[0]}, ref
-    if kind == "directory" or (kind == "file" and location.endswith(f"/{CATALOG}")):
-        return {"kind": "folder", "location": location.removesuffix(f"/{CATALOG}")}, None
-    return ({"kind": "json", "location": split_login(location)[0]}, None) if kind in ("url", "file") else None
 
 
 def _trust_answers(agent: str) -> Json:

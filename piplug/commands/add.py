@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from piplug import names
 from piplug.catalog.catalog import FILE, Catalog
 from piplug.errors import CommandNotRun, PiplugError, UnpinnedBranch
 from piplug.install.changes import Change, change_for, edited, version_label
 from piplug.install.session import Session
 from piplug.install.transaction import Plan, transact
+from piplug.model.names import STARTER, check_name
 from piplug.model.records import Record
 from piplug.resolve.dependencies import complete
 from piplug.resolve.fetching import all_or_nothing, is_whole, prepare_all, recorded_job
 from piplug.resolve.graph import Graph
 from piplug.resolve.pipeline import Candidate, Job
-from piplug.resolve.requests import SpecFlags, is_only_marketplace, marketplace_hint, request_job
-from piplug.sources.base import SourceRequest
-from piplug.sources.spec import is_commit
+from piplug.resolve.requests import SpecFlags, is_only_marketplace, request_job
+from piplug.sources.identity import provenance, spec_of, spell, supplier
+from piplug.sources.registry import kind_of, kind_of_spec
+from piplug.sources.requests import SourceRequest, is_commit, marketplace_hint
 from piplug.util.documents import Json
 from piplug.util.threads import attempt_each
 
@@ -25,7 +26,7 @@ from piplug.util.threads import attempt_each
 def add(session: Session, specs: Sequence[str], flags: SpecFlags, *, disabled: bool = False) -> Json:
     if len(specs) > 1 and (flags.name or flags.sha256):
         raise PiplugError("usage", "`--name` and `--sha256` apply to one plugin", "Add that plugin by itself")
-    if flags.root and not any(spec.startswith("air:") for spec in specs):
+    if flags.root and not any(kind_of_spec(spec).has_default_plugins for spec in specs):
         raise PiplugError("usage", "`--root` applies only to an `air:` source", "Leave out `--root`")
 
     return install(session, lambda: request_jobs(session, specs, flags), disabled=disabled)
@@ -43,11 +44,10 @@ def install(session: Session, jobs: Callable[[], list[Job]], *, disabled: bool =
 def request_jobs(session: Session, specs: Sequence[str], flags: SpecFlags) -> list[Job]:
     def jobs_of(spec: str) -> list[Job]:
         job = request_job(session, spec, flags)
-        if job.want.source["kind"] == "air" and "select" not in job.want.source:
-            from piplug.resolve.air import default_jobs
-
-            return default_jobs(session, job, flags.root)
-        return [job]
+        sources = kind_of(job.want.source).plugins(job.want, session.fetcher, flags.root)
+        if not job.origin:
+            session.typed += sources
+        return [job._replace(want=job.want._replace(source=source)) for source in sources]
 
     return [
         job for jobs in all_or_nothing(session, attempt_each(jobs_of, list(dict.fromkeys(specs)), 8)) for job in jobs
@@ -63,15 +63,15 @@ def catalogs_to_keep(session: Session, changes: Sequence[Change]) -> list[Catalo
     keep = {name: catalog for name, catalog in catalog_cache.fetched.items() if name in known or name in used}
     for name in used - keep.keys() - known.keys() if session.options.project else ():
         keep[name] = catalog_cache.load(catalog_cache.find(name))
-    return [catalog for name, catalog in keep.items() if name != names.STARTER]
+    return [catalog for name, catalog in keep.items() if name != STARTER]
 
 
 def plan_additions(session: Session, jobs: list[Job], *, disabled: bool = False) -> list[Change]:
     installed: dict[str, list[Record]] = {}
     for record in session.scope.plugins.values():
-        installed.setdefault(repr(names.supplier(record)), []).append(record)
+        installed.setdefault(repr(supplier(record)), []).append(record)
     prepared = [
-        _against(session, job, installed.get(repr(names.provenance(job.want.source, job.origin)), [])) for job in jobs
+        _against(session, job, installed.get(repr(provenance(job.want.source, job.origin)), [])) for job in jobs
     ]
     results = [
         explain_or_pin(session, job, result)
@@ -87,7 +87,7 @@ def plan_additions(session: Session, jobs: list[Job], *, disabled: bool = False)
     for (job, _), result in zip(wanted, all_or_nothing(session, [result for _, result in wanted]), strict=True):
         change = _change(session, job, result, disabled)
         if (twin := changes.setdefault(change.name.lower(), change)).record != change.record:
-            sources = f"`{names.spec_of(twin.record)}` and `{names.spec_of(change.record)}`"
+            sources = f"`{spec_of(twin.record)}` and `{spec_of(change.record)}`"
             hint = "Add them one at a time, giving one another name with `--name`"
             raise PiplugError("name-taken", f"{sources} are both called `{change.name}`", hint)
     planned = complete(session, list(changes.values()))
@@ -105,7 +105,9 @@ def _against(session: Session, job: Job, same_supplier: list[Record]) -> Job:
     record = min(matches, key=lambda match: match["name"] != match["inventory"]["prefix"])
     pin, whole = record["pin"], is_whole(session, record)
     job = job._replace(name=record["name"], installed=record if whole else None)
-    if not job.origin and (not pin.keys() & {"commit", "checksum"} or want.exact or want.source["kind"] == "zip"):
+    if not job.origin and (
+        not pin.keys() & {"commit", "checksum"} or want.exact or kind_of(want.source).takes_checksum
+    ):
         return job  # A folder or a file has no versions: naming it names what it holds now.
     if (
         not job.origin
@@ -135,7 +137,7 @@ def explain_or_pin(session: Session, job: Job, result: Candidate | PiplugError) 
         commit = result.pin.get("commit")
     suspect = isinstance(result, PiplugError) or (result.tree and FILE in result.tree.files)
     if suspect and is_only_marketplace(session, job.want, commit):
-        return marketplace_hint(job.want.source)
+        return marketplace_hint(spell(job.want.source))
     untagged = isinstance(result, PiplugError) and result.code == "no-tag" and not session.options.dry_run
     if untagged and session.ui.confirm(f"{result}. Pin that commit?"):
         return prepare_all(session, [job._replace(want=job.want._replace(rule="pin"))])[0]
@@ -153,14 +155,14 @@ def held_by(want: SourceRequest, candidate: Candidate) -> str | None:
 
 
 def _change(session: Session, job: Job, candidate: Candidate, disabled: bool) -> Change:
-    names.check_name(candidate.name)
+    check_name(candidate.name)
     before = session.scope.find(candidate.name)
     if candidate.name in session.scope.damaged["plugins"]:
         session.warn(f"The damaged record of `{candidate.name}` is replaced")
-    if before and names.supplier(before) != names.provenance(job.want.source, job.origin):
+    if before and supplier(before) != provenance(job.want.source, job.origin):
         raise PiplugError(
             "name-taken",
-            f"`{before['name']}` is already installed from `{names.spec_of(before)}`"
+            f"`{before['name']}` is already installed from `{spec_of(before)}`"
             + (f" ({before['source']['path']})" if "path" in before["source"] and not before["marketplace"] else ""),
             f"Give this one another name with `--name`, or run `piplug remove {before['name']}` first",
         )

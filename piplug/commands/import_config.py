@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from piplug import names
 from piplug.commands import add
 from piplug.errors import PiplugError
 from piplug.install.session import Session
+from piplug.model.names import check_name
 from piplug.model.sources import Source
 from piplug.resolve.pipeline import Job
-from piplug.sources.base import SourceRequest
+from piplug.sources.requests import SourceRequest
 from piplug.store.layout import claude_folder
 from piplug.util.documents import Json
 
@@ -29,5 +29,5 @@ def import_config(session: Session, folders: Sequence[str], name: str | None) ->
         if session.options.project:
             source["select"] = "shared"  # without `settings.local.json`, which colleagues do not have
         session.typed.append(source)
-        jobs.append(Job(SourceRequest(source), name and names.check_name(name)))
+        jobs.append(Job(SourceRequest(source), name and check_name(name)))
     return add.install(session, lambda: jobs)

@@ -8,23 +8,27 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from piplug import names
 from piplug.catalog.catalog import Catalog
 from piplug.catalog.entries import MarketplaceEntry, read_offer
-from piplug.catalog.marketplaces import describe, is_live, rightful_owner
-from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall, source_of
+from piplug.catalog.marketplaces import is_live, new_marketplace, rightful_owner
+from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall
 from piplug.errors import PiplugError
 from piplug.install.changes import Change, change_for, edited, unchanged
 from piplug.install.session import Session
 from piplug.install.transaction import Plan, transact
+from piplug.model.names import is_name
 from piplug.model.records import Marketplace
 from piplug.plugin.inventory import Inspection, inspect, survey_folder
 from piplug.resolve.dependencies import complete
 from piplug.resolve.fetching import all_or_nothing, prepare_all
 from piplug.resolve.pipeline import Job, job_of
 from piplug.resolve.policy import check_policy
-from piplug.sources.base import Reading, SourceRequest
+from piplug.sources.base import Reading
 from piplug.sources.folder import FolderView, enclosing_view
+from piplug.sources.identity import identity
+from piplug.sources.registry import kind_of
+from piplug.sources.requests import SourceRequest
+from piplug.sources.spec import claude_marketplace_source
 from piplug.sources.view import collect
 from piplug.store.tree import Tree
 from piplug.store.workspace import Workspace
@@ -33,10 +37,10 @@ from piplug.util.documents import Json, read_file
 
 def _catalog(config: ClaudeConfig, name: str) -> Catalog | None:
     """Claude Code's own copy of a marketplace."""
-    known, file = source_of(config.marketplaces().get(name, {})), config.catalog_file(name)
-    if known and file and names.is_name(name):
+    known, file = claude_marketplace_source(config.marketplaces().get(name, {})), config.catalog_file(name)
+    if known and file and is_name(name):
         with suppress(PiplugError, OSError):
-            return Catalog(describe(name, *known), read_file(file))
+            return Catalog(new_marketplace(name, *known), read_file(file))
     return None
 
 
@@ -68,7 +72,7 @@ def inspect_install(session: Session, install: ClaudeInstall) -> Inspection:
 def check_install_policy(session: Session, install: ClaudeInstall) -> PiplugError | None:
     """As `add` would judge its entry. With no record of where it came from, its source is just its folder."""
     config = ClaudeConfig(session.warn)
-    known = source_of(config.marketplaces().get(install.marketplace, {}))
+    known = claude_marketplace_source(config.marketplaces().get(install.marketplace, {}))
     if offer := _offer(_catalog(config, install.marketplace), install):
         job = job_of(offer)
         if job.want.source["location"] == offer.origin["source"]["location"]:
@@ -135,7 +139,7 @@ def _importable(session: Session, config: ClaudeConfig, name: str) -> Catalog | 
         return None
     source = catalog.marketplace["source"]
     ours = session.catalog_cache.registered.get(name)
-    if rightful_owner(name, source) or (ours and names.identity(ours["source"]) != names.identity(source)):
+    if rightful_owner(name, source) or (ours and identity(ours["source"]) != identity(source)):
         session.warn(f"The name `{name}` belongs to another marketplace here, so its plugins are copied without it")
         return None
     session.typed.append(source)
@@ -149,7 +153,7 @@ def _dated(marketplace: Marketplace, file: str) -> Marketplace:
         **marketplace,
         "updated": int(time.time() if is_live(marketplace["source"]) else os.path.getmtime(file)),
     }
-    if marketplace["source"]["kind"] == "git":
+    if kind_of(marketplace["source"]).has_commits(marketplace["source"]):
         from piplug.git.local import LocalRepository
 
         with suppress(PiplugError, KeyError):

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Sequence
 
-from piplug import names
-from piplug.catalog.catalog import FILE, Catalog, entry_gap
-from piplug.catalog.marketplaces import check_tag, describe, rightful_owner, well_known
+from piplug.catalog.catalog import Catalog, entry_gap
+from piplug.catalog.marketplaces import check_tag, marketplace_source, new_marketplace, rightful_owner, well_known
 from piplug.errors import NoCatalog, PiplugError
 from piplug.install.changes import Change
 from piplug.install.session import Session
+from piplug.model.names import STARTER, check_name
 from piplug.model.records import Marketplace, Record
 from piplug.model.sources import Source
+from piplug.sources.identity import identity, spell, spell_with_path
+from piplug.sources.registry import kind_of
+from piplug.sources.spec import parse_spec
 from piplug.util import text
 from piplug.util.documents import Json
 from piplug.util.threads import attempt_each
@@ -25,7 +27,7 @@ def _row(session: Session, marketplace: Marketplace, catalog: Catalog | None, st
         "name": marketplace["name"],
         **({"status": status} if status else {}),
         "scope": "project" if in_project else "user",
-        "source": names.spell(marketplace["source"]),
+        "source": spell(marketplace["source"]),
         "ref": marketplace["ref"],
         "commit": marketplace["pin"].get("commit"),
         "updated": marketplace["updated"] or None,
@@ -44,54 +46,19 @@ def _report(session: Session, catalog: Catalog) -> None:
         session.warn(f"{catalog.name}: {len(notes) - 20} more entries have faults; `piplug audit` lists them")
 
 
-def parse_marketplace(
-    spec: str, cwd: str, path: str | None = None, *, must_exist: bool = True
-) -> tuple[Source, str | None, str]:
-    """Its source, ref and login. A checkout with no ref is read in place, as a folder."""
-    from piplug.sources.spec import Listed, invalid, parse_spec, with_path
-
-    parsed = parse_spec(spec, cwd, must_exist=must_exist)
-    forms = "Give `owner/repo`, a git address, `./folder`, or the address of a `marketplace.json`"
-    if isinstance(parsed, Listed):
-        if spec not in well_known():
-            raise invalid(spec, "is not a marketplace source", text.suggest(spec, well_known(), forms))
-        return well_known()[spec]["source"], None, ""
-    source, ref, login = parsed
-    location = source["location"]
-    if source["kind"] in ("npm", "zip"):
-        raise invalid(spec, "is not a marketplace source", forms)
-    if source["kind"] == "json" and location.endswith(f"/{FILE}") and "://" not in location:
-        source = {"kind": "folder", "location": location.removesuffix(f"/{FILE}")}
-    elif source["kind"] == "git" and not ref and os.path.isabs(location) and os.path.exists(f"{location}/.git"):
-        source = {**source, "kind": "folder"}
-    elif source["kind"] == "air" and not ref and os.path.exists(f"{location.removeprefix('file://')}/.git"):
-        source = {**source, "location": location.removeprefix("file://")}
-    return with_path(source, path or ""), ref, login
-
-
 def discover(session: Session, source: Source, ref: str | None, login: str = "") -> Catalog:
     """Fetch a catalog whose name is not known yet. An address may be a repository, an AIR catalog or a JSON file."""
     session.typed.append(source)
     session.vet(source)
     try:
-        return session.catalog_cache.refresh(describe("", source, ref), login)
+        return session.catalog_cache.refresh(new_marketplace("", source, ref), login)
     except PiplugError as error:
-        other: Source | None = None
-        if isinstance(error, NoCatalog) and source["kind"] in ("git", "folder"):
-            bare = source["kind"] == "git" and os.path.isabs(source["location"])
-            other = {**source, "kind": "air", "location": "file://" * bare + source["location"]}
-        elif (
-            source["kind"] == "git"
-            and source["location"].startswith("http")
-            and error.code in ("not-found", "bad-repository")
-        ):
-            other = None if ref or source["location"].endswith(".git") else {**source, "kind": "json"}
-        if other:
+        if other := kind_of(source).other_marketplace(source, ref, error):
             session.typed.append(other)
             try:
-                return session.catalog_cache.refresh(describe("", other, ref), login)
+                return session.catalog_cache.refresh(new_marketplace("", other, ref), login)
             except PiplugError as second:
-                if other["kind"] == "air" and not isinstance(second, NoCatalog):
+                if isinstance(error, NoCatalog) and not isinstance(second, NoCatalog):
                     raise
         raise
 
@@ -101,20 +68,20 @@ def add(session: Session, spec: str, name: str | None = None, path: str | None =
 
     session.ui.progress("Fetching the catalog")
     session.index  # noqa: B018 (a damaged index is reported before any request)
-    catalog = discover(session, *parse_marketplace(spec, session.cwd, path))
+    catalog = discover(session, *marketplace_source(parse_spec(spec, session.cwd), spec, path))
     source = catalog.marketplace["source"]
     declared = catalog.document.get("name")
     if name is None and not isinstance(declared, str):
         raise PiplugError("invalid-name", "The catalog does not give its name", "Choose one with `--name`")
-    chosen = names.check_name(name if name is not None else str(declared), "marketplace")
+    chosen = check_name(name if name is not None else str(declared), "marketplace")
     rows: list[Json] = []
 
     def plan() -> Plan:
         known = _own(session, chosen)
-        same = known is not None and names.identity(known["source"]) == names.identity(source)
-        owner = f"`{names.describe(known['source'])}`" if known and not same else rightful_owner(chosen, source)
+        same = known is not None and identity(known["source"]) == identity(source)
+        owner = f"`{spell_with_path(known['source'])}`" if known and not same else rightful_owner(chosen, source)
         if owner:
-            message = f"`{names.describe(source)}` calls itself `{chosen}`, but that name belongs to {owner}"
+            message = f"`{spell_with_path(source)}` calls itself `{chosen}`, but that name belongs to {owner}"
             raise PiplugError("name-taken", message, "Give this one another name with `--name`")
         catalog.marketplace = {**catalog.marketplace, "name": known["name"] if known else chosen}
         if known:
@@ -155,7 +122,7 @@ def update(session: Session, requests: Sequence[str]) -> Json:
                 rows.append(_row(session, known, None, "failed") | {"error": error.to_json()})
                 continue
             rows.append(_row(session, result.marketplace, result, _status(known, result)))
-            if known["name"] != names.STARTER:
+            if known["name"] != STARTER:
                 _report(session, result)
                 catalogs.append(result)
         return Plan(catalogs=catalogs)
@@ -172,7 +139,7 @@ def remove(session: Session, requests: Sequence[str], *, plugins: bool = False) 
     rows: list[Json] = []
 
     def plan() -> Plan:
-        if names.STARTER in requests:
+        if STARTER in requests:
             raise PiplugError("read-only", "`starter` is part of piplug", "It contacts nothing and can be ignored")
         found = [marketplace for name in requests if (marketplace := _own(session, name))]
         damaged = [name for name in requests if name in session.scope.damaged["marketplaces"]]

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from piplug import names
 from piplug.commands.listing import claude_row
 from piplug.errors import PiplugError, Suggestion
 from piplug.install.changes import Change, change_for, change_row, release_row, row, unchanged
 from piplug.install.session import Session
+from piplug.model.names import is_name
 from piplug.model.plugins import Inventory
 from piplug.model.records import Record
 from piplug.plugin.behaviour import provides, runs
 from piplug.plugin.support import prompt_tokens, unsupported
+from piplug.sources.identity import spell_with_path, supplier
 from piplug.util.documents import Json
 
 
@@ -42,8 +43,8 @@ def show(session: Session, spec: str, **flags: object) -> Json:
             shown = row(session.layout, session.scope.label, record, "enabled" if record["enabled"] else "disabled")
             shown |= {
                 "installed": True,
-                "fetched_from": names.describe(record["source"]),
-                "data": session.layout.data(session.scope_key, record),
+                "fetched_from": spell_with_path(record["source"]),
+                "data": session.layout.data(session.scope_key, record["name"], supplier(record)),
                 "versions": [release_row(release) for release in record["previous"]],
             }
             return {"plugins": [shown | _details(record["inventory"], record["off"])]}
@@ -68,7 +69,7 @@ def _fetch(session: Session, spec: str, before: Record | None, flags: dict[str, 
     except PiplugError as error:
         if (
             error.code == "not-found"
-            and names.is_name(spec)
+            and is_name(spec)
             and isinstance((absent := session.absent(spec)).hint, Suggestion)
         ):
             raise absent from error
@@ -89,7 +90,7 @@ def _uninstalled(session: Session, change: Change) -> Json:
         "installed": False,
         "enabled": False,
         "path": None,
-        "fetched_from": names.describe(change.record["source"]),
+        "fetched_from": spell_with_path(change.record["source"]),
     }
     del shown["status"]
     return shown | _details(change.record["inventory"])

@@ -14,6 +14,7 @@ from piplug.install.transaction import Plan, transact
 from piplug.model.records import Record
 from piplug.plugin.behaviour import switchable
 from piplug.resolve.graph import Graph, with_consequences
+from piplug.sources.identity import supplier
 from piplug.util import text
 from piplug.util.documents import Json
 
@@ -122,7 +123,14 @@ def _purge(session: Session, removed: Sequence[Record], earlier: Sequence[str]) 
     from piplug.store.layout import state_prefix
 
     layout, scope = session.layout, session.scope_key
-    paths = [path for record in removed for path in (layout.data(scope, record), layout.options(scope, record))]
+    paths = [
+        path
+        for record in removed
+        for path in (
+            layout.data(scope, record["name"], supplier(record)),
+            layout.options(scope, record["name"], supplier(record)),
+        )
+    ]
     prefixes = tuple(state_prefix(scope, name) for name in earlier if not session.scope.find(name))
     for folder in ("data", "options"):
         paths += [layout.path(folder, name) for name in children(layout.path(folder)) if name.startswith(prefixes)]

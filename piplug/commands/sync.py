@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from piplug import names
-from piplug.catalog.marketplaces import describe, starter
+from piplug.catalog.marketplaces import new_marketplace, starter
 from piplug.commands.add import explain_or_pin
 from piplug.commands.listing import shadowed_plugins
 from piplug.errors import PiplugError
 from piplug.install.changes import Change, change_for, edited, same_content, unchanged
 from piplug.install.session import LOCK_FILE, PROJECT_FILE, Session
 from piplug.install.transaction import Outdated, Plan, transact
+from piplug.model.names import STARTER
 from piplug.model.records import Locked, Marketplace
 from piplug.plugin.behaviour import switchable
 from piplug.project.lock import dump_lock, parse_lock
@@ -26,8 +26,8 @@ from piplug.resolve.fetching import all_or_nothing, locked_job, prepare_all
 from piplug.resolve.pipeline import Job
 from piplug.resolve.policy import check_policy
 from piplug.resolve.requests import listed_job
-from piplug.sources.base import SourceRequest
-from piplug.sources.spec import Direct
+from piplug.sources.identity import same_catalog, spell
+from piplug.sources.requests import Direct, SourceRequest
 from piplug.store.index import Scope
 from piplug.util import text
 from piplug.util.documents import Json
@@ -103,8 +103,8 @@ def _wishes_of(session: Session, locked: dict[str, Locked]) -> bytes:
 
     editor = Editor(session, None)
     for row in locked.values():
-        if (origin := row["marketplace"]) and origin["name"] != names.STARTER:
-            editor.put_marketplace(describe(origin["name"], origin["source"], origin.get("ref")))
+        if (origin := row["marketplace"]) and origin["name"] != STARTER:
+            editor.put_marketplace(new_marketplace(origin["name"], origin["source"], origin.get("ref")))
     for row in locked.values():
         if not row["auto"]:
             editor.put_plugin(row, None, False)
@@ -116,8 +116,8 @@ def _marketplaces(session: Session, wanted: Wanted) -> dict[str, Marketplace]:
     marketplaces = {}
     for name, line in wanted.marketplaces.items():
         known = session.scope.marketplaces.get(name)
-        marketplaces[name] = known if known and names.same_catalog(known, line) else line
-    session.catalog_cache.registered = {names.STARTER: starter(), **marketplaces}
+        marketplaces[name] = known if known and same_catalog(known, line) else line
+    session.catalog_cache.registered = {STARTER: starter(), **marketplaces}
     return marketplaces
 
 
@@ -192,7 +192,7 @@ def _supplied(job: Job, supply: BundleReader | None) -> Job:
 def _fresh_job(session: Session, wish: Requirement) -> Job:
     if isinstance(wish.target, Direct):
         source = wish.target.source
-        retry = f"piplug add {names.spell(source)}@{{}} --name {wish.name} --project"
+        retry = f"piplug add {spell(source)}@{{}} --name {wish.name} --project"
         return Job(
             SourceRequest(source, wish.ref, wish.checksum, "person", session.reach(source), wish.name, retry=retry),
             wish.name,

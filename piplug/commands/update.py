@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from piplug import names
 from piplug.commands.add import catalogs_to_keep, held_by
 from piplug.errors import CommandNotRun, DependencyError, PiplugError
 from piplug.install.changes import Change, change_for, edited, unchanged
@@ -18,8 +17,9 @@ from piplug.resolve.dependencies import complete, tagged_job
 from piplug.resolve.fetching import entry_job, prepare_all
 from piplug.resolve.graph import Graph
 from piplug.resolve.pipeline import Candidate, Job
-from piplug.sources.base import SourceRequest
-from piplug.sources.spec import check_ref
+from piplug.sources.identity import identity, spell
+from piplug.sources.registry import kind_of
+from piplug.sources.requests import SourceRequest, check_ref
 from piplug.util import text
 from piplug.util.documents import Json
 from piplug.util.threads import attempt_each
@@ -115,14 +115,11 @@ def _with_dependencies(session: Session, changes: list[Change]) -> list[Change]:
 def _job(session: Session, target: UpdateTarget, graph: Graph) -> Job | None:
     """Nothing if the plugin is held where it is."""
     record, source = target.record, target.record["source"]
-    name, origin, versioned = (
-        record["name"],
-        record["marketplace"],
-        "commit" in record["pin"] or source["kind"] == "git",
-    )
+    name, origin, kind = record["name"], record["marketplace"], kind_of(source)
+    versioned = kind.has_commits(source)
     if target.held:
         return None
-    if target.ref is not None and not (versioned or source["kind"] == "npm"):
+    if target.ref is not None and not kind.has_refs(source):
         raise PiplugError("invalid-spec", f"`{name}` has no refs to choose from", f"Run `piplug update {name}`")
     if target.ref is not None and versioned:
         check_ref(target.ref)
@@ -141,7 +138,7 @@ def _job(session: Session, target: UpdateTarget, graph: Graph) -> Job | None:
     elif target.ref is None and record["pin"].get("ref") == record["pin"].get("commit"):
         session.warn(f"`{name}` is pinned to a commit; move it with `piplug update {name} --pin` or `{name}@REF`")
         return None
-    if source["kind"] == "zip" and record["held"] == "ref":
+    if kind.takes_checksum and record["held"] == "ref":
         session.warn(f"`{name}` is pinned to a checksum; to move it, add the zip again with its new `--sha256`")
         return None
     return Job(want, name, installed=record)
@@ -150,9 +147,9 @@ def _job(session: Session, target: UpdateTarget, graph: Graph) -> Job | None:
 def _listed_job(session: Session, target: UpdateTarget, origin: Origin) -> Job | None:
     name = target.record["name"]
     marketplace = session.catalog_cache.registered.get(origin["name"])
-    if not marketplace or names.identity(marketplace["source"]) != names.identity(origin["source"]):
+    if not marketplace or identity(marketplace["source"]) != identity(origin["source"]):
         message = f"`{name}` cannot be updated, since its marketplace `{origin['name']}` was removed"
-        hint = f"Run `piplug marketplace add {names.spell(origin['source'])} --name {origin['name']}`"
+        hint = f"Run `piplug marketplace add {spell(origin['source'])} --name {origin['name']}`"
         if target.named:
             raise PiplugError("not-found", message, hint)
         session.warn(f"{message}. {hint}")

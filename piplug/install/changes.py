@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from piplug import names
 from piplug.errors import PiplugError
 from piplug.model.records import Earlier, Locked, Record, Release, Status
+from piplug.sources.identity import identity, spec_of
 from piplug.store.layout import Layout
 from piplug.util.documents import Json
 
@@ -52,10 +52,10 @@ def with_history(change: Change, needs: Sequence[Record]) -> Change:
 
 def same_content(one: Release, other: Release) -> bool:
     """A new commit or version string alone is no change."""
-    return (one["digest"], one["entry"] or {}, names.identity(one["source"])) == (
+    return (one["digest"], one["entry"] or {}, identity(one["source"])) == (
         other["digest"],
         other["entry"] or {},
-        names.identity(other["source"]),
+        identity(other["source"]),
     )
 
 
@@ -114,7 +114,7 @@ def version_label(release: Release) -> str:
 def release_row(release: Release) -> Json:
     pin = release["pin"]
     return {
-        "source": names.spec_of(release),
+        "source": spec_of(release),
         "ref": pin.get("ref") or (pin.get("follows") if pin.get("follows") != "HEAD" else None),
         "version": release["version"],
         "commit": pin.get("commit"),

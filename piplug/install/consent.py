@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from piplug import names
 from piplug.commands.listing import hidden_guards, shadowed_plugins
 from piplug.errors import ConsentNeeded, PiplugError
 from piplug.install.changes import Change, edited, same_content, version_label
@@ -14,6 +13,8 @@ from piplug.install.ui import Item
 from piplug.model.plugins import Behaviour
 from piplug.model.records import Record
 from piplug.plugin.behaviour import frontmatter, runs
+from piplug.sources.identity import identity, provenance, spec_of, spell_with_path, supplier
+from piplug.sources.registry import command_of, kind_of
 from piplug.util import text
 from piplug.util.documents import fingerprint
 
@@ -24,7 +25,7 @@ TOKEN_LENGTH = 32
 
 
 def token_of(scope: str, record: Record) -> str:
-    source = [names.supplier(record), names.identity(record["source"])]
+    source = [supplier(record), identity(record["source"])]
     return fingerprint(record["name"], scope, source, record["digest"], record["entry"] or {})[:TOKEN_LENGTH]
 
 
@@ -74,7 +75,7 @@ def _item_for(session: Session, change: Change, lost: list[str]) -> Item:
         switch = f"has its {text.listing(record['off'])} turned off"
     # The plugin's own token was a yes to having the guard, so it must not also be a yes to losing it.
     token = fingerprint(token_of(session.scope_key, record), switch)[:TOKEN_LENGTH]
-    source, version = names.spec_of(record), version_label(record)
+    source, version = spec_of(record), version_label(record)
     return Item("plugin", change.name, token, source, version, [], [], [], losses=lost, switch=switch)
 
 
@@ -96,12 +97,12 @@ def _item(session: Session, change: Change) -> Item:
         notes.append("Its entry is unpinned, so each update takes whatever is newest")
     if record["auto"]:
         notes.append("Another plugin needs it")
-    source = names.spec_of(record)
-    if record["source"]["kind"] != "starter":
-        where = names.describe(record["source"])
+    source = spec_of(record)
+    if not kind_of(record["source"]).built_in:
+        where = spell_with_path(record["source"])
         source = f"{source}, from {where}" if record["marketplace"] else where
-    if before and names.identity(before["source"]) != names.identity(record["source"]):
-        notes.append(f"Its files used to come from {names.describe(before['source'])}")
+    if before and identity(before["source"]) != identity(record["source"]):
+        notes.append(f"Its files used to come from {spell_with_path(before['source'])}")
     token = token_of(session.scope_key, record)
     item = Item(
         "plugin", record["name"], token, source, version_label(record), runs(inventory), notes, inventory["hosts"]
@@ -201,14 +202,14 @@ def _ask_each(session: Session, changes: Sequence[Change], items: list[Item], re
 
 def _stamped(session: Session, change: Change, token: str | None) -> Change:
     job = change.candidate.job if change.candidate else None
-    if job and job.want.source["kind"] == "command" and (ran := command_token(session, job)) in session.granted:
+    if job and command_of(job.want.source) and (ran := command_token(session, job)) in session.granted:
         change = edited(change, command_consent=ran)
     return edited(change, consent=token) if token else change
 
 
 def command_token(session: Session, job: Job) -> str:
     return fingerprint(
-        "command", job.name, session.scope_key, job.want.source, names.provenance(job.want.source, job.origin)
+        "command", job.name, session.scope_key, job.want.source, provenance(job.want.source, job.origin)
     )[:TOKEN_LENGTH]
 
 

@@ -12,6 +12,7 @@ from piplug.install.consent import needs_answer, with_consent
 from piplug.install.prefixes import keep_projects_first, report_clashes, with_ranks
 from piplug.install.session import Session
 from piplug.resolve.graph import Graph
+from piplug.sources.registry import kind_of
 from piplug.store.index import Index, Scope, read_index, write_index
 from piplug.store.layout import scope_label
 from piplug.util.documents import Json
@@ -70,7 +71,11 @@ def _report(session: Session, changes: Sequence[Change]) -> None:
     """Before the question, so that it can be answered knowing these."""
     for change in changes:
         source = change.record["source"]
-        checkout = source["kind"] == "git" and os.path.isabs(source["location"]) and not change.record["marketplace"]
+        checkout = (
+            kind_of(source).has_commits(source)
+            and os.path.isabs(source["location"])
+            and not change.record["marketplace"]
+        )
         if checkout and change.candidate and change.status == "current":
             session.ui.notice(
                 f"`{change.name}` follows its checkout's tags and commits; `folder:PATH` installs working files"

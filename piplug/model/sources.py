@@ -1,14 +1,12 @@
 """Where a plugin's files come from, and which version of them."""
 
-from typing import Literal, NotRequired, TypedDict
-
-SourceKind = Literal["git", "folder", "starter", "npm", "zip", "command", "json", "air", "hooks", "config"]
+from typing import NotRequired, TypedDict
 
 
 class Source(TypedDict):
     """Where files come from, less the version. It never holds a credential."""
 
-    kind: SourceKind
+    kind: str  # a key of `sources.registry.KINDS`
     location: str
     path: NotRequired[str]
     registry: NotRequired[str]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import cast
 
 from piplug.claude.config import ClaudeConfig
 from piplug.commands.listing import CLAUDE_CONSENT, by_precedence, installed
@@ -11,10 +10,13 @@ from piplug.errors import PiplugError
 from piplug.install.rereading import reread
 from piplug.install.session import Session
 from piplug.model.records import Record
+from piplug.model.sources import Source
 from piplug.pi.channel import explain
 from piplug.pi.plugins import Plugin
 from piplug.plugin.behaviour import runs
 from piplug.secrets import can_hide
+from piplug.sources.identity import identity, supplier
+from piplug.sources.registry import kind_of
 from piplug.store.layout import USER, Layout
 from piplug.store.options import missing_options, option_values, withheld_notes
 from piplug.store.seals import Restoration, Seal
@@ -48,13 +50,13 @@ def _own(session: Session, scope: str, record: Record) -> Plugin:
     plugin = Plugin(
         name,
         layout.tree(record["folder"]),
-        layout.data(scope, record),
+        layout.data(scope, record["name"], supplier(record)),
         rereading.accepted,
         record["off"],
         {},
         folder=record["folder"],
         digest=record["digest"],
-        imported=record["source"]["kind"] == "config",
+        imported=kind_of(record["source"]).keeps_server_names,
     )
     plugin, notice = with_accepted_files(layout, plugin)
     if notice:
@@ -110,8 +112,8 @@ def _from_claude(session: Session) -> list[Plugin]:
                 del options[key]
                 session.warn(f"`{install.name}` does not get its sensitive option `{key}`, which is too short to hide")
         # Claude Code's own data folder is inside its config folder, which piplug only reads.
-        source = {"kind": "folder", "location": f"claude:{install.marketplace}"}
-        data = session.layout.data(USER, cast(Record, {"name": install.name, "source": source, "marketplace": None}))
+        source: Source = {"kind": "folder", "location": f"claude:{install.marketplace}"}
+        data = session.layout.data(USER, install.name, identity(source))
         off = ["hooks"] if settings.get("disableAllHooks") is True else []
         plugin = Plugin(install.name, install.path, data, inventory, off, options)
         plugins.append(plugin.withhold(withheld) if withheld else plugin)

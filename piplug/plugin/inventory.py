@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from piplug import names
+from piplug.model.names import is_name
 from piplug.model.plugins import READER, Dependency, Inventory, Problem
 from piplug.plugin.behaviour import documents
 from piplug.plugin.folder import PluginFolder
@@ -72,7 +72,7 @@ def inspect(
     package = Package(folder)
     own_name = manifest.own.get("name") or (package.text("name") or "").rpartition("/")[2]
     name = name or own_name or fallback
-    prefix = own_name if own_name and names.is_name(own_name) else name
+    prefix = own_name if own_name and is_name(own_name) else name
     markdown = MarkdownReader(folder, manifest, prefix)
     inventory: Inventory = {
         "reader": READER,

@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from piplug.errors import PiplugError
+from piplug.model.names import NAME
 from piplug.model.plugins import Dependency
-from piplug.names import NAME
 from piplug.plugin import locations
 from piplug.plugin.folder import PluginFolder
 from piplug.util import text

@@ -8,14 +8,15 @@ from typing import Any
 
 import tomlkit
 
-from piplug import names
 from piplug.install.session import Session
 from piplug.model.records import Locked, Marketplace
 from piplug.model.sources import Source
 from piplug.project.manifest import Requirement
 from piplug.project.scope import portable
 from piplug.project.toml import decode
-from piplug.sources.spec import Direct, is_repository
+from piplug.sources.identity import identity, spec_of, spell
+from piplug.sources.registry import kind_of
+from piplug.sources.requests import Direct
 from piplug.util.documents import Json
 
 _BOM = b"\xef\xbb\xbf"
@@ -71,12 +72,8 @@ class Editor:
         old.update({field: value for field, value in after.items() if before.get(field) != value})
 
     def _spec(self, source: Source, ref: str | None) -> Json:
-        location, _, select = names.spell(portable(self._session, source)).partition("#")
-        prefix = "config:" if source["kind"] == "config" else ""
-        if source["kind"] == "folder" and is_repository(source["location"]):
-            prefix = "folder:"
-        if source["kind"] == "json" and not location.endswith(".json"):
-            prefix = "json:"
+        location, _, select = spell(portable(self._session, source)).partition("#")
+        prefix = kind_of(source).project_prefix(source, location)
         spec = prefix + location + (f"@{ref}" if ref else "") + (f"#{select}" if select else "")
         return {"source": spec, "ref": None, "path": source.get("path")}
 
@@ -87,23 +84,16 @@ class Editor:
         """A line that already asks for this version keeps its spelling."""
         pin, origin = row["pin"], row["marketplace"]
         chosen = row["held"] in ("ref", "commit") or (row["held"] == "rollback" and wish is not None and not met)
-        ref = (
-            pin.get("ref") if chosen else pin.get("follows") if row["source"]["kind"] == "npm" and not origin else None
-        )
-        checksum = pin.get("checksum") if chosen and row["source"]["kind"] == "zip" and not origin else None
+        kind = kind_of(row["source"])
+        ref = pin.get("ref") if chosen else None if origin else kind.followed_ref(pin)
+        checksum = pin.get("checksum") if chosen and kind.takes_checksum and not origin else None
         fields: Json = {"off": row["off"] or None}
         if not (wish and wish.enabled and row["enabled"]):
             fields["enabled"] = None if row["enabled"] else False
         if not (wish and met and (row["held"] == "rollback" or (wish.ref, wish.checksum) == (ref, checksum))):
-            spec = (
-                {"source": names.spec_of(row), "ref": ref, "path": None} if origin else self._spec(row["source"], ref)
-            )
+            spec = {"source": spec_of(row), "ref": ref, "path": None} if origin else self._spec(row["source"], ref)
             line = self._rows("plugins").get(self._key("plugins", row["name"]))
-            same = (
-                wish
-                and isinstance(wish.target, Direct)
-                and names.identity(wish.target.source) == names.identity(row["source"])
-            )
+            same = wish and isinstance(wish.target, Direct) and identity(wish.target.source) == identity(row["source"])
             if same and isinstance(line, Mapping) and "ref" in line:
                 spec = {"ref": ref}
             fields = spec | {"sha256": checksum and checksum[7:]} | fields

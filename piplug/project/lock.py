@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from typing import cast, get_args
+from typing import Any, cast
 
 from pydantic_core import CoreSchema
 from pydantic_core import core_schema as schema
 
-from piplug import names
-from piplug.catalog.entries import COMMAND_TEXT, effective_entry
+from piplug.catalog.entries import effective_entry
 from piplug.catalog.marketplaces import rightful_owner
 from piplug.errors import PiplugError
 from piplug.install.session import LOCK_FILE, Session
+from piplug.model.names import NAME, check_name
 from piplug.model.records import Locked
-from piplug.model.sources import Origin, Pin, Source, SourceKind
-from piplug.net.addresses import split_login
+from piplug.model.sources import Origin, Pin, Source
 from piplug.project.scope import located, portable
 from piplug.project.toml import FLAG, TEXT, TEXTS, check, load, rows, table
-from piplug.sources.spec import with_path
+from piplug.sources.registry import KINDS, kind_of
+from piplug.sources.requests import with_path
 from piplug.util.documents import Json, parse_object
 
 VERSION = 1
@@ -31,28 +31,21 @@ def _matching(pattern: str) -> CoreSchema:
     return schema.str_schema(strict=True, strip_whitespace=True, pattern=f"^({pattern})$")
 
 
+def _table_of(model: Any, **checks: CoreSchema) -> CoreSchema:
+    """The fields of a TypedDict. Those with no check of their own are text."""
+    return table(*model.__required_keys__, **(dict.fromkeys(model.__annotations__, TEXT) | checks))
+
+
 _COMMIT = _matching("[0-9a-f]{40}")
-_SOURCE = table(
-    "kind",
-    "location",
-    kind=schema.literal_schema(list(get_args(SourceKind))),
+_SOURCE = _table_of(
+    Source,
+    kind=schema.literal_schema(list(KINDS)),
     location=schema.str_schema(strict=True, pattern=r"^[^\x00]+$"),
-    path=TEXT,
-    registry=TEXT,
     timeout=schema.int_schema(strict=True, ge=1, le=600),
-    select=TEXT,
 )
-_PIN = table(
-    ref=TEXT,
-    commit=_COMMIT,
-    checksum=_matching("sha256:[0-9a-f]{64}|sha(1|256|384|512)-[A-Za-z0-9+/]+=*"),
-    follows=TEXT,
-    unpinned=FLAG,
-    includes=rows(_COMMIT),
-)
-_ORIGIN = table(
-    "name", "plugin", "source", name=_matching(names.NAME), plugin=_matching(names.NAME), source=_SOURCE, ref=TEXT
-)
+_CHECKSUM = _matching("sha256:[0-9a-f]{64}|sha(1|256|384|512)-[A-Za-z0-9+/]+=*")
+_PIN = _table_of(Pin, commit=_COMMIT, checksum=_CHECKSUM, unpinned=FLAG, includes=rows(_COMMIT))
+_ORIGIN = _table_of(Origin, name=_matching(NAME), plugin=_matching(NAME), source=_SOURCE)
 _PLUGIN = table(
     "digest",
     "source",
@@ -82,7 +75,7 @@ def parse_lock(session: Session, data: bytes | None) -> dict[str, Locked]:
     locked = {}
     for name, plugin in plugins.items():
         try:
-            locked[name] = _row(session, names.check_name(name), plugin)
+            locked[name] = _row(session, check_name(name), plugin)
         except PiplugError as error:
             raise PiplugError(error.code, f"`{name}` in `{LOCK_FILE}`: {error}", error.hint) from error
     return locked
@@ -90,16 +83,7 @@ def parse_lock(session: Session, data: bytes | None) -> dict[str, Locked]:
 
 def _source(session: Session, raw: Json, in_git: bool) -> Source:
     source = cast(Source, {field: value for field, value in raw.items() if field != "path"})
-    kind, location = source["kind"], source["location"]
-    if kind == "npm":
-        from piplug.sources.npm import parse_package
-
-        valid = parse_package(location).source["location"] == location
-    elif kind == "command":
-        valid = bool(COMMAND_TEXT.fullmatch(location))
-    else:
-        valid = location == names.STARTER if kind == "starter" else location.isprintable()
-    if not valid or any(split_login(url)[1] for url in (location, source.get("registry", "")) if kind != "command"):
+    if not kind_of(source).is_valid(source):
         raise PiplugError("bad-config", "Its source is not valid", _FIX)
     return with_path(located(session, source, in_git=in_git), raw.get("path", ""))
 
@@ -107,11 +91,7 @@ def _source(session: Session, raw: Json, in_git: bool) -> Source:
 def _row(session: Session, name: str, plugin: Json) -> Locked:
     pin: Pin = plugin.get("pin", {})
     source = _source(session, plugin["source"], "commit" in pin)
-    kind, link = source["kind"], "://" in source["location"]
-    needed = {"git": ["commit"], "zip": ["checksum"], "npm": ["checksum"] if link else ["checksum", "ref"]}.get(
-        kind, []
-    )
-    if kind == "json" or ("commit" in pin and kind not in ("git", "air")) or not set(needed) <= set(pin):
+    if not kind_of(source).accepts_pin(source, pin):
         raise PiplugError("bad-config", "Its pin does not fit its source", _FIX)
     origin: Origin | None = None
     if raw := plugin.get("marketplace"):

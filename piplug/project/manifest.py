@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import os
 from typing import NamedTuple
 
-from piplug import names
-from piplug.catalog.marketplaces import describe, rightful_owner
-from piplug.commands.marketplaces import parse_marketplace
+from piplug.catalog.marketplaces import marketplace_source, new_marketplace, rightful_owner
 from piplug.errors import PiplugError
 from piplug.install.session import PROJECT_FILE, Session
+from piplug.model.names import check_name
 from piplug.model.records import Locked, Marketplace, Release
-from piplug.model.sources import Source
 from piplug.project.schema import FIX, parse_project_file
 from piplug.project.scope import located
 from piplug.resolve.requests import SpecFlags, complete_source
-from piplug.sources.spec import Direct, Listed, parse_spec
+from piplug.sources.identity import identity
+from piplug.sources.registry import kind_of
+from piplug.sources.requests import Direct, Listed
+from piplug.sources.spec import parse_project_spec
 from piplug.util.documents import Json
 
 
@@ -32,13 +32,13 @@ class Requirement(NamedTuple):
     def met_by(self, release: Release, marketplaces: dict[str, Marketplace]) -> bool:
         pin, origin = release["pin"], release["marketplace"]
         if isinstance(self.target, Direct):
-            same = not origin and names.identity(release["source"]) == names.identity(self.target.source)
+            same = not origin and identity(release["source"]) == identity(self.target.source)
         else:
             known = marketplaces.get(origin["name"]) if origin else None
             same = (
                 origin is not None
                 and known is not None
-                and names.identity(known["source"]) == names.identity(origin["source"])
+                and identity(known["source"]) == identity(origin["source"])
                 and known["ref"] == origin.get("ref")
                 and origin["plugin"].lower() == self.target.name.lower()
                 and origin["name"].lower() == (self.target.marketplace or origin["name"]).lower()
@@ -70,9 +70,9 @@ def parse_wanted(session: Session, data: bytes | None) -> Wanted:
         for name, row in rows.items():
             try:
                 if table == "plugins":
-                    wanted.plugins[name] = _wish(session, names.check_name(name), row)
+                    wanted.plugins[name] = _wish(session, check_name(name), row)
                 else:
-                    wanted.marketplaces[name] = _marketplace(session, names.check_name(name, "marketplace"), row)
+                    wanted.marketplaces[name] = _marketplace(session, check_name(name, "marketplace"), row)
             except PiplugError as error:
                 raise PiplugError(error.code, f"`{table}.{name}` in `{PROJECT_FILE}`: {error}", error.hint) from error
     return wanted
@@ -84,19 +84,14 @@ def _no_login(login: str) -> None:
 
 
 def _wish(session: Session, name: str, row: Json) -> Requirement:
-    target: Direct | Listed
     ref, checksum = row.get("ref"), None
-    if row["source"].startswith("config:"):
-        target = Direct({"kind": "config", "location": row["source"][7:], "select": "shared"})
-    else:
-        target = parse_spec(row["source"], session.scope_key, must_exist=False)
+    target = parse_project_spec(row["source"], session.scope_key)
     if isinstance(target, Direct):
         _no_login(target.login)
         source, checksum = complete_source(target.source, SpecFlags(path=row.get("path"), sha256=row.get("sha256")))
         ref = ref or target.ref
         target = Direct(located(session, source), ref)
-        is_air_repository = source["kind"] == "air" and not os.path.isabs(target.source["location"])
-        if ref and not (source["kind"] in ("git", "npm") or is_air_repository):
+        if ref and not kind_of(source).has_refs(target.source):
             raise PiplugError("invalid-spec", f"`{row['source']}` has no refs to choose from", "Take out `ref`")
     elif row.get("path") or row.get("sha256"):
         raise PiplugError("bad-config", "A marketplace entry takes no `path` or `sha256`", FIX)
@@ -104,12 +99,9 @@ def _wish(session: Session, name: str, row: Json) -> Requirement:
 
 
 def _marketplace(session: Session, name: str, row: Json) -> Marketplace:
-    spec, kind = row["source"].removeprefix("json:"), row["source"].partition(":")[0]
-    source: Source
-    source, ref, login = parse_marketplace(spec, session.scope_key, row.get("path"), must_exist=False)
+    spec = row["source"]
+    source, ref, login = marketplace_source(parse_project_spec(spec, session.scope_key), spec, row.get("path"))
     _no_login(login)
-    if kind == "json":
-        source = {**source, "kind": "json"}
     if owner := rightful_owner(name, source):
         raise PiplugError("name-taken", f"That name belongs to {owner}", "Give this marketplace another name")
-    return describe(name, located(session, source), row.get("ref") or ref)
+    return new_marketplace(name, located(session, source), row.get("ref") or ref)

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from piplug import names
 from piplug.catalog.marketplaces import starter, well_known
 from piplug.errors import PiplugError
 from piplug.install.changes import Change
 from piplug.install.session import LOCK_FILE, PROJECT_FILE, Session
 from piplug.install.transaction import Plan
+from piplug.model.names import STARTER
 from piplug.model.records import Locked, Marketplace
 from piplug.project.lock import dump_lock, lock_table, parse_lock
 from piplug.project.manifest import Wanted, parse_wanted
 from piplug.project.scope import portable
 from piplug.project.state import Files, project_path, read_files
+from piplug.sources.identity import same_catalog
 from piplug.store.index import Scope
 from piplug.store.layout import is_home_or_above
 from piplug.util.documents import Json
@@ -24,7 +25,7 @@ SYNC_FIRST = "Run `piplug sync` first"
 
 
 def usable_marketplaces(wanted: Wanted) -> dict[str, Marketplace]:
-    return {names.STARTER: starter(), **well_known(), **wanted.marketplaces}
+    return {STARTER: starter(), **well_known(), **wanted.marketplaces}
 
 
 def mismatches(wanted: Wanted, locked: dict[str, Locked]) -> dict[str, str]:
@@ -99,7 +100,7 @@ def record_changes(session: Session, plan: Plan, scope: Scope) -> Writes:
         editor.drop("marketplaces", name)
     for catalog in plan.catalogs:
         line, marketplace = wanted.marketplaces.get(catalog.name), catalog.marketplace
-        moved = line and not names.same_catalog(line, marketplace)
+        moved = line and not same_catalog(line, marketplace)
         if moved and marketplace["source"] not in session.typed:
             raise PiplugError(
                 "lock-outdated", f"`{PROJECT_FILE}` has another `{catalog.name}` than this machine", SYNC_FIRST

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from piplug import names
 from piplug.commands.switches import ready_to_load
 from piplug.errors import DependencyError, PiplugError
 from piplug.install.changes import Change, change_for, edited
@@ -12,7 +11,9 @@ from piplug.model.records import Record
 from piplug.resolve.fetching import entry_job, prepare_all
 from piplug.resolve.graph import Graph, with_consequences
 from piplug.resolve.pipeline import Job
-from piplug.sources.base import SourceRequest
+from piplug.sources.identity import spec_of
+from piplug.sources.registry import command_of, kind_of
+from piplug.sources.requests import SourceRequest
 from piplug.util import text
 from piplug.util.threads import attempt_each
 
@@ -24,13 +25,10 @@ Chain = list[Record]  # from a plugin that was asked for, to one that it needs
 def tagged_job(session: Session, job: Job, ranges: list[str]) -> Job:
     """The highest `name--v` tag within `ranges`; with no such tag, the entry as listed."""
     from piplug.sources.git import tags
-    from piplug.sources.spec import is_repository
     from piplug.util.versions import highest
 
-    source = job.want.source
-    if source["kind"] == "folder" and is_repository(source["location"]):
-        source = {**source, "kind": "git"}
-    if source["kind"] != "git" or not ranges or not job.origin:
+    source = kind_of(job.want.source).tag_repository(job.want.source)
+    if not source or not ranges or not job.origin:
         return job
     want = SourceRequest(source, rule="entry", reach=job.want.reach, login=job.want.login)
     prefix = f"{job.origin['plugin']}--v"
@@ -102,7 +100,7 @@ class _Resolver:
                 origin = provider["marketplace"]
                 if origin and need.get("marketplace", origin["name"]) != origin["name"]:
                     wanted = _spelled(chain, f"{need['name']}@{need['marketplace']}")
-                    message = f"{wanted}, but `{names.spec_of(provider)}` has that name"
+                    message = f"{wanted}, but `{spec_of(provider)}` has that name"
                     raise self.error(message, f"Remove `{provider['name']}` first", need["name"])
                 visit(provider, chain)
 
@@ -149,7 +147,7 @@ class _Resolver:
         if not (entry := catalog.find(listed)):
             raise catalog.missing(listed)
         job = entry_job(self.session, catalog, entry, present["name"] if present else name)
-        if job.want.source["kind"] == "command":
+        if command_of(job.want.source):
             message = "It comes from a command, which never runs for a dependency"
             raise PiplugError("dependency", message, f"Add it yourself first: `piplug add {name}@{marketplace}`")
         return tagged_job(self.session, job, ranges)

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
-from piplug import names
 from piplug.catalog.catalog import Catalog
 from piplug.errors import PiplugError
 from piplug.install.consent import allow_commands
@@ -17,7 +16,9 @@ from piplug.model.records import Locked, Record, Release
 from piplug.net.addresses import AddressScope
 from piplug.resolve.pipeline import Candidate, Job, job_of
 from piplug.resolve.policy import check_policy
-from piplug.sources.base import SourceRequest, reader
+from piplug.sources.identity import identity, spell
+from piplug.sources.registry import command_of, reader
+from piplug.sources.requests import SourceRequest
 from piplug.store.workspace import Workspace
 from piplug.util import text
 from piplug.util.documents import Json
@@ -52,7 +53,7 @@ def prepare_all(session: Session, jobs: Sequence[Job]) -> list[Candidate | Piplu
             _check_tag(session, candidate)
             return candidate
         except PiplugError as error:
-            subject = job.name or (names.spell(job.want.source) if len(jobs) > 1 else None)
+            subject = job.name or (spell(job.want.source) if len(jobs) > 1 else None)
             raise error.about(subject) if subject else error from error
         finally:
             session.ui.progress(f"Fetching plugins: {next(done)} of {len(jobs)}")
@@ -63,7 +64,7 @@ def prepare_all(session: Session, jobs: Sequence[Job]) -> list[Candidate | Piplu
 def _runs_command(session: Session, job: Job) -> bool:
     """A command does not run if its recorded output is at hand."""
     stored = job.supply is not None or (job.digest is not None and os.path.exists(session.layout.snapshot(job.digest)))
-    return job.want.source["kind"] == "command" and not stored
+    return command_of(job.want.source) is not None and not stored
 
 
 def _check_tag(session: Session, candidate: Candidate) -> None:
@@ -75,9 +76,7 @@ def _check_tag(session: Session, candidate: Candidate) -> None:
         return
     releases: list[Release] = [record, *record["previous"]]
     new = candidate.pin
-    for old in (
-        release["pin"] for release in releases if names.identity(release["source"]) == names.identity(job.want.source)
-    ):
+    for old in (release["pin"] for release in releases if identity(release["source"]) == identity(job.want.source)):
         for key, commit in new.get("includes", {}).items():
             if "@" in key and (recorded := old.get("includes", {}).get(key, commit)) != commit:
                 raise tag_moved(key, recorded, commit, "name it in the catalog's `github://` address")
@@ -135,7 +134,7 @@ def recorded_job(session: Session, row: Locked) -> Job:
 
 def recorded_reach(session: Session, release: Release) -> AddressScope:
     from piplug.catalog.entries import catalog_reach
-    from piplug.catalog.marketplaces import describe
+    from piplug.catalog.marketplaces import new_marketplace
 
     origin = release["marketplace"]
     if not origin:
@@ -143,7 +142,7 @@ def recorded_reach(session: Session, release: Release) -> AddressScope:
     own = min(session.reach(origin["source"]), AddressScope.LOCAL)
     if release["source"]["location"] == origin["source"]["location"]:
         return own
-    return min(catalog_reach(describe(origin["name"], origin["source"]), own), session.reach(release["source"]))
+    return min(catalog_reach(new_marketplace(origin["name"], origin["source"]), own), session.reach(release["source"]))
 
 
 def is_whole(session: Session, record: Record) -> bool:

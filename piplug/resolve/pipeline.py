@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import os
-import posixpath
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from piplug import names
 from piplug.errors import PiplugError
 from piplug.model.plugins import Inventory, Problem
 from piplug.model.records import Record
 from piplug.model.sources import Origin, Pin
-from piplug.sources.base import Fetcher, ReadFile, Reading, SourceRequest, reader
+from piplug.sources.base import Fetcher, ReadFile, Reading
+from piplug.sources.identity import pin_key, spell_with_path
+from piplug.sources.registry import command_of, kind_of, reader
+from piplug.sources.requests import SourceRequest
 from piplug.store.entries import Entry
 from piplug.store.layout import Layout
-from piplug.store.pins import Known, pin_key, recall
+from piplug.store.pins import Known, recall
 from piplug.store.workspace import Workspace
 from piplug.util.documents import Json, fingerprint
 from piplug.util.threads import BUSY, Memo
@@ -97,7 +97,7 @@ class Pipeline:
         if known and self._policy not in ("", known.policy) and not self.fetcher.http.offline:
             known = None  # It may hold a submodule that this policy does not allow.
         # A lock's digest is checked against the source, unless the source cannot or need not be asked.
-        reuse = known or job.recorded or job.supply or self.fetcher.http.offline or job.want.source["kind"] == "command"
+        reuse = known or job.recorded or job.supply or self.fetcher.http.offline or command_of(job.want.source)
         tree = (self._restore(digest) if digest and reuse else None) or (job.supply and job.supply(self.workspace))
         learned = None
         if fetched := tree is None:
@@ -110,10 +110,13 @@ class Pipeline:
         from piplug.plugin.inventory import inspect
         from piplug.store.publish import flush_snapshot
 
+        kind = kind_of(job.want.source)
         with BUSY:
-            name, inventory, problems = inspect(tree.root, tree.files, job.entry, job.name, _fallback_name(job.want))
+            name, inventory, problems = inspect(
+                tree.root, tree.files, job.entry, job.name, kind.default_name(job.want.source)
+            )
         inventory["description"] = job.description or inventory["description"]
-        version = inventory["version"] or job.version or (pin.get("ref") if job.want.source["kind"] == "npm" else None)
+        version = inventory["version"] or job.version or kind.version(pin)
         if self._durable:
             flush_snapshot(tree)
         problems = [*job.problems, *found, *problems]
@@ -146,7 +149,7 @@ class Pipeline:
         )
         tree = self.workspace.stage(entries)
         if not tree.files:
-            message = f"`{names.describe(job.want.source)}` holds no files"
+            message = f"`{spell_with_path(job.want.source)}` holds no files"
             raise PiplugError("not-found", message, "Check the path; files that git ignores are left out")
         return tree
 
@@ -158,17 +161,3 @@ def _differs(job: Job, found: str) -> PiplugError:
         f"Its source holds {found}, but {job.digest} is recorded",
         f"The source or the record was changed; find out which. `piplug {remedy} {job.name}` takes what the source has",
     )
-
-
-def _fallback_name(want: SourceRequest) -> str:
-    source = want.source
-    if source["kind"] in ("hooks", "config"):
-        from piplug.sources.loose import default_name
-
-        return default_name(source)
-    last = posixpath.basename(
-        source.get("path") or source["location"].replace(os.sep, "/").partition("?")[0].rstrip("/")
-    )
-    for suffix in (".git", ".zip", ".tgz", ".json"):
-        last = last.rpartition(":")[2].removesuffix(suffix)
-    return last

@@ -8,14 +8,16 @@ import shlex
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from piplug import names
 from piplug.errors import PiplugError
 from piplug.install.session import Session
-from piplug.model.sources import Source
+from piplug.model.names import check_name
+from piplug.model.sources import Pin, Source
 from piplug.resolve.fetching import entry_job
 from piplug.resolve.pipeline import Job
-from piplug.sources.base import SourceRequest, browse
-from piplug.sources.spec import Direct, Listed, parse_spec, with_path
+from piplug.sources.identity import spell
+from piplug.sources.registry import kind_of
+from piplug.sources.requests import Direct, Listed, SourceRequest, with_path
+from piplug.sources.spec import parse_spec
 from piplug.util import text
 from piplug.util.documents import Json
 
@@ -40,7 +42,7 @@ def _usage(flag: str, applies: str) -> PiplugError:
 def request_job(session: Session, spec: str, flags: SpecFlags) -> Job:
     parsed = parse_spec(spec, session.cwd)
     if flags.name is not None:
-        names.check_name(flags.name)
+        check_name(flags.name)
     if isinstance(parsed, Direct):
         return direct_job(session, parsed, flags)
     if flags.path or flags.sha256:
@@ -54,17 +56,14 @@ def listed_job(session: Session, listed: Listed, name: str | None) -> Job:
 
 def complete_source(source: Source, flags: SpecFlags) -> tuple[Source, str | None]:
     """The source with its `--path`, and the checksum that it must have."""
-    if source["kind"] == "json":
-        if "://" in source["location"] or source["location"].endswith("marketplace.json"):
-            raise marketplace_hint(source)
-        source = {**source, "kind": "hooks"}
+    source = kind_of(source).as_plugin(source)
     if flags.path:
-        if source["kind"] not in ("git", "folder", "zip", "air"):
+        if not kind_of(source).has_folders:
             raise _usage("--path", "git repositories, folders and zips")
         source = with_path(source, flags.path)
     if flags.sha256 is None:
         return source, None
-    if source["kind"] != "zip":
+    if not kind_of(source).takes_checksum:
         raise _usage("--sha256", "a zip")
     if not re.fullmatch(r"(sha256:)?[0-9a-fA-F]{64}", flags.sha256):
         raise PiplugError("usage", f"`{flags.sha256}` is not a SHA-256", "Give the 64 digits that `sha256sum` prints")
@@ -73,8 +72,7 @@ def complete_source(source: Source, flags: SpecFlags) -> tuple[Source, str | Non
 
 def direct_job(session: Session, direct: Direct, flags: SpecFlags) -> Job:
     source, checksum = complete_source(direct.source, flags)
-    if direct.login[:1] not in ("", "?") and source["kind"] == "zip":
-        raise PiplugError("invalid-spec", "piplug sends no login for a zip", "Download it yourself, then add the file")
+    kind_of(source).check_login(direct.login)
     if direct.login:
         session.warn("The secret in the address is used once and not stored, so `update` will not have it")
     session.typed.append(source)
@@ -91,19 +89,11 @@ def direct_job(session: Session, direct: Direct, flags: SpecFlags) -> Job:
 
 
 def _retry(session: Session, source: Source, flags: SpecFlags) -> str:
-    location, _, select = names.spell(source).partition("#")
+    location, _, select = spell(source).partition("#")
     words = [f"{shlex.quote(location)}@{{}}" + (f"#{select}" if select else "")]
     words += ["--path", shlex.quote(source["path"])] if "path" in source else []
     words += ["--name", flags.name] if flags.name else []
     return " ".join(["piplug add", *words, *(["--project"] if session.options.project else [])])
-
-
-def marketplace_hint(source: Source) -> PiplugError:
-    return PiplugError(
-        "invalid-spec",
-        f"`{names.spell(source)}` is a marketplace, not a plugin",
-        f"Run `piplug marketplace add {shlex.quote(names.spell(source))}`, then add its plugins by name",
-    )
 
 
 def is_only_marketplace(session: Session, want: SourceRequest, commit: str | None) -> bool:
@@ -111,9 +101,10 @@ def is_only_marketplace(session: Session, want: SourceRequest, commit: str | Non
     from piplug.sources.view import find_folder
     from piplug.util.paths import join
 
-    if want.source["kind"] == "folder" or (want.source["kind"] == "git" and commit):
+    kind, pin = kind_of(want.source), Pin(commit=commit) if commit else Pin()
+    if kind.browsable and kind.accepts_pin(want.source, pin):
         with suppress(PiplugError, OSError):
-            view = browse(want, {"commit": commit or ""}, session.fetcher)
+            view = kind.view(want, pin, session.fetcher)
             top = find_folder(view, want.source.get("path", ""))
             if MARKERS & view.list(top).keys() == {".claude-plugin"}:
                 described = view.list(find_folder(view, join(top, ".claude-plugin")))

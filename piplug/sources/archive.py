@@ -16,8 +16,9 @@ from piplug.model.sources import Pin
 from piplug.net.addresses import check_encrypted, check_reach, parse_address
 from piplug.net.http import Request, shown
 from piplug.plugin.locations import MARKERS
-from piplug.sources.base import Fetcher, Reading, SourceRequest
+from piplug.sources.base import Fetcher, Reading
 from piplug.sources.download import Download, LimitedReader, download, refuse_member, spool
+from piplug.sources.requests import SourceRequest
 from piplug.store.entries import CHUNK, Entry, check_caps, in_order
 from piplug.store.snapshot import file_chunks
 from piplug.util.paths import check_path

@@ -1,38 +1,20 @@
-"""What every source is asked, and what one command's fetches share."""
+"""What one command's fetches share, and what a reader is given."""
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol
 
 from piplug.model.plugins import Problem
 from piplug.model.sources import Pin, Source
 from piplug.net.addresses import AddressScope
 from piplug.net.http import Http
+from piplug.sources.requests import SourceRequest
 from piplug.store.entries import Entry
 from piplug.util.threads import Memo
 
-if TYPE_CHECKING:
-    from piplug.sources.view import View
-
 ReadFile = Callable[[str], "bytes | None"]
-
-
-class SourceRequest(NamedTuple):
-    """A request that may move: a tag, a range, a branch, or whatever is latest."""
-
-    source: Source
-    ref: str | None = None
-    exact: str | None = None  # a commit or checksum; it wins over `ref`
-    # person: a tag or commit; pin: a branch too; look: the latest tag or else the branch; entry: anything
-    rule: Literal["person", "pin", "look", "entry"] = "person"
-    reach: AddressScope = AddressScope.ANY
-    name: str | None = None  # the plugin's, which picks among tag series
-    login: str = ""  # a login, or a signed `?query`, that was typed inside the address; never stored
-    retry: str = ""  # the command that led here, with `{}` where a ref goes
-    may_run: bool = False  # a command source runs only once this is set, after consent
 
 
 class Reading(NamedTuple):
@@ -43,28 +25,11 @@ class Reading(NamedTuple):
 
 
 class Reader(Protocol):
-    """Each source is a module with these two functions."""
+    """The code that fetches one kind of source: `resolve` chooses a version, and `read` gives its files."""
 
     def resolve(self, want: SourceRequest, fetcher: Fetcher) -> Pin: ...
 
     def read(self, want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]: ...
-
-
-class Browsable(Reader, Protocol):
-    """A source whose files can be looked at one by one, as a catalog's must."""
-
-    def view(self, want: SourceRequest, pin: Pin, fetcher: Fetcher) -> View: ...
-
-
-_MODULES = {"starter": "folder", "zip": "archive", "hooks": "loose", "config": "loose"}
-
-
-def reader(source: Source) -> Reader:
-    return cast(Reader, importlib.import_module(f"piplug.sources.{_MODULES.get(source['kind'], source['kind'])}"))
-
-
-def browse(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
-    return cast(Browsable, reader(want.source)).view(want, pin, fetcher)
 
 
 class Fetcher:

@@ -9,8 +9,9 @@ from piplug.errors import CommandNotRun, PiplugError
 from piplug.model.plugins import Problem
 from piplug.model.sources import Pin
 from piplug.plugin.locations import MARKERS
-from piplug.sources.base import Fetcher, Reading, SourceRequest
+from piplug.sources.base import Fetcher, Reading
 from piplug.sources.folder import FolderView
+from piplug.sources.requests import SourceRequest
 from piplug.sources.view import collect
 from piplug.store.entries import Entry
 from piplug.store.layout import is_home_or_above

@@ -11,7 +11,8 @@ from piplug.errors import PiplugError
 from piplug.model.sources import Pin
 from piplug.net.addresses import AddressScope, check_reach
 from piplug.plugin.locations import CATALOG
-from piplug.sources.base import Fetcher, Reading, SourceRequest
+from piplug.sources.base import Fetcher, Reading
+from piplug.sources.requests import SourceRequest
 from piplug.sources.view import collect
 from piplug.store.entries import Entry
 from piplug.store.layout import is_home_or_above, shipped

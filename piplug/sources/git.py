@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from dulwich.config import apply_instead_of
 
-from piplug import names
 from piplug.errors import MissingRef, PiplugError, UnpinnedBranch
 from piplug.git.config import HttpSettings, load_config
 from piplug.model.sources import Pin
@@ -27,8 +26,9 @@ from piplug.net.addresses import (
 )
 from piplug.plugin.locations import MANIFEST
 from piplug.secrets import redact
-from piplug.sources.base import Fetcher, Reading, SourceRequest
-from piplug.sources.spec import is_commit
+from piplug.sources.base import Fetcher, Reading
+from piplug.sources.locations import clone_url, repository_key
+from piplug.sources.requests import SourceRequest, is_commit
 from piplug.sources.view import collect, read_document
 from piplug.store.entries import Entry
 from piplug.util import text
@@ -46,7 +46,7 @@ MAX_NESTING = 8
 
 def _route(want: SourceRequest, fetcher: Fetcher, *, by_commit: bool) -> tuple[str, AddressScope]:
     """The address to contact and how far it may lead. The user's own `insteadOf` is trusted."""
-    written = names.clone_url(want.source["location"])
+    written = clone_url(want.source["location"])
     address = parse_address(written)
     if address.scheme not in ("https", "http", "ssh", "git", "file") or (
         address.scheme != "file" and climbs(address.path)
@@ -164,7 +164,7 @@ def _latest(want: SourceRequest, refs: Refs, fetcher: Fetcher) -> str | None:
     path = want.source.get("path", "")
 
     def plugin_names() -> Sequence[str]:
-        found = [want.name, posixpath.basename(path or names.repository(want.source["location"]))]
+        found = [want.name, posixpath.basename(path or repository_key(want.source["location"]))]
         if head := refs.commits.get("HEAD"):
             with suppress(PiplugError):
                 manifest = read_document(view(want, {"commit": head}, fetcher), join(path, MANIFEST))
@@ -182,7 +182,7 @@ def view(want: SourceRequest, pin: Pin, fetcher: Fetcher, *, blobs: bool = False
     def open_submodule(url: str, commit: str) -> CommitView:
         if nesting >= MAX_NESTING:
             raise PiplugError("too-large", f"Submodules nest more than {MAX_NESTING} deep", "Ask the plugin's author")
-        parent = names.clone_url(location)
+        parent = clone_url(location)
         relative = url.startswith(("./", "../"))
         # A relative address stays on the host that was already contacted.
         allowed = grant(parent) if relative and grant(parent) != AddressScope.LOCAL else fetcher.grant(grant(parent))

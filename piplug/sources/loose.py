@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Iterable, Iterator
 
 from piplug.errors import PiplugError
 from piplug.model.plugins import Problem
-from piplug.model.sources import Pin, Source
+from piplug.model.sources import Pin
 from piplug.net.addresses import check_reach
 from piplug.plugin import locations
-from piplug.sources.base import Fetcher, Reading, SourceRequest
+from piplug.sources.base import Fetcher, Reading
 from piplug.sources.folder import FolderView
+from piplug.sources.requests import SourceRequest
 from piplug.sources.secrets import Scrubber
 from piplug.sources.view import collect
 from piplug.store.entries import Entry, entry_of, in_order
@@ -48,15 +48,6 @@ def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> I
         message = f"The hooks in `{location}` use a plugin's own files"
         raise PiplugError("invalid-spec", message, "Add the plugin's folder instead")
     return in_order(_declarations([document], {}, reading))
-
-
-def default_name(source: Source) -> str:
-    """It stays out of the tree, whose digest must not depend on what a checkout's folder is called."""
-    location = source["location"]
-    folder, stem = os.path.split(location.removesuffix(".json")) if source["kind"] == "hooks" else (location, "config")
-    name = f"{os.path.basename(folder)}-{stem}" if stem in ("hooks", "settings", "config") else stem
-    is_own = source["kind"] == "config" and os.path.realpath(location) == os.path.realpath(claude_folder())
-    return "claude-config" if is_own else re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip("-_.")[:100]
 
 
 def _document(path: str) -> Json:

@@ -10,14 +10,14 @@ from functools import partial
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.model.sources import Pin, Source
+from piplug.model.sources import Pin
 from piplug.net.addresses import AddressScope, check_encrypted, check_reach, grant, parse_address, split_login
 from piplug.net.http import Request, shown
-from piplug.secrets import redact
-from piplug.sources.base import Fetcher, Reading, SourceRequest
+from piplug.sources.base import Fetcher, Reading
 from piplug.sources.download import Download, download
+from piplug.sources.npm_specs import is_link
 from piplug.sources.npmrc import NpmSettings
-from piplug.sources.spec import Direct
+from piplug.sources.requests import SourceRequest
 from piplug.sources.tarball import read_tarball
 from piplug.store.entries import Entry
 from piplug.util import text
@@ -25,42 +25,9 @@ from piplug.util.documents import Json, parse_object
 from piplug.util.versions import highest, is_range, is_semver
 
 MAX_PACKUMENT = 64 << 20
-_PACKAGE = r"(?:@[A-Za-z0-9][\w.~-]*/)?[A-Za-z0-9][\w.~-]*"
-_FORGES = ("github.com", "githubusercontent.com", "gitlab.com", "bitbucket.org", "sr.ht")
 _ALGORITHMS = ("sha512", "sha384", "sha256", "sha1")
 _ABBREVIATED = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*"
 _LOGIN = "Put a token for this registry in `~/.npmrc`, as `npm login` does"
-
-
-def _refuse(spec: str, what: str) -> PiplugError:
-    hint = "Name a package on a registry, as in `npm:name@1.2.3`; add a repository or folder without `npm:`"
-    return PiplugError("invalid-spec", f"The npm package `{redact(spec)}` is {what}", hint)
-
-
-def parse_package(spec: str, version: str | None = None) -> Direct:
-    """A registry package with an optional version, range or dist-tag; or an HTTPS link to a tarball."""
-    named = re.fullmatch(rf"({_PACKAGE})(?:@(.*))?", spec, re.ASCII)
-    if named and not spec.endswith((".tgz", ".tar.gz")):
-        target = version or named[2] or ""
-        if re.fullmatch(r"[\w.+\-^~<>=*| ]*", target, re.ASCII) and not target.startswith("."):
-            return Direct({"kind": "npm", "location": named[1]}, target.strip() or None)
-        spec = f"{named[1]}@{target}"
-    else:
-        target = version or spec
-    if target.startswith("npm:"):
-        raise _refuse(spec, "an alias")
-    if re.match(r"file:|[./~]|[A-Za-z]:\\", target) or re.fullmatch(r"[^:]*\.(tgz|tar\.gz)", target):
-        raise _refuse(spec, "a local path")
-    if not re.match(r"(?i)https?://", target) or re.search(r"\.git(#|$)", target):
-        raise _refuse(spec, "a git address" if re.search(r"[:/]", target) else "not a valid package name or version")
-    address = parse_address(target)
-    if address.login:
-        raise _refuse(spec, "a link with a user name or password")
-    if address.scheme != "https":
-        raise _refuse(spec, "an unencrypted link")
-    if any(f".{address.host.rstrip('.')}".endswith(f".{forge}") for forge in _FORGES):
-        raise _refuse(spec, "a tarball on a git host")
-    return Direct({"kind": "npm", "location": target})
 
 
 class _Registry(NamedTuple):
@@ -79,14 +46,10 @@ class _Registry(NamedTuple):
         return Request(split_login(url)[0], reach, {"Accept": accept}, secrets, route=self.settings.route)
 
 
-def _is_link(source: Source) -> bool:
-    return "://" in source["location"]
-
-
 def _registry(want: SourceRequest, fetcher: Fetcher) -> _Registry:
     settings = fetcher.memo.get("npmrc", NpmSettings)
     url, reach = settings.scope_registry(want.source["location"]), AddressScope.ANY
-    if not url and (url := want.source["location"] if _is_link(want.source) else want.source.get("registry")):
+    if not url and (url := want.source["location"] if is_link(want.source) else want.source.get("registry")):
         check_reach(url, reach := want.reach)
         check_encrypted(url)
     url = (url or fetcher.memo.get("npm registry", lambda: settings.registry)).rstrip("/") + "/"
@@ -147,7 +110,7 @@ def _base64(data: bytes) -> str:
 
 def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
     package = want.source["location"]
-    if _is_link(want.source):
+    if is_link(want.source):
         file, checksum = _download(want, {}, fetcher, "sha512")
         file.close()
         return {"checksum": f"sha512-{_base64(checksum)}", "unpinned": want.rule == "entry"}
@@ -168,7 +131,7 @@ def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
 def _download(want: SourceRequest, pin: Pin, fetcher: Fetcher, algorithm: str) -> Download:
     registry, package = _registry(want, fetcher), want.source["location"]
     get = partial(download, fetcher, algorithm=algorithm, login_hint=_LOGIN)
-    if _is_link(want.source):
+    if is_link(want.source):
         return get(registry.request(package))
     if not (release := _packument(want, fetcher)["versions"].get(pin["ref"])):
         raise PiplugError("not-found", f"The registry no longer has `{package}@{pin['ref']}`", "Choose another version")

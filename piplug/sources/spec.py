@@ -4,63 +4,24 @@ from __future__ import annotations
 
 import os
 import re
-from typing import NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.model.sources import Source, SourceKind
-from piplug.names import NAME
+from piplug.model.names import NAME
+from piplug.model.sources import Source
 from piplug.net.addresses import parse_address, split_login, split_signature
-from piplug.secrets import redact
-from piplug.util.paths import inside, join
-
-SHORTHAND = r"[A-Za-z0-9][\w.-]*/(?!\.\.?(?:@|#|$))[\w.-]+"
-_FORMS = "Give `owner/repo`, a git address, `./folder`, `name@marketplace`, `npm:package` or a `.zip`"
-
-
-class Direct(NamedTuple):
-    source: Source
-    ref: str | None = None
-    login: str = ""
-
-
-class Listed(NamedTuple):
-    name: str
-    marketplace: str | None
-
-
-def invalid(spec: str, reason: str = "is not something piplug can install", hint: str = _FORMS) -> PiplugError:
-    return PiplugError("invalid-spec", f"`{redact(spec)}` {reason}", hint)
-
-
-def is_commit(ref: str) -> bool:
-    return bool(re.fullmatch(r"[0-9a-fA-F]{40}", ref))
-
-
-def check_ref(ref: str) -> str:
-    if not ref.isprintable() or not re.fullmatch(r"[^ ~^:?*\[\\]{1,255}", ref) or ".." in ref:
-        raise invalid(ref, "is not a valid ref", "After `@`, give a tag or a full commit id")
-    return ref
-
-
-def with_path(source: Source, path: str) -> Source:
-    if (clean := inside(path)) is None:
-        raise PiplugError("unsafe-path", f"The path `{path}` leaves its source", "Give a relative path with no `..`")
-    return {**source, "path": join(source.get("path", ""), clean)} if clean else source
+from piplug.plugin.locations import CATALOG
+from piplug.sources.locations import SHORTHAND, is_repository
+from piplug.sources.registry import kind_of_spec
+from piplug.sources.requests import Direct, Listed, check_ref, invalid, with_path
+from piplug.util.documents import Json
 
 
 def parse_spec(spec: str, cwd: str, *, must_exist: bool = True) -> Direct | Listed:
     spec = spec.strip()
     if not spec.isprintable():
         raise invalid(spec, "holds a control or invisible character", "Type it again")
-    if spec.startswith("npm:"):
-        from piplug.sources.npm import parse_package
-
-        return parse_package(spec[4:])
-    if spec.startswith("folder:"):
-        path = os.path.abspath(os.path.join(cwd, os.path.expanduser(spec[7:])))
-        return Direct({"kind": "folder", "location": path})
-    if spec.startswith("air:"):
-        return _air(spec, cwd, must_exist)
+    if prefixed := kind_of_spec(spec).parse(spec.partition(":")[2], cwd, must_exist):
+        return prefixed
     if re.match(r"(\.\.?|~)([/\\@]|$)|/|[A-Za-z]:[/\\]", spec):
         return _local(spec, cwd, must_exist)
     if listed := re.fullmatch(rf"({NAME})(?:@({NAME}))?", spec):
@@ -79,27 +40,28 @@ def parse_spec(spec: str, cwd: str, *, must_exist: bool = True) -> Direct | List
     raise invalid(spec)
 
 
-def _air(spec: str, cwd: str, must_exist: bool) -> Direct:
-    location, _, select = spec[4:].partition("#")
-    inner = parse_spec(re.sub(r"(\.air/)?(?<=/)air\.json$", "", location), cwd, must_exist=must_exist)
-    if not isinstance(inner, Direct) or inner.source["kind"] not in ("git", "folder"):
-        raise invalid(spec, "does not name an AIR catalog", "Write `air:./folder#id` or `air:owner/repo@tag#id`")
-    source: Source = {**inner.source, "kind": "air"}
-    if inner.source["kind"] == "git" and os.path.isabs(source["location"]):
-        source["location"] = f"file://{source['location']}"
-    return inner._replace(source={**source, "select": select} if select else source)
+def parse_project_spec(spec: str, root: str) -> Direct | Listed:
+    """A `source` in `piplug.toml`."""
+    return kind_of_spec(spec).parse_in_project(spec.partition(":")[2], root) or parse_spec(spec, root, must_exist=False)
+
+
+def claude_marketplace_source(known: Json) -> tuple[Source, str | None] | None:
+    """A row of Claude Code's `known_marketplaces.json` as a source and a ref."""
+    raw = known["source"] if isinstance(known.get("source"), dict) else {}
+    kind = str(raw.get("source"))
+    location = raw.get({"github": "repo", "directory": "path", "file": "path"}.get(kind, "url"))
+    ref = raw["ref"] if isinstance(raw.get("ref"), str) else None
+    if not isinstance(location, str) or not location.isprintable():
+        return None
+    if kind in ("github", "git"):
+        return {"kind": "git", "location": f"github:{location}" if kind == "github" else split_login(location)[0]}, ref
+    if kind == "directory" or (kind == "file" and location.endswith(f"/{CATALOG}")):
+        return {"kind": "folder", "location": location.removesuffix(f"/{CATALOG}")}, None
+    return ({"kind": "json", "location": split_login(location)[0]}, None) if kind in ("url", "file") else None
 
 
 def _git(location: str, ref: str | None, login: str = "") -> Direct:
     return Direct({"kind": "git", "location": location}, None if ref is None else check_ref(ref), login)
-
-
-def is_repository(folder: str) -> bool:
-    bare = os.path.isfile(os.path.join(folder, "HEAD")) and os.path.isdir(os.path.join(folder, "objects"))
-    # A plugin or marketplace that merely holds such files must not pass its own off as history.
-    return (bare and not os.path.exists(os.path.join(folder, ".claude-plugin"))) or os.path.exists(
-        os.path.join(folder, ".git")
-    )
 
 
 def _local(spec: str, cwd: str, must_exist: bool) -> Direct:
@@ -117,7 +79,7 @@ def _local(spec: str, cwd: str, must_exist: bool) -> Direct:
     if ref is not None:
         raise invalid(spec, "has a ref, but is not the top of a git checkout", "Leave out the `@` and what follows")
     suffix = "" if os.path.isdir(path) else os.path.splitext(path)[1].lower()
-    kind: SourceKind = "json" if suffix == ".json" else "zip" if suffix == ".zip" else "folder"
+    kind = "json" if suffix == ".json" else "zip" if suffix == ".zip" else "folder"
     if kind == "folder" and os.path.isfile(path):
         raise invalid(spec, "is a file, but not a `.zip` or a `hooks.json`", "Name the plugin's folder")
     return Direct({"kind": kind, "location": path})

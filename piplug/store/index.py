@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from types import UnionType
-from typing import Any, Literal, NotRequired, Union, cast, get_args, get_origin, is_typeddict
+from typing import Any, Literal, NotRequired, Union, get_args, get_origin, is_typeddict
 
 from piplug.errors import ForeignIndex, PiplugError
 from piplug.model.records import Marketplace, Record
@@ -23,14 +23,14 @@ VERSION = 1
 REPAIR = "Run `piplug verify --repair`; it keeps the damaged file"
 
 
-def _json_types(annotation: object) -> tuple[type, ...]:
+def _json_types(annotation: Any) -> tuple[type, ...]:
     """The types that `json.loads` can give for a field with this annotation."""
-    origin: Any = get_origin(annotation)
-    if origin is Literal:
+    origin = get_origin(annotation)
+    if get_origin(annotation) is Literal:
         return (str,)
     if origin in (Union, UnionType):
         return tuple(kind for choice in get_args(annotation) for kind in _json_types(choice))
-    return (dict,) if is_typeddict(annotation) else (origin or cast(type, annotation),)
+    return (dict,) if is_typeddict(annotation) else (origin or annotation,)
 
 
 def _required_fields(model: type) -> dict[str, tuple[type, ...]]:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Sequence
 from functools import lru_cache
 
-from piplug import names
-from piplug.model.records import Record
 from piplug.util.documents import fingerprint
 from piplug.util.paths import is_inside
 
@@ -73,12 +72,12 @@ class Layout:
         """A new place for something that would otherwise be lost."""
         return self.path("set-aside", name, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
 
-    def data(self, scope: str, record: Record) -> str:
-        """The plugin's `${CLAUDE_PLUGIN_DATA}`."""
-        return self.path("data", _state_key(scope, record))
+    def data(self, scope: str, name: str, supplier: Sequence[str]) -> str:
+        """The plugin's `${CLAUDE_PLUGIN_DATA}`. A plugin of that name from another supplier gets another."""
+        return self.path("data", _state_key(scope, name, *supplier))
 
-    def options(self, scope: str, record: Record) -> str:
-        return self.path("options", _state_key(scope, record) + ".json")
+    def options(self, scope: str, name: str, supplier: Sequence[str]) -> str:
+        return self.path("options", _state_key(scope, name, *supplier) + ".json")
 
 
 def scope_label(key: str) -> str:
@@ -95,10 +94,6 @@ def state_prefix(scope: str, name: str) -> str:
     return f"{name}-{fingerprint(scope, name)[:8]}-"
 
 
-def _state_key(scope: str, record: Record) -> str:
-    return _keyed(scope, record["name"], *names.supplier(record))
-
-
 @lru_cache(1024)
-def _keyed(scope: str, name: str, *supplier: str) -> str:
+def _state_key(scope: str, name: str, *supplier: str) -> str:
     return state_prefix(scope, name) + fingerprint(supplier)[:12]

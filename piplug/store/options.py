@@ -9,6 +9,7 @@ from typing import TypedDict, cast
 
 from piplug import secrets
 from piplug.model.records import Record
+from piplug.sources.identity import supplier
 from piplug.store.layout import Layout
 from piplug.util.documents import parse_object, read_file
 
@@ -28,7 +29,7 @@ def _read(path: str) -> dict[str, _Saved]:
 def _saved_values(layout: Layout, scope: str, record: Record) -> dict[str, object]:
     """A secret is withheld from a version that no longer treats it as one."""
     declared = record["inventory"]["options"]
-    rows = _read(layout.options(scope, record)) if declared else {}
+    rows = _read(layout.options(scope, record["name"], supplier(record))) if declared else {}
     return {
         key: row.get("value")
         for key, row in rows.items()
@@ -76,7 +77,7 @@ def save_values(layout: Layout, scope: str, record: Record, values: Mapping[str,
     """Other keys keep their values. The caller holds the store's lock."""
     from piplug.store.files import write_atomic
 
-    path, declared = layout.options(scope, record), record["inventory"]["options"]
+    path, declared = layout.options(scope, record["name"], supplier(record)), record["inventory"]["options"]
     rows = _read(path) | {
         key: _Saved(value=value, sensitive=declared[key]["sensitive"]) for key, value in values.items()
     }

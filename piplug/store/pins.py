@@ -10,24 +10,16 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from piplug import names
 from piplug.model.plugins import Problem
-from piplug.model.sources import Pin, Source
 from piplug.store.files import write_atomic
 from piplug.store.layout import Layout
-from piplug.util.documents import Json, fingerprint, read_file
+from piplug.util.documents import read_file
 
 
 class Known(NamedTuple):
     digest: str
     problems: list[Problem]  # what the source reported while it was read
     policy: str = ""  # which sources were allowed then, and so which submodules it can hold
-
-
-def pin_key(source: Source, pin: Pin, entry: Json | None) -> str | None:
-    """Nothing for a source with no versions. The entry counts, since it decides which submodules are fetched."""
-    version = pin.get("commit") or pin.get("checksum")
-    return fingerprint(names.identity(source), version, pin.get("includes"), entry or {}) if version else None
 
 
 def recall(layout: Layout, key: str) -> Known | None:

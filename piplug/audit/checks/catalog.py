@@ -7,12 +7,13 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from piplug import names
 from piplug.audit.checks.content import scan_metadata
 from piplug.audit.faults import Fault, from_problem
 from piplug.audit.locations import CatalogText, Finding, Site
 from piplug.catalog.catalog import Catalog
 from piplug.catalog.marketplaces import rightful_owner
+from piplug.model.names import is_name
+from piplug.sources.registry import kind_of
 from piplug.util import text
 
 _FIELDS = (
@@ -26,13 +27,13 @@ _SLIP_LENGTH = 8
 
 def check_catalog(catalog: Catalog, prefix: str) -> Iterator[Finding]:
     places = CatalogText(catalog, prefix)
-    if catalog.marketplace["source"]["kind"] != "air":
+    if not kind_of(catalog.marketplace["source"]).generates_catalog:
         yield from map(Site(None, entry=places.whole).finding, _header(catalog))
     # The catalog reports the rows that it leaves out in their order, so each can be matched with its text.
     seen: set[str] = set()
     left_out = []
     for name, span in places.rows:
-        usable = isinstance(name, str) and names.is_name(name)
+        usable = isinstance(name, str) and is_name(name)
         if not usable or str(name).lower() in seen:
             left_out.append(Site(str(name) if usable else None, entry=span))
         seen.add(str(name).lower() if usable else "")
@@ -45,7 +46,7 @@ def _header(catalog: Catalog) -> Iterator[Fault]:
     document, source = catalog.document, catalog.marketplace["source"]
     name, owner = document.get("name"), document.get("owner")
     yield from scan_metadata(json.dumps({**document, "plugins": []}, ensure_ascii=False))
-    if not isinstance(name, str) or not names.is_name(name):
+    if not isinstance(name, str) or not is_name(name):
         yield Fault("schema", "The catalog has no usable `name`, so it cannot be added")
     # A folder does not say where it will be published.
     elif not os.path.isabs(source["location"]) and (claimant := rightful_owner(name, source)):

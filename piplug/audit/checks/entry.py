@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from piplug import names
 from piplug.audit.checks.content import scan_command, scan_metadata
 from piplug.audit.faults import Fault, from_problem
 from piplug.resolve.pipeline import Job
 from piplug.resolve.policy import is_pinned
+from piplug.sources.identity import spell
+from piplug.sources.registry import command_of, kind_of
 from piplug.util.documents import Json
 
 
@@ -25,11 +26,9 @@ def check_job(job: Job, own: bool) -> Iterator[Fault]:
         return
     if want.login:
         yield Fault("credential", "Its address holds a login", marker_text='"url"')
-    if want.source["kind"] == "command":
-        command = want.source["location"]
+    if command := command_of(want.source):
         yield Fault("command-source", f"Installing it runs `{command}`", marker_text=command)
         yield from scan_command(command, "", command)
     elif not is_pinned(want):
-        moving = {"git": "its default branch", "npm": "the latest version"}.get(want.source["kind"], "the content")
-        follows = f"`{want.ref}`" if want.ref else moving
-        yield Fault("unpinned", f"It follows {follows} of `{names.spell(want.source)}`", marker_text='"source"')
+        follows = f"`{want.ref}`" if want.ref else kind_of(want.source).default_version
+        yield Fault("unpinned", f"It follows {follows} of `{spell(want.source)}`", marker_text='"source"')

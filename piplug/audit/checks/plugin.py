@@ -18,6 +18,7 @@ from piplug.plugin.commands import declared_commands
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.support import unsupported
 from piplug.resolve.pipeline import Candidate
+from piplug.sources.registry import kind_of
 from piplug.util import text
 from piplug.util.documents import Json
 
@@ -36,8 +37,7 @@ def check_plugin(candidate: Candidate) -> Iterator[Fault]:
             found += scan_file(tree.root, path, facts, roles.of(path))
     yield from _gravest(found)
     yield from _cleartext(inventory)
-    # For these sources, the manifest is piplug's own work.
-    generated = candidate.job.want.source["kind"] in ("air", "hooks", "config")
+    generated = kind_of(candidate.job.want.source).generates_manifest
     if not generated and (manifest := PluginFolder(tree.root, tree.files).json(locations.MANIFEST)) is not None:
         yield from _check_manifest(candidate, manifest)
     for gap in unsupported(inventory):

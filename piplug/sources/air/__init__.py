@@ -9,24 +9,24 @@ from collections.abc import Iterable
 from piplug.errors import PiplugError
 from piplug.model.sources import Pin
 from piplug.net.addresses import AddressScope
-from piplug.sources import base
+from piplug.sources import folder, git
 from piplug.sources.air.assembly import assemble, plugin_name
 from piplug.sources.air.catalog import AirCatalog
 from piplug.sources.air.discovery import Loader
-from piplug.sources.base import Fetcher, Reading, SourceRequest
+from piplug.sources.base import Fetcher, Reading
+from piplug.sources.requests import SourceRequest
 from piplug.sources.view import View
 from piplug.store.entries import Entry
 from piplug.util.documents import fingerprint
 
 
-def _carrier(want: SourceRequest) -> SourceRequest:
-    """The folder or repository that holds the catalog. A checkout's committed files are written as `file://`."""
-    kind = "folder" if os.path.isabs(want.source["location"]) else "git"
-    return want._replace(source={**want.source, "kind": kind})  # type: ignore[typeddict-item]
+def _is_folder(want: SourceRequest) -> bool:
+    """Else a repository holds the catalog. A checkout's committed files are written as `file://`."""
+    return os.path.isabs(want.source["location"])
 
 
 def view(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
-    return base.browse(_carrier(want), pin, fetcher)
+    return folder.view(want, pin, fetcher) if _is_folder(want) else git.view(want, pin, fetcher)
 
 
 def load(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> AirCatalog:
@@ -35,8 +35,8 @@ def load(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> AirCatalog:
     def open_github(repo: str, ref: str | None, commit: str | None) -> tuple[View, Pin]:
         inner = SourceRequest({"kind": "git", "location": f"github:{repo}"}, ref, commit, "entry", AddressScope.PUBLIC)
         fetcher.vet(inner.source)
-        found = base.reader(inner.source).resolve(inner, fetcher)
-        return base.browse(inner, found, fetcher), found
+        found = git.resolve(inner, fetcher)
+        return git.view(inner, found, fetcher), found
 
     source = want.source
     key = ("air", source["location"], source.get("path"), fingerprint(pin.get("commit"), pin.get("includes")))
@@ -46,7 +46,7 @@ def load(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> AirCatalog:
 
 
 def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
-    pin = base.reader((carrier := _carrier(want)).source).resolve(carrier, fetcher)
+    pin = folder.resolve(want, fetcher) if _is_folder(want) else git.resolve(want, fetcher)
     catalog = load(want, pin, fetcher)
     if catalog.includes:
         pin = {**pin, "includes": dict(sorted(catalog.includes.items()))}

@@ -10,11 +10,11 @@ from contextlib import suppress
 
 from dulwich.ignore import IgnoreFilter, read_ignore_patterns
 
-from piplug import names
 from piplug.errors import NoCatalog, PiplugError
 from piplug.model.plugins import Problem
 from piplug.model.sources import Pin, Source
 from piplug.sources.air.catalog import LOCAL, TYPES, AirCatalog, Artifact, Place, bad, ids
+from piplug.sources.locations import repository_key, spell_air
 from piplug.sources.view import FOLDERS, View, find_folder, locate, read_document
 from piplug.store.entries import check_caps
 from piplug.util.documents import Json, parse_object
@@ -37,7 +37,7 @@ class Loader:
     def load(self, view: View, source: Source) -> AirCatalog:
         top = find_folder(view, source.get("path", ""))
         catalog = self._catalog
-        catalog.name = posixpath.basename(top or names.repository(source["location"]))
+        catalog.name = posixpath.basename(top or repository_key(source["location"]))
         for file in (join(top, "air.json"), join(top, ".air/air.json")):
             if (data := read_document(view, file)) is not None:
                 self._configured(parse_object(data, file, "bad-catalog"), Place(view, file, LOCAL))
@@ -45,7 +45,8 @@ class Loader:
         else:
             self._search(Place(view, top, LOCAL))
             if not catalog.artifacts["plugins"]:
-                message = f"`{names.describe(source)}` has no `air.json` and no index of AIR plugins"
+                spec = spell_air(source) + (f" ({source['path']})" if "path" in source else "")
+                message = f"`{spec}` has no `air.json` and no index of AIR plugins"
                 raise NoCatalog("not-found", message, "Check the source, and `--path`")
         for kind in ("skills", "references", "hooks", "plugins"):
             for full, artifact in catalog.artifacts[kind].items():

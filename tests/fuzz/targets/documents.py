@@ -8,18 +8,19 @@ from typing import Any
 
 import tomli_w
 
-from piplug import names
 from piplug.catalog.catalog import Catalog, entry_gap
 from piplug.catalog.entries import effective_entry, read_offer
-from piplug.catalog.marketplaces import describe
+from piplug.catalog.marketplaces import new_marketplace
 from piplug.install.session import Options, Session
 from piplug.install.ui import Ui
+from piplug.model.names import is_name
 from piplug.plugin import behaviour, support
 from piplug.plugin.inventory import inspect
 from piplug.plugin.manifest import FIELDS, component_paths
 from piplug.project.editing import Editor
 from piplug.project.lock import dump_lock, parse_lock
 from piplug.project.manifest import parse_wanted
+from piplug.sources.identity import identity
 from piplug.store.entries import entry_of, in_order
 from piplug.store.layout import Layout
 from piplug.store.tree import write_tree
@@ -111,15 +112,15 @@ def catalog(choose: Choices) -> None:
     top = choose.altered({"metadata": {"pluginRoot": "./plugins"}, "renames": {"old": "notes"}}, keys, words)
     rows = [{"name": "sound", "source": SOURCES[1]}, choose.altered(entry, keys, words, 8)]
     data = document({**(top if isinstance(top, dict) else {}), "plugins": rows})
-    found = Catalog(describe("shop", {"kind": "git", "location": "github:acme/shop"}), data)
+    found = Catalog(new_marketplace("shop", {"kind": "git", "location": "github:acme/shop"}), data)
     assert read_offer(found, found.get("sound")).want.exact == "a" * 40
     assert_json([found.problems, found.renamed("old"), found.missing("old").to_json()])
     for raw in found.entries.values():
         assert_json(entry_gap(raw))
         with refusable():
             offer = read_offer(found, raw)
-            assert_json([offer, names.identity(offer.want.source)])
-            assert names.is_name(offer.want.name)
+            assert_json([offer, identity(offer.want.source)])
+            assert is_name(offer.want.name)
             assert not {"..", ""} & set(offer.want.source.get("path", "x").split("/"))
 
 
@@ -175,7 +176,7 @@ def project_file(choose: Choices) -> None:
         if hasattr(wish.target, "source"):
             assert_in_project(wish.target.source)
     editor = Editor(session, data)
-    editor.put_marketplace(added := describe("added", {"kind": "git", "location": "github:acme/added"}))
+    editor.put_marketplace(added := new_marketplace("added", {"kind": "git", "location": "github:acme/added"}))
     editor.drop("plugins", "notes")
     others = {name: wish for name, wish in wanted.plugins.items() if name.lower() != "notes"}
     assert parse_wanted(session, editor.to_bytes()) == (others, wanted.marketplaces | {"added": added})

@@ -8,11 +8,14 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from piplug import names
+from piplug.model.names import NAME
 from piplug.net import addresses
 from piplug.plugin.frontmatter import parse_markdown
+from piplug.sources.identity import identity, spell_with_path
+from piplug.sources.locations import repository_key
 from piplug.sources.npmrc import NpmSettings, parse_npmrc
-from piplug.sources.spec import Listed, parse_spec
+from piplug.sources.requests import Listed
+from piplug.sources.spec import parse_spec
 from piplug.util import text, versions
 from targets.choices import Choices, assert_json, encoded, refusable
 
@@ -55,10 +58,10 @@ def specs(choose: Choices) -> None:
     with refusable():
         parsed = parse_spec(spec, "/nonexistent/work", must_exist=choose.rarely())
         if isinstance(parsed, Listed):
-            assert re.fullmatch(names.NAME, parsed.name)
+            assert re.fullmatch(NAME, parsed.name)
             return
         source = parsed.source
-        assert_json([source, names.identity(source), names.describe(source)])
+        assert_json([source, identity(source), spell_with_path(source)])
         assert PASSWORD not in json.dumps([source, parsed.ref])
         assert ".." not in source.get("path", "").split("/")
         assert not source.get("path", "").startswith("/")
@@ -71,7 +74,7 @@ def address(choose: Choices) -> None:
     assert not re.search("[\0-\x1f\x7f\u202e\ud800-\udfff]", text.visible(url))
     with refusable():
         parsed = addresses.parse_address(url)
-        addresses.grant(url), addresses.split_signature(url), names.repository(url)
+        addresses.grant(url), addresses.split_signature(url), repository_key(url)
         assert not parsed.host.startswith("-") and not parsed.login.startswith("-")
         if parsed.scheme not in ("http", "https"):
             return

@@ -17,7 +17,8 @@ from kit.archives import zip_member
 from kit.plugin import Entries, File, Link, read_tree
 
 from piplug.sources import archive
-from piplug.sources.base import Fetcher, Reading, SourceRequest
+from piplug.sources.base import Fetcher, Reading
+from piplug.sources.requests import SourceRequest
 from piplug.sources.tarball import read_tarball
 from piplug.sources.view import collect
 from piplug.store.entries import Entry, entry_of, in_order

@@ -1,0 +1,90 @@
+"""An AIR catalog, or one plugin of it. A path means a folder's working files, and `file://` its commits."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING, ClassVar
+
+from piplug.errors import PiplugError
+from piplug.model.sources import Pin, Source
+from piplug.sources.kind import SourceKind
+from piplug.sources.locations import as_url, repository_key, spell_air
+from piplug.sources.requests import Direct, SourceRequest, invalid
+from piplug.sources.spec import parse_spec
+from piplug.util.documents import Json
+
+if TYPE_CHECKING:
+    from piplug.sources.base import Fetcher, Reader
+
+
+class Air(SourceKind):
+    entry_fields: ClassVar = {"air": ("select",)}
+    has_folders = generates_manifest = generates_catalog = has_default_plugins = True
+
+    def parse(self, rest: str, cwd: str, must_exist: bool) -> Direct:
+        location, _, select = rest.partition("#")
+        inner = parse_spec(re.sub(r"(\.air/)?(?<=/)air\.json$", "", location), cwd, must_exist=must_exist)
+        if not isinstance(inner, Direct) or inner.source["kind"] not in ("git", "folder"):
+            hint = "Write `air:./folder#id` or `air:owner/repo@tag#id`"
+            raise invalid(f"air:{rest}", "does not name an AIR catalog", hint)
+        source: Source = {**inner.source, "kind": "air"}
+        if inner.source["kind"] == "git":
+            source["location"] = as_url(source["location"])
+        return inner._replace(source={**source, "select": select} if select else source)
+
+    def from_entry(self, fields: Json, marketplace: Source) -> SourceRequest:
+        return SourceRequest({**marketplace, "select": fields["select"]})
+
+    def spell(self, source: Source) -> str:
+        return spell_air(source)
+
+    def canonical_location(self, source: Source) -> str:
+        return repository_key(source["location"])
+
+    def at_path(self, source: Source, path: str, committed: bool) -> Source:
+        return {**source, "location": as_url(path)} if committed else super().at_path(source, path, committed)
+
+    def has_commits(self, source: Source) -> bool:
+        return not os.path.isabs(source["location"])
+
+    def accepts_pin(self, source: Source, pin: Pin) -> bool:
+        return True
+
+    def is_pinned(self, want: SourceRequest) -> bool:
+        return super().is_pinned(want) or want.rule != "entry"
+
+    def in_repository(self, source: Source, location: str) -> Source:
+        committed: Source = {**source, "location": as_url(location)}
+        committed.pop("path", None)
+        return committed
+
+    def plugins(self, want: SourceRequest, fetcher: Fetcher, root: str | None) -> list[Source]:
+        """With no id, those that are on by default."""
+        if "select" in want.source:
+            return [want.source]
+        from piplug.sources import air
+
+        catalog = air.load(want, air.resolve(want, fetcher), fetcher)
+        return [{**want.source, "select": catalog.spelling(plugin)} for plugin in catalog.defaults(root)]
+
+    def reader(self) -> Reader:
+        from piplug.sources import air
+
+        return air
+
+    def as_marketplace(self, source: Source, ref: str | None) -> Source:
+        path = source["location"].removeprefix("file://")
+        return {**source, "location": path} if not ref and os.path.exists(f"{path}/.git") else source
+
+    def catalog_label(self, source: Source) -> str:
+        return "air.json"
+
+    def fetch_catalog(self, want: SourceRequest, fetcher: Fetcher) -> tuple[Pin, bytes]:
+        from piplug.sources import air
+
+        pin = air.resolve(want, fetcher)
+        return pin, air.as_marketplace(want, pin, fetcher)
+
+    def may_be_plugin(self, source: Source, error: PiplugError) -> bool:
+        return False

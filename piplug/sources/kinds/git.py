@@ -1,0 +1,78 @@
+"""A git repository, on a server or on this machine."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING, ClassVar
+
+from piplug.errors import NoCatalog, PiplugError
+from piplug.model.sources import Pin, Source
+from piplug.net.addresses import parse_address, split_login
+from piplug.sources.kind import SourceKind
+from piplug.sources.locations import SHORTHAND, as_url, repository_key
+from piplug.sources.requests import SourceRequest, bad_entry, check_ref, is_commit, with_path
+from piplug.util.documents import Json
+
+if TYPE_CHECKING:
+    from piplug.sources.base import Fetcher, Reader
+    from piplug.sources.view import View
+
+
+class Git(SourceKind):
+    entry_fields: ClassVar = {"github": ("repo",), "url": ("url",), "git-subdir": ("url", "path")}
+    has_folders = browsable = confirms_pins = True
+    default_version = "its default branch"
+
+    def from_entry(self, fields: Json, marketplace: Source) -> SourceRequest:
+        on_github = fields["source"] == "github"
+        location, login = split_login(fields["repo" if on_github else "url"].strip())
+        if re.fullmatch(SHORTHAND, location, re.ASCII):
+            location = f"github:{location.removesuffix('.git')}"
+        elif on_github or (parse_address(location).scheme == "file" and not location.startswith(("/", "file://"))):
+            raise bad_entry(f"has the repository `{location}`, which is neither `owner/repo` nor a full address")
+        source = with_path({"kind": "git", "location": location}, fields.get("path", ""))
+        ref = fields.get("ref") or None
+        if commit := fields.get("sha") or (ref if ref and is_commit(ref) else None):
+            return SourceRequest(source, exact=commit.lower(), login=login)
+        return SourceRequest(source, ref and check_ref(ref), login=login)
+
+    def canonical_location(self, source: Source) -> str:
+        return repository_key(source["location"])
+
+    def has_commits(self, source: Source) -> bool:
+        return True
+
+    def accepts_pin(self, source: Source, pin: Pin) -> bool:
+        return "commit" in pin
+
+    def is_pinned(self, want: SourceRequest) -> bool:
+        return want.rule != "entry"  # What a person names is pinned when it is recorded.
+
+    def tag_repository(self, source: Source) -> Source:
+        return source
+
+    def in_repository(self, source: Source, location: str) -> Source:
+        return {"kind": "git", "location": location}
+
+    def reader(self) -> Reader:
+        from piplug.sources import git
+
+        return git
+
+    def view(self, want: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
+        from piplug.sources import git
+
+        return git.view(want, pin, fetcher)
+
+    def as_marketplace(self, source: Source, ref: str | None) -> Source:
+        """A checkout with no ref is read in place, as a folder."""
+        is_checkout = os.path.isabs(source["location"]) and os.path.exists(f"{source['location']}/.git")
+        return {**source, "kind": "folder"} if is_checkout and not ref else source
+
+    def other_marketplace(self, source: Source, ref: str | None, error: PiplugError) -> Source | None:
+        location = source["location"]
+        if isinstance(error, NoCatalog):
+            return {**source, "kind": "air", "location": as_url(location)}
+        may_be_file = location.startswith("http") and not location.endswith(".git") and not ref
+        return {**source, "kind": "json"} if may_be_file and error.code in ("not-found", "bad-repository") else None

@@ -1,0 +1,71 @@
+"""A package on an npm registry, or a link to its tarball."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar
+
+from piplug.model.sources import Pin, Source
+from piplug.net.addresses import parse_address
+from piplug.sources.kind import SourceKind
+from piplug.sources.npm_specs import is_link, parse_package
+from piplug.sources.requests import Direct, SourceRequest, bad_entry
+from piplug.util.documents import Json
+
+if TYPE_CHECKING:
+    from piplug.sources.base import Reader
+
+
+class Npm(SourceKind):
+    entry_fields: ClassVar = {"npm": ("package",)}
+    policy_uses_spec = True
+    default_version = "the latest version"
+
+    def parse(self, rest: str, cwd: str, must_exist: bool) -> Direct:
+        return parse_package(rest)
+
+    def from_entry(self, fields: Json, marketplace: Source) -> SourceRequest:
+        source, ref, _ = parse_package(fields["package"], fields.get("version"))
+        if registry := fields.get("registry"):
+            if parse_address(registry).login:
+                raise bad_entry("has a registry address with a user name or password")
+            source["registry"] = registry
+        return SourceRequest(source, ref)
+
+    def spell(self, source: Source) -> str:
+        return f"npm:{source['location']}"
+
+    def is_valid(self, source: Source) -> bool:
+        return parse_package(source["location"]).source["location"] == source["location"] and super().is_valid(source)
+
+    def local_path(self, source: Source) -> None:
+        return None
+
+    def policy_address(self, source: Source) -> str:
+        if is_link(source):
+            return super().policy_address(source)
+        if registry := source.get("registry"):
+            # An entry that brings its own registry is not the package that the name suggests.
+            return f"{super().policy_address({**source, 'location': registry})}/{source['location']}"
+        return self.spell(source)
+
+    def has_refs(self, source: Source) -> bool:
+        return True
+
+    def accepts_pin(self, source: Source, pin: Pin) -> bool:
+        return "checksum" in pin and ("ref" in pin or is_link(source)) and "commit" not in pin
+
+    def is_pinned(self, want: SourceRequest) -> bool:
+        from piplug.util.versions import is_semver
+
+        return not is_link(want.source) and (want.rule != "entry" or is_semver(want.ref or ""))
+
+    def version(self, pin: Pin) -> str | None:
+        return pin.get("ref")
+
+    def followed_ref(self, pin: Pin) -> str | None:
+        return pin.get("follows")
+
+    def reader(self) -> Reader:
+        from piplug.sources import npm
+
+        return npm
