@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from types import UnionType
-from typing import Any, Literal, NotRequired, Union, get_args, get_origin, is_typeddict
+from typing import Any, Literal, Union, get_args, get_origin, is_typeddict
 
 from piplug.errors import ForeignIndex, PiplugError
 from piplug.model.records import Marketplace, Record
@@ -25,17 +25,17 @@ REPAIR = "Run `piplug verify --repair`; it keeps the damaged file"
 
 def _json_types(annotation: Any) -> tuple[type, ...]:
     """The types that `json.loads` can give for a field with this annotation."""
-    origin = get_origin(annotation)
-    if get_origin(annotation) is Literal:
+    origin: object = get_origin(annotation)
+    if origin is Literal:
         return (str,)
     if origin in (Union, UnionType):
         return tuple(kind for choice in get_args(annotation) for kind in _json_types(choice))
-    return (dict,) if is_typeddict(annotation) else (origin or annotation,)
+    return (dict,) if is_typeddict(annotation) else (get_origin(annotation) or annotation,)
 
 
-def _required_fields(model: type) -> dict[str, tuple[type, ...]]:
+def _required_fields(model: Any) -> dict[str, tuple[type, ...]]:
     fields = model.__annotations__.items()
-    return {name: _json_types(annotation) for name, annotation in fields if get_origin(annotation) is not NotRequired}
+    return {name: _json_types(annotation) for name, annotation in fields if name in model.__required_keys__}
 
 
 _RECORD, _MARKETPLACE = _required_fields(Record), _required_fields(Marketplace)
