@@ -38,26 +38,28 @@ class Bridge:
         self.restarted = "plugins" in facts
         survey = take_over(self.piplug, facts["plugins"]) if self.restarted else load_plugins(self.piplug)
         plugins, warnings, self.failure = survey
-        self.live = PiSession(self.piplug.layout, plugins, facts)
-        self.hooks = Hooks(self.live)
+        self.session = PiSession(self.piplug.layout, plugins, facts)
+        self.hooks = Hooks(self.session)
         self.servers = named_servers(plugins)
         self.calls = Calls(self.hooks, list(self.servers))
         self.skills = skills.Skills(self.calls)
         self.agents = agents.Agents(self.calls, self.skills)
-        self.styles = Styles(self.live)
+        self.styles = Styles(self.session)
         self.main_agent = MainAgent(host, self.agents, self.styles)
         self._connecting: list[threading.Thread] = []
         for warning in warnings:
-            self.live.warn(host, warning)
+            self.session.warn(host, warning)
 
     def on_load(self, host: Host, facts: Json) -> Json:
         """`events` are the ones worth forwarding; `guarded` are those that must not pass unasked."""
-        live, has = self.live, self.hooks.has
-        bars = self.main_agent.main or any("disallowed-tools" in part.meta for part in self.skills.parts.values())
+        session, has = self.session, self.hooks.has
+        bars = self.main_agent.main or any(
+            "disallowed-tools" in component.meta for component in self.skills.components.values()
+        )
         guarded = {"tool_call": has("PreToolUse") or bars, "input": has("UserPromptSubmit", "UserPromptExpansion")}
         wanted = {
             **dict.fromkeys(("resources_discover", "input", "before_agent_start", "agent_settled"), True),
-            "tool_call": has("SessionStart") or any(plugin.inventory["bin"] for plugin in live.plugins),
+            "tool_call": has("SessionStart") or any(plugin.inventory["bin"] for plugin in session.plugins),
             "tool_result": has("PostToolUse", "PostToolUseFailure"),
             "turn_end": has("PostToolBatch"),
             "agent_before_settle": has("Stop", "StopFailure"),
@@ -67,42 +69,42 @@ class Bridge:
             "session_shutdown": True,
         }
         if self.restarted:
-            self.skills.tool = (live.recall("skill tool") or [self.skills.tool])[-1]
+            self.skills.tool = (session.recall("skill tool") or [self.skills.tool])[-1]
             self._watch(host)
         return {
-            "plugins": as_text(live.plugins),  # pi only keeps this text, for a child that replaces this one
-            "events": [event for event, needed in wanted.items() if needed and live.plugins],
+            "plugins": as_text(session.plugins),  # pi only keeps this text, for a child that replaces this one
+            "events": [event for event, needed in wanted.items() if needed and session.plugins],
             "guarded": [event for event, needed in guarded.items() if needed],
-            "guardedTools": WRITING_TOOLS if live.plugins else [],
+            "guardedTools": WRITING_TOOLS if session.plugins else [],
             "failure": self.failure,
         }
 
     def on_session_start(self, host: Host, params: Json) -> None:
-        live, reason = self.live, params["event"]["reason"]
+        session, reason = self.session, params["event"]["reason"]
         if params["taken"]:
-            live.warn(host, "Another extension has `/plugin`, so use `/piplug`")
-        refresh_stub(live.layout)
-        load_extensions(host, live, params["event"])
+            session.warn(host, "Another extension has `/plugin`, so use `/piplug`")
+        refresh_stub(session.layout)
+        load_extensions(host, session, params["event"])
         for name, (plugin, server) in self.servers.items():
             from piplug.pi.components.servers import connect
 
-            self._connecting.append(background(connect, host.detached(), live, name, plugin, server))
-        register(host, live, self.skills, self.agents, self.styles)
+            self._connecting.append(background(connect, host.detached(), session, name, plugin, server))
+        register(host, session, self.skills, self.agents, self.styles)
         self.main_agent.start_session(host)
         if reason == "startup" and (trigger := params.get("setup")):
             if trigger in ("init", "maintenance"):
                 self.hooks.fire(host, "Setup", {"trigger": trigger}, trigger)
             else:
-                live.warn(host, "`--plugin-setup` takes `init` or `maintenance`")
+                session.warn(host, "`--plugin-setup` takes `init` or `maintenance`")
         # After a reload, the session has started only for the plugins that are new to it.
-        started = live.recall("started") if reason == "reload" else []
+        started = session.recall("started") if reason == "reload" else []
         hooked = (handler.plugin.root for handler in self.hooks.by_event.get("SessionStart", ()))
-        live.remember(host, "started", *hooked)
+        session.remember(host, "started", *hooked)
         fields = {"source": _SOURCES.get(reason, reason), "model": params.get("model")}
         verdict = self.hooks.fire(
             host, "SessionStart", fields, fields["source"], only=lambda h: h.plugin.root not in started
         )
-        live.add_context(host, verdict.texts("context"))
+        session.add_context(host, verdict.texts("context"))
         self._watch(host)
 
     def _watch(self, host: Host) -> None:
@@ -114,12 +116,12 @@ class Bridge:
     def on_resources_discover(self, host: Host, params: Json) -> Json:
         menu = None
         try:
-            if self.live.has_ui and (typeable := self.skills.typeable(host)):
-                menu = write_menu(self.live, typeable)
+            if self.session.has_ui and (typeable := self.skills.typeable(host)):
+                menu = write_menu(self.session, typeable)
         except OSError as error:
-            self.live.warn(host, f"The plugins' commands work, but are missing from the menu: {explain(error)}")
-        themes = [os.path.join(p.root, path) for p in self.live.plugins for path in p.inventory["pi_themes"]]
-        if themes and self.live.mode == "tui":
+            self.session.warn(host, f"The plugins' commands work, but are missing from the menu: {explain(error)}")
+        themes = [os.path.join(p.root, path) for p in self.session.plugins for path in p.inventory["pi_themes"]]
+        if themes and self.session.mode == "tui":
             from piplug.pi.components.themes import restore_theme
 
             background(restore_theme, host.detached())
@@ -127,7 +129,7 @@ class Bridge:
 
     def on_session_shutdown(self, host: Host, event: Json) -> None:
         if event["reason"] != "reload":
-            reason = _ENDINGS.get(event["reason"], "other") if self.live.has_ui else "other"
+            reason = _ENDINGS.get(event["reason"], "other") if self.session.has_ui else "other"
             self.hooks.fire(host, "SessionEnd", {"reason": reason}, reason)
         self.hooks.unawaited.finish(_LAST_MOMENT)
 
@@ -137,37 +139,39 @@ class Bridge:
         line = event["text"]
         self.hooks.continuations = 0
         verdict = self.hooks.fire(host, "UserPromptSubmit", {"prompt": line})
-        part, arguments = self.skills.typed(host, line) or (None, "")
-        if part and not verdict.reason("block", "stop"):
+        component, arguments = self.skills.typed(host, line) or (None, "")
+        if component and not verdict.reason("block", "stop"):
             fields = {"expansion_type": "slash_command", "command_source": "plugin", "prompt": line}
-            fields |= {"command_name": part.name, "command_args": arguments}
-            second = self.hooks.fire(host, "UserPromptExpansion", fields, [part.name, part.name.partition(":")[2]])
+            fields |= {"command_name": component.name, "command_args": arguments}
+            second = self.hooks.fire(
+                host, "UserPromptExpansion", fields, [component.name, component.name.partition(":")[2]]
+            )
             verdict = Verdict(verdict.answers + second.answers)
         try:
             if reason := verdict.reason("block", "stop"):
                 raise Refused(f"A hook blocked this prompt: {reason}")
-            expanded = self._expand(host, part, arguments, queued=event["queued"]) if part else None
+            expanded = self._expand(host, component, arguments, queued=event["queued"]) if component else None
         except (Refused, PiplugError, OSError) as error:
-            self.live.say(host, str(error), "error")
+            self.session.say(host, str(error), "error")
             return {"action": "handled"}
-        self.live.add_context(host, verdict.texts("context"), deliverAs="steer" if event["queued"] else "nextTurn")
+        self.session.add_context(host, verdict.texts("context"), deliverAs="steer" if event["queued"] else "nextTurn")
         return {"action": "continue"} if expanded is None else {"action": "transform", "text": expanded}
 
-    def _expand(self, host: Host, part: Component, arguments: str, *, queued: bool) -> str:
-        if skills.is_forked(part):
+    def _expand(self, host: Host, component: Component, arguments: str, *, queued: bool) -> str:
+        if skills.is_forked(component):
             # Only a tool call can lend tools to an agent, so the model is asked to make one.
-            self.skills.requested[part.name] = arguments
-            return f"Call the {self.skills.tool} tool with the skill `{part.name}`, and pass on its result."
-        instructions = self.skills.use(host, part, arguments, typed=True)
+            self.skills.requested[component.name] = arguments
+            return f"Call the {self.skills.tool} tool with the skill `{component.name}`, and pass on its result."
+        instructions = self.skills.use(host, component, arguments, typed=True)
         if not queued:
-            self.main_agent.borrow_model(host, part)
+            self.main_agent.borrow_model(host, component)
         # pi would take a leading slash for another command.
         return f" {instructions}" if instructions.startswith("/") else instructions
 
     def on_before_agent_start(self, host: Host, event: Json) -> Json:
         for path in event["files"] if self.hooks.has("InstructionsLoaded") else ():
-            if self.live.remember(host, "instructions", path):
-                kind = "User" if os.path.dirname(path) == self.live.layout.agent else "Project"
+            if self.session.remember(host, "instructions", path):
+                kind = "User" if os.path.dirname(path) == self.session.layout.agent else "Project"
                 fields = {"file_path": path, "memory_type": kind, "load_reason": "session_start"}
                 self.hooks.fire(host, "InstructionsLoaded", fields, "session_start")
         return self.main_agent.start_run(host)
@@ -182,13 +186,15 @@ class Bridge:
         self.calls.after_batch(host, event)
 
     def on_skill(self, host: Host, call: Json) -> str:
-        part, arguments, typed = self.skills.for_model(call["input"]["skill"], call["input"].get("args", ""))
+        component, arguments, typed = self.skills.for_model(call["input"]["skill"], call["input"].get("args", ""))
         # pi gives an agent's calls the id of the call that started it, and a number.
         caller = call["id"].rpartition("/")[0]
-        instructions = self.skills.use(host, part, arguments, typed=typed, agent_id=caller or None)
-        if not skills.is_forked(part) or caller in self.calls.agents:  # An agent starts no agents.
+        instructions = self.skills.use(host, component, arguments, typed=typed, agent_id=caller or None)
+        if not skills.is_forked(component) or caller in self.calls.agents:  # An agent starts no agents.
             return instructions
-        return self.agents.run(host, call["id"], str(part.meta.get("agent", agents.GENERAL)), instructions, part)
+        return self.agents.run(
+            host, call["id"], str(component.meta.get("agent", agents.GENERAL)), instructions, component
+        )
 
     def on_agent(self, host: Host, call: Json) -> str:
         given = call["input"]
@@ -207,23 +213,23 @@ class Bridge:
         elif event["outcome"] == "completed":
             verdict = self.hooks.fire(host, "Stop", {"stop_hook_active": self.hooks.continuations > 0, **fields})
             if reason := verdict.reason("stop"):
-                self.live.say(host, reason, "warning")
+                self.session.say(host, reason, "warning")
             elif verdict.texts("block") and self.hooks.may_continue(host):
                 return "\n".join(["Stop hook feedback:", *verdict.texts("block"), *verdict.texts("context")])
-            self.live.add_context(host, verdict.texts("context"), deliverAs="nextTurn")
+            self.session.add_context(host, verdict.texts("context"), deliverAs="nextTurn")
         return None
 
     def on_agent_settled(self, host: Host, event: Json) -> None:
         self.calls.end_run(host)
         self.skills.requested.clear()
         self.main_agent.end_run(host)
-        if self.live.has_ui and not event["aborted"]:
+        if self.session.has_ui and not event["aborted"]:
             self.hooks.notify(host, "idle_prompt", "pi is waiting for your input")
 
     def on_session_before_compact(self, host: Host, event: Json) -> Json | None:
         fields = {"trigger": _trigger(event), "custom_instructions": event.get("customInstructions", "")}
         if reason := self.hooks.fire(host, "PreCompact", fields, fields["trigger"]).reason("block", "stop"):
-            self.live.say(host, f"A hook blocked the compaction: {reason}", "warning")
+            self.session.say(host, f"A hook blocked the compaction: {reason}", "warning")
             return {"cancel": True}
         return None
 
@@ -231,24 +237,24 @@ class Bridge:
         fields = {"trigger": _trigger(event), "compact_summary": event["summary"]}
         self.hooks.fire(host, "PostCompact", fields, fields["trigger"])
         verdict = self.hooks.fire(host, "SessionStart", {"source": "compact"}, "compact")
-        self.live.add_context(host, verdict.texts("context"))
+        self.session.add_context(host, verdict.texts("context"))
 
     def on_model_select(self, host: Host, event: Json) -> None:
         fields = {"from_model": event.get("previous"), "to_model": event["model"], "source": event["source"]}
         verdict = self.hooks.fire(host, "PostModelSwitch", fields, event["model"])
-        self.live.add_context(host, verdict.texts("context"))
+        self.session.add_context(host, verdict.texts("context"))
 
     def on_command(self, host: Host, params: Json) -> Json:
         from piplug.pi.ui.console import PiConsole
         from piplug.pi.ui.picker import Picker
 
-        console, typed = PiConsole(host, self.live), params["typed"].strip()
-        code = console.run_typed(typed) if typed or not self.live.has_ui else Picker(console).open()
+        console, typed = PiConsole(host, self.session), params["typed"].strip()
+        code = console.run_typed(typed) if typed or not self.session.has_ui else Picker(console).open()
         # Whatever changed the plugins, this command or another program, pi catches up now. While the store is
         # unreadable there is nothing to catch up with, and the guards that are loaded stay.
         now = load_plugins(self.piplug)
-        changed = not now.failure and (self.failure or as_text(now.plugins) != as_text(self.live.plugins))
-        return {"code": code, "reload": self.live.has_ui and bool(changed)}
+        changed = not now.failure and (self.failure or as_text(now.plugins) != as_text(self.session.plugins))
+        return {"code": code, "reload": self.session.has_ui and bool(changed)}
 
     def on_style(self, host: Host, params: Json) -> Json:
         return {"code": self.styles.command(host, params["typed"].strip())}
@@ -258,7 +264,7 @@ class Bridge:
 
         typed = params["typed"]
         if params["command"] == "style":
-            last, found = typed, [(name, "") for name in (DEFAULT, *self.styles.parts) if name.startswith(typed)]
+            last, found = typed, [(name, "") for name in (DEFAULT, *self.styles.components) if name.startswith(typed)]
         else:
             before, _, last = typed.rpartition(" ")
             found = [(value, about or "") for value, about in completions(split_words(before), last)]

@@ -29,6 +29,6 @@ def main() -> None:
 
         end_all()
         if bridge:
-            bridge.live.lease.release()
+            bridge.session.lease.release()
     # Threads may still be waiting for answers that pi will never send.
     os._exit(0)

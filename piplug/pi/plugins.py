@@ -93,7 +93,7 @@ class Component(NamedTuple):
         return (parse_markdown(read_file(self.path)).body if content is None else content).strip()
 
 
-def parts(plugins: list[Plugin], *kinds: Kind) -> dict[str, Component]:
+def enabled_components(plugins: list[Plugin], *kinds: Kind) -> dict[str, Component]:
     """Those that are on, by full name. Of two with one name, the first wins."""
     found: dict[str, Component] = {}
     for plugin in plugins:
@@ -106,9 +106,9 @@ def parts(plugins: list[Plugin], *kinds: Kind) -> dict[str, Component]:
 
 def find_component(among: dict[str, Component], name: str, near: Plugin | None = None) -> Component | None:
     """By full name, or by the name less its prefix: in the plugin `near`, or wherever that is unique."""
-    if part := among.get(name) or (near and among.get(f"{near.inventory['prefix']}:{name}")):
-        return part
-    short = [part for full, part in among.items() if full.partition(":")[2] == name]
+    if component := among.get(name) or (near and among.get(f"{near.inventory['prefix']}:{name}")):
+        return component
+    short = [component for full, component in among.items() if full.partition(":")[2] == name]
     return short[0] if len(short) == 1 else None
 
 

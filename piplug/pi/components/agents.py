@@ -11,7 +11,7 @@ from piplug.pi.hooks.calls import Calls, RunningAgent
 from piplug.pi.hooks.engine import continuation_cap
 from piplug.pi.hooks.transcript import last_answer
 from piplug.pi.models import READ_ONLY, agent_session, answer_text
-from piplug.pi.plugins import Component, find_component, parts
+from piplug.pi.plugins import Component, enabled_components, find_component
 from piplug.pi.tools.mapping import text_of
 from piplug.pi.tools.rules import is_named
 from piplug.plugin.frontmatter import names_in
@@ -51,29 +51,34 @@ class Agents:
         self.calls = calls
         self.skills = skills
         self.hooks = calls.hooks
-        self.live = calls.live
-        self.parts = parts(self.live.plugins, "agents")
+        self.session = calls.session
+        self.components = enabled_components(self.session.plugins, "agents")
 
     def tool_description(self) -> str:
-        lines = map(listing_line, [*(part.document for part in self.parts.values()), *_BUILT_IN.values()])
+        lines = map(
+            listing_line, [*(component.document for component in self.components.values()), *_BUILT_IN.values()]
+        )
         return "\n".join(["Hand a task to an agent, which works in a context of its own and reports back:", *lines])
 
-    def system_prompt(self, host: Host, part: Component) -> str:
-        skills = (find_component(self.skills.parts, name, part.plugin) for name in names_in(part.meta.get("skills")))
+    def system_prompt(self, host: Host, component: Component) -> str:
+        skills = (
+            find_component(self.skills.components, name, component.plugin)
+            for name in names_in(component.meta.get("skills"))
+        )
         preloaded = (self.skills.render(host, skill, "", typed=False) for skill in skills if skill)
-        return "\n\n".join([self.skills.prose(part) or _BRIEF, *preloaded])
+        return "\n\n".join([self.skills.prose(component) or _BRIEF, *preloaded])
 
     def run(self, host: Host, call_id: str, name: str, task: str, skill: Component | None = None) -> str:
         """`skill` is the one that runs in this agent, if any."""
-        part = find_component(self.parts, name, skill.plugin if skill else None)
-        if not (document := part.document if part else _BUILT_IN.get(name)):
-            raise Refused(f"There is no agent `{name}`; there are {text.listing([*self.parts, *_BUILT_IN], 40)}")
+        component = find_component(self.components, name, skill.plugin if skill else None)
+        if not (document := component.document if component else _BUILT_IN.get(name)):
+            raise Refused(f"There is no agent `{name}`; there are {text.listing([*self.components, *_BUILT_IN], 40)}")
         name, meta = document["name"], document.get("meta", {})
         # An agent starts no agents. It gets pi's search tools even where they are off, if the session may read.
         lendable = [tool for tool in host.ask("lendable") if not is_named(tool, "Agent")]
         extra = [tool for tool in READ_ONLY if tool not in lendable and "read" in lendable]
         borrowed, built_in = allowed_tools(meta, lendable), allowed_tools(meta, extra)
-        system = self.system_prompt(host, part) if part else _BRIEF
+        system = self.system_prompt(host, component) if component else _BRIEF
         if self.skills.tool in borrowed:
             system += f"\n\n{self.skills.listing()}"
         turns = int(limit) if (limit := str(meta.get("maxTurns"))).isdecimal() else None

@@ -18,7 +18,7 @@ _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|([^\s"`]+))')
 
 def attachments(gate: Gate, prose: str, plugin_root: str) -> Iterator[str]:
     """Each file's text, or why it is missing. Only files in the project or the plugin are attached."""
-    cwd = gate.calls.live.cwd
+    cwd = gate.calls.session.cwd
     roots = [os.path.realpath(folder) for folder in (cwd, plugin_root)]
     for name in dict.fromkeys(quoted or bare.rstrip(".,;:!?)") for quoted, bare in _MENTION.findall(prose)):
         if not name.isprintable() or not os.path.isfile(path := os.path.join(cwd, name)):

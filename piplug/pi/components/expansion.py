@@ -26,24 +26,24 @@ _PI = (
 
 
 class Expansion:
-    """`arguments` is nothing for a part that takes none, whose `$1` is only text."""
+    """`arguments` is nothing for a component that takes none, whose `$1` is only text."""
 
-    def __init__(self, live: PiSession, part: Component, arguments: str | None = None) -> None:
-        self.live = live
-        self.part = part
+    def __init__(self, session: PiSession, component: Component, arguments: str | None = None) -> None:
+        self.session = session
+        self.component = component
         self.arguments = arguments
         self.words = split_words(arguments or "")
-        self.variables = {**live.variables(part.plugin), "CLAUDE_SKILL_DIR": os.path.dirname(part.path)}
-        self.placeholder = re.compile(_PI if part.meta.get("pi") else _CLAUDE)
-        self.used_arguments = bool(part.meta.get("pi"))
+        self.variables = {**session.variables(component.plugin), "CLAUDE_SKILL_DIR": os.path.dirname(component.path)}
+        self.placeholder = re.compile(_PI if component.meta.get("pi") else _CLAUDE)
+        self.used_arguments = bool(component.meta.get("pi"))
 
     def prose(self) -> str:
         """For an agent or a style, where nothing runs."""
-        return self._fill(self.part.body())
+        return self._fill(self.component.body())
 
     def instructions(self, gate: Gate, *, typed: bool) -> str:
         """Spans are found in the author's text alone, and nothing that is filled in is read again."""
-        body, at = self.part.body(), 0
+        body, at = self.component.body(), 0
         pieces, prose = [], []
         for span in SPAN.finditer(body):
             prose.append(body[at : span.start()])
@@ -55,18 +55,18 @@ class Expansion:
             prose.append(" $ARGUMENTS")
             pieces.append(f"\n\nARGUMENTS: {self.arguments}")
         # The model's arguments attach no file: it has the `read` tool for that, which other extensions can guard.
-        mentions = (self if typed else Expansion(self.live, self.part))._fill("\n".join(prose))
-        return "".join([*pieces, *attachments(gate, mentions, self.part.plugin.root)])
+        mentions = (self if typed else Expansion(self.session, self.component))._fill("\n".join(prose))
+        return "".join([*pieces, *attachments(gate, mentions, self.component.plugin.root)])
 
     def _argument(self, found: re.Match[str]) -> Value | None:
         if self.arguments is None or found["variable"] or found["option"]:
             return None
-        value = self._pi_argument(found) if self.part.meta.get("pi") else self._claude_argument(found)
+        value = self._pi_argument(found) if self.component.meta.get("pi") else self._claude_argument(found)
         self.used_arguments |= value is not None
         return value
 
     def _claude_argument(self, found: re.Match[str]) -> Value | None:
-        names = names_in(self.part.meta.get("arguments"))
+        names = names_in(self.component.meta.get("arguments"))
         if found["name"] == "ARGUMENTS":
             return Value(self.arguments or "", self.words)
         if found["name"] in names:
@@ -88,7 +88,7 @@ class Expansion:
             if found[0].startswith("\\"):
                 return found[0][1:]
             if key := found["option"]:
-                return HIDDEN if self.part.plugin.is_sensitive(key) else self.part.plugin.option(key)
+                return HIDDEN if self.component.plugin.is_sensitive(key) else self.component.plugin.option(key)
             value = self._argument(found)
             return value.text if value else self.variables.get(found["variable"], found[0])
 
@@ -110,9 +110,9 @@ class Expansion:
         if not command:
             return ""
         try:
-            check_span(gate.host, self.live, self.part, command)
+            check_span(gate.host, self.session, self.component, command)
             span = Span(self.placeholder.sub(written_in, command), *bind(command, self.placeholder, lookup))
-            return run_span(gate, self.part, span, self.variables, typed=typed)
+            return run_span(gate, self.component, span, self.variables, typed=typed)
         except Refused as reason:
-            self.live.warn(gate.host, f"A shell command in `{self.part.name}` was not run: {reason}")
+            self.session.warn(gate.host, f"A shell command in `{self.component.name}` was not run: {reason}")
             return f"[A shell command was not run: {reason}]"

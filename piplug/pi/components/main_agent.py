@@ -19,7 +19,7 @@ class MainAgent:
     def __init__(self, host: Host, agents: Agents, styles: Styles) -> None:
         self.agents = agents
         self.styles = styles
-        self.live = agents.live
+        self.session = agents.session
         self.main = self._main_agent(host)
         self._own_model: list[str] | None = None  # to return to after this run
         self._withheld: list[str] = []  # the tools that the main agent has switched off for this run
@@ -27,44 +27,46 @@ class MainAgent:
 
     def _main_agent(self, host: Host) -> Component | None:
         chosen = None
-        for plugin in self.live.plugins:
+        for plugin in self.session.plugins:
             if not (name := plugin.inventory["settings"].get("agent")):
                 continue
-            if not (part := find_component(self.agents.parts, name, plugin)):
-                self.live.warn(host, f"`{plugin.name}`'s main agent `{name}` is missing or turned off")
+            if not (component := find_component(self.agents.components, name, plugin)):
+                self.session.warn(host, f"`{plugin.name}`'s main agent `{name}` is missing or turned off")
             elif chosen:
-                self.live.warn(host, f"`{part.name}` is not the main agent, since `{chosen.name}` is")
+                self.session.warn(host, f"`{component.name}` is not the main agent, since `{chosen.name}` is")
             else:
-                chosen = part
+                chosen = component
         return chosen
 
-    def _switch_model(self, host: Host, part: Component) -> list[str] | None:
-        """To the one that `part` names, if it is available. Returns the one before."""
-        if not (model := choose_model(host, part.meta.get("model"))):
+    def _switch_model(self, host: Host, component: Component) -> list[str] | None:
+        """To the one that `component` names, if it is available. Returns the one before."""
+        if not (model := choose_model(host, component.meta.get("model"))):
             return None
         before: list[str] = host.ask("models")["current"]
         return before if host.ask("setModel", model=model) else None
 
     def start_session(self, host: Host) -> None:
         """A main agent's model is set once, so that the person can still choose another; it leaves with the agent."""
-        name, *model = self.live.recall("main agent") or [""]
+        name, *model = self.session.recall("main agent") or [""]
         if name != (self.main.name if self.main else ""):
             if model:
                 host.ask("setModel", model=model)
             taken_over = [self.main.name, *(self._switch_model(host, self.main) or ())] if self.main else []
-            self.live.replace(host, "main agent", taken_over)
+            self.session.replace(host, "main agent", taken_over)
 
-    def borrow_model(self, host: Host, part: Component) -> None:
+    def borrow_model(self, host: Host, component: Component) -> None:
         """For the run that a typed skill or command starts."""
-        self._own_model = self._own_model or self._switch_model(host, part)
+        self._own_model = self._own_model or self._switch_model(host, component)
 
     @contextmanager
-    def _reading(self, host: Host, part: Component) -> Iterator[None]:
+    def _reading(self, host: Host, component: Component) -> Iterator[None]:
         """One file that is gone must not cost the other plugins their part of the prompt."""
         try:
             yield
         except (OSError, PiplugError):
-            self.live.warn(host, f"`{part.name}` cannot be read, and is left out. Run `/plugin verify --repair`")
+            self.session.warn(
+                host, f"`{component.name}` cannot be read, and is left out. Run `/plugin verify --repair`"
+            )
 
     def start_run(self, host: Host) -> Json:
         """The changes to the system prompt."""

@@ -15,21 +15,24 @@ from piplug.util.documents import fingerprint
 _KEPT = 8
 
 
-def write_menu(live: PiSession, typeable: dict[str, Component]) -> str:
+def write_menu(session: PiSession, typeable: dict[str, Component]) -> str:
     """Their folder. Writing hundreds of files would slow every start, so the last few menus are kept."""
     rows = [
-        (name, part.document["description"][:200], part.meta.get("argument-hint")) for name, part in typeable.items()
+        (name, component.document["description"][:200], component.meta.get("argument-hint"))
+        for name, component in typeable.items()
     ]
-    menus = live.layout.path("cache", "menus")
+    menus = session.layout.path("cache", "menus")
     if not os.path.isdir(folder := os.path.join(menus, fingerprint(rows)[:32])):
         with suppress(OSError):
             os.makedirs(menus, mode=0o700, exist_ok=True)
             for old in sorted((os.path.join(menus, name) for name in children(menus)), key=os.path.getmtime)[:-_KEPT]:
                 delete(old)
-        draft = os.path.dirname(live.lease.write("menu/README", "piplug writes these again when they are missing.\n"))
+        draft = os.path.dirname(
+            session.lease.write("menu/README", "piplug writes these again when they are missing.\n")
+        )
         for name, description, hint in rows:
             if name.isprintable() and not {" ", "/"} & set(name) and len(name.encode()) < 250:
-                live.lease.write(f"menu/{name}.md", _template(description, hint))
+                session.lease.write(f"menu/{name}.md", _template(description, hint))
         try:
             os.rename(draft, folder)
         except OSError:  # another pi was first, or the store is read-only

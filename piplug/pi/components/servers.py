@@ -23,12 +23,12 @@ HELPER_SECONDS = 10
 _OAUTH = ("clientId", "clientSecret", "callbackPort", "callbackUrl", "scope")
 
 
-def connect(host: Host, live: PiSession, name: str, plugin: Plugin, server: Server) -> None:
+def connect(host: Host, session: PiSession, name: str, plugin: Plugin, server: Server) -> None:
     label = f"`{plugin.name}`'s MCP server `{server['name']}`"
     try:
-        host.ask("registerServer", name=name, config=_config(host, live, label, plugin, server))
+        host.ask("registerServer", name=name, config=_config(host, session, label, plugin, server))
     except (Refused, OSError) as error:
-        live.warn(host, f"{label} does not start: {plugin.hide_secrets(explain(error))}")
+        session.warn(host, f"{label} does not start: {plugin.hide_secrets(explain(error))}")
 
 
 def _literal(values: Json) -> dict[str, str]:
@@ -36,31 +36,31 @@ def _literal(values: Json) -> dict[str, str]:
     return {key: re.sub("^!", "$!", str(value).replace("$", "$$")) for key, value in values.items()}
 
 
-def _config(host: Host, live: PiSession, label: str, plugin: Plugin, server: Server) -> Json:
+def _config(host: Host, session: PiSession, label: str, plugin: Plugin, server: Server) -> Json:
     declared = {key: value for key, value in server["config"].items() if key != "headersHelper"}
-    written, own = json.dumps(declared), live.folders(plugin)
+    written, own = json.dumps(declared), session.folders(plugin)
     for key in OPTION.findall(written):
         if key not in plugin.options and plugin.inventory["options"].get(key, {}).get("required"):
             raise Refused(f"its option `{key}` is not set")
     variables = {**os.environ, **own}
     unset = {m["name"] for m in VARIABLE.finditer(written) if m["name"] and m["default"] is None} - variables.keys()
     if unset:
-        live.warn(host, f"{label} uses {text.listing(sorted(unset))}, which the environment does not set")
+        session.warn(host, f"{label} uses {text.listing(sorted(unset))}, which the environment does not set")
     config = fill(declared, plugin, variables)
     if config["type"] == "stdio":
         words = [declared["command"], *map(_word, declared.get("args", ()))]
         (program, *arguments), values = fill_command(words, plugin, variables)
         folder = {"cwd": os.path.join(plugin.root, config["cwd"])} if config.get("cwd") else {}
-        env = _literal(live.search_path | own | config.get("env", {}) | values)
+        env = _literal(session.search_path | own | config.get("env", {}) | values)
         return {"command": program, "args": arguments, **folder, "env": env, "exposure": "direct"}
     headers = config.get("headers", {})
     if helper := server["config"].get("headersHelper"):
         try:
-            fresh = _helper_headers(host, live, plugin, server, helper)
+            fresh = _helper_headers(host, session, plugin, server, helper)
             replaced = {key.lower() for key in fresh}
             headers = {key: value for key, value in headers.items() if key.lower() not in replaced} | fresh
         except Refused as reason:
-            live.warn(host, f"{label} connects with its fixed headers only, since its `headersHelper` {reason}")
+            session.warn(host, f"{label} connects with its fixed headers only, since its `headersHelper` {reason}")
     oauth = {key: value for key, value in config.get("oauth", {}).items() if key in _OAUTH}
     oauth |= _literal({key: value for key, value in oauth.items() if key == "clientSecret"})
     return {"url": config["url"], "headers": _literal(headers), "exposure": "direct"} | (
@@ -72,16 +72,16 @@ def _word(argument: object) -> str:
     return argument if isinstance(argument, str) else json.dumps(argument)
 
 
-def _helper_headers(host: Host, live: PiSession, plugin: Plugin, server: Server, helper: str) -> dict[str, str]:
+def _helper_headers(host: Host, session: PiSession, plugin: Plugin, server: Server, helper: str) -> dict[str, str]:
     """What it prints is a secret, so a failure never quotes it."""
-    own = live.folders(plugin)
+    own = session.folders(plugin)
     command, values = fill_command(["/bin/sh", "-c", helper], plugin, own)
     env = {key: value for key, value in os.environ.items() if not secrets.is_secret(key, value)}
-    env |= live.search_path | own | values
+    env |= session.search_path | own | values
     env["CLAUDE_CODE_MCP_SERVER_NAME"] = server["name"]
     # The address as written: a variable in it may hold a secret.
     env["CLAUDE_CODE_MCP_SERVER_URL"] = re.split("[?#]", redact(server["config"]["url"]))[0]
-    done = runner.run(host, command, cwd=live.cwd, env=env, seconds=HELPER_SECONDS)
+    done = runner.run(host, command, cwd=session.cwd, env=env, seconds=HELPER_SECONDS)
     if done.code != 0:
         raise Refused(done.ending(HELPER_SECONDS))
     with suppress(ValueError, RecursionError):

@@ -29,20 +29,20 @@ class Span(NamedTuple):
     values: dict[str, str]
 
 
-def check_span(host: Host, live: PiSession, part: Component, command: str) -> None:
+def check_span(host: Host, session: PiSession, component: Component, command: str) -> None:
     """Raises `Refused` unless `command`, as the skill spells it, may run."""
-    _check_settings(host, live)
-    if command not in part.document.get("spans", ()):
+    _check_settings(host, session)
+    if command not in component.document.get("spans", ()):
         raise Refused("it was not there when the plugin was accepted")
     if OPTION.search(command):
-        raise Refused("an option cannot be part of a shell command")
+        raise Refused("an option cannot be component of a shell command")
 
 
-def _check_settings(host: Host, live: PiSession) -> None:
+def _check_settings(host: Host, session: PiSession) -> None:
     """The setting only takes something away, so a project's counts whether or not the project is trusted."""
     in_project = (".pi/settings.json", ".claude/settings.json", ".claude/settings.local.json")
-    files = [os.path.join(folder, "settings.json") for folder in (claude_folder(), live.layout.agent)]
-    files += [os.path.join(folder, name) for folder in ancestors(live.cwd) for name in in_project]
+    files = [os.path.join(folder, "settings.json") for folder in (claude_folder(), session.layout.agent)]
+    files += [os.path.join(folder, name) for folder in ancestors(session.cwd) for name in in_project]
     for file in filter(os.path.exists, files):
         try:
             content = read_file(file)
@@ -52,31 +52,31 @@ def _check_settings(host: Host, live: PiSession) -> None:
             if parse_object(content, file, "bad-config").get(SETTING) not in (None, False):
                 raise Refused(f"`{SETTING}` is set")
         except PiplugError as error:
-            live.warn(host, explain(error))
+            session.warn(host, explain(error))
             if re.search(rf"{SETTING}(?!\W*false)".encode(), content.replace(b"\0", b"")):
                 raise Refused(f"`{file}` is not valid JSON, and names `{SETTING}`") from error
 
 
-def run_span(gate: Gate, part: Component, span: Span, variables: dict[str, str], *, typed: bool) -> str:
+def run_span(gate: Gate, component: Component, span: Span, variables: dict[str, str], *, typed: bool) -> str:
     """Its output. Raises `Refused` if it does not run."""
-    host, calls, live = gate.host, gate.calls, gate.calls.live
+    host, calls, session = gate.host, gate.calls, gate.calls.session
 
     def perform(given: Json) -> ToolOutput:
         rewritten = given["command"] != span.shown
         if rewritten and not all(map(is_plain, span.values.values())):
             raise Refused("a hook rewrote it, and the punctuation in these arguments could then be read as code")
         shell = host.ask("shell")
-        script = f"exec 2>&1; {shell.get('prefix', '')}\n{live.shell_prelude()}"
+        script = f"exec 2>&1; {shell.get('prefix', '')}\n{session.shell_prelude()}"
         script += given["command"] if rewritten else span.script
         # The empty word is the shell's own `$0`, for when no argument has replaced that.
         command = [os.path.expanduser(shell.get("path") or runner.bash()), "-c", script, ""]
-        env = {**os.environ, **live.search_path, **variables, **span.values}
-        return _outcome(runner.run(host, command, cwd=live.cwd, env=env, seconds=SECONDS))
+        env = {**os.environ, **session.search_path, **variables, **span.values}
+        return _outcome(runner.run(host, command, cwd=session.cwd, env=env, seconds=SECONDS))
 
-    fields = {"tool_use_id": os.urandom(8).hex(), "command_name": part.name, "command_source": "plugin"}
+    fields = {"tool_use_id": os.urandom(8).hex(), "command_name": component.name, "command_source": "plugin"}
     fields["invoked_by"] = "user" if typed else "model"
     given = {"command": span.shown}
-    verdict = calls.hooks.fire(host, "PreSkillShellCommand", fields, to_claude("bash", given, live.cwd, ()))
+    verdict = calls.hooks.fire(host, "PreSkillShellCommand", fields, to_claude("bash", given, session.cwd, ()))
     if reason := verdict.reason("block", "stop", "ask"):
         raise Refused(reason)
     return gate.call("bash", given, perform)

@@ -33,7 +33,7 @@ class Decision(NamedTuple):
 class Calls:
     def __init__(self, hooks: Hooks, servers: list[str]) -> None:
         self.hooks = hooks
-        self.live = hooks.live
+        self.session = hooks.session
         self.servers = servers
         self.agents: dict[str, RunningAgent] = {}  # by the call that started each
         self._inputs: dict[str, Json] = {}  # of the calls that were given a prelude, without it
@@ -41,14 +41,14 @@ class Calls:
 
     def bar(self, host: Host, owner: str, rules: list[str]) -> None:
         """Block what a skill's `disallowed-tools` names until the run ends, even if this process is replaced."""
-        self.live.remember(host, _BARRED, *(json.dumps([owner, rule]) for rule in rules))
+        self.session.remember(host, _BARRED, *(json.dumps([owner, rule]) for rule in rules))
 
     def end_run(self, host: Host) -> None:
-        if self.live.recall(_BARRED):
-            self.live.replace(host, _BARRED, [])
+        if self.session.recall(_BARRED):
+            self.session.replace(host, _BARRED, [])
 
     def _call(self, name: str, given: Json) -> mapping.Call:
-        return mapping.to_claude(name, given, self.live.cwd, self.servers)
+        return mapping.to_claude(name, given, self.session.cwd, self.servers)
 
     def _fire(self, host: Host, name: str, event: Json, call: mapping.Call, more: Json) -> Verdict:
         parent = event.get("parentToolCallId")
@@ -62,7 +62,7 @@ class Calls:
             return {"block": True, "reason": refusal, "terminate": ends_run}
         if event["toolCallId"] in self._context:
             host.tell("listen", event="tool_result")
-        if event["toolName"] == "bash" and (prelude := self.live.shell_prelude()):
+        if event["toolName"] == "bash" and (prelude := self.session.shell_prelude()):
             if self.hooks.has("PostToolUse", "PostToolUseFailure"):
                 self._inputs[event["toolCallId"]] = given
             given = {**given, "command": prelude + given["command"]}
@@ -71,8 +71,8 @@ class Calls:
     def decide(self, host: Host, event: Json) -> Decision:
         name, given = event["toolName"], event["input"]
         calls = mapping.one_by_one(self._call(name, given))
-        for owner, rule in map(json.loads, self.live.recall(_BARRED)):
-            if fits_rule(calls[0], rule, self.live.cwd):
+        for owner, rule in map(json.loads, self.session.recall(_BARRED)):
+            if fits_rule(calls[0], rule, self.session.cwd):
                 return Decision(f"`{owner}` does not allow `{rule}`", False, given)
         verdicts = [self._fire(host, "PreToolUse", event, call, {}) for call in calls]
         verdict = Verdict([answer for one in verdicts for answer in one.answers])
@@ -81,7 +81,7 @@ class Calls:
             return Decision("\n".join([verdict.reason("block", "stop"), *context]), bool(verdict.texts("stop")), given)
         if verdict.input is not None:
             given = mapping.to_pi(calls, [one.input for one in verdicts])
-        refusal = protection_refusal(self.live.layout, self._call(name, given))
+        refusal = protection_refusal(self.session.layout, self._call(name, given))
         if not refusal and (question := verdict.reason("ask")):
             refusal = self._ask(host, question, name, given)
         if context and not refusal:
@@ -90,10 +90,10 @@ class Calls:
 
     def _ask(self, host: Host, question: str, name: str, given: Json) -> str | None:
         """The reason to block the call, unless the person allows it."""
-        if not self.live.has_ui:
+        if not self.session.has_ui:
             return f"A hook wants this call confirmed, and nobody is there to ask: {question}"
         self.hooks.notify(host, "permission_prompt", f"pi needs your permission to use {name}")
-        for plugin in self.live.plugins:
+        for plugin in self.session.plugins:
             given = plugin.hide_secrets(given)
         shown = visible_lines(given["command"]) if name == "bash" else text.visible(compact_json(given))[:2000]
         answer = host.ask("select", title=f"{question}\n\n{name}: {shown}", options=[REFUSE, ALLOW])
@@ -101,7 +101,7 @@ class Calls:
 
     def _stops(self, host: Host, verdict: Verdict) -> bool:
         if reason := verdict.reason("stop"):
-            self.live.say(host, reason, "warning")
+            self.session.say(host, reason, "warning")
             host.tell("abort")
         return bool(reason)
 
@@ -126,7 +126,7 @@ class Calls:
         rows = []
         for block in event["message"]["content"] if results else ():
             if block["type"] == "toolCall" and block["id"] in results:
-                call = mapping.as_written(block, self.live.cwd, self.servers)
+                call = mapping.as_written(block, self.session.cwd, self.servers)
                 output = mapping.text_of(results[block["id"]])
                 rows.append(
                     {
@@ -138,7 +138,7 @@ class Calls:
                 )
         if rows:
             verdict = self.hooks.fire(host, "PostToolBatch", {"tool_calls": rows})
-            self.live.add_context(host, verdict.texts("context"))
+            self.session.add_context(host, verdict.texts("context"))
             self._stops(host, Verdict([a._replace(stop=a.stop or a.block) for a in verdict.answers]))
 
 

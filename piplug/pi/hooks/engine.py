@@ -68,31 +68,31 @@ def _is_loaded(plugin: Plugin, hook: Hook) -> bool:
 
 
 class Hooks:
-    def __init__(self, live: PiSession) -> None:
-        self.live = live
-        self.transcript = Transcript(live)
+    def __init__(self, session: PiSession) -> None:
+        self.session = session
+        self.transcript = Transcript(session)
         self.continuations = 0  # since the person last spoke
         self.watch: list[str] = []  # the paths that hooks have asked to have watched
         self.unawaited = Unawaited()
-        self._undecided = UndecidedGuards(live)
+        self._undecided = UndecidedGuards(session)
         # For the agent of each running `agent` hook, the hooks that are waiting for it. Its reads pass all the others.
         self._waiting_for: dict[str, frozenset[str]] = {}
         self._seals: dict[str, Seal] = {}
         self._sealing = threading.Lock()
         self.by_event: dict[str, list[Handler]] = {}
-        for plugin in live.plugins:
+        for plugin in session.plugins:
             for hook in [] if "hooks" in plugin.off else plugin.inventory["hooks"]:
                 for event in trigger_of(hook).events if _is_loaded(plugin, hook) else ():
-                    self.by_event.setdefault(event, []).append(Handler(live, plugin, hook))
+                    self.by_event.setdefault(event, []).append(Handler(session, plugin, hook))
 
     def has(self, *events: str) -> bool:
         return any(event in self.by_event for event in events)
 
     def _applies(self, handler: Handler, subjects: Sequence[str] | None, call: Call | None, fields: Json) -> bool:
         trigger = trigger_of(handler.hook)
-        if trigger.owner and trigger.owner not in self.live.recall("invoked"):
+        if trigger.owner and trigger.owner not in self.session.recall("invoked"):
             return False
-        if handler.settings.get("once") and handler.key in self.live.recall("spent"):
+        if handler.settings.get("once") and handler.key in self.session.recall("spent"):
             return False
         try:
             if trigger.air_pattern:
@@ -103,7 +103,7 @@ class Hooks:
                 return False
         except re.error:
             return True  # A guard whose matcher cannot be read could be meant for anything.
-        return not trigger.condition or (call is not None and fits_rule(call, trigger.condition, self.live.cwd))
+        return not trigger.condition or (call is not None and fits_rule(call, trigger.condition, self.session.cwd))
 
     def fire(
         self,
@@ -129,9 +129,9 @@ class Hooks:
             return Verdict([])
         self.transcript.refresh(host)
         payload = {
-            "session_id": self.live.id,
+            "session_id": self.session.id,
             "transcript_path": self.transcript.path,
-            "cwd": self.live.cwd,
+            "cwd": self.session.cwd,
             "permission_mode": "default",
             "hook_event_name": event,
             **({"tool_name": call.name, "tool_input": call.input} if call else {}),
@@ -155,7 +155,7 @@ class Hooks:
 
     def _spend(self, host: Host, handler: Handler) -> None:
         if handler.settings.get("once"):
-            self.live.remember(host, "spent", handler.key)
+            self.session.remember(host, "spent", handler.key)
 
     def _run_together(
         self, host: Host, handlers: list[Handler], payload: Json, waiting: frozenset[str]
@@ -179,7 +179,7 @@ class Hooks:
         return answers
 
     def _run(self, host: Host, handler: Handler, payload: Json, waiting: frozenset[str]) -> Answer:
-        live, guards = self.live, is_guard(handler.hook)
+        session, guards = self.session, is_guard(handler.hook)
         answer = self._ask(host, handler, payload, waiting)
         if host.cancelled:
             return Answer(block="The run was interrupted" if guards else "")
@@ -188,11 +188,11 @@ class Hooks:
         if guards:
             self._spend(host, handler)
         if answer.failure:
-            live.warn(host, f"{handler.label} {answer.failure}", cause=f"{handler.key} fails")
+            session.warn(host, f"{handler.label} {answer.failure}", cause=f"{handler.key} fails")
         if answer.message:
-            live.say(host, answer.message[:MAX_TEXT])
+            session.say(host, answer.message[:MAX_TEXT])
         if answer.block and payload["hook_event_name"] not in _HEEDED and not handler.settings.get("asyncRewake"):
-            live.warn(host, f"{handler.label} says: {answer.block[:MAX_TEXT]}", cause=f"{handler.key} objects")
+            session.warn(host, f"{handler.label} says: {answer.block[:MAX_TEXT]}", cause=f"{handler.key} objects")
         if answer.watch is not None:
             self.watch = answer.watch
         return answer._replace(context=self._capped(answer.context), block=answer.block[:MAX_TEXT])
@@ -219,16 +219,16 @@ class Hooks:
         if plugin.folder:
             with self._sealing:
                 if plugin.folder not in self._seals:
-                    self._seals[plugin.folder] = Seal(self.live.layout, plugin.folder, plugin.digest)
+                    self._seals[plugin.folder] = Seal(self.session.layout, plugin.folder, plugin.digest)
                 if restoration := self._seals[plugin.folder].enforce():
                     notice = restoration_notice(plugin, restoration)
-                    self.live.warn(host, notice, cause=f"{plugin.root} {restoration.paths} restored")
+                    self.session.warn(host, notice, cause=f"{plugin.root} {restoration.paths} restored")
 
     def _capped(self, context: str) -> str:
         if len(context) <= MAX_TEXT:
             return context
         try:
-            rest = f"all of it is in {self.live.lease.write(f'context-{os.urandom(4).hex()}.txt', context)}"
+            rest = f"all of it is in {self.session.lease.write(f'context-{os.urandom(4).hex()}.txt', context)}"
         except OSError:
             rest = "the rest is lost"
         return f"{context[:MAX_TEXT]}\n[Cut at {MAX_TEXT:,} characters; {rest}]"
@@ -236,19 +236,19 @@ class Hooks:
     def _start_async(self, host: Host, handler: Handler, payload: Json, waiting: frozenset[str]) -> None:
         name = handler.plugin.name
         if not self.unawaited.start(name, partial(self._run_async, host, handler, payload, waiting)):
-            self.live.warn(host, f"`{name}` has too many unfinished `async` hooks, so further ones are left out")
+            self.session.warn(host, f"`{name}` has too many unfinished `async` hooks, so further ones are left out")
 
     def _run_async(self, host: Host, handler: Handler, payload: Json, waiting: frozenset[str]) -> None:
         answer = self._run(host, handler, payload, waiting)
-        self.live.add_context(host, Verdict([answer]).texts("context"))
+        self.session.add_context(host, Verdict([answer]).texts("context"))
         if answer.block and handler.settings.get("asyncRewake") and self.may_continue(host):
-            self.live.add_context(host, [f"{handler.label} reports:\n{answer.block}"], triggerTurn=True)
+            self.session.add_context(host, [f"{handler.label} reports:\n{answer.block}"], triggerTurn=True)
 
     def may_continue(self, host: Host) -> bool:
         """Counts one more time that a hook keeps the model going."""
         if self.continuations >= (cap := continuation_cap()):
             notice = f"piplug: Hooks have kept this run going {cap} times, so it ends; `{CAP_VARIABLE}` sets the limit"
-            self.live.say(host, notice, "warning")
+            self.session.say(host, notice, "warning")
             return False
         self.continuations += 1
         return True

@@ -32,7 +32,7 @@ _JUDGE = (
 
 
 class Handler(NamedTuple):
-    live: PiSession
+    session: PiSession
     plugin: Plugin
     hook: Hook
 
@@ -72,14 +72,14 @@ class Handler(NamedTuple):
 
     def _environment(self) -> dict[str, str]:
         options = {f"CLAUDE_PLUGIN_OPTION_{key.upper()}": self.plugin.option(key) for key in self.plugin.options}
-        return {**os.environ, **self.live.search_path, **self.live.variables(self.plugin), **options}
+        return {**os.environ, **self.session.search_path, **self.session.variables(self.plugin), **options}
 
     def _command(self, host: Host, payload: str) -> Answer:
         from piplug.pi import runner
         from piplug.pi.variables import fill, fill_command
 
-        plugin, settings, env, cwd = self.plugin, self.settings, self._environment(), self.live.cwd
-        variables = self.live.variables(plugin)
+        plugin, settings, env, cwd = self.plugin, self.settings, self._environment(), self.session.cwd
+        variables = self.session.variables(plugin)
         if air := settings.get("air"):
             own = {key: str(value) for key, value in fill(air.get("env") or {}, plugin, env).items()}
             config = json.dumps(fill(air.get("config") or {}, plugin, env))
@@ -89,14 +89,16 @@ class Handler(NamedTuple):
         words = [settings["command"], *settings["args"]] if "args" in settings else [*shell, settings["command"]]
         command, values = fill_command(words, plugin, variables)
         env = env | values
-        if exports := self.hook["event"] == "SessionStart" and self.live.lease.write(f"env-{os.urandom(4).hex()}", ""):
+        if exports := self.hook["event"] == "SessionStart" and self.session.lease.write(
+            f"env-{os.urandom(4).hex()}", ""
+        ):
             env["CLAUDE_ENV_FILE"] = exports
         stdin = payload.encode(errors="backslashreplace") + b"\n"
         linger = _GUARD_LINGER_SECONDS if is_guard(self.hook) else runner.LINGER_SECONDS
         done = runner.run(host, command, cwd=cwd, env=env, seconds=self.seconds, stdin=stdin, linger=linger)
         if exports and os.path.isfile(exports) and os.path.getsize(exports):
             with open(exports, errors="replace") as file:
-                self.live.remember(host, f"exports {plugin.root}", file.read())
+                self.session.remember(host, f"exports {plugin.root}", file.read())
         return self._reader.from_process(done, self.seconds, is_air="air" in settings)
 
     def _http(self, host: Host, payload: str) -> Answer:
@@ -139,7 +141,7 @@ class Handler(NamedTuple):
         from piplug.pi.variables import fill
 
         shown = {key: HIDDEN if self.plugin.is_sensitive(key) else value for key, value in self.plugin.options.items()}
-        prompt = fill(self.settings["prompt"], self.plugin._replace(options=shown), self.live.variables(self.plugin))
+        prompt = fill(self.settings["prompt"], self.plugin._replace(options=shown), self.session.variables(self.plugin))
         prompt = prompt.replace("$ARGUMENTS", payload) if "$ARGUMENTS" in prompt else f"{prompt}\n\n{payload}"
         model, seconds = self.settings.get("model"), self.seconds
         if self.settings["type"] == "prompt":

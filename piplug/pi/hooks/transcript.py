@@ -24,11 +24,11 @@ def last_answer(entries: Iterable[Json]) -> Json | None:
 
 
 class Transcript:
-    def __init__(self, live: PiSession) -> None:
-        self._live = live
+    def __init__(self, session: PiSession) -> None:
+        self._session = session
         self._guard = threading.Lock()
         self._after: str | None = None
-        self.path = os.path.join(live.lease.folder, "transcript.jsonl")
+        self.path = os.path.join(session.lease.folder, "transcript.jsonl")
         self.answer: Json = {"content": []}  # the model's latest
 
     def refresh(self, host: Host) -> None:
@@ -44,7 +44,7 @@ class Transcript:
     def write(self, name: str, entries: list[Json], *, append: bool = False) -> str:
         lines = "".join(f"{compact_json(line)}\n" for line in map(self._line, entries) if line)
         try:
-            return self._live.lease.write(name, lines, append=append)
+            return self._session.lease.write(name, lines, append=append)
         except OSError:  # on a full disk, guards must still be asked
             return ""
 
@@ -65,8 +65,8 @@ class Transcript:
             "type": role,
             "uuid": entry["id"],
             "parentUuid": entry["parentId"],
-            "sessionId": self._live.id,
-            "cwd": self._live.cwd,
+            "sessionId": self._session.id,
+            "cwd": self._session.cwd,
             "timestamp": entry["timestamp"],
             "isMeta": entry["type"] == "custom_message",
             "message": {"role": role, "content": content},
@@ -75,5 +75,5 @@ class Transcript:
     def _block(self, block: Json) -> Json | None:
         if block["type"] != "toolCall":
             return {"type": kind, kind: block[kind]} if (kind := block["type"]) in ("text", "thinking") else None
-        call = as_written(block, self._live.cwd)
+        call = as_written(block, self._session.cwd)
         return {"type": "tool_use", "id": block["id"], "name": call.name, "input": call.input}

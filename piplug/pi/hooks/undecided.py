@@ -15,8 +15,8 @@ BLOCK, GO_ON = "No, block what it cannot check", "Yes, go on without it"
 
 
 class UndecidedGuards:
-    def __init__(self, live: PiSession) -> None:
-        self._live = live
+    def __init__(self, session: PiSession) -> None:
+        self._session = session
         self._one_dialog = threading.Lock()
 
     def settle(self, host: Host, handler: Handler, failure: str) -> Answer:
@@ -30,9 +30,9 @@ class UndecidedGuards:
 
     def _choice(self, host: Host, handler: Handler, failure: str) -> str:
         """A dialog that is cancelled blocks this once, and is shown again the next time."""
-        live, topic = self._live, f"undecided {handler.key}"
+        session, topic = self._session, f"undecided {handler.key}"
         with self._one_dialog:
-            if live.has_ui and not live.recall(topic) and not host.cancelled:
+            if session.has_ui and not session.recall(topic) and not host.cancelled:
                 lines = [
                     f"{handler.label} gave no verdict: it {failure}",
                     "",
@@ -40,5 +40,5 @@ class UndecidedGuards:
                 ]
                 title = "\n".join(text.visible(redact(line)) for line in lines)
                 if (choice := host.ask("select", title=title, options=[BLOCK, GO_ON])) in (BLOCK, GO_ON):
-                    live.remember(host, topic, choice)
-            return next(iter(live.recall(topic)), BLOCK)
+                    session.remember(host, topic, choice)
+            return next(iter(session.recall(topic)), BLOCK)

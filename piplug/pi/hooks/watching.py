@@ -22,7 +22,7 @@ def _stamp(path: str) -> tuple[int, int, int] | None:
 
 def _named(handler: Handler) -> list[str]:
     names = filter(None, handler.hook["matcher"].split("|"))
-    return [os.path.join(handler.live.cwd, name.strip()) for name in names if name != "*"]
+    return [os.path.join(handler.session.cwd, name.strip()) for name in names if name != "*"]
 
 
 def watch_files(host: Host, hooks: Hooks) -> None:

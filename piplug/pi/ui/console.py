@@ -28,11 +28,11 @@ class PiConsole(Console):
     question_size = (78, 10)  # A dialog does not scroll, and its frame and pi's footer take the rest of 80 by 24.
     program = "/plugin"
 
-    def __init__(self, host: Host, live: PiSession) -> None:
+    def __init__(self, host: Host, session: PiSession) -> None:
         self.host = host
-        self.cwd = live.cwd
-        self.interactive = self.answers_each = live.has_ui
-        self._colour = live.mode == "tui"
+        self.cwd = session.cwd
+        self.interactive = self.answers_each = session.has_ui
+        self._colour = session.mode == "tui"
         self._gathered: list[str] = []
 
     def _format(self, lines: Iterable[Line]) -> str:
