@@ -6,6 +6,8 @@ from piplug.util.documents import Json
 
 # Raised whenever piplug finds more in a plugin than before, so that earlier records are read again.
 READER = 1
+# Each type of hook handler, and the field that says what it does.
+ACTION_FIELDS = {"command": "command", "http": "url", "prompt": "prompt", "agent": "prompt", "mcp_tool": "tool"}
 
 
 class Document(TypedDict):
@@ -20,6 +22,8 @@ class Document(TypedDict):
 
 
 class Hook(TypedDict):
+    """One handler of one event."""
+
     event: str
     matcher: str
     handler: Json
@@ -71,6 +75,8 @@ class Inventory(TypedDict):
 
 
 class Behaviour(TypedDict):
+    """One thing that a plugin runs or offers, as the consent question shows it."""
+
     kind: str
     name: str
     detail: str

@@ -9,11 +9,22 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypedDict
 
 from piplug.errors import PiplugError
 from piplug.util import text
-from piplug.util.documents import Json
+
+
+class _Line(TypedDict, total=False):
+    """What pi sends: a request, the answer to a call, or word that a request is cancelled."""
+
+    id: int
+    method: str
+    params: object
+    answer: int
+    result: object
+    error: str
+    cancel: int
 
 
 class Refused(Exception):
@@ -57,7 +68,7 @@ class Channel:
         os.dup2(2, 1)
         self._writing = threading.Lock()
         self._numbers = itertools.count(1)
-        self._calls: dict[int, SimpleQueue[Json]] = {}
+        self._calls: dict[int, SimpleQueue[_Line]] = {}
         self._requests: dict[int, Host] = {}
 
     def send(self, **message: object) -> None:
@@ -67,16 +78,16 @@ class Channel:
             self._output.write(line)
             self._output.flush()
 
-    def call(self, **message: object) -> Json:
+    def call(self, **message: object) -> _Line:
         number = next(self._numbers)
         answers = self._calls[number] = SimpleQueue()
         self.send(call=number, **message)
         return answers.get()
 
-    def serve(self, handle: Callable[[Host, str, Json], object]) -> None:
-        """Until pi closes the channel."""
+    def serve(self, handle: Callable[[Host, str, Any], object]) -> None:
+        """Answer pi's requests until it closes the channel."""
         for line in self._input:
-            message = json.loads(line)
+            message: _Line = json.loads(line)
             if "answer" in message:
                 self._calls.pop(message["answer"]).put(message)
             elif "cancel" in message:
@@ -86,7 +97,7 @@ class Channel:
                 self._requests[message["id"]] = Host(self, message["id"])
                 background(self._answer, handle, message)
 
-    def _answer(self, handle: Callable[[Host, str, Json], object], request: Json) -> None:
+    def _answer(self, handle: Callable[[Host, str, Any], object], request: _Line) -> None:
         number = request["id"]
         try:
             self.send(id=number, result=handle(self._requests[number], request["method"], request["params"]))

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from typing import Any
 
 
 def main() -> None:
@@ -11,15 +12,16 @@ def main() -> None:
     gc.set_threshold(100_000)
     from piplug.pi.bridge import Bridge
     from piplug.pi.channel import Channel, Host
-    from piplug.util.documents import Json
 
     bridge: Bridge | None = None
 
-    def handle(host: Host, method: str, params: Json) -> object:
+    def handle(host: Host, method: str, params: Any) -> object:
         nonlocal bridge
         if method == "load":
             bridge = Bridge(host, params)
-        return getattr(bridge, f"on_{method}")(host, params)
+            return bridge.active.for_pi()
+        assert bridge, "pi sends `load` first"
+        return bridge.answer(host, method, params)
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:

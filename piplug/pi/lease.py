@@ -14,17 +14,21 @@ from piplug.store.layout import Layout
 class Lease:
     def __init__(self, layout: Layout) -> None:
         self.folder = layout.path("leases", os.urandom(8).hex())
+        self._trees: list[str] | None = None
 
-    def take(self, trees: list[str]) -> None:
-        """The lock lasts as long as this process."""
+    def claim(self, trees: list[str]) -> None:
+        """Add these to the claim. It lasts as long as this process, since work may still be running in older trees."""
+        first, self._trees = self._trees is None, list(dict.fromkeys([*(self._trees or ()), *trees]))
         try:
-            os.makedirs(os.path.dirname(self.folder), mode=0o700, exist_ok=True)
-            # The lock that `store.locking` tests, without its library, whose import would double the child's start.
-            fcntl.flock(os.open(f"{self.folder}.lock", os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_EX)
-            write_atomic(f"{self.folder}.json", json.dumps(trees).encode(), durable=False)
+            if first:
+                os.makedirs(os.path.dirname(self.folder), mode=0o700, exist_ok=True)
+                # The lock that `store.locking` tests. Importing its library would double the child's start.
+                fcntl.flock(os.open(f"{self.folder}.lock", os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_EX)
+            write_atomic(f"{self.folder}.json", json.dumps(self._trees).encode(), durable=False)
         except OSError:
             # A store that cannot be written or locked cannot be collected either. Only the private files need a home.
-            self.folder = os.path.join(os.environ.get("TMPDIR") or "/tmp", f"piplug-{os.urandom(8).hex()}")
+            if first:
+                self.folder = os.path.join(os.environ.get("TMPDIR") or "/tmp", f"piplug-{os.urandom(8).hex()}")
 
     def write(self, name: str, content: str, *, append: bool = False, mode: int = 0o600) -> str:
         """Write a private file that lasts as long as the lease, and return its path."""

@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from piplug.pi.channel import Host, Refused
-from piplug.pi.tools.mapping import text_of
-from piplug.util.documents import Json
+from piplug.pi.messages import Entry, Message, text_of
 
 READ_ONLY = ("read", "grep", "find", "ls")
 
 
 def choose_model(host: Host, wanted: object) -> list[str] | None:
-    """Nothing means the session's. A plugin's `sonnet` never moves the conversation to another provider."""
+    """Its provider and id, or `None` for the session's model.
+
+    A plugin's `sonnet` never moves the conversation to another provider.
+    """
     if not isinstance(wanted, str) or wanted == "inherit":
         return None
     models = host.ask("models")
@@ -25,9 +27,10 @@ def choose_model(host: Host, wanted: object) -> list[str] | None:
     return [provider, max(fitting)] if fitting else None
 
 
-def answer_text(message: Json | None) -> str:
+def answer_text(message: Message | None) -> str:
     if not message or message.get("stopReason") in ("error", "aborted"):
-        raise Refused(f"the model did not answer: {(message or {}).get('errorMessage') or 'it was stopped'}")
+        error = message.get("errorMessage") if message else None
+        raise Refused(f"the model did not answer: {error or 'it was stopped'}")
     return text_of(message["content"])
 
 
@@ -42,7 +45,7 @@ def agent_session(
     built_in: Sequence[str] = READ_ONLY,
     turns: int | None = None,
     seconds: float | None = None,
-) -> Iterator[Callable[[str], list[Json]]]:
+) -> Iterator[Callable[[str], list[Entry]]]:
     """Gives a function that prompts the agent and returns its conversation."""
     chosen = choose_model(host, model)
     host.ask("openAgent", id=agent_id, system=system, model=chosen, borrowed=borrowed, builtIn=built_in)

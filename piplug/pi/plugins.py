@@ -5,16 +5,16 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from piplug.model.plugins import Document, Inventory, Server
-from piplug.pi.tools.mapping import as_pi_spells
 from piplug.plugin.frontmatter import parse_markdown
 from piplug.plugin.support import server_gap
 from piplug.plugin.triggers import is_guard
 from piplug.secrets import MIN_LENGTH
 from piplug.store.migrations import empty_inventory
-from piplug.util.documents import Json, read_file
+from piplug.util.documents import read_file
 
 Kind = Literal["skills", "commands", "agents", "output_styles"]
 HIDDEN = "[sensitive option]"
@@ -28,7 +28,7 @@ class Plugin(NamedTuple):
     data: str
     inventory: Inventory
     off: list[str]
-    options: Json
+    options: Mapping[str, object]
     folder: str | None = None  # in the store
     digest: str = ""
     imported: bool = False  # it is loose configuration, from `import --config`
@@ -43,14 +43,16 @@ class Plugin(NamedTuple):
 
     def option(self, key: str) -> str:
         value = self.options.get(key)
-        parts = [] if value is None else value if isinstance(value, list) else [value]
-        return ",".join(part if isinstance(part, str) else json.dumps(part) for part in parts)
+        if value is None:
+            return ""
+        items = value if isinstance(value, list) else [value]
+        return ",".join(item if isinstance(item, str) else json.dumps(item) for item in items)
 
     def is_sensitive(self, key: str) -> bool:
         return bool(self.inventory["options"].get(key, {}).get("sensitive"))
 
     def hide_secrets(self, content: Any) -> Any:
-        """In every text of what the plugin's own processes have said. A very short value would match by chance."""
+        """`content`, with the sensitive options hidden in each of its texts. A very short one would match by chance."""
         if isinstance(content, dict):
             return {self.hide_secrets(key): self.hide_secrets(inner) for key, inner in content.items()}
         if isinstance(content, list):
@@ -81,12 +83,17 @@ class Component(NamedTuple):
         return self.document["name"]
 
     @property
-    def meta(self) -> Json:
+    def meta(self) -> Mapping[str, object]:
         return self.document.get("meta", {})
 
     @property
     def path(self) -> str:
         return os.path.join(self.plugin.root, self.document["path"])
+
+    @property
+    def is_forked(self) -> bool:
+        """Whether this skill runs in an agent of its own."""
+        return self.meta.get("context") == "fork"
 
     def body(self) -> str:
         content = self.document.get("content")
@@ -110,6 +117,11 @@ def find_component(among: dict[str, Component], name: str, near: Plugin | None =
         return component
     short = [component for full, component in among.items() if full.partition(":")[2] == name]
     return short[0] if len(short) == 1 else None
+
+
+def as_pi_spells(name: str) -> str:
+    """A server's name as it stands in the names of its tools."""
+    return re.sub(r"\W", "_", name, flags=re.ASCII)
 
 
 def named_servers(plugins: list[Plugin]) -> dict[str, tuple[Plugin, Server]]:

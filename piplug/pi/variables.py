@@ -29,7 +29,7 @@ def fill(value: Any, plugin: Plugin, variables: Mapping[str, str]) -> Any:
 
 
 def shell_value(script: str, variables: Mapping[str, str], name: str | None) -> Value | None:
-    """Nothing where the script would evaluate the value. It is in the environment too, where a shell finds it."""
+    """`None` where the script would evaluate the value. It is in the environment too, where a shell finds it."""
     value = variables.get(name or "")
     return None if value is None or could_become_code(script, value) else Value(value)
 

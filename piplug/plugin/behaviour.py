@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TypedDict
 
-from piplug.model.plugins import Behaviour, Document, Hook, Inventory, Server
+from piplug.model.plugins import ACTION_FIELDS, Behaviour, Document, Hook, Inventory, Server
 from piplug.plugin.frontmatter import flag
 from piplug.plugin.support import is_listed
 from piplug.plugin.triggers import trigger_of
@@ -106,15 +106,11 @@ def _command_line(config: Json, environment: object) -> str:
     return " ".join([*settings, config["command"], *map(_word, config.get("args", ()))])
 
 
-def _action_field(handler: Json) -> str:
-    return {"command": "command", "http": "url", "mcp_tool": "tool"}.get(handler["type"], "prompt")
-
-
 def hook_action(hook: Hook) -> str:
     handler = hook["handler"]
     if handler["type"] == "command":
         return _command_line(handler, handler.get("air", {}).get("env"))
-    return str(handler.get(_action_field(handler)))
+    return str(handler.get(ACTION_FIELDS[handler["type"]]))
 
 
 def describe_hook(hook: Hook) -> Behaviour:
@@ -123,7 +119,7 @@ def describe_hook(hook: Hook) -> Behaviour:
     when = [f"and {event}" for event in trigger.events if event != hook["event"]]
     limits = {"on": trigger.matcher, "on text matching": trigger.air_pattern, "if": trigger.condition}
     when += [f"{word} {limit}" for word, limit in (limits | {"with": trigger.owner}).items() if limit]
-    told = {*_HARMLESS_IN_HOOKS, "type", _action_field(handler), "if", "air.matcher"}
+    told = {*_HARMLESS_IN_HOOKS, "type", ACTION_FIELDS[handler["type"]], "if", "air.matcher"}
     action, how = hook_action(hook), []
     if handler["type"] == "command":
         told |= {"args", "air.env"}

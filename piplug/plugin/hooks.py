@@ -2,25 +2,16 @@
 
 from __future__ import annotations
 
-from piplug.model.plugins import Hook
+from collections.abc import Collection
+
+from piplug.model.events import EVENTS
+from piplug.model.plugins import ACTION_FIELDS, Hook
 from piplug.plugin import locations
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.manifest import Declared, Manifest, items
 from piplug.util import text
 from piplug.util import validation as v
 from piplug.util.documents import Json
-
-EVENTS = (
-    *("SessionStart", "SessionEnd", "Setup", "UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PostToolUse"),
-    "PreSkillShellCommand",
-    *("PostToolUseFailure", "PostToolBatch", "PermissionRequest", "PermissionDenied", "Notification"),
-    *("MessageDisplay", "SubagentStart", "SubagentStop", "Stop", "StopFailure", "TaskCreated", "TaskCompleted"),
-    *("TeammateIdle", "InstructionsLoaded", "ConfigChange", "CwdChanged", "DirectoryAdded", "FileChanged"),
-    *("WorktreeCreate", "WorktreeRemove", "PreCompact", "PostCompact", "PreModelSwitch", "PostModelSwitch"),
-    *("Elicitation", "ElicitationResult"),
-)
-# Each handler type, and the field that says what it does.
-TYPES = {"command": "command", "http": "url", "prompt": "prompt", "agent": "prompt", "mcp_tool": "tool"}
 
 _HANDLER = v.Shape(
     **dict.fromkeys(("type", "command", "url", "prompt", "tool", "server", "if", "shell", "model"), v.TEXT),
@@ -87,13 +78,18 @@ def parse_events(events: object, file: str, folder: PluginFolder) -> list[Hook]:
 
 def _handler(raw: object, event: str, file: str, folder: PluginFolder) -> Json | None:
     handler = _HANDLER.clean(raw, folder.mistyped(file, f"in a `{event}` hook, ")) if isinstance(raw, dict) else {}
-    # Without these, it would run another command, or on other occasions, than its author wrote.
-    lost = [field for field in ("args", "if") if isinstance(raw, dict) and field in raw and field not in handler]
-    kind = handler.get("type", "")
-    missing = "type" if kind not in TYPES else TYPES[kind] if not handler.get(TYPES[kind]) else "".join(lost[:1])
-    if missing:
+    if missing := _missing_field(handler, raw if isinstance(raw, dict) else ()):
         folder.report(
             "bad-hook", file, f"a `{event}` hook has no valid `{missing}`, and does not load", event, broken=True
         )
         return None
     return {field: value for field, value in handler.items() if field in _HANDLER.fields}
+
+
+def _missing_field(handler: Json, written: Collection[str]) -> str | None:
+    if handler.get("type") not in ACTION_FIELDS:
+        return "type"
+    if not handler.get(action := ACTION_FIELDS[handler["type"]]):
+        return action
+    # Without these, it would run another command, or on other occasions, than its author wrote.
+    return next((field for field in ("args", "if") if field in written and field not in handler), None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 
 from piplug.errors import PiplugError
+from piplug.model.events import EVENTS
 from piplug.model.plugins import Document, Hook
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.frontmatter import Markdown, parse_markdown
@@ -12,7 +13,6 @@ from piplug.plugin.hooks import parse_events
 from piplug.plugin.limits import UnreadableLimit, with_limits
 from piplug.plugin.manifest import Declared, Manifest, items
 from piplug.plugin.spans import find_spans
-from piplug.plugin.triggers import GUARD_EVENTS
 from piplug.util import text
 from piplug.util.documents import Json
 from piplug.util.paths import join
@@ -140,7 +140,7 @@ class MarkdownReader:
         known = len(self.folder.problems)
         hooks = parse_events(declared, path, self.folder) if declared else []
         lost = any(problem.broken or problem.rule == "unknown-event" for problem in self.folder.problems[known:])
-        if lost and any(event.lower() in str(declared).lower() for event in GUARD_EVENTS):
+        if lost and any(event.guard and name.lower() in str(declared).lower() for name, event in EVENTS.items()):
             raise UnreadableLimit("a guard in its `hooks` may be lost")
         return hooks
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from piplug.model.events import EVENTS, event_named
 from piplug.model.plugins import Document, Hook, Inventory, Server
 from piplug.plugin.frontmatter import flag
 from piplug.plugin.triggers import trigger_of
@@ -12,41 +13,9 @@ from piplug.util import text
 from piplug.util.documents import Json
 from piplug.util.shell import script_position
 
-# Each hook event that pi carries, and when it fires.
-EVENTS = {
-    "SessionStart": "A session starts, resumes or is compacted, or the plugin is turned on in it",
-    "SessionEnd": "pi quits or leaves the session",
-    "Setup": "pi starts with `--plugin-setup init` or `--plugin-setup maintenance`",
-    "InstructionsLoaded": "An `AGENTS.md` or `CLAUDE.md` first goes to the model",
-    "UserPromptSubmit": "A prompt is submitted",
-    "UserPromptExpansion": "A typed skill or command is about to be expanded",
-    "PreSkillShellCommand": "A shell span of a skill or command is about to run",
-    "PreToolUse": "A tool is about to run",
-    "PostToolUse": "A tool has succeeded",
-    "PostToolUseFailure": "A tool has failed",
-    "PostToolBatch": "All the tool calls of one answer have finished",
-    "SubagentStart": "An agent is about to get its task",
-    "SubagentStop": "An agent has answered",
-    "Stop": "The model has finished answering",
-    "StopFailure": "A run has ended with an error",
-    "Notification": "pi waits for you: after a run, or when a hook asks about a tool call",
-    "PreCompact": "The conversation is about to be compacted",
-    "PostCompact": "The conversation has been compacted",
-    "PostModelSwitch": "The model has changed",
-    "FileChanged": "A file that the matcher names appears, changes or disappears",
-}
-
 # Each thing that does not work in pi, and why.
 GAPS = {
-    **dict.fromkeys(("PermissionRequest hook", "PermissionDenied hook"), "pi has no permission system"),
-    "MessageDisplay hook": "pi lets nothing answer as a message is drawn",
-    **dict.fromkeys(("TaskCreated hook", "TaskCompleted hook"), "pi has no task list"),
-    "TeammateIdle hook": "pi has no agent teams",
-    "ConfigChange hook": "pi does not watch its settings",
-    **dict.fromkeys(("CwdChanged hook", "DirectoryAdded hook"), "a pi session keeps its one folder"),
-    **dict.fromkeys(("WorktreeCreate hook", "WorktreeRemove hook"), "pi makes no worktrees"),
-    "PreModelSwitch hook": "pi announces a model only after the switch",
-    **dict.fromkeys(("Elicitation hook", "ElicitationResult hook"), "pi's MCP client takes no questions"),
+    **{f"{name} hook": event.lacking for name, event in EVENTS.items() if event.lacking},
     "mcp_tool hook": "pi gives a hook no way to call an MCP tool",
     "PowerShell hook": "hooks run in `sh` or `bash`",
     "hook matcher": "it is not a regular expression that piplug can read",
@@ -84,7 +53,7 @@ def _option_gap(inventory: Inventory, script: str, config: Json) -> str | None:
 def hook_gap(inventory: Inventory, hook: Hook) -> str | None:
     """The key in `GAPS` that keeps this hook from running, if any."""
     handler = hook["handler"]
-    if hook["event"] not in EVENTS:
+    if event_named(hook["event"]).lacking:
         return f"{hook['event']} hook"
     if handler["type"] == "mcp_tool":
         return "mcp_tool hook"
@@ -111,7 +80,7 @@ def server_gap(inventory: Inventory, server: Server) -> str | None:
 def _gaps(inventory: Inventory) -> Iterator[tuple[str | None, str]]:
     """Each key in `GAPS` that applies, with the part of the plugin that it applies to."""
     for hook in inventory["hooks"]:
-        yield hook_gap(inventory, hook), "" if hook["event"] not in EVENTS else hook["event"]
+        yield hook_gap(inventory, hook), "" if event_named(hook["event"]).lacking else hook["event"]
     yield from ((server_gap(inventory, server), server["name"]) for server in inventory["mcp_servers"])
     yield from (("LSP server", server["name"]) for server in inventory["lsp_servers"])
     yield from (("monitor", monitor["name"]) for monitor in inventory["monitors"])
@@ -129,11 +98,15 @@ def _gaps(inventory: Inventory) -> Iterator[tuple[str | None, str]]:
 
 def unsupported(inventory: Inventory) -> list[str]:
     """One line for each kind of gap, worded to follow "pi cannot use its"."""
-    parts: dict[str, dict[str, None]] = {}
-    for gap, part in _gaps(inventory):
+    affected: dict[str, list[str]] = {}
+    for gap, name in _gaps(inventory):
         if gap:
-            parts.setdefault(gap, {}).update({part: None} if part else {})
-    return [gap + (f" ({text.listing(names)})" if names else "") + f": {GAPS[gap]}" for gap, names in parts.items()]
+            affected.setdefault(gap, []).append(name)
+    lines = []
+    for gap, names in affected.items():
+        listed = text.listing(dict.fromkeys(filter(None, names)))
+        lines.append(f"{gap} ({listed}): {GAPS[gap]}" if any(names) else f"{gap}: {GAPS[gap]}")
+    return lines
 
 
 def is_listed(document: Document) -> bool:

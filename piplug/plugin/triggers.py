@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from piplug.model.events import event_named
 from piplug.model.plugins import Hook
-
-GUARD_EVENTS = ("PreToolUse", "UserPromptSubmit", "UserPromptExpansion", "PreSkillShellCommand")
-_WITHOUT_MATCHER = ("UserPromptSubmit", "PostToolBatch", "Stop")
 
 
 class Trigger(NamedTuple):
@@ -26,7 +24,7 @@ def trigger_of(hook: Hook) -> Trigger:
     events = (event, "PostToolUseFailure") if event == "PostToolUse" and "air" in handler else (event,)
     if pattern := handler.get("air", {}).get("matcher"):
         return Trigger(events, air_pattern="" if pattern == "*" else str(pattern), owner=owner)
-    matcher = "" if hook["matcher"] == "*" or event in _WITHOUT_MATCHER else hook["matcher"]
+    matcher = "" if hook["matcher"] == "*" or event_named(event).matches is None else hook["matcher"]
     return Trigger(events, matcher, condition=handler.get("if", ""), owner=owner)
 
 
@@ -36,4 +34,4 @@ def is_async(hook: Hook) -> bool:
 
 def is_guard(hook: Hook) -> bool:
     """Whether a tool call or a prompt waits for this hook's verdict."""
-    return hook["event"] in GUARD_EVENTS and not is_async(hook)
+    return event_named(hook["event"]).guard and not is_async(hook)

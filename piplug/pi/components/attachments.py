@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from piplug.pi.channel import Refused
 from piplug.pi.hooks.gate import Gate, ToolOutput
 from piplug.util import text
-from piplug.util.documents import Json
 
 MAX_FILE = 256 << 10
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|([^\s"`]+))')
@@ -39,7 +38,7 @@ def _is_inside(path: str, roots: list[str]) -> bool:
     return any(os.path.commonpath([root, real]) == root for root in roots)
 
 
-def _read(cwd: str, roots: list[str], given: Json) -> ToolOutput:
+def _read(cwd: str, roots: list[str], given: Mapping[str, object]) -> ToolOutput:
     if not os.path.isfile(path := os.path.join(cwd, str(given["path"]))) or not _is_inside(path, roots):
         raise Refused("a hook put something in its place that is no file of the project")
     try:

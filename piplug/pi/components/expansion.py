@@ -18,15 +18,15 @@ from piplug.plugin.frontmatter import names_in
 from piplug.plugin.spans import SPAN, span_command
 
 _VARIABLES = r"\$\{(?P<variable>CLAUDE_\w+)\}|\$\{user_config\.(?P<option>\w+)\}"
-_CLAUDE = rf"{_VARIABLES}|\$ARGUMENTS\[(?P<item>\d{{1,4}})\]|\$(?P<index>\d{{1,4}})(?!\w)|\$(?P<name>\w+)"
-_PI = (
+_CLAUDE_PLACEHOLDER = rf"{_VARIABLES}|\$ARGUMENTS\[(?P<item>\d{{1,4}})\]|\$(?P<index>\d{{1,4}})(?!\w)|\$(?P<name>\w+)"
+_PI_PLACEHOLDER = (
     rf"{_VARIABLES}|\$(?P<index>\d{{1,4}})|\$(?:@|ARGUMENTS)|\$\{{@:(?P<start>\d{{1,4}})(?::(?P<length>\d{{1,4}}))?\}}"
     r"|\$\{(?P<of>\d{1,4}|@|ARGUMENTS):-(?P<default>[^}]*)\}"
 )
 
 
 class Expansion:
-    """`arguments` is nothing for a component that takes none, whose `$1` is only text."""
+    """`arguments` is `None` for a component that takes none, whose `$1` is only text."""
 
     def __init__(self, session: PiSession, component: Component, arguments: str | None = None) -> None:
         self.session = session
@@ -34,7 +34,7 @@ class Expansion:
         self.arguments = arguments
         self.words = split_words(arguments or "")
         self.variables = {**session.variables(component.plugin), "CLAUDE_SKILL_DIR": os.path.dirname(component.path)}
-        self.placeholder = re.compile(_PI if component.meta.get("pi") else _CLAUDE)
+        self.placeholder = re.compile(_PI_PLACEHOLDER if component.meta.get("pi") else _CLAUDE_PLACEHOLDER)
         self.used_arguments = bool(component.meta.get("pi"))
 
     def prose(self) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 
 from piplug import secrets
@@ -31,12 +32,12 @@ def connect(host: Host, session: PiSession, name: str, plugin: Plugin, server: S
         session.warn(host, f"{label} does not start: {plugin.hide_secrets(explain(error))}")
 
 
-def _literal(values: Json) -> dict[str, str]:
+def _literal(values: Mapping[str, object]) -> dict[str, str]:
     """pi would expand a `$` in these, and run one that starts with `!`."""
     return {key: re.sub("^!", "$!", str(value).replace("$", "$$")) for key, value in values.items()}
 
 
-def _config(host: Host, session: PiSession, label: str, plugin: Plugin, server: Server) -> Json:
+def _config(host: Host, session: PiSession, label: str, plugin: Plugin, server: Server) -> dict[str, object]:
     declared = {key: value for key, value in server["config"].items() if key != "headersHelper"}
     written, own = json.dumps(declared), session.folders(plugin)
     for key in OPTION.findall(written):
@@ -47,12 +48,19 @@ def _config(host: Host, session: PiSession, label: str, plugin: Plugin, server: 
     if unset:
         session.warn(host, f"{label} uses {text.listing(sorted(unset))}, which the environment does not set")
     config = fill(declared, plugin, variables)
-    if config["type"] == "stdio":
-        words = [declared["command"], *map(_word, declared.get("args", ()))]
-        (program, *arguments), values = fill_command(words, plugin, variables)
-        folder = {"cwd": os.path.join(plugin.root, config["cwd"])} if config.get("cwd") else {}
-        env = _literal(session.search_path | own | config.get("env", {}) | values)
-        return {"command": program, "args": arguments, **folder, "env": env, "exposure": "direct"}
+    if config["type"] == "http":
+        return _http_config(host, session, label, plugin, server, config)
+    words = [declared["command"], *map(_word, declared.get("args", ()))]
+    (program, *arguments), values = fill_command(words, plugin, variables)
+    folder = {"cwd": os.path.join(plugin.root, config["cwd"])} if config.get("cwd") else {}
+    env = _literal(session.search_path | own | config.get("env", {}) | values)
+    return {"command": program, "args": arguments, **folder, "env": env, "exposure": "direct"}
+
+
+def _http_config(
+    host: Host, session: PiSession, label: str, plugin: Plugin, server: Server, config: Json
+) -> dict[str, object]:
+    """`config` is the server's, with its variables filled in."""
     headers = config.get("headers", {})
     if helper := server["config"].get("headersHelper"):
         try:
@@ -63,9 +71,8 @@ def _config(host: Host, session: PiSession, label: str, plugin: Plugin, server: 
             session.warn(host, f"{label} connects with its fixed headers only, since its `headersHelper` {reason}")
     oauth = {key: value for key, value in config.get("oauth", {}).items() if key in _OAUTH}
     oauth |= _literal({key: value for key, value in oauth.items() if key == "clientSecret"})
-    return {"url": config["url"], "headers": _literal(headers), "exposure": "direct"} | (
-        {"oauth": oauth} if oauth else {}
-    )
+    login = {"oauth": oauth} if oauth else {}
+    return {"url": config["url"], "headers": _literal(headers), "exposure": "direct", **login}
 
 
 def _word(argument: object) -> str:

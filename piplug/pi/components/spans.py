@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
@@ -16,7 +17,7 @@ from piplug.pi.shell import is_plain
 from piplug.pi.tools.mapping import to_claude
 from piplug.plugin.support import OPTION
 from piplug.store.layout import ancestors, claude_folder
-from piplug.util.documents import Json, parse_object, read_file
+from piplug.util.documents import parse_object, read_file
 
 SECONDS = 120
 MAX_OUTPUT = 30_000
@@ -61,13 +62,13 @@ def run_span(gate: Gate, component: Component, span: Span, variables: dict[str, 
     """Its output. Raises `Refused` if it does not run."""
     host, calls, session = gate.host, gate.calls, gate.calls.session
 
-    def perform(given: Json) -> ToolOutput:
+    def perform(given: Mapping[str, object]) -> ToolOutput:
         rewritten = given["command"] != span.shown
         if rewritten and not all(map(is_plain, span.values.values())):
             raise Refused("a hook rewrote it, and the punctuation in these arguments could then be read as code")
         shell = host.ask("shell")
-        script = f"exec 2>&1; {shell.get('prefix', '')}\n{session.shell_prelude()}"
-        script += given["command"] if rewritten else span.script
+        script = f"exec 2>&1; {shell.get('prefix', '')}\n{calls.launchers.prelude()}"
+        script += str(given["command"]) if rewritten else span.script
         # The empty word is the shell's own `$0`, for when no argument has replaced that.
         command = [os.path.expanduser(shell.get("path") or runner.bash()), "-c", script, ""]
         env = {**os.environ, **session.search_path, **variables, **span.values}
@@ -84,9 +85,11 @@ def run_span(gate: Gate, component: Component, span: Span, variables: dict[str, 
 
 def _outcome(done: runner.Finished) -> ToolOutput:
     output = done.stdout.rstrip("\n")
-    notes = [
-        f"[Cut from {len(output):,} characters]" if len(output) > MAX_OUTPUT else "",
-        "[The command was stopped]" if done.code is None else "",
-        f"[The command exited with status {done.code}]" if done.code else "",
-    ]
-    return ToolOutput("\n".join(filter(None, [output[:MAX_OUTPUT], *notes])), failed=done.code != 0)
+    lines = [output[:MAX_OUTPUT]] if output else []
+    if len(output) > MAX_OUTPUT:
+        lines.append(f"[Cut from {len(output):,} characters]")
+    if done.code is None:
+        lines.append("[The command was stopped]")
+    elif done.code:
+        lines.append(f"[The command exited with status {done.code}]")
+    return ToolOutput("\n".join(lines), failed=done.code != 0)

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from piplug.plugin.triggers import GUARD_EVENTS
+from piplug.model.events import Event
+from piplug.pi.session import visible_lines
 from piplug.util import text
 from piplug.util.documents import Json
 
 if TYPE_CHECKING:
     from piplug.pi.runner import Finished
 
-_PLAIN_CONTEXT = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")
 _REFUSING = ("deny", "block")
 # Only the first two are in the protocol. Real hooks use the others, and Claude Code lets those calls run.
 _ALLOWING = ("allow", "approve", "continue", "proceed", "pass", "ok", "none", "undefined", "")
@@ -26,6 +26,8 @@ _CRASH = r"(?m)^Traceback \(most recent call last\):|^(?:Syntax|Indentation)Erro
 
 
 class Answer(NamedTuple):
+    """What one hook said. `block`, `ask` and `stop` hold its reason, and are empty if it did not say so."""
+
     block: str = ""
     ask: str = ""
     stop: str = ""
@@ -38,12 +40,32 @@ class Answer(NamedTuple):
     watch: list[str] | None = None
 
 
+Said = Literal["block", "ask", "stop", "context"]
+
+
+class Verdict(NamedTuple):
+    """The answers of all the hooks that one event reached."""
+
+    answers: list[Answer]
+
+    def texts(self, field: Said) -> list[str]:
+        return [value for answer in self.answers if (value := getattr(answer, field))]
+
+    def reason(self, *fields: Said) -> str:
+        return visible_lines("\n".join(value for field in fields for value in self.texts(field)))
+
+    @property
+    def input(self) -> Json | None:
+        """The tool's input, if a hook has replaced it. The last hook wins."""
+        return next((answer.input for answer in reversed(self.answers) if answer.input is not None), None)
+
+
 def no_verdict(failure: str) -> Answer:
     return Answer(failure=failure, undecided=True)
 
 
 class AnswerReader(NamedTuple):
-    event: str
+    event: Event
     label: str  # names the hook
     hide_secrets: Callable[[str], str]
 
@@ -51,7 +73,7 @@ class AnswerReader(NamedTuple):
         """JSON counts whatever the exit status. AIR's guards block on any failure, and its other hooks on none."""
         printed = self.from_output(done.stdout, plain_is_context=done.code == 0)
         complaint, ending = done.stderr.strip(), done.ending(seconds)
-        blocks = done.code != 0 and self.event in GUARD_EVENTS if is_air else done.code == 2
+        blocks = (done.code != 0 and self.event.guard) if is_air else done.code == 2
         if blocks:
             reason = complaint or printed.block or done.stdout.strip() or f"{self.label} {ending}"
             return printed._replace(block=reason, failure="", undecided=False)
@@ -74,9 +96,9 @@ class AnswerReader(NamedTuple):
             data = None
         if data is not None:
             return self.from_json(data)
-        if self.event in GUARD_EVENTS and re.search(r"(?m)^\s*[\[{]", output) and re.search(_BURIED_REFUSAL, output):
+        if self.event.guard and re.search(r"(?m)^\s*[\[{]", output) and re.search(_BURIED_REFUSAL, output):
             return no_verdict("printed a refusal that is not one valid JSON object")
-        if self.event in _PLAIN_CONTEXT:
+        if self.event.plain_context:
             return Answer(context=output if plain_is_context else "")
         return no_verdict("printed something that starts like JSON and is not") if output.startswith("{") else Answer()
 
@@ -99,7 +121,7 @@ class AnswerReader(NamedTuple):
             output=fields.get("updatedToolOutput", fields.get("updatedMCPToolOutput")),
             watch=[path for path in watch if isinstance(path, str)] if isinstance(watch, list) else None,
         )
-        if answer.block or answer.stop or self.event not in GUARD_EVENTS:
+        if answer.block or answer.stop or not self.event.guard:
             return answer
         if unknown := [decision for decision in decisions if decision not in (*_ALLOWING, "ask")]:
             return no_verdict(f"answered `{text.shorten(unknown[0], 40)}`, which is no decision")
@@ -107,9 +129,9 @@ class AnswerReader(NamedTuple):
             return no_verdict("gave an `updatedInput` that is not an object")
         return answer
 
-    def _decisions(self, data: Json, fields: Json) -> list[str]:
+    def _decisions(self, data: Mapping[str, object], fields: Mapping[str, object]) -> list[str]:
         """A guard's refusal counts wherever it stands, and however it is capitalised."""
-        if self.event in GUARD_EVENTS:
+        if self.event.guard:
             places = [place.get(key) for place in (data, fields) for key in ("permissionDecision", "decision")]
             return [str(decision).strip().lower() for decision in places]
         return ["block"] if data.get("decision") == "block" or fields.get("permissionDecision") == "deny" else []

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from piplug.pi.channel import Host
-from piplug.pi.hooks.engine import Hooks, Verdict
+from piplug.pi.hooks.answers import Verdict
+from piplug.pi.hooks.engine import Hooks
 from piplug.pi.hooks.protection import protection_refusal
 from piplug.pi.hooks.transcript import compact_json
+from piplug.pi.launchers import Launchers
+from piplug.pi.messages import Block, CallChanges, ResultChanges, ToolCall, ToolResult, TurnEnd, text_of
 from piplug.pi.session import visible_lines
 from piplug.pi.tools import mapping
 from piplug.pi.tools.rules import fits_rule
@@ -19,11 +23,6 @@ REFUSE, ALLOW = "No, block it", "Yes, run it"
 _BARRED = "barred"
 
 
-class RunningAgent(NamedTuple):
-    name: str
-    tools: list[str]
-
-
 class Decision(NamedTuple):
     refusal: str | None
     ends_run: bool
@@ -31,44 +30,44 @@ class Decision(NamedTuple):
 
 
 class Calls:
-    def __init__(self, hooks: Hooks, servers: list[str]) -> None:
+    def __init__(self, hooks: Hooks, servers: list[str], launchers: Launchers) -> None:
         self.hooks = hooks
         self.session = hooks.session
         self.servers = servers
-        self.agents: dict[str, RunningAgent] = {}  # by the call that started each
-        self._inputs: dict[str, Json] = {}  # of the calls that were given a prelude, without it
-        self._context: dict[str, list[str]] = {}
+        self.launchers = launchers
 
     def bar(self, host: Host, owner: str, rules: list[str]) -> None:
         """Block what a skill's `disallowed-tools` names until the run ends, even if this process is replaced."""
         self.session.remember(host, _BARRED, *(json.dumps([owner, rule]) for rule in rules))
 
     def end_run(self, host: Host) -> None:
+        self.hooks.state.plain_inputs.clear()
         if self.session.recall(_BARRED):
             self.session.replace(host, _BARRED, [])
 
-    def _call(self, name: str, given: Json) -> mapping.Call:
-        return mapping.to_claude(name, given, self.session.cwd, self.servers)
+    def _call(self, name: str, given: Mapping[str, object]) -> mapping.Call:
+        return mapping.to_claude(name, dict(given), self.session.cwd, self.servers)
 
-    def _fire(self, host: Host, name: str, event: Json, call: mapping.Call, more: Json) -> Verdict:
+    def _fire(self, host: Host, name: str, event: ToolCall, call: mapping.Call, more: Mapping[str, object]) -> Verdict:
         parent = event.get("parentToolCallId")
-        agent = {"agent_id": parent, "agent_type": self.agents[parent].name} if parent in self.agents else {}
+        running = self.session.run.agents.get(parent or "")
+        agent = {"agent_id": parent, "agent_type": running.name} if running else {}
         return self.hooks.fire(host, name, {"tool_use_id": event["toolCallId"], **agent, **more}, call, agent_id=parent)
 
-    def before(self, host: Host, event: Json) -> Json | None:
+    def before(self, host: Host, event: ToolCall) -> CallChanges | None:
         """pi's answer to `tool_call`."""
         refusal, ends_run, given = self.decide(host, event)
         if refusal:
             return {"block": True, "reason": refusal, "terminate": ends_run}
-        if event["toolCallId"] in self._context:
+        if event["toolCallId"] in self.hooks.state.pending_context:
             host.tell("listen", event="tool_result")
-        if event["toolName"] == "bash" and (prelude := self.session.shell_prelude()):
-            if self.hooks.has("PostToolUse", "PostToolUseFailure"):
-                self._inputs[event["toolCallId"]] = given
+        if event["toolName"] == "bash" and (prelude := self.launchers.prelude()):
+            self.hooks.state.plain_inputs[event["toolCallId"]] = given
             given = {**given, "command": prelude + given["command"]}
         return None if given is event["input"] else {"input": given}
 
-    def decide(self, host: Host, event: Json) -> Decision:
+    def decide(self, host: Host, event: ToolCall) -> Decision:
+        """Whether the call may run, by the skills in use, the PreToolUse hooks and, if one asks, the person."""
         name, given = event["toolName"], event["input"]
         calls = mapping.one_by_one(self._call(name, given))
         for owner, rule in map(json.loads, self.session.recall(_BARRED)):
@@ -77,7 +76,7 @@ class Calls:
         verdicts = [self._fire(host, "PreToolUse", event, call, {}) for call in calls]
         verdict = Verdict([answer for one in verdicts for answer in one.answers])
         context = list(dict.fromkeys(verdict.texts("context")))
-        if self._stops(host, verdict) or verdict.texts("block"):
+        if self._stop_if_asked(host, verdict) or verdict.texts("block"):
             return Decision("\n".join([verdict.reason("block", "stop"), *context]), bool(verdict.texts("stop")), given)
         if verdict.input is not None:
             given = mapping.to_pi(calls, [one.input for one in verdicts])
@@ -85,61 +84,62 @@ class Calls:
         if not refusal and (question := verdict.reason("ask")):
             refusal = self._ask(host, question, name, given)
         if context and not refusal:
-            self._context[event["toolCallId"]] = context
+            self.hooks.state.pending_context[event["toolCallId"]] = context
         return Decision(refusal, False, given)
 
-    def _ask(self, host: Host, question: str, name: str, given: Json) -> str | None:
+    def _ask(self, host: Host, question: str, name: str, given: Mapping[str, object]) -> str | None:
         """The reason to block the call, unless the person allows it."""
         if not self.session.has_ui:
             return f"A hook wants this call confirmed, and nobody is there to ask: {question}"
         self.hooks.notify(host, "permission_prompt", f"pi needs your permission to use {name}")
-        for plugin in self.session.plugins:
+        for plugin in self.hooks.plugins:
             given = plugin.hide_secrets(given)
-        shown = visible_lines(given["command"]) if name == "bash" else text.visible(compact_json(given))[:2000]
+        shown = visible_lines(str(given["command"])) if name == "bash" else text.visible(compact_json(given))[:2000]
         answer = host.ask("select", title=f"{question}\n\n{name}: {shown}", options=[REFUSE, ALLOW])
         return None if answer == ALLOW else f"The user declined this call. A hook had asked: {question}"
 
-    def _stops(self, host: Host, verdict: Verdict) -> bool:
+    def _stop_if_asked(self, host: Host, verdict: Verdict) -> bool:
+        """End the run if a hook says so, and tell whether one did."""
         if reason := verdict.reason("stop"):
             self.session.say(host, reason, "warning")
             host.tell("abort")
         return bool(reason)
 
-    def after(self, host: Host, event: Json) -> Json | None:
+    def after(self, host: Host, event: ToolResult) -> ResultChanges | None:
+        """pi's answer to `tool_result`."""
         call_id, content = event["toolCallId"], event["content"]
-        call = self._call(event["toolName"], self._inputs.pop(call_id, event["input"]))
+        call = self._call(event["toolName"], self.hooks.state.plain_inputs.pop(call_id, event["input"]))
         if event["isError"]:
-            name, fields = "PostToolUseFailure", {"error": mapping.text_of(content), "is_interrupt": False}
+            name, fields = "PostToolUseFailure", {"error": text_of(content), "is_interrupt": False}
         else:
             name, fields = "PostToolUse", {"tool_response": mapping.response(call, content)}
         verdict = self._fire(host, name, event, call, fields)
-        self._stops(host, verdict)
-        notes = [*self._context.pop(call_id, ()), *verdict.texts("block"), *verdict.texts("context")]
-        added = [{"type": "text", "text": f"\n[From a plugin's hook]\n{visible_lines(note)}"} for note in notes]
+        self._stop_if_asked(host, verdict)
+        notes = [*self.hooks.state.pending_context.pop(call_id, ()), *verdict.texts("block"), *verdict.texts("context")]
+        added: list[Block] = [
+            {"type": "text", "text": f"\n[From a plugin's hook]\n{visible_lines(note)}"} for note in notes
+        ]
         if replacements := [answer.output for answer in verdict.answers if answer.output is not None]:
             return {"content": [{"type": "text", "text": _as_text(replacements[-1])}, *added]}
-        kept = {"structuredContent": event["structuredContent"]} if "structuredContent" in event else {}
-        return {"content": [*content, *added], **kept} if added else None
+        changes: ResultChanges = {"content": [*content, *added]}
+        if "structuredContent" in event:
+            changes["structuredContent"] = event["structuredContent"]
+        return changes if added else None
 
-    def after_batch(self, host: Host, event: Json) -> None:
+    def after_batch(self, host: Host, event: TurnEnd) -> None:
         results = {result["toolCallId"]: result["content"] for result in event["toolResults"]}
         rows = []
         for block in event["message"]["content"] if results else ():
             if block["type"] == "toolCall" and block["id"] in results:
                 call = mapping.as_written(block, self.session.cwd, self.servers)
-                output = mapping.text_of(results[block["id"]])
-                rows.append(
-                    {
-                        "tool_name": call.name,
-                        "tool_input": call.input,
-                        "tool_use_id": block["id"],
-                        "tool_response": output,
-                    }
-                )
+                row = {"tool_name": call.name, "tool_input": call.input, "tool_use_id": block["id"]}
+                rows.append({**row, "tool_response": text_of(results[block["id"]])})
         if rows:
             verdict = self.hooks.fire(host, "PostToolBatch", {"tool_calls": rows})
             self.session.add_context(host, verdict.texts("context"))
-            self._stops(host, Verdict([a._replace(stop=a.stop or a.block) for a in verdict.answers]))
+            # The calls have run, so a refusal can only end the run.
+            stops = [answer._replace(stop=answer.stop or answer.block) for answer in verdict.answers]
+            self._stop_if_asked(host, Verdict(stops))
 
 
 def _as_text(output: object) -> str:

@@ -5,26 +5,22 @@ from __future__ import annotations
 import json
 import os
 import re
-import time
-from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
+from piplug.model.events import EVENTS
 from piplug.model.plugins import Hook
-from piplug.pi.channel import Host, Refused
+from piplug.pi.channel import Host
 from piplug.pi.hooks.answers import Answer, AnswerReader, no_verdict
 from piplug.pi.hooks.transcript import compact_json, last_answer
 from piplug.pi.models import agent_session, answer_text, choose_model
 from piplug.pi.plugins import HIDDEN, Plugin
 from piplug.pi.session import PiSession
 from piplug.plugin.triggers import is_guard
-from piplug.util import text
 from piplug.util.documents import Json
 
-if TYPE_CHECKING:
-    import httpx
-
 _GUARD_LINGER_SECONDS = 1
-_SECONDS = {"prompt": 30, "agent": 60, "UserPromptSubmit": 30, "SessionEnd": 10}
+_SECONDS_BY_TYPE = {"prompt": 30, "agent": 60}
 _JUDGE = (
     "You judge one event in a coding session by the instructions that follow. End with one JSON object: "
     '{"ok": true} to let the session go on, or {"ok": false, "reason": "why not"}.'
@@ -46,7 +42,7 @@ class Handler(NamedTuple):
 
     @property
     def seconds(self) -> float:
-        default = _SECONDS.get(self.settings["type"]) or _SECONDS.get(self.hook["event"], 600)
+        default = _SECONDS_BY_TYPE.get(self.settings["type"], EVENTS[self.hook["event"]].seconds)
         return float(self.settings.get("timeout", default))
 
     @property
@@ -56,9 +52,9 @@ class Handler(NamedTuple):
 
     @property
     def _reader(self) -> AnswerReader:
-        return AnswerReader(self.hook["event"], self.label, self.plugin.hide_secrets)
+        return AnswerReader(EVENTS[self.hook["event"]], self.label, self.plugin.hide_secrets)
 
-    def run(self, host: Host, payload: Json, agent_id: str) -> Answer:
+    def run(self, host: Host, payload: Mapping[str, object], agent_id: str) -> Answer:
         """Raises `Refused` if the hook could not be asked at all. An `agent` hook works under `agent_id`."""
         kind, written = self.settings["type"], compact_json(payload)
         if kind == "command":
@@ -89,10 +85,9 @@ class Handler(NamedTuple):
         words = [settings["command"], *settings["args"]] if "args" in settings else [*shell, settings["command"]]
         command, values = fill_command(words, plugin, variables)
         env = env | values
-        if exports := self.hook["event"] == "SessionStart" and self.session.lease.write(
-            f"env-{os.urandom(4).hex()}", ""
-        ):
-            env["CLAUDE_ENV_FILE"] = exports
+        exports = None
+        if self.hook["event"] == "SessionStart":
+            exports = env["CLAUDE_ENV_FILE"] = self.session.lease.write(f"env-{os.urandom(4).hex()}", "")
         stdin = payload.encode(errors="backslashreplace") + b"\n"
         linger = _GUARD_LINGER_SECONDS if is_guard(self.hook) else runner.LINGER_SECONDS
         done = runner.run(host, command, cwd=cwd, env=env, seconds=self.seconds, stdin=stdin, linger=linger)
@@ -102,9 +97,7 @@ class Handler(NamedTuple):
         return self._reader.from_process(done, self.seconds, is_air="air" in settings)
 
     def _http(self, host: Host, payload: str) -> Answer:
-        import httpx
-
-        from piplug.pi.runner import MAX_OUTPUT
+        from piplug.pi.hooks.http import NoAnswer, post
         from piplug.pi.variables import fill
 
         env = self._environment()
@@ -117,25 +110,10 @@ class Handler(NamedTuple):
         headers = {key: re.sub(pattern, header, value) for key, value in self.settings.get("headers", {}).items()}
         headers = {**{key: value.strip() for key, value in headers.items()}, "Content-Type": "application/json"}
         url, content = fill(self.settings["url"], self.plugin, {}), payload.encode(errors="backslashreplace")
-        late, deadline = no_verdict(f"did not answer in {self.seconds:g} s"), time.monotonic() + self.seconds
-        body = bytearray()
         try:
-            with _client().stream("POST", url, content=content, headers=headers, timeout=self.seconds) as reply:
-                if not reply.is_success:
-                    return no_verdict(f"answered {reply.status_code}")
-                # The library's timeout is for each read, which a server that never stops sending does not reach.
-                for chunk in reply.iter_bytes():
-                    body += chunk
-                    if len(body) > MAX_OUTPUT:
-                        return no_verdict(f"answered with more than {text.size(MAX_OUTPUT)}")
-                    if host.cancelled or time.monotonic() > deadline:
-                        return late
-        except httpx.ReadTimeout:
-            return late
-        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-            # The library's message may quote a header.
-            raise Refused(f"its server could not be reached ({type(error).__name__})") from error
-        return self._reader.from_output(body.decode(errors="replace"))
+            return self._reader.from_output(post(host, url, headers, content, self.seconds).decode(errors="replace"))
+        except NoAnswer as failure:
+            return no_verdict(str(failure))
 
     def _judge(self, host: Host, payload: str, agent_id: str) -> Answer:
         from piplug.pi.variables import fill
@@ -151,7 +129,10 @@ class Handler(NamedTuple):
         else:
             with agent_session(host, agent_id, _JUDGE, model, turns=50, seconds=seconds) as ask:
                 message = last_answer(ask(prompt))
-        reply = answer_text(message)
+        return self._read_judgement(answer_text(message))
+
+    def _read_judgement(self, reply: str) -> Answer:
+        """The last JSON object in a model's reply that holds a verdict."""
         for start in reversed([found.start() for found in re.finditer(r'\{\s*"', reply)]):
             try:
                 verdict, _ = json.JSONDecoder().raw_decode(reply, start)
@@ -162,10 +143,3 @@ class Handler(NamedTuple):
             if verdict.keys() & {"decision", "permissionDecision"}:
                 return self._reader.from_json(verdict)._replace(input=None)
         return no_verdict("got neither yes nor no from the model")
-
-
-@cache
-def _client() -> httpx.Client:
-    import httpx
-
-    return httpx.Client()

@@ -8,9 +8,9 @@ import threading
 from collections.abc import Iterable
 
 from piplug.pi.channel import Host
+from piplug.pi.messages import Block, Entry, Message, text_of
 from piplug.pi.session import PiSession
-from piplug.pi.tools.mapping import as_written, text_of
-from piplug.util.documents import Json
+from piplug.pi.tools.mapping import as_written
 
 
 def compact_json(value: object) -> str:
@@ -18,7 +18,7 @@ def compact_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def last_answer(entries: Iterable[Json]) -> Json | None:
+def last_answer(entries: Iterable[Entry]) -> Message | None:
     messages = (entry["message"] for entry in entries if entry["type"] == "message")
     return next(reversed([message for message in messages if message["role"] == "assistant"]), None)
 
@@ -26,14 +26,17 @@ def last_answer(entries: Iterable[Json]) -> Json | None:
 class Transcript:
     def __init__(self, session: PiSession) -> None:
         self._session = session
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
         self._after: str | None = None
-        self.path = os.path.join(session.lease.folder, "transcript.jsonl")
-        self.answer: Json = {"content": []}  # the model's latest
+        self.answer: Message = {"content": []}  # the model's latest
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self._session.lease.folder, "transcript.jsonl")
 
     def refresh(self, host: Host) -> None:
         """Only what is new is fetched and written."""
-        with self._guard:
+        with self._lock:
             history = host.ask("history", after=self._after if os.path.exists(self.path) else None)
             if entries := history["entries"]:
                 self._after = entries[-1]["id"]
@@ -41,24 +44,29 @@ class Transcript:
             if entries or history["whole"]:
                 self.write("transcript.jsonl", entries, append=not history["whole"])
 
-    def write(self, name: str, entries: list[Json], *, append: bool = False) -> str:
+    def write(self, name: str, entries: list[Entry], *, append: bool = False) -> str:
         lines = "".join(f"{compact_json(line)}\n" for line in map(self._line, entries) if line)
         try:
             return self._session.lease.write(name, lines, append=append)
         except OSError:  # on a full disk, guards must still be asked
             return ""
 
-    def _line(self, entry: Json) -> Json | None:
-        message = {"role": "user", "content": entry.get("content")} if entry["type"] == "custom_message" else {}
-        message = entry.get("message", message)
-        role, content = message.get("role"), message.get("content")
+    def _line(self, entry: Entry) -> dict[str, object] | None:
+        is_added = entry["type"] == "custom_message"  # by a hook or an extension
+        message: Message = {"role": "user", "content": entry["content"]} if is_added else entry.get("message", {})
+        role = message.get("role")
+        content: object
         if role == "assistant":
-            content = [block for block in map(self._block, content) if block]
+            content = [block for block in map(self._block, message["content"]) if block]
         elif role == "toolResult":
-            result = {"tool_use_id": message["toolCallId"], "content": text_of(content), "is_error": message["isError"]}
-            role, content = "user", [{"type": "tool_result", **result}]
+            result = {
+                "type": "tool_result",
+                "tool_use_id": message["toolCallId"],
+                "content": text_of(message["content"]),
+            }
+            role, content = "user", [{**result, "is_error": message["isError"]}]
         elif role == "user":
-            content = text_of(content)
+            content = text_of(message["content"])
         else:
             return None
         return {
@@ -68,12 +76,12 @@ class Transcript:
             "sessionId": self._session.id,
             "cwd": self._session.cwd,
             "timestamp": entry["timestamp"],
-            "isMeta": entry["type"] == "custom_message",
+            "isMeta": is_added,
             "message": {"role": role, "content": content},
         }
 
-    def _block(self, block: Json) -> Json | None:
+    def _block(self, block: Block) -> dict[str, object] | None:
         if block["type"] != "toolCall":
-            return {"type": kind, kind: block[kind]} if (kind := block["type"]) in ("text", "thinking") else None
+            return {"type": kind, kind: block.get(kind)} if (kind := block["type"]) in ("text", "thinking") else None
         call = as_written(block, self._session.cwd)
         return {"type": "tool_use", "id": block["id"], "name": call.name, "input": call.input}

@@ -17,14 +17,14 @@ class Unawaited:
     """The bounds are for each owner, so that hooks that hang hold up only their own plugin's."""
 
     def __init__(self) -> None:
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
         self._threads: dict[str, list[threading.Thread]] = defaultdict(list)
         self._slots: dict[str, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(MAX_RUNNING))
         self._closed = False
 
     def start(self, owner: str, work: Callable[[], object]) -> bool:
         """False if `owner` has too much unfinished work, and this is dropped."""
-        with self._guard:
+        with self._lock:
             threads = self._threads[owner] = [thread for thread in self._threads[owner] if thread.is_alive()]
             if len(threads) >= MAX_RUNNING + MAX_WAITING:
                 return False
@@ -39,7 +39,7 @@ class Unawaited:
     def finish(self, seconds: float) -> None:
         """Give the work a last moment. What has not started by then never does."""
         deadline = time.monotonic() + seconds
-        with self._guard:
+        with self._lock:
             threads = [thread for threads in self._threads.values() for thread in threads]
         for thread in threads:
             thread.join(max(deadline - time.monotonic(), 0))

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
-import time
+import threading
 
 from piplug.pi.channel import Host, background
 from piplug.pi.hooks.engine import Hooks
 from piplug.pi.hooks.handlers import Handler
 
 _PAUSE = 0.5
+Stamp = tuple[int, int, int] | None  # changes when the file does; `None` if it is missing
 
 
-def _stamp(path: str) -> tuple[int, int, int] | None:
+def _stamp(path: str) -> Stamp:
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -25,21 +26,20 @@ def _named(handler: Handler) -> list[str]:
     return [os.path.join(handler.session.cwd, name.strip()) for name in names if name != "*"]
 
 
-def watch_files(host: Host, hooks: Hooks) -> None:
+def watch_files(host: Host, hooks: Hooks, *, until: threading.Event) -> None:
     named = [path for handler in hooks.by_event["FileChanged"] for path in _named(handler)]
 
-    def stamps() -> dict[str, tuple[int, int, int] | None]:
-        return {path: _stamp(path) for path in (*named, *hooks.watch)}
+    def stamps() -> dict[str, Stamp]:
+        return {path: _stamp(path) for path in (*named, *hooks.state.watched)}
 
     def report(path: str, change: str) -> None:
         def wants(handler: Handler) -> bool:
-            return path in hooks.watch or path in (_named(handler) or named)
+            return path in hooks.state.watched or path in (_named(handler) or named)
 
         hooks.fire(host, "FileChanged", {"file_path": path, "event": change}, only=wants)
 
-    def poll(before: dict[str, tuple[int, int, int] | None]) -> None:
-        while True:
-            time.sleep(_PAUSE)
+    def poll(before: dict[str, Stamp]) -> None:
+        while not until.wait(_PAUSE):
             now = stamps()
             for path, stamp in now.items():
                 if before.get(path, stamp) != stamp:

@@ -35,6 +35,10 @@ export default function bridge(host) {
   const actions = createActions(host, { request, command, guard, forward });
   actions.remember = ({ memory }, ctx) => void memories.set(ctx.sessionManager.getSessionId(), memory);
   actions.listen = ({ event }) => void (loaded.events.includes(event) || loaded.events.push(event));
+  // The events that the earlier plugins needed stay on, since a run that began under them may still need them.
+  actions.replacePlugins = (next) => {
+    loaded = { ...next, events: [...new Set([...loaded.events, ...next.events])] };
+  };
 
   async function load() {
     const id = session.sessionManager.getSessionId();
@@ -88,7 +92,7 @@ export default function bridge(host) {
       description,
       getArgumentCompletions: (typed) => request("complete", { command: method, typed }).catch(() => null),
       async handler(typed, ctx) {
-        const answer = await request(method, { typed }, ctx).catch((error) => {
+        const answer = await request(method, { typed, busy: !ctx.isIdle() }, ctx).catch((error) => {
           actions.print({ text: `piplug cannot run \`/${name}\`: ${error.message}`, failed: true }, ctx);
           return { code: 1 };
         });

@@ -7,6 +7,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from piplug.pi.messages import Block, text_of
+from piplug.pi.plugins import as_pi_spells
+from piplug.pi.tools.registry import BY_NAME, TOOLS
 from piplug.util.documents import Json
 
 _NAMES = {
@@ -14,11 +17,10 @@ _NAMES = {
     "find": "Glob",
     "ls": "LS",
     "powershell": "PowerShell",
-    "Task": "Agent",
-    "PluginAgent": "Agent",
-    "PluginSkill": "Skill",
+    **{spelling: tool.name for spelling, tool in BY_NAME.items()},
 }
-_ALIASES = {"Agent": ("Task",), "Edit": ("MultiEdit",)}
+_ALIASES = {"Edit": ("MultiEdit",), **{tool.name: tool.aliases for tool in TOOLS}}
+# pi's own tools, each with the input fields that Claude Code calls something else.
 _FIELDS = {
     **{name: {"path": "file_path"} for name in ("read", "write", "edit")},
     "grep": {"ignoreCase": "-i", "context": "-C", "limit": "head_limit"},
@@ -39,12 +41,9 @@ class Call(NamedTuple):
 
 
 def spellings(pi_name: str) -> tuple[str, ...]:
+    """A tool's name in pi, its name in Claude Code, and its aliases there."""
     name = _NAMES.get(pi_name, pi_name)
     return (pi_name, name, *_ALIASES.get(name, ()))
-
-
-def as_pi_spells(name: str) -> str:
-    return re.sub(r"\W", "_", name, flags=re.ASCII)
 
 
 def absolute_path(path: str, cwd: str) -> str:
@@ -76,7 +75,7 @@ def to_claude(pi_name: str, given: Json, cwd: str, servers: Iterable[str]) -> Ca
     return Call(pi_name, name, fields)
 
 
-def as_written(block: Json, cwd: str, servers: Iterable[str] = ()) -> Call:
+def as_written(block: Block, cwd: str, servers: Iterable[str] = ()) -> Call:
     """A call in one of the model's messages, whose input pi may have rejected."""
     try:
         return to_claude(block["name"], block["arguments"], cwd, servers)
@@ -107,11 +106,7 @@ def to_pi(calls: list[Call], updates: list[Json | None]) -> Json:
     return fields
 
 
-def text_of(content: list[Json] | str) -> str:
-    return content if isinstance(content, str) else "\n".join(b["text"] for b in content if b.get("type") == "text")
-
-
-def response(call: Call, content: list[Json]) -> object:
+def response(call: Call, content: list[Block]) -> object:
     """A hook's `tool_response`."""
     path = call.input.get("file_path")
     if call.pi_name == "bash":

@@ -7,7 +7,8 @@ import re
 from fnmatch import fnmatchcase
 from itertools import chain, dropwhile
 
-from piplug.pi.tools.mapping import Call, absolute_path, as_pi_spells, spellings
+from piplug.pi.plugins import as_pi_spells
+from piplug.pi.tools.mapping import Call, absolute_path, spellings
 from piplug.util import shell
 from piplug.util.globs import matches_glob
 

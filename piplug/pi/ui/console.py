@@ -107,13 +107,3 @@ class PiConsole(Console):
             self.flush(failed=True)
             return code
         return self.run(["--help"] if arguments in ([], ["help"]) else arguments)
-
-
-def completions(words: list[str], last: str) -> list[tuple[str, str | None]]:
-    """What the shell would offer, each with its description."""
-    from click.shell_completion import ShellComplete
-
-    from piplug.cli.main import piplug
-
-    items = ShellComplete(piplug, {}, "piplug", "").get_completions(words, last)
-    return [(item.value, item.help) for item in items if item.type == "plain"]

@@ -14,7 +14,7 @@ from piplug.pi.ui.console import PiConsole
 from piplug.util import text
 from piplug.util.documents import Json
 
-Entry = tuple[Sequence[str], Callable[[], object]]  # the cells of a line, and what choosing it does
+MenuLine = tuple[Sequence[str], Callable[[], object]]  # the cells of a line, and what choosing it does
 _WIDTH = 76
 
 
@@ -34,7 +34,7 @@ class Picker:
             return code
         return 0
 
-    def _menu(self, heading: str, entries: list[Entry], about: str = "", leave: str = "Back") -> bool:
+    def _menu(self, heading: str, entries: list[MenuLine], about: str = "", leave: str = "Back") -> bool:
         """Whether something was chosen. Lines of several cells are aligned."""
         aligned = iter(table([cells for cells, _ in entries if len(cells) > 1], _WIDTH))
         lines = [format_line(next(aligned) if len(cells) > 1 else cells[0]) for cells, _ in entries]
@@ -43,12 +43,12 @@ class Picker:
             entries[lines.index(chosen)][1]()
         return chosen in lines
 
-    def _command(self, label: str, *arguments: str) -> Entry:
+    def _command(self, label: str, *arguments: str) -> MenuLine:
         return [label], partial(self.console.run, list(arguments))
 
-    def _home(self) -> list[Entry]:
+    def _home(self) -> list[MenuLine]:
         rows = self.piplug.list_plugins()["plugins"]
-        entries: list[Entry] = [(_installed_cells(row), partial(self._installed, row)) for row in rows]
+        entries: list[MenuLine] = [(_installed_cells(row), partial(self._installed, row)) for row in rows]
         entries += [(["Browse the marketplaces"], self._marketplaces), (["Search"], self._search)]
         entries.append((["Add from a source"], partial(self._add, ["add"], "owner/repo, npm:package or ./folder")))
         return [*entries, *([self._command("Update all", "update")] if rows else [])]
@@ -66,7 +66,7 @@ class Picker:
 
     def _marketplaces(self) -> None:
         listed: Json = dict(self.piplug.marketplace_list())
-        entries: list[Entry] = []
+        entries: list[MenuLine] = []
         for row in (*listed["marketplaces"], *listed["well_known"]):
             size = text.count(row["plugins"], "plugin") if row.get("plugins") is not None else "not fetched yet"
             entries.append(([row["name"], size], partial(self._browse, row["name"], [], row["name"])))
@@ -79,7 +79,7 @@ class Picker:
 
     def _browse(self, heading: str, words: list[str], marketplace: str | None) -> None:
         self.console.progress("Reading the catalog")
-        entries: list[Entry] = []
+        entries: list[MenuLine] = []
         for row in self.piplug.search(words, marketplace=marketplace)["plugins"]:
             name = row["name"] if marketplace else row["source"]
             cells = [name, "installed" if row["installed"] else "", text.shorten(row["description"], _WIDTH)]
@@ -101,6 +101,7 @@ class Picker:
 
 
 def _installed_cells(row: Json) -> list[str]:
-    notes = [row["status"], "project" * (row["scope"] == "project"), "Claude Code's" * (row["origin"] == "claude")]
-    mark = "●" if row["enabled"] and not row["hidden"] else "○"
-    return [f"{mark} {row['name']}", row["label"], ", ".join(filter(None, [*notes, "hidden" * row["hidden"]]))]
+    marks = {"project": row["scope"] == "project", "Claude Code's": row["origin"] == "claude", "hidden": row["hidden"]}
+    notes = [row["status"], *(note for note, applies in marks.items() if applies)]
+    bullet = "●" if row["enabled"] and not row["hidden"] else "○"
+    return [f"{bullet} {row['name']}", row["label"], ", ".join(filter(None, notes))]

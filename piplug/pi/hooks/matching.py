@@ -1,0 +1,44 @@
+"""Whether a hook's matcher and `if` fit one occasion of its event."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from piplug.model.events import EVENTS
+from piplug.pi.tools.mapping import Call
+from piplug.pi.tools.rules import fits_rule, is_named
+from piplug.plugin.support import compile_matcher
+from piplug.plugin.triggers import Trigger
+
+
+def fits(trigger: Trigger, event: str, fields: Mapping[str, object], call: Call | None, cwd: str) -> bool:
+    try:
+        if trigger.air_pattern:
+            texts = [*call.names, call.input.get("command")] if call else [fields.get("prompt")]
+            pattern = compile_matcher(trigger.air_pattern, re.IGNORECASE)
+            return texts == [None] or any(isinstance(text, str) and pattern.search(text) for text in texts)
+        # A FileChanged matcher is no pattern: it names the files to watch.
+        if trigger.matcher and event != "FileChanged":
+            subjects = call.names if call else _subjects(str(EVENTS[event].matches), fields)
+            if not _matches(trigger.matcher, subjects, call):
+                return False
+    except re.error:
+        return True  # A guard whose matcher cannot be read could be meant for anything.
+    return not trigger.condition or (call is not None and fits_rule(call, trigger.condition, cwd))
+
+
+def _subjects(field: str, fields: Mapping[str, object]) -> list[str]:
+    """An agent or a command also matches without its plugin's prefix."""
+    value = str(fields[field])
+    return [value, value.partition(":")[2]] if field in ("agent_type", "command_name") else [value]
+
+
+def _matches(matcher: str, subjects: Sequence[str], call: Call | None) -> bool:
+    is_mcp = call is not None and call.pi_name.startswith("mcp__")
+    if re.fullmatch(r"[\w\s,|-]+", matcher):
+        words = re.split(r"[\s,|]+", matcher)
+        return any(word in subjects or (call and is_mcp and is_named(call.pi_name, word)) for word in words)
+    # pi has turned the hyphens in an MCP tool's own name into underscores.
+    either = re.sub(r"(\[[^\]]*\])|\\?-", lambda found: found[1] or "[-_]", matcher) if is_mcp else matcher
+    return any(map(compile_matcher(either).search, subjects))

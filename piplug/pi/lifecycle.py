@@ -1,0 +1,108 @@
+"""What the plugins do as a session starts, is compacted, changes its model and ends."""
+
+from __future__ import annotations
+
+import os
+
+from piplug.install.stub import refresh_stub
+from piplug.pi.channel import Host, Refused, background, explain
+from piplug.pi.components.menu import write_menu
+from piplug.pi.messages import Compaction, ModelSelect, Reason, SessionStart
+from piplug.pi.plugin_set import PluginSet
+from piplug.pi.tools.registry import free_name, register_tools
+from piplug.util import text
+
+# pi's reasons, in Claude Code's words.
+_START_SOURCES = {"new": "clear", "reload": "startup"}
+_END_REASONS = {"quit": "prompt_input_exit", "new": "clear", "resume": "resume"}
+_ASYNC_GRACE_SECONDS = 2
+
+
+def start(active: PluginSet, host: Host, params: SessionStart) -> None:
+    session, reason = active.session, params["event"]["reason"]
+    if params["taken"]:
+        session.warn(host, "Another extension has `/plugin`, so use `/piplug`")
+    refresh_stub(session.layout)
+    _load_extensions(active, host, params["event"])
+    for name, (plugin, server) in active.servers.items():
+        from piplug.pi.components.servers import connect
+
+        session.connecting.append(background(connect, host.detached(), session, name, plugin, server))
+    if active.styles.components:
+        name = free_name(session, host, "output-style", "plugin-output-style", set(host.ask("names")["commands"]))
+        host.tell("registerCommand", name=name, description="Choose how the model writes", method="style")
+    register_tools(active, host)
+    active.main_agent.start_session(host)
+    if reason == "startup" and (trigger := params.get("setup")):
+        if trigger in ("init", "maintenance"):
+            active.hooks.fire(host, "Setup", {"trigger": trigger})
+        else:
+            session.warn(host, "`--plugin-setup` takes `init` or `maintenance`")
+    start_plugins(active, host, reason, params.get("model"))
+
+
+def start_plugins(active: PluginSet, host: Host, reason: str, model: str | None) -> None:
+    """Fire SessionStart, and watch files. After a reload, the session starts only for plugins that are new to it."""
+    session, hooks = active.session, active.hooks
+    started = session.recall("started") if reason == "reload" else []
+    session.remember(host, "started", *(handler.plugin.root for handler in hooks.by_event.get("SessionStart", ())))
+    fields = {"source": _START_SOURCES.get(reason, reason), "model": model}
+    verdict = hooks.fire(host, "SessionStart", fields, only=lambda handler: handler.plugin.root not in started)
+    session.add_context(host, verdict.texts("context"))
+    active.watch_files(host)
+
+
+def _load_extensions(active: PluginSet, host: Host, event: Reason) -> None:
+    for plugin in active.plugins:
+        for path in plugin.inventory["extensions"]:
+            label = f"`{plugin.name}`'s extension `{path}`"
+            try:
+                if clashes := host.ask("loadExtension", file=os.path.join(plugin.root, path), event=event):
+                    active.session.warn(host, f"{label} loads without {text.listing(clashes)}, which pi already has")
+            except Refused as error:
+                active.session.warn(host, f"{label} does not load: {text.shorten(str(error), 300)}")
+
+
+def discover_resources(active: PluginSet, host: Host, _: object) -> dict[str, list[str]]:
+    session, menus = active.session, []
+    try:
+        if session.has_ui and (typeable := active.skills.typeable(host)):
+            menus.append(write_menu(session, typeable))
+    except OSError as error:
+        session.warn(host, f"The plugins' commands work, but are missing from the menu: {explain(error)}")
+    themes = [os.path.join(plugin.root, path) for plugin in active.plugins for path in plugin.inventory["pi_themes"]]
+    if themes and session.mode == "tui":
+        from piplug.pi.components.themes import restore_theme
+
+        background(restore_theme, host.detached())
+    return {"promptPaths": menus, "themePaths": themes}
+
+
+def before_compaction(active: PluginSet, host: Host, event: Compaction) -> dict[str, bool] | None:
+    fields = {"trigger": _trigger(event), "custom_instructions": event.get("customInstructions", "")}
+    if reason := active.hooks.fire(host, "PreCompact", fields).reason("block", "stop"):
+        active.session.say(host, f"A hook blocked the compaction: {reason}", "warning")
+        return {"cancel": True}
+    return None
+
+
+def after_compaction(active: PluginSet, host: Host, event: Compaction) -> None:
+    active.hooks.fire(host, "PostCompact", {"trigger": _trigger(event), "compact_summary": event["summary"]})
+    verdict = active.hooks.fire(host, "SessionStart", {"source": "compact"})
+    active.session.add_context(host, verdict.texts("context"))
+
+
+def _trigger(event: Compaction) -> str:
+    return "manual" if event["reason"] == "manual" else "auto"
+
+
+def model_selected(active: PluginSet, host: Host, event: ModelSelect) -> None:
+    fields = {"from_model": event.get("previous"), "to_model": event["model"], "source": event["source"]}
+    active.session.add_context(host, active.hooks.fire(host, "PostModelSwitch", fields).texts("context"))
+
+
+def shut_down(active: PluginSet, host: Host, event: Reason) -> None:
+    if event["reason"] != "reload":
+        reason = _END_REASONS.get(event["reason"], "other") if active.session.has_ui else "other"
+        active.hooks.fire(host, "SessionEnd", {"reason": reason})
+    active.hooks.state.unawaited.finish(_ASYNC_GRACE_SECONDS)

@@ -1,0 +1,72 @@
+"""Everything that follows from the active plugins. The bridge replaces it whole; the session outlives it."""
+
+from __future__ import annotations
+
+import threading
+
+from piplug.model.events import EVENTS
+from piplug.pi.channel import Host
+from piplug.pi.components.agents import Agents
+from piplug.pi.components.main_agent import MainAgent
+from piplug.pi.components.skills import Skills
+from piplug.pi.components.styles import Styles
+from piplug.pi.hooks.calls import Calls
+from piplug.pi.hooks.engine import Hooks, HookState
+from piplug.pi.hooks.protection import WRITING_TOOLS
+from piplug.pi.launchers import Launchers
+from piplug.pi.messages import Loaded
+from piplug.pi.plugins import named_servers
+from piplug.pi.session import PiSession
+from piplug.pi.startup import LoadedPlugins, as_text
+
+# Any active plugin needs these of pi's events, whether or not it has hooks.
+_ALWAYS = ("resources_discover", "input", "before_agent_start", "agent_settled", "session_shutdown")
+
+
+class PluginSet:
+    def __init__(self, host: Host, session: PiSession, hook_state: HookState, loaded: LoadedPlugins) -> None:
+        self.session = session
+        self.plugins, self.failure = loaded.plugins, loaded.failure
+        if self.plugins:
+            session.lease.claim([plugin.folder for plugin in self.plugins if plugin.folder])
+        self.replaced = threading.Event()  # ends this set's background work
+        self.servers = named_servers(self.plugins)
+        self.hooks = Hooks(session, hook_state, self.plugins)
+        self.calls = Calls(self.hooks, list(self.servers), Launchers(session, self.plugins))
+        self.skills = Skills(self.calls, self.plugins)
+        self.agents = Agents(self.skills, self.plugins)
+        self.styles = Styles(session, self.plugins)
+        self.main_agent = MainAgent(host, self.agents, self.styles, self.plugins)
+        for warning in loaded.warnings:
+            session.warn(host, warning)
+
+    def for_pi(self) -> Loaded:
+        hooked = [EVENTS[name] for name in self.hooks.by_event]
+        events = {*_ALWAYS, *(carrier for event in hooked for carrier in event.carriers)}
+        guarded = {carrier for event in hooked if event.guard for carrier in event.carriers}
+        # The bash tool's commands get the plugins' executables, and what SessionStart hooks export.
+        if self.hooks.has("SessionStart") or any(plugin.inventory["bin"] for plugin in self.plugins):
+            events.add("tool_call")
+        if self.main_agent.agent or any("disallowed-tools" in skill.meta for skill in self.skills.components.values()):
+            guarded.add("tool_call")
+        return {
+            "plugins": as_text(self.plugins),
+            "events": sorted(events) if self.plugins else [],
+            "guarded": sorted(guarded),
+            "guardedTools": list(WRITING_TOOLS) if self.plugins else [],
+            "failure": self.failure,
+        }
+
+    def can_replace(self, old: PluginSet) -> bool:
+        """Whether it can without a reload. Servers and extensions run until one, and so must their guards."""
+        return self._held_by_pi() >= old._held_by_pi() and self.main_agent.name == old.main_agent.name
+
+    def _held_by_pi(self) -> set[tuple[str, str]]:
+        servers = {(plugin.root, name) for name, (plugin, _) in self.servers.items()}
+        return servers | {(plugin.root, path) for plugin in self.plugins for path in plugin.inventory["extensions"]}
+
+    def watch_files(self, host: Host) -> None:
+        if self.hooks.has("FileChanged"):
+            from piplug.pi.hooks.watching import watch_files
+
+            watch_files(host.detached(), self.hooks, until=self.replaced)

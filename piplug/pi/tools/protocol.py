@@ -1,0 +1,58 @@
+"""What a tool is, and what it can use while it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from piplug.pi.channel import Host
+from piplug.pi.messages import ToolRequest
+from piplug.pi.plugins import Component, Plugin
+from piplug.pi.session import PiSession
+
+
+class SkillSource(Protocol):
+    components: dict[str, Component]
+    listed: dict[str, Component]
+
+    def use(self, host: Host, skill: Component, arguments: str, *, typed: bool, agent_id: str | None) -> str: ...
+
+
+class AgentRunner(Protocol):
+    components: dict[str, Component]
+
+    def listing(self) -> str: ...
+
+    def run(self, host: Host, call_id: str, name: str | None, task: str, skill: Component | None = None) -> str: ...
+
+
+class ToolContext(Protocol):
+    """The active `PluginSet`. Its hooks and components import the tools' names, so tools cannot import it."""
+
+    session: PiSession
+    plugins: list[Plugin]
+
+    @property
+    def skills(self) -> SkillSource: ...
+
+    @property
+    def agents(self) -> AgentRunner: ...
+
+
+class Tool(Protocol):
+    """A tool that piplug gives the model. To add one, subclass this in a file and list it in `registry.py`."""
+
+    name: str  # Claude Code's, by which hooks and agents' tool lists know it
+    fallback_name: str  # its name in pi when another extension has `name`
+    parameters: Mapping[str, object]  # a JSON Schema
+    aliases: tuple[str, ...] = ()  # other names that plugins use for it
+    for_agents: bool = True
+
+    def is_offered(self, context: ToolContext) -> bool:
+        """Whether the active plugins need it."""
+
+    def description(self, context: ToolContext) -> str:
+        """What the model is told of it."""
+
+    def run(self, context: ToolContext, host: Host, call: ToolRequest) -> str:
+        """The result for the model. Raises `Refused` to give it an error."""

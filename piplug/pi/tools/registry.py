@@ -1,0 +1,55 @@
+"""piplug's tools, and registering them with pi."""
+
+from __future__ import annotations
+
+from piplug.pi.channel import Host
+from piplug.pi.session import PiSession
+from piplug.pi.tools import agent, skill
+from piplug.pi.tools.protocol import Tool, ToolContext
+
+TOOLS: list[Tool] = [
+    skill.SkillTool(),
+    agent.AgentTool(),
+]
+BY_NAME = {name: tool for tool in TOOLS for name in (tool.name, tool.fallback_name, *tool.aliases)}
+
+
+def method_of(tool: Tool) -> str:
+    """The request that pi sends when the tool is called."""
+    return tool.name.lower()
+
+
+def name_in_pi(session: PiSession, tool: Tool) -> str:
+    return (session.recall(_topic(tool)) or [tool.name])[-1]
+
+
+def register_tools(context: ToolContext, host: Host, *, again: bool = False) -> None:
+    """Those that are offered. `again` says that pi still has the ones from the last time, which keep their names."""
+    session = context.session
+    offered = [tool for tool in TOOLS if tool.is_offered(context)]
+    in_pi = set(host.ask("names")["tools"]) if offered else set()
+    for tool in TOOLS:
+        if not again and session.recall(_topic(tool)):
+            session.replace(host, _topic(tool), [])
+        if tool not in offered:
+            continue
+        taken = in_pi.difference(session.recall(_topic(tool)))
+        name = free_name(session, host, tool.name, tool.fallback_name, taken)
+        aliases = {alias: f"Another name for the {name} tool." for alias in tool.aliases if alias not in taken}
+        session.replace(host, _topic(tool), [*aliases, name])
+        for spelling, about in {name: tool.description(context), **aliases}.items():
+            host.tell(
+                "registerTool", name=spelling, description=about, parameters=tool.parameters, method=method_of(tool)
+            )
+
+
+def free_name(session: PiSession, host: Host, name: str, fallback: str, taken: set[str]) -> str:
+    if name not in taken:
+        return name
+    session.warn(host, f"Another extension has `{name}`, so the plugins' one is `{fallback}`")
+    return fallback
+
+
+def _topic(tool: Tool) -> str:
+    """Where the session remembers the names that the tool was registered under. Its main name is the last."""
+    return f"{method_of(tool)} tool"
