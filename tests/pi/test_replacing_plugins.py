@@ -14,11 +14,9 @@ def results_after(pi, command, *calls):
     pi.model.script = [WAIT, *calls]
     pi.rpc("prompt", message="go")
     eventually((pi.cwd / "waiting").exists)
+    # The command also brings in this plugin, whose start lets the run go on.
+    install(pi.cli, Plugin("starter").hook('touch "$CLAUDE_PROJECT_DIR/go"', "SessionStart"))
     pi.send(type="prompt", message=command)
-    # The command's own response waits for the reload, but a second command waits only for the first one's changes.
-    pi.until(lambda event: event.get("method") == "notify")
-    pi.rpc("prompt", message="/plugin list")
-    (pi.cwd / "go").touch()
     pi.until(lambda event: event["type"] == "agent_settled")
     return pi.model.seen[-1].said("tool")[1:]
 
@@ -40,7 +38,7 @@ def test_a_plugin_that_is_enabled_during_a_run_starts_once(cli):
     install(cli, Plugin("greeter").hook('echo started >> "$CLAUDE_PROJECT_DIR/log"', "SessionStart").skill("wave"))
     cli.ok("disable", "greeter")
     with Pi(cli) as pi:
-        results_after(pi, "/plugin enable greeter")
+        results_after(pi, "/plugin enable greeter", bash("until [ -s log ]; do sleep 0.02; done"))
         eventually(lambda: "greeter:wave" in pi.commands())  # Only the reload changes the menu.
     assert (cli.cwd / "log").read_text() == "started\n"
 

@@ -8,9 +8,10 @@ from pathlib import Path
 from kit import Cli, Plugin
 from kit.pi import install
 
-from piplug.plugin import hooks
-from piplug.plugin.support import EVENTS, GAPS
+from piplug.model import events
+from piplug.plugin.support import GAPS
 
+EVENTS = {name: event.fires for name, event in events.EVENTS.items() if event.fires}
 DOCS = Path(__file__).parents[2] / "docs" / "components.md"
 
 
@@ -26,7 +27,7 @@ def test_the_docs_hold_the_same_tables() -> None:
 
 
 def test_every_hook_event_is_either_carried_or_named_as_a_gap() -> None:
-    assert all((event in EVENTS) != (f"{event} hook" in GAPS) for event in hooks.EVENTS)
+    assert all((event in EVENTS) != (f"{event} hook" in GAPS) for event in events.EVENTS)
 
 
 def test_add_and_show_name_every_kind_of_gap(cli: Cli) -> None:
@@ -47,7 +48,7 @@ def test_add_and_show_name_every_kind_of_gap(cli: Cli) -> None:
         .json("themes/dark.json", {})
         .agent("apart", isolation="worktree")
     )
-    for event in set(hooks.EVENTS) - EVENTS.keys():
+    for event in set(events.EVENTS) - EVENTS.keys():
         plugin.hook(event=event)
     small = Plugin("small").mcp("old", type="sse", url="https://mcp.test/")
 

@@ -11,7 +11,9 @@ from kit import Cli, Plugin, Reply
 from kit.hooks import RECORD, recorded
 from kit.pi import Pi, bash, call, eventually, install
 
-from piplug.plugin.support import EVENTS
+from piplug.model import events
+
+EVENTS = [name for name, event in events.EVENTS.items() if event.fires]
 
 
 @pytest.fixture(scope="module")
