@@ -17,6 +17,7 @@ from kit import Plugin, released
 from kit.pi import ACCEPT, Pi, bash, call, install
 
 import piplug
+from piplug.model.events import EVENTS
 from piplug.model.plugins import READER, Inventory
 from piplug.plugin import hooks, markdown
 from piplug.util.documents import fingerprint
@@ -149,7 +150,7 @@ def test_a_later_version_with_more_keys_opens_todays_records(cli, installation):
 
 
 def test_the_readers_version_moves_with_what_it_records():
-    recorded = [sorted(Inventory.__annotations__), sorted(hooks.EVENTS), sorted(hooks._HANDLER.fields), markdown._META]
+    recorded = [sorted(Inventory.__annotations__), sorted(EVENTS), sorted(hooks._HANDLER.fields), markdown._META]
     assert (READER, fingerprint(recorded)[:12]) == (1, "b706332aa005"), (
         "Raise `READER`, so that old records are read again"
     )
