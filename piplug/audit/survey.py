@@ -17,7 +17,7 @@ from piplug.audit.locations import CatalogText, Finding, Site, Span
 from piplug.audit.request import AuditRequest
 from piplug.audit.targets import AuditTarget
 from piplug.catalog.catalog import FILE
-from piplug.catalog.entries import read_offer
+from piplug.catalog.entries import read_entry
 from piplug.errors import PiplugError
 from piplug.install.session import Session
 from piplug.net.addresses import AddressScope
@@ -125,7 +125,7 @@ class Survey:
             for name, raw in catalog.entries.items():
                 site = Site(name, target.prefix, entry=places.entry(name))
                 try:
-                    job = job_of(read_offer(catalog, raw, AddressScope.LOCAL, reach))
+                    job = job_of(read_entry(catalog, raw, AddressScope.LOCAL, reach))
                 except PiplugError as error:
                     subjects[name] = Subject(site, error, raw, own=False)
                     continue

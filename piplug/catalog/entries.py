@@ -42,12 +42,12 @@ _SOURCE = v.Shape(
     timeout=v.number(1, 600),
 )
 _DECLARING = (*locations.COMPONENT_FIELDS, *locations.SERVER_FIELDS, *locations.OTHER_FIELDS)
-# The fields that change what gets loaded. The rest is shop-window text, and never makes an update.
+# The fields that change what gets loaded. The rest is only shown to people, so changing it is no update.
 _EFFECTIVE = (*_DECLARING, "strict", "dependencies", "defaultEnabled")
 
 
 class MarketplaceEntry(NamedTuple):
-    want: SourceRequest
+    request: SourceRequest
     origin: Origin
     entry: Json  # the effective entry
     version: str | None
@@ -55,7 +55,7 @@ class MarketplaceEntry(NamedTuple):
     problems: list[Problem]
 
 
-def catalog_reach(marketplace: Marketplace, ceiling: AddressScope = AddressScope.LOCAL) -> AddressScope:
+def catalog_scope(marketplace: Marketplace, ceiling: AddressScope = AddressScope.LOCAL) -> AddressScope:
     source = marketplace["source"]
     return min(AddressScope.PUBLIC if kind_of(source).built_in else grant(clone_url(source["location"])), ceiling)
 
@@ -70,8 +70,8 @@ def effective_entry(recorded: Json) -> Json:
     return _effective(ENTRY.clean(recorded, lambda field, message: None)) | shared
 
 
-def read_offer(
-    catalog: Catalog, raw: Json, own_reach: AddressScope = AddressScope.LOCAL, reach: AddressScope | None = None
+def read_entry(
+    catalog: Catalog, raw: Json, own_scope: AddressScope = AddressScope.LOCAL, max_scope: AddressScope | None = None
 ) -> MarketplaceEntry:
     """`own_reach` is for fetching the marketplace's own files; `reach` for the addresses that it names."""
     name: str = raw["name"]
@@ -89,12 +89,14 @@ def read_offer(
     source = entry.get("source")
     try:
         if isinstance(source, str):
-            want = _relative(catalog, source, own_reach)
+            request = _relative(catalog, source, own_scope)
             shared = not inside(source) or catalog.folder_users[source.rstrip("/")] > 1
             if shared and effective.keys() & set(_DECLARING):
                 effective["shared"] = True
         elif isinstance(source, dict):
-            want = _remote(catalog, source, catalog_reach(catalog.marketplace) if reach is None else reach, own_reach)
+            request = _remote(
+                catalog, source, catalog_scope(catalog.marketplace) if max_scope is None else max_scope, own_scope
+            )
         else:
             raise bad_entry("has no `source`")
     except PiplugError as error:
@@ -103,17 +105,17 @@ def read_offer(
     if ref := catalog.marketplace["ref"]:
         origin["ref"] = ref
     description = text.shorten(entry.get("description", ""), 500)
-    return MarketplaceEntry(want._replace(name=name), origin, effective, entry.get("version"), description, problems)
+    return MarketplaceEntry(request._replace(name=name), origin, effective, entry.get("version"), description, problems)
 
 
-def _inside_marketplace(catalog: Catalog, source: Source, reach: AddressScope) -> SourceRequest:
+def _inside_marketplace(catalog: Catalog, source: Source, max_scope: AddressScope) -> SourceRequest:
     marketplace = catalog.marketplace
     return SourceRequest(
-        source, marketplace["ref"], marketplace["pin"].get("commit"), "entry", reach, login=catalog.login
+        source, marketplace["ref"], marketplace["pin"].get("commit"), "entry", max_scope, login=catalog.login
     )
 
 
-def _relative(catalog: Catalog, path: str, reach: AddressScope) -> SourceRequest:
+def _relative(catalog: Catalog, path: str, max_scope: AddressScope) -> SourceRequest:
     source = catalog.marketplace["source"]
     if not kind_of(source).has_folders:
         message = f"Its source `{path}` is relative, but the marketplace is only a JSON file"
@@ -123,10 +125,10 @@ def _relative(catalog: Catalog, path: str, reach: AddressScope) -> SourceRequest
         path = join(root.rstrip("/"), path)
     if ":" in path:
         raise bad_entry(f"has the source `{redact(path)}`, which is not a relative path")
-    return _inside_marketplace(catalog, with_path(source, path), reach)
+    return _inside_marketplace(catalog, with_path(source, path), max_scope)
 
 
-def _remote(catalog: Catalog, raw: Json, reach: AddressScope, own_reach: AddressScope) -> SourceRequest:
+def _remote(catalog: Catalog, raw: Json, max_scope: AddressScope, own_scope: AddressScope) -> SourceRequest:
     name, marketplace = str(raw.get("source")), catalog.marketplace["source"]
     kind = kind_of_entry(name)
     # Only a catalog that piplug generated has entries of the kind that generates it.
@@ -141,7 +143,7 @@ def _remote(catalog: Catalog, raw: Json, reach: AddressScope, own_reach: Address
     data = _SOURCE.clean({key: value for key, value in raw.items() if value is not None}, refuse)
     if absent := [field for field in kind.entry_fields[name] if field not in data]:
         raise bad_entry(f"has a `{name}` source with no `{absent[0]}`")
-    want = kind.from_entry(data, marketplace)
+    request = kind.from_entry(data, marketplace)
     if kind.generates_catalog:
-        return _inside_marketplace(catalog, want.source, own_reach)
-    return want._replace(rule="entry", reach=reach)
+        return _inside_marketplace(catalog, request.source, own_scope)
+    return request._replace(rule="entry", max_scope=max_scope)

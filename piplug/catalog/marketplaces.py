@@ -80,21 +80,21 @@ def rightful_owner(name: str, source: Source) -> str | None:
     return None
 
 
-def is_live(source: Source) -> bool:
+def is_read_in_place(source: Source) -> bool:
     """Whether the catalog is read in place each time, as a folder's is."""
     return kind_of(source).catalog_on_disk(source) is not None
 
 
 def fetch_catalog(
-    marketplace: Marketplace, fetcher: Callable[[], Fetcher], reach: AddressScope, login: str = ""
+    marketplace: Marketplace, fetcher: Callable[[], Fetcher], max_scope: AddressScope, login: str = ""
 ) -> Catalog:
     """The catalog as its source has it now."""
     source = marketplace["source"]
     fresh: Marketplace = {**marketplace, "pin": {}, "file": None, "updated": int(time.time())}
     if (data := _read_in_place(source)) is not None:
         return Catalog(fresh, data)
-    want = SourceRequest(source, marketplace["ref"], rule="entry", reach=reach, login=login)
-    fresh["pin"], data = kind_of(source).fetch_catalog(want, fetcher())
+    request = SourceRequest(source, marketplace["ref"], rule="entry", max_scope=max_scope, login=login)
+    fresh["pin"], data = kind_of(source).fetch_catalog(request, fetcher())
     if data is None:
         raise _no_catalog(source)
     return Catalog(fresh, data, login)
@@ -125,11 +125,11 @@ class CatalogCache:
         layout: Layout,
         registered: dict[str, Marketplace],
         fetcher: Callable[[], Fetcher],
-        reach: Callable[[Source], AddressScope],
+        max_scope: Callable[[Source], AddressScope],
     ) -> None:
         self._layout = layout
         self._fetcher = fetcher
-        self._reach = reach
+        self._max_scope = max_scope
         self._memo = Memo()
         self.registered = {STARTER: starter(), **registered}
         self.fetched: dict[str, Catalog] = {}  # for the commit to keep
@@ -176,7 +176,7 @@ class CatalogCache:
         def fetch() -> Catalog:
             if kept := self._unchanged(marketplace):
                 return kept
-            catalog = fetch_catalog(marketplace, self._fetcher, self._reach(marketplace["source"]), login)
+            catalog = fetch_catalog(marketplace, self._fetcher, self._max_scope(marketplace["source"]), login)
             check_tag(marketplace, catalog.marketplace)
             return catalog
 
@@ -190,10 +190,10 @@ class CatalogCache:
         """One small request tells whether the catalog is still the stored one."""
         if not kind_of(marketplace["source"]).confirms_pins or not marketplace["file"]:
             return None
-        want = SourceRequest(
-            marketplace["source"], marketplace["ref"], rule="entry", reach=self._reach(marketplace["source"])
+        request = SourceRequest(
+            marketplace["source"], marketplace["ref"], rule="entry", max_scope=self._max_scope(marketplace["source"])
         )
-        if reader(want.source).resolve(want, self._fetcher()) != marketplace["pin"] or not (
+        if reader(request.source).resolve(request, self._fetcher()) != marketplace["pin"] or not (
             kept := self.stored(marketplace)
         ):
             return None
@@ -202,7 +202,7 @@ class CatalogCache:
 
     def keep(self, catalog: Catalog) -> Marketplace:
         """The record for the index, once the catalog is stored."""
-        if is_live(catalog.marketplace["source"]):
+        if is_read_in_place(catalog.marketplace["source"]):
             return catalog.marketplace
         path = self._layout.path("catalogs", name := catalog.file_name)
         if not os.path.exists(path) or read_file(path) != catalog.data:

@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import partial
 
 from piplug.catalog.catalog import Catalog
-from piplug.catalog.entries import MarketplaceEntry, read_offer
-from piplug.catalog.marketplaces import is_live, new_marketplace, rightful_owner
+from piplug.catalog.entries import MarketplaceEntry, read_entry
+from piplug.catalog.marketplaces import is_read_in_place, new_marketplace, rightful_owner
 from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall
 from piplug.errors import PiplugError
 from piplug.install.changes import Change, change_for, edited, unchanged
@@ -47,7 +47,7 @@ def _catalog(config: ClaudeConfig, name: str) -> Catalog | None:
 def _offer(catalog: Catalog | None, install: ClaudeInstall) -> MarketplaceEntry | None:
     if catalog and (entry := catalog.get(install.name)):
         with suppress(PiplugError):
-            return read_offer(catalog, entry)
+            return read_entry(catalog, entry)
     return None
 
 
@@ -151,7 +151,7 @@ def _dated(marketplace: Marketplace, file: str) -> Marketplace:
     """A git catalog's relative entries need the commit that Claude Code's clone is at."""
     dated: Marketplace = {
         **marketplace,
-        "updated": int(time.time() if is_live(marketplace["source"]) else os.path.getmtime(file)),
+        "updated": int(time.time() if is_read_in_place(marketplace["source"]) else os.path.getmtime(file)),
     }
     if kind_of(marketplace["source"]).has_commits(marketplace["source"]):
         from piplug.git.local import LocalRepository

@@ -20,7 +20,7 @@ from piplug.plugin.behaviour import switchable
 from piplug.project.lock import dump_lock, parse_lock
 from piplug.project.manifest import Requirement, Wanted, parse_wanted
 from piplug.project.saving import Writes, mismatches, tables, usable_marketplaces, writes_for
-from piplug.project.state import Files, policy_stamp, read_files
+from piplug.project.state import ProjectFiles, policy_stamp, read_files
 from piplug.resolve.dependencies import complete
 from piplug.resolve.fetching import all_or_nothing, locked_job, prepare_all
 from piplug.resolve.pipeline import Job
@@ -74,7 +74,7 @@ def sync(session: Session, *, frozen: bool = False, place: str | None = None, re
         same = lock is not None and tables(session, rows) == tables(session, locked.values())
         if frozen and not same:
             raise PiplugError("lock-outdated", f"`{LOCK_FILE}` does not hold exactly what its plugins need", _RELOCK)
-        new = Files(wishes, lock if same else dump_lock(session, rows))
+        new = ProjectFiles(wishes, lock if same else dump_lock(session, rows))
 
         def save(scope: Scope) -> Writes:
             if read_files(scope.key) != on_disk:

@@ -131,7 +131,7 @@ def _job(session: Session, target: UpdateTarget, graph: Graph) -> Job | None:
         if not (job := _listed_job(session, target, origin)):
             return None
         if target.ref is not None:
-            return job._replace(want=want._replace(source=job.want.source, reach=job.want.reach))
+            return job._replace(want=want._replace(source=job.want.source, max_scope=job.want.max_scope))
         return tagged_job(session, job, graph.ranges(name)) if record["auto"] else job
     if target.ref is None and (target.pin or not versioned):
         want = want._replace(ref=record["pin"].get("follows", "HEAD" if versioned else None))

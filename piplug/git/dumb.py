@@ -19,14 +19,14 @@ T = TypeVar("T")
 class NotSmart(Exception):
     """The host answered with a plain list of refs."""
 
-    def __init__(self, listing: bytes, files: Files) -> None:
+    def __init__(self, listing: bytes, files: HostFiles) -> None:
         self.listing = listing
         self.files = files
 
 
-class Files(Protocol):
+class HostFiles(Protocol):
     def file(self, path: str, consume: Callable[[Stream], T]) -> T | None:
-        """Nothing if the host has no such file."""
+        """`None` if the host has no such file."""
 
 
 def _text(stream: Stream) -> str:

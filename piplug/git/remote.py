@@ -30,7 +30,7 @@ class Repository(Protocol):
         """At least the refs whose names start with one of `prefixes`."""
 
     def fetch_commit(self, commit: str, *, blobs: bool) -> None:
-        """Make a commit and its trees available, if the repository has it. With `blobs`, it is one plugin."""
+        """Make a commit and its trees available, if the repository has it. `blobs` brings its files too."""
 
     def fetch_content(self, commit: str, ids: Sequence[str]) -> None:
         """Make these blobs of `commit` available, and all the blobs below these trees."""
@@ -47,9 +47,9 @@ class Connection(Protocol):
 
 
 class RemoteRepository:
-    def __init__(self, url: str, channel: Connection, spool: Spool) -> None:
+    def __init__(self, url: str, connection: Connection, spool: Spool) -> None:
         self._url = url
-        self._channel = channel
+        self._connection = connection
         self._spool = spool
         self._objects: dict[str, Stored] = {}
         self._complete: set[str] = set()  # commits and trees whose blobs are all here
@@ -57,7 +57,7 @@ class RemoteRepository:
         self._dumb: DumbHost | None = None
 
     def _ask(self, request: Callable[[Abilities], T]) -> T:
-        if self._channel.stateless and "abilities" not in self._once.values:
+        if self._connection.stateless and "abilities" not in self._once.values:
             try:
                 return request(protocol.ASSUMED)
             except Rejected:
@@ -67,7 +67,7 @@ class RemoteRepository:
     def _discover(self) -> Abilities:
         try:
             try:
-                return self._channel.advertise(protocol.read_abilities)
+                return self._connection.advertise(protocol.read_abilities)
             except NotSmart as answer:
                 self._dumb = DumbHost(answer, self._spool)
                 return Abilities(0, frozenset(), self._dumb.refs)
@@ -80,7 +80,7 @@ class RemoteRepository:
 
     def refs(self, *prefixes: str) -> Refs:
         def request(abilities: Abilities) -> Refs:
-            return abilities.refs or self._channel.exchange(protocol.refs_request(prefixes), 2, protocol.read_refs)
+            return abilities.refs or self._connection.exchange(protocol.refs_request(prefixes), 2, protocol.read_refs)
 
         try:
             return self._once.get(prefixes, lambda: self._ask(request))
@@ -88,7 +88,7 @@ class RemoteRepository:
             raise self._unusable(error) from error
 
     def _fetch(self, wants: Sequence[str], *, shallow: bool, blobs: bool, plugins: int = 0) -> None:
-        """`plugins` says that the answer is just that many plugins, which lets their cap refuse it early."""
+        """If the answer holds only `plugins` plugins, their size limit applies to it as it arrives."""
 
         def request(abilities: Abilities) -> None:
             if self._dumb:
@@ -97,7 +97,7 @@ class RemoteRepository:
             if plugins and (not shallow or "shallow" in abilities.features):
                 limit = (min(plugins * (MAX_BYTES + MAX_BYTES // 2), MAX_UNPACKED), text.size(MAX_BYTES))
             tips = [abilities.refs.tips.get(want, want) for want in wants] if abilities.refs else wants
-            self._objects |= self._channel.exchange(
+            self._objects |= self._connection.exchange(
                 protocol.fetch_request(abilities, tips, shallow=shallow, blobs=blobs),
                 abilities.version,
                 lambda stream: Unpacker(self._spool, *limit).unpack(protocol.pack_of(stream, abilities)),

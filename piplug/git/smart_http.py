@@ -14,7 +14,7 @@ from piplug.git.config import HttpSettings
 from piplug.git.dumb import NotSmart
 from piplug.git.stream import Rejected, Stream
 from piplug.net.addresses import AddressScope, grant, parse_address, split_login
-from piplug.net.http import Http, Request, Response, basic_login, refusal, shown
+from piplug.net.http import Http, HttpRequest, Response, basic_login, refusal, shown
 from piplug.net.routes import Route
 from piplug.util.documents import gather
 from piplug.util.threads import Memo
@@ -31,30 +31,33 @@ class _Challenge(Exception):
 
 
 class _Target(NamedTuple):
-    """Replaced as a whole, so that no thread can pair one host's address with another's secrets."""
+    """Where requests go, and with which login.
+
+    It is replaced as a whole, so that no thread can pair one host's address with another's secrets.
+    """
 
     url: str
     login: str
-    reach: AddressScope
+    max_scope: AddressScope
     route: Route
     secrets: dict[str, str]
 
 
-class HttpChannel:
+class HttpConnection:
     stateless = True
 
     def __init__(
-        self, url: str, login: str, reach: AddressScope, config: StackedConfig, http: Http, logins: Memo
+        self, url: str, login: str, max_scope: AddressScope, config: StackedConfig, http: Http, logins: Memo
     ) -> None:
         self._config = config
         self._http = http
         self._logins = logins
         url, own_login = split_login(url)
-        self._target = self._aim(url.rstrip("/"), own_login or login, reach)
+        self._target = self._aim(url.rstrip("/"), own_login or login, max_scope)
 
-    def _aim(self, url: str, login: str, reach: AddressScope) -> _Target:
+    def _aim(self, url: str, login: str, max_scope: AddressScope) -> _Target:
         settings = HttpSettings(self._config, url)
-        return _Target(url, login, reach, settings.route(), settings.headers())
+        return _Target(url, login, max_scope, settings.route(), settings.headers())
 
     def advertise(self, consume: Callable[[Stream], T]) -> T:
         def answered(response: Response) -> T:
@@ -105,7 +108,9 @@ class HttpChannel:
         tried: list[_Target] = []
         while True:
             tried.append(target := self._target)
-            request = Request(target.url + suffix, target.reach, headers, target.secrets, body, target.route, git=True)
+            request = HttpRequest(
+                target.url + suffix, target.max_scope, headers, target.secrets, body, target.route, git=True
+            )
             try:
                 return self._http.fetch(request, consume)
             except _Challenge as challenge:
@@ -121,7 +126,7 @@ class HttpChannel:
             self._target = target._replace(url=url)
         else:
             # Another host gets its own login and headers, never the first one's.
-            self._target = self._aim(url, "", min(target.reach, grant(target.url)))
+            self._target = self._aim(url, "", min(target.max_scope, grant(target.url)))
 
 
 def _read(response: Response, consume: Callable[[Stream], T]) -> T:

@@ -53,7 +53,7 @@ def ssh_command(url: str, config: Config) -> list[str]:
     return ["sh", "-c", f"{line} {shlex.join(arguments)}"] if line else [program, *arguments]
 
 
-class ConnectedChannel:
+class SshOrDaemonConnection:
     """Version 2 takes many requests on one connection; version 0 hangs up after one."""
 
     stateless = False

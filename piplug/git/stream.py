@@ -67,7 +67,7 @@ class Stream:
             yield data
 
     def packet(self) -> bytes | None:
-        """One pkt-line; nothing for a flush or a delimiter."""
+        """One pkt-line; `None` for a flush or a delimiter."""
         prefix = self.read(4)
         try:
             size = int(prefix, 16) - 4

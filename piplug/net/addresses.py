@@ -122,14 +122,14 @@ def grant(url: str) -> AddressScope:
     return AddressScope.LOOPBACK if classify(address.host) == AddressScope.LOOPBACK else AddressScope.PUBLIC
 
 
-def check_reach(url: str, reach: AddressScope) -> None:
+def check_scope(url: str, max_scope: AddressScope) -> None:
     address = parse_address(url)
-    _refuse_beyond(url, AddressScope.LOCAL if address.scheme == "file" else classify(address.host), reach, "is")
+    _refuse_beyond(url, AddressScope.LOCAL if address.scheme == "file" else classify(address.host), max_scope, "is")
 
 
-def check_resolved(url: str, reach: AddressScope) -> None:
+def check_resolved(url: str, max_scope: AddressScope) -> None:
     """A public name can stand for a private address."""
-    if reach == AddressScope.ANY:
+    if max_scope == AddressScope.ANY:
         return
     import socket
 
@@ -137,11 +137,13 @@ def check_resolved(url: str, reach: AddressScope) -> None:
         answers = socket.getaddrinfo(parse_address(url).host.encode(), None, type=socket.SOCK_STREAM)
     except OSError:
         return  # Connecting reports this, or it is an SSH alias.
-    _refuse_beyond(url, max(classify(str(answer[4][0]).partition("%")[0]) for answer in answers), reach, "resolves to")
+    _refuse_beyond(
+        url, max(classify(str(answer[4][0]).partition("%")[0]) for answer in answers), max_scope, "resolves to"
+    )
 
 
-def _refuse_beyond(url: str, needed: AddressScope, reach: AddressScope, verb: str) -> None:
-    if needed > reach:
+def _refuse_beyond(url: str, needed: AddressScope, max_scope: AddressScope, verb: str) -> None:
+    if needed > max_scope:
         what = ("", "a loopback address", "a path on this machine", "a link-local or metadata address")[needed]
         raise PiplugError(
             "unsafe-address",

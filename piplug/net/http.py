@@ -13,8 +13,8 @@ from piplug.errors import PiplugError
 from piplug.net.addresses import (
     AddressScope,
     check_encrypted,
-    check_reach,
     check_resolved,
+    check_scope,
     grant,
     parse_address,
     split_login,
@@ -40,9 +40,9 @@ def stall_seconds() -> float:
     return environment.seconds("PIPLUG_STALL_SECONDS", 30)
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     url: str
-    reach: AddressScope
+    max_scope: AddressScope
     headers: dict[str, str]
     secrets: dict[str, str] | None = None  # headers that only the origin of `url` may see
     body: bytes | None = None  # makes it a POST, which follows no redirect and is not retried on a 500
@@ -148,7 +148,7 @@ class Http:
                 "offline", f"`{shown(url)}` is needed, but piplug is offline", "Run it without `--offline`"
             )
 
-    def fetch(self, request: Request, consume: Callable[[Response], T]) -> T:
+    def fetch(self, request: HttpRequest, consume: Callable[[Response], T]) -> T:
         """`consume` sees any final status, and runs again from the start after a passing failure."""
         self.require_network(request.url)
         pauses = list(BACK_OFF)
@@ -164,7 +164,9 @@ class Http:
             except _TryAgain as again:
                 time.sleep(max(pauses.pop(0), again.after))
 
-    def _attempt(self, request: Request, consume: Callable[[Response], T], watchdog: StallWatchdog, last: bool) -> T:
+    def _attempt(
+        self, request: HttpRequest, consume: Callable[[Response], T], watchdog: StallWatchdog, last: bool
+    ) -> T:
         def fail(error: OSError) -> Exception:
             passing = isinstance(error, ConnectionError) and not isinstance(error, ConnectionRefusedError)
             return _TryAgain("") if passing and not last else unreachable(request.url, error, request.route)
@@ -185,13 +187,13 @@ class Http:
                 raise _TryAgain(reply.headers.get("retry-after", ""))
             return consume(Response(url, reply.status, reply.headers, body(reply)))
 
-    def _follow(self, request: Request) -> tuple[str, Reply]:
+    def _follow(self, request: HttpRequest) -> tuple[str, Reply]:
         from urllib.parse import urljoin
 
-        url, reach = request.url, request.reach
+        url, max_scope = request.url, request.max_scope
         for _ in range(MAX_REDIRECTS + 1):
             same = parse_address(url).origin == parse_address(request.url).origin
-            reply = self._send(request, url, reach, same)
+            reply = self._send(request, url, max_scope, same)
             if request.body or reply.status not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
                 return url, reply
             reply.close()
@@ -202,27 +204,27 @@ class Http:
             if not target.lower().startswith(("http://", "https://")):
                 raise PiplugError("unsafe-address", f"`{shown(url)}` redirects away from HTTP", "Use another source")
             if parse_address(target).origin != parse_address(url).origin:
-                reach = min(reach, grant(url))
-                check_reach(target, reach)
+                max_scope = min(max_scope, grant(url))
+                check_scope(target, max_scope)
                 check_encrypted(target, "The server redirected there; ask its operator to use HTTPS")
             url = target
         raise OSError(f"it redirects more than {MAX_REDIRECTS} times")
 
-    def _vet(self, url: str, reach: AddressScope, route: Route) -> str | None:
+    def _vet(self, url: str, max_scope: AddressScope, route: Route) -> str | None:
         """Refuse an address beyond `reach`, and say which proxy leads to any other."""
         address = parse_address(url)
-        check_reach(url, reach)
+        check_scope(url, max_scope)
         if not (proxy := proxy_for(address, route)):
-            self._resolved.get((address.host, reach), lambda: check_resolved(url, reach))
+            self._resolved.get((address.host, max_scope), lambda: check_resolved(url, max_scope))
         return proxy
 
-    def dial(self, url: str, reach: AddressScope, route: Route) -> None:
+    def dial(self, url: str, max_scope: AddressScope, route: Route) -> None:
         """A git request to `url` is about to follow."""
-        if not self.offline and not self._vet(url, reach, route):
+        if not self.offline and not self._vet(url, max_scope, route):
             self._direct.dial(parse_address(url), route)
 
-    def _send(self, request: Request, url: str, reach: AddressScope, same_origin: bool) -> Reply:
-        proxy = self._vet(url, reach, request.route)
+    def _send(self, request: HttpRequest, url: str, max_scope: AddressScope, same_origin: bool) -> Reply:
+        proxy = self._vet(url, max_scope, request.route)
         agent = f"git/2.0 (piplug {__version__})" if request.git else f"piplug/{__version__}"
         headers = {"User-Agent": agent, "Accept-Encoding": "identity", **request.headers}
         route = request.route if same_origin else request.route._replace(certificate=None, key=None)
@@ -234,7 +236,7 @@ class Http:
             return self._direct.send(url, headers, request.body, route)
         return self._httpx.send(url, headers, request.body, route, proxy)
 
-    def document(self, request: Request, login_hint: str, limit: int = MAX_DOCUMENT) -> bytes:
+    def document(self, request: HttpRequest, login_hint: str, limit: int = MAX_DOCUMENT) -> bytes:
         def consume(response: Response) -> bytes:
             if response.status != 200:
                 raise refusal(response, login_hint)

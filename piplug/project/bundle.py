@@ -13,7 +13,7 @@ import zstandard
 from piplug.errors import PiplugError
 from piplug.install.session import LOCK_FILE, Session
 from piplug.net.addresses import AddressScope, check_encrypted, split_login
-from piplug.net.http import Request, login_header, shown
+from piplug.net.http import HttpRequest, login_header, shown
 from piplug.sources.download import download, spool
 from piplug.sources.tarball import tar_entries, unreadable_tar
 from piplug.store.entries import CHUNK, MAX_BYTES, Entry, check_caps, read_chunks
@@ -74,7 +74,7 @@ class BundleReader:
             self._unpack(open(self._place, "rb"))  # noqa: SIM115
 
     def _download(self, url: str, limit: int) -> IO[bytes]:
-        request = Request(url, AddressScope.ANY, {}, login_header(self._login))
+        request = HttpRequest(url, AddressScope.ANY, {}, login_header(self._login))
         return download(self._session.fetcher, request, "sha1", "Put the login in the address", limit)[0]
 
     def _unpack(self, file: IO[bytes]) -> None:

@@ -14,7 +14,7 @@ from piplug.model.records import Locked, Marketplace
 from piplug.project.lock import dump_lock, lock_table, parse_lock
 from piplug.project.manifest import Wanted, parse_wanted
 from piplug.project.scope import portable
-from piplug.project.state import Files, project_path, read_files
+from piplug.project.state import ProjectFiles, project_path, read_files
 from piplug.sources.identity import same_catalog
 from piplug.store.index import Scope
 from piplug.store.layout import is_home_or_above
@@ -80,7 +80,7 @@ def _recorded(plan: Plan) -> list[Change]:
     return [c for c in plan.changes if c.writes or c.status in ("enabled", "disabled") or c.name in plan.named]
 
 
-def writes_for(scope: Scope, old: Files, new: Files, policy: str | None) -> Writes:
+def writes_for(scope: Scope, old: ProjectFiles, new: ProjectFiles, policy: str | None) -> Writes:
     """`policy` is the stamp of the one that the plugins passed; nothing if this machine does not match `new`."""
     scope.synced = None if policy is None else f"{new.stamp}:{policy}"
     pairs = zip((PROJECT_FILE, LOCK_FILE), old, new, strict=True)
@@ -121,7 +121,7 @@ def record_changes(session: Session, plan: Plan, scope: Scope) -> Writes:
         return []
     if not any(old):
         session.ui.notice(f"Started `{PROJECT_FILE}` and `{LOCK_FILE}` in `{scope.key}`; commit both")
-    new = Files(editor.to_bytes(), dump_lock(session, locked.values()))
+    new = ProjectFiles(editor.to_bytes(), dump_lock(session, locked.values()))
     wanted = parse_wanted(session, new.wanted)
     synced = (
         not mismatches(wanted, locked)

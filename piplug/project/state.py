@@ -15,7 +15,7 @@ from piplug.util.documents import Json, read_file
 from piplug.util.paths import is_inside
 
 
-class Files(NamedTuple):
+class ProjectFiles(NamedTuple):
     wanted: bytes | None
     lock: bytes | None
 
@@ -33,13 +33,13 @@ def project_path(root: str, name: str) -> str:
     return path
 
 
-def read_files(root: str) -> Files:
+def read_files(root: str) -> ProjectFiles:
     def read(name: str) -> bytes | None:
         with suppress(FileNotFoundError):
             return read_file(project_path(root, name), name)
         return None
 
-    return Files(read(PROJECT_FILE), read(LOCK_FILE))
+    return ProjectFiles(read(PROJECT_FILE), read(LOCK_FILE))
 
 
 def policy_stamp(session: Session) -> str:

@@ -30,7 +30,7 @@ def tagged_job(session: Session, job: Job, ranges: list[str]) -> Job:
     source = kind_of(job.want.source).tag_repository(job.want.source)
     if not source or not ranges or not job.origin:
         return job
-    want = SourceRequest(source, rule="entry", reach=job.want.reach, login=job.want.login)
+    want = SourceRequest(source, rule="entry", max_scope=job.want.max_scope, login=job.want.login)
     prefix = f"{job.origin['plugin']}--v"
     best = highest((tag[len(prefix) :] for tag in tags(want, session.fetcher) if tag.startswith(prefix)), ranges)
     return job._replace(want=want._replace(ref=prefix + best), version=best) if best else job

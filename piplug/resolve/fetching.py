@@ -101,11 +101,11 @@ def all_or_nothing(session: Session, results: Sequence[T | PiplugError]) -> list
 
 
 def entry_job(session: Session, catalog: Catalog, entry: Json, name: str | None = None) -> Job:
-    from piplug.catalog.entries import catalog_reach, read_offer
+    from piplug.catalog.entries import catalog_scope, read_entry
 
     own = min(session.reach(catalog.marketplace["source"]), AddressScope.LOCAL)
-    onward = min(own, session.fetcher.grant(catalog_reach(catalog.marketplace)))
-    return job_of(read_offer(catalog, entry, own, onward), name)
+    onward = min(own, session.fetcher.grant(catalog_scope(catalog.marketplace)))
+    return job_of(read_entry(catalog, entry, own, onward), name)
 
 
 def locked_job(session: Session, row: Locked) -> Job:
@@ -133,7 +133,7 @@ def recorded_job(session: Session, row: Locked) -> Job:
 
 
 def recorded_reach(session: Session, release: Release) -> AddressScope:
-    from piplug.catalog.entries import catalog_reach
+    from piplug.catalog.entries import catalog_scope
     from piplug.catalog.marketplaces import new_marketplace
 
     origin = release["marketplace"]
@@ -142,7 +142,7 @@ def recorded_reach(session: Session, release: Release) -> AddressScope:
     own = min(session.reach(origin["source"]), AddressScope.LOCAL)
     if release["source"]["location"] == origin["source"]["location"]:
         return own
-    return min(catalog_reach(new_marketplace(origin["name"], origin["source"]), own), session.reach(release["source"]))
+    return min(catalog_scope(new_marketplace(origin["name"], origin["source"]), own), session.reach(release["source"]))
 
 
 def is_whole(session: Session, record: Record) -> bool:

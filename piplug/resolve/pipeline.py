@@ -16,7 +16,7 @@ from piplug.sources.registry import command_of, kind_of, reader
 from piplug.sources.requests import SourceRequest
 from piplug.store.entries import Entry
 from piplug.store.layout import Layout
-from piplug.store.pins import Known, recall
+from piplug.store.pins import KnownPin, recall
 from piplug.store.workspace import Workspace
 from piplug.util.documents import Json, fingerprint
 from piplug.util.threads import BUSY, Memo
@@ -58,7 +58,7 @@ class Candidate(NamedTuple):
     inventory: Inventory
     problems: list[Problem]
     tree: Tree | None  # nothing if the installed one still serves
-    learned: tuple[str, Known] | None = None  # a pin that this fetch established
+    learned: tuple[str, KnownPin] | None = None  # a pin that this fetch established
     verified: bool = True  # whether the source itself has supplied these bytes
 
 
@@ -103,7 +103,7 @@ class Pipeline:
         if fetched := tree is None:
             found = []
             tree = self._fetch(job, pin, found)
-            learned = (key, Known(tree.digest, found, self._policy)) if key else None
+            learned = (key, KnownPin(tree.digest, found, self._policy)) if key else None
         assert tree
         if job.digest and tree.digest != job.digest:
             raise _differs(job, tree.digest)

@@ -13,8 +13,8 @@ from typing import IO, cast
 
 from piplug.errors import MissingPath, PiplugError
 from piplug.model.sources import Pin
-from piplug.net.addresses import check_encrypted, check_reach, parse_address
-from piplug.net.http import Request, shown
+from piplug.net.addresses import check_encrypted, check_scope, parse_address
+from piplug.net.http import HttpRequest, shown
 from piplug.plugin.locations import MARKERS
 from piplug.sources.base import Fetcher, Reading
 from piplug.sources.download import Download, LimitedReader, download, refuse_member, spool
@@ -27,25 +27,25 @@ MAX_DIRECTORY = 8 << 20
 _UTF8, _ENCRYPTED = 0x800, 0x1
 
 
-def _get(want: SourceRequest, fetcher: Fetcher) -> Download:
-    location = want.source["location"]
+def _get(request: SourceRequest, fetcher: Fetcher) -> Download:
+    location = request.source["location"]
     if parse_address(location).scheme == "file":
         if not os.path.isfile(location):
             raise PiplugError("not-found", f"There is no file `{location}`", "Check the path")
         return spool(file_chunks(location, os.path.getsize(location)), location, "sha256")
     hint = "piplug sends no credentials for a zip; download it yourself, then add the file"
-    return download(fetcher, Request(location + want.login, want.reach, {}), "sha256", hint)
+    return download(fetcher, HttpRequest(location + request.login, request.max_scope, {}), "sha256", hint)
 
 
-def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
-    location = want.source["location"]
-    check_reach(location, want.reach)
+def resolve(request: SourceRequest, fetcher: Fetcher) -> Pin:
+    location = request.source["location"]
+    check_scope(location, request.max_scope)
     check_encrypted(location)
-    if want.exact and parse_address(location).scheme != "file":
-        return {"checksum": want.exact}
-    file, checksum = fetcher.memo.get(("zip", location, want.reach), partial(_get, want, fetcher))
+    if request.exact and parse_address(location).scheme != "file":
+        return {"checksum": request.exact}
+    file, checksum = fetcher.memo.get(("zip", location, request.max_scope), partial(_get, request, fetcher))
     fetcher.cleanup.callback(file.close)
-    return _matching(location, want.exact, checksum)
+    return _matching(location, request.exact, checksum)
 
 
 def _matching(location: str, expected: str | None, actual: bytes) -> Pin:
@@ -58,19 +58,19 @@ def _matching(location: str, expected: str | None, actual: bytes) -> Pin:
     return {"checksum": f"sha256:{actual.hex()}"}
 
 
-def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
-    location = want.source["location"]
+def read(request: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+    location = request.source["location"]
     # The first reader takes the download that `resolve` made; a file cannot be shared between threads.
-    kept = fetcher.memo.values.pop(("zip", location, want.reach), None)
-    file, checksum = kept if isinstance(kept, tuple) else _get(want, fetcher)
+    kept = fetcher.memo.values.pop(("zip", location, request.max_scope), None)
+    file, checksum = kept if isinstance(kept, tuple) else _get(request, fetcher)
     with file:
         _matching(location, pin["checksum"], checksum)
-        leash = LimitedReader(file, MAX_DIRECTORY)
+        limited = LimitedReader(file, MAX_DIRECTORY)
         with _unreadable(location):
-            archive = zipfile.ZipFile(cast(IO[bytes], leash))
-        leash.allowance = float("inf")
+            archive = zipfile.ZipFile(cast(IO[bytes], limited))
+        limited.allowance = float("inf")
         entries = in_order(_members(archive, location))
-        root = _root(entries, want.source.get("path"))
+        root = _root(entries, request.source.get("path"))
         yield from (entry._replace(path=entry.path[len(root) :]) for entry in entries if entry.path.startswith(root))
 
 

@@ -49,15 +49,15 @@ def _run(command: str, timeout: int, fetcher: Fetcher, reading: Reading) -> str:
     return os.fsdecode(output.stdout).strip()
 
 
-def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
+def resolve(request: SourceRequest, fetcher: Fetcher) -> Pin:
     return {}
 
 
-def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
-    if not want.may_run:
+def read(request: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+    if not request.may_run:
         message = "It comes from a command, which piplug runs only to install or update it, with your consent"
-        raise CommandNotRun("unsupported", message, f"The command is: {want.source['location']}")
-    printed = _run(want.source["location"], want.source.get("timeout", DEFAULT_TIMEOUT), fetcher, reading)
+        raise CommandNotRun("unsupported", message, f"The command is: {request.source['location']}")
+    printed = _run(request.source["location"], request.source.get("timeout", DEFAULT_TIMEOUT), fetcher, reading)
     if "\n" in printed or "\0" in printed or not os.path.isabs(printed) or printed.startswith(("\\\\", "//")):
         raise _failed(f"printed `{text.shorten(printed, 80)}`, which is not one absolute path")
     folder = os.path.realpath(printed)

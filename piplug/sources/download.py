@@ -1,4 +1,4 @@
-"""What zip and npm archives share: a capped, hashed download, and a leash on header parsing."""
+"""What zip and npm archives share: a capped, hashed download, and a limit on the size of headers."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import IO
 
 from piplug.errors import PiplugError
-from piplug.net.http import Request, Response, refusal, shown
+from piplug.net.http import HttpRequest, Response, refusal, shown
 from piplug.sources.base import Fetcher
 from piplug.store.entries import MAX_BYTES
 from piplug.util import text
@@ -42,7 +42,9 @@ def too_large(name: str, limit: int) -> PiplugError:
     )
 
 
-def download(fetcher: Fetcher, request: Request, algorithm: str, login_hint: str, limit: int = MAX_BYTES) -> Download:
+def download(
+    fetcher: Fetcher, request: HttpRequest, algorithm: str, login_hint: str, limit: int = MAX_BYTES
+) -> Download:
     def consume(response: Response) -> Download:
         if response.status != 200:
             raise refusal(response, login_hint)

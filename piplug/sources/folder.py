@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from piplug.errors import PiplugError
 from piplug.model.sources import Pin
-from piplug.net.addresses import AddressScope, check_reach
+from piplug.net.addresses import AddressScope, check_scope
 from piplug.plugin.locations import CATALOG
 from piplug.sources.base import Fetcher, Reading
 from piplug.sources.requests import SourceRequest
@@ -86,7 +86,7 @@ class _Ignores:
         if path in self.own:
             return True
         path = join(self.prefix, path)
-        return bool(self.rules.is_ignored(path + "/" * is_folder)) and path not in self.tracked
+        return bool(self.rules.is_ignored(f"{path}/" if is_folder else path)) and path not in self.tracked
 
 
 def _relative(path: str, top: str) -> str:
@@ -104,11 +104,11 @@ def _enclosing(folder: str, marks: Sequence[str]) -> str | None:
     return None
 
 
-def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
-    if want.source["kind"] != "starter":
-        check_reach(want.source["location"], want.reach)
-        if not os.path.isdir(want.source["location"]):
-            message = f"There is no folder `{want.source['location']}`"
+def resolve(request: SourceRequest, fetcher: Fetcher) -> Pin:
+    if request.source["kind"] != "starter":
+        check_scope(request.source["location"], request.max_scope)
+        if not os.path.isdir(request.source["location"]):
+            message = f"There is no folder `{request.source['location']}`"
             raise PiplugError(
                 "not-found",
                 message,
@@ -117,11 +117,11 @@ def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
     return {}
 
 
-def view(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> FolderView:
-    if want.source["kind"] == "starter":
+def view(request: SourceRequest, pin: Pin, fetcher: Fetcher) -> FolderView:
+    if request.source["kind"] == "starter":
         # Installers byte-compile the scripts that a wheel ships.
-        return FolderView(shipped(want.source["location"]), lambda path, _: path.endswith("__pycache__"))
-    top = os.path.realpath(want.source["location"])
+        return FolderView(shipped(request.source["location"]), lambda path, _: path.endswith("__pycache__"))
+    top = os.path.realpath(request.source["location"])
     return fetcher.memo.get(("folder", top), lambda: FolderView(top, _Ignores(top, fetcher.own_files)))
 
 
@@ -134,15 +134,15 @@ def enclosing_view(folder: str, own: Collection[str] = ()) -> tuple[FolderView, 
     return FolderView(top, ignored), _relative(folder, top)
 
 
-def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
-    resolve(want, fetcher)
-    plugin = os.path.realpath(os.path.join(want.source["location"], want.source.get("path", "")))
-    if want.source["kind"] == "folder" and is_home_or_above(plugin):
+def read(request: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+    resolve(request, fetcher)
+    plugin = os.path.realpath(os.path.join(request.source["location"], request.source.get("path", "")))
+    if request.source["kind"] == "folder" and is_home_or_above(plugin):
         message = f"`{plugin}` holds your home folder, and a copy would hold your private files"
         raise PiplugError("unsafe-path", message, "Name the plugin's own folder")
     # Only a folder that a person named is looked at from outside; a catalog's own folder is its limit.
-    if want.reach == AddressScope.ANY:
-        files, inner = enclosing_view(os.path.realpath(want.source["location"]), fetcher.own_files)
+    if request.max_scope == AddressScope.ANY:
+        files, inner = enclosing_view(os.path.realpath(request.source["location"]), fetcher.own_files)
     else:
-        files, inner = view(want, pin, fetcher), ""
-    return collect(files, join(inner, want.source.get("path", "")), reading)
+        files, inner = view(request, pin, fetcher), ""
+    return collect(files, join(inner, request.source.get("path", "")), reading)

@@ -17,8 +17,8 @@ from piplug.model.sources import Pin
 from piplug.net.addresses import (
     AddressScope,
     check_encrypted,
-    check_reach,
     check_resolved,
+    check_scope,
     climbs,
     grant,
     parse_address,
@@ -44,27 +44,27 @@ if TYPE_CHECKING:
 MAX_NESTING = 8
 
 
-def _route(want: SourceRequest, fetcher: Fetcher, *, by_commit: bool) -> tuple[str, AddressScope]:
+def _route(request: SourceRequest, fetcher: Fetcher, *, by_commit: bool) -> tuple[str, AddressScope]:
     """The address to contact and how far it may lead. The user's own `insteadOf` is trusted."""
-    written = clone_url(want.source["location"])
+    written = clone_url(request.source["location"])
     address = parse_address(written)
     if address.scheme not in ("https", "http", "ssh", "git", "file") or (
         address.scheme != "file" and climbs(address.path)
     ):
         raise PiplugError("unsafe-address", f"`{redact(written)}` is not a usable git address", "Check its spelling")
-    check_reach(written, want.reach)
+    check_scope(written, request.max_scope)
     url = apply_instead_of(fetcher.memo.get("git config", load_config), written)
     if url == written and not by_commit:
         check_encrypted(url, "Use its `https://` address, or name a full commit id")
-    return url, want.reach if parse_address(url).host == address.host else AddressScope.ANY
+    return url, request.max_scope if parse_address(url).host == address.host else AddressScope.ANY
 
 
-def repository(want: SourceRequest, fetcher: Fetcher, *, by_commit: bool = False) -> Repository:
-    url, reach = _route(want, fetcher, by_commit=by_commit)
-    return fetcher.memo.get(("repository", url, reach), lambda: _connect(url, want.login, reach, fetcher))
+def repository(request: SourceRequest, fetcher: Fetcher, *, by_commit: bool = False) -> Repository:
+    url, max_scope = _route(request, fetcher, by_commit=by_commit)
+    return fetcher.memo.get(("repository", url, max_scope), lambda: _connect(url, request.login, max_scope, fetcher))
 
 
-def _connect(url: str, login: str, reach: AddressScope, fetcher: Fetcher) -> Repository:
+def _connect(url: str, login: str, max_scope: AddressScope, fetcher: Fetcher) -> Repository:
     address = parse_address(url)
     config = fetcher.memo.get("git config", load_config)
     if address.scheme == "file":
@@ -73,18 +73,18 @@ def _connect(url: str, login: str, reach: AddressScope, fetcher: Fetcher) -> Rep
         local = LocalRepository(address.path)
         fetcher.cleanup.callback(local.close)
         return local
-    channel: Connection
+    connection: Connection
     if address.scheme in ("http", "https"):
-        fetcher.http.dial(url, reach, HttpSettings(config, url).route())
-        from piplug.git.smart_http import HttpChannel
+        fetcher.http.dial(url, max_scope, HttpSettings(config, url).route())
+        from piplug.git.smart_http import HttpConnection
 
-        channel = HttpChannel(url, login, reach, config, fetcher.http, fetcher.memo)
+        connection = HttpConnection(url, login, max_scope, config, fetcher.http, fetcher.memo)
     else:
-        from piplug.git.ssh import ConnectedChannel
+        from piplug.git.ssh import SshOrDaemonConnection
 
         fetcher.http.require_network(url)
-        check_resolved(url, reach)
-        channel = ConnectedChannel(url, config, fetcher.cleanup, may_prompt=fetcher.prompts)
+        check_resolved(url, max_scope)
+        connection = SshOrDaemonConnection(url, config, fetcher.cleanup, may_prompt=fetcher.prompts)
 
     from piplug.git.pack import Spool
     from piplug.git.remote import RemoteRepository
@@ -94,88 +94,92 @@ def _connect(url: str, login: str, reach: AddressScope, fetcher: Fetcher) -> Rep
         fetcher.cleanup.callback(spool.close)
         return spool
 
-    return RemoteRepository(redact(url), channel, fetcher.memo.get("spool", new_spool))
+    return RemoteRepository(redact(url), connection, fetcher.memo.get("spool", new_spool))
 
 
 def _below(refs: Refs, prefix: str) -> dict[str, str]:
     return {name[len(prefix) :]: commit for name, commit in refs.commits.items() if name.startswith(prefix)}
 
 
-def tags(want: SourceRequest, fetcher: Fetcher) -> dict[str, str]:
-    return _below(repository(want, fetcher).refs("refs/tags/", "HEAD"), "refs/tags/")
+def tags(request: SourceRequest, fetcher: Fetcher) -> dict[str, str]:
+    return _below(repository(request, fetcher).refs("refs/tags/", "HEAD"), "refs/tags/")
 
 
-def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
-    if want.exact or (want.ref and is_commit(want.ref)):
-        _route(want, fetcher, by_commit=True)
-        commit = (want.exact or want.ref or "").lower()
-        return {"commit": commit} if want.exact else {"ref": commit, "commit": commit}
-    repo = repository(want, fetcher)
-    if want.ref in (None, "HEAD"):
-        by_tag = want.rule in ("person", "look") and not want.ref
+def resolve(request: SourceRequest, fetcher: Fetcher) -> Pin:
+    if request.exact or (request.ref and is_commit(request.ref)):
+        _route(request, fetcher, by_commit=True)
+        commit = (request.exact or request.ref or "").lower()
+        return {"commit": commit} if request.exact else {"ref": commit, "commit": commit}
+    repo = repository(request, fetcher)
+    if request.ref in (None, "HEAD"):
+        by_tag = request.rule in ("person", "look") and not request.ref
         refs = repo.refs("refs/tags/", "HEAD") if by_tag else repo.refs("HEAD")
-        if by_tag and (tag := _latest(want, refs, fetcher)):
+        if by_tag and (tag := _latest(request, refs, fetcher)):
             return {"ref": tag, "commit": refs.commits[f"refs/tags/{tag}"]}
         if "HEAD" not in refs.commits:
-            message = f"`{want.source['location']}` has no commits on a default branch"
+            message = f"`{request.source['location']}` has no commits on a default branch"
             raise PiplugError(
                 "not-found", message, "Name a tag or commit after `@`; a new checkout needs a commit first"
             )
-        return _branch(want, refs.head or "HEAD", refs.commits["HEAD"])
-    assert want.ref
-    tag, branch = want.ref.removeprefix("refs/tags/"), want.ref.removeprefix("refs/heads/")
+        return _branch(request, refs.head or "HEAD", refs.commits["HEAD"])
+    assert request.ref
+    tag, branch = request.ref.removeprefix("refs/tags/"), request.ref.removeprefix("refs/heads/")
     commits = repo.refs(f"refs/tags/{tag}", f"refs/heads/{branch}").commits
     if f"refs/tags/{tag}" in commits:
         return {"ref": tag, "commit": commits[f"refs/tags/{tag}"]}
     if f"refs/heads/{branch}" in commits:
-        return _branch(want, branch, commits[f"refs/heads/{branch}"])
-    raise _unknown_ref(want, want.ref, repo.refs("refs/tags/", "refs/heads/", "HEAD"))
+        return _branch(request, branch, commits[f"refs/heads/{branch}"])
+    raise _unknown_ref(request, request.ref, repo.refs("refs/tags/", "refs/heads/", "HEAD"))
 
 
-def _branch(want: SourceRequest, branch: str, commit: str) -> Pin:
-    if want.rule == "entry":
+def _branch(request: SourceRequest, branch: str, commit: str) -> Pin:
+    if request.rule == "entry":
         return {"commit": commit, "follows": branch, "unpinned": True}
-    if want.rule != "person":
+    if request.rule != "person":
         return {"ref": commit, "commit": commit, "follows": branch}
-    if want.ref:
-        message = f"`{want.ref}` is a branch, which can move; it is now at {commit}"
+    if request.ref:
+        message = f"`{request.ref}` is a branch, which can move; it is now at {commit}"
     else:
-        message = f"`{want.source['location']}` has no version tag; its branch `{branch}` is now at {commit}"
-    hint = f"Pin that commit with `{want.retry.replace('{}', commit)}`, or add `--pin`"
-    if os.path.exists(f"{want.source['location']}/.git"):
-        hint += f"; for the working files, add `folder:{want.source['location']}`"
-    raise UnpinnedBranch("unpinned-ref" if want.ref else "no-tag", message, hint, commit=commit)
+        message = f"`{request.source['location']}` has no version tag; its branch `{branch}` is now at {commit}"
+    hint = f"Pin that commit with `{request.retry.replace('{}', commit)}`, or add `--pin`"
+    if os.path.exists(f"{request.source['location']}/.git"):
+        hint += f"; for the working files, add `folder:{request.source['location']}`"
+    raise UnpinnedBranch("unpinned-ref" if request.ref else "no-tag", message, hint, commit=commit)
 
 
-def _unknown_ref(want: SourceRequest, ref: str, refs: Refs) -> PiplugError:
+def _unknown_ref(request: SourceRequest, ref: str, refs: Refs) -> PiplugError:
     if re.fullmatch(r"[0-9a-fA-F]{7,39}", ref):
         full = next((commit for commit in refs.commits.values() if commit.startswith(ref.lower())), None)
-        hint = f"Run `{want.retry.replace('{}', full)}`" if full and want.retry else "Give all 40 digits of the commit"
+        hint = (
+            f"Run `{request.retry.replace('{}', full)}`"
+            if full and request.retry
+            else "Give all 40 digits of the commit"
+        )
         return PiplugError(
             "unpinned-ref", f"`{ref}` is a short commit id, which another commit could come to match", hint
         )
     known = list(_below(refs, "refs/tags/"))
     otherwise = f"Its tags include {text.listing(known[::-1], 5)}" if known else "It has no tags; use `--pin`"
-    message = f"`{want.source['location']}` has no tag or branch `{ref}`"
+    message = f"`{request.source['location']}` has no tag or branch `{ref}`"
     return MissingRef(message, text.suggest(ref, known, otherwise), ref)
 
 
-def _latest(want: SourceRequest, refs: Refs, fetcher: Fetcher) -> str | None:
-    path = want.source.get("path", "")
+def _latest(request: SourceRequest, refs: Refs, fetcher: Fetcher) -> str | None:
+    path = request.source.get("path", "")
 
     def plugin_names() -> Sequence[str]:
-        found = [want.name, posixpath.basename(path or repository_key(want.source["location"]))]
+        found = [request.name, posixpath.basename(path or repository_key(request.source["location"]))]
         if head := refs.commits.get("HEAD"):
             with suppress(PiplugError):
-                manifest = read_document(view(want, {"commit": head}, fetcher), join(path, MANIFEST))
+                manifest = read_document(view(request, {"commit": head}, fetcher), join(path, MANIFEST))
                 found.insert(0, parse_object(manifest or b"{}", MANIFEST, "bad-manifest").get("name"))
         return [name for name in found if isinstance(name, str)]
 
     return latest_tag(_below(refs, "refs/tags/"), plugin_names, whole_repository=not path)
 
 
-def view(want: SourceRequest, pin: Pin, fetcher: Fetcher, *, blobs: bool = False, nesting: int = 0) -> CommitView:
-    repo, commit, location = repository(want, fetcher, by_commit=True), pin["commit"], want.source["location"]
+def view(request: SourceRequest, pin: Pin, fetcher: Fetcher, *, blobs: bool = False, nesting: int = 0) -> CommitView:
+    repo, commit, location = repository(request, fetcher, by_commit=True), pin["commit"], request.source["location"]
     repo.fetch_commit(commit, blobs=blobs)
     from piplug.git.commit import CommitView
 
@@ -187,12 +191,12 @@ def view(want: SourceRequest, pin: Pin, fetcher: Fetcher, *, blobs: bool = False
         # A relative address stays on the host that was already contacted.
         allowed = grant(parent) if relative and grant(parent) != AddressScope.LOCAL else fetcher.grant(grant(parent))
         address = _beside(parent, url) if relative else split_login(url)[0]
-        inner = SourceRequest({"kind": "git", "location": address}, reach=min(want.reach, allowed))
+        inner = SourceRequest({"kind": "git", "location": address}, max_scope=min(request.max_scope, allowed))
         fetcher.vet(inner.source)
         return view(inner, {"commit": commit}, fetcher, nesting=nesting + 1)
 
     return fetcher.memo.get(
-        ("commit", id(repo), commit, want.reach, nesting),
+        ("commit", id(repo), commit, request.max_scope, nesting),
         lambda: CommitView(repo, commit, lambda: fetcher.expected(location), open_submodule),
     )
 
@@ -203,6 +207,6 @@ def _beside(parent: str, relative: str) -> str:
     return parent[: max(len(parent) - len(path), 0)] + posixpath.normpath(posixpath.join(path, relative))
 
 
-def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
-    path = want.source.get("path", "")
-    return collect(view(want, pin, fetcher, blobs=not path), path, reading)
+def read(request: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+    path = request.source.get("path", "")
+    return collect(view(request, pin, fetcher, blobs=not path), path, reading)

@@ -119,9 +119,9 @@ class SourceKind:
         """Whether `pin` has all that fetching needs, and nothing that belongs to another kind."""
         return "commit" not in pin
 
-    def is_pinned(self, want: SourceRequest) -> bool:
+    def is_pinned(self, request: SourceRequest) -> bool:
         """Whether nobody else can change what a request with no exact commit or checksum gives."""
-        return os.path.isabs(want.source["location"])
+        return os.path.isabs(request.source["location"])
 
     def version(self, pin: Pin) -> str | None:
         """For a plugin that states none."""
@@ -148,14 +148,14 @@ class SourceKind:
     def check_login(self, login: str) -> None:
         """Refuse a login that it would not send."""
 
-    def plugins(self, want: SourceRequest, fetcher: Fetcher, root: str | None) -> list[Source]:
+    def plugins(self, request: SourceRequest, fetcher: Fetcher, root: str | None) -> list[Source]:
         """The plugins that a spec stands for."""
-        return [want.source]
+        return [request.source]
 
     def reader(self) -> Reader:
         raise PiplugError("unsupported", "Its source is of a kind that piplug cannot fetch", "Upgrade piplug")
 
-    def view(self, want: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
+    def view(self, request: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
         raise NotImplementedError
 
     # Holding a catalog
@@ -176,11 +176,13 @@ class SourceKind:
         """For a catalog that is read in place each time: its path, and the folder that no link may leave."""
         return None
 
-    def fetch_catalog(self, want: SourceRequest, fetcher: Fetcher) -> tuple[Pin, bytes | None]:
+    def fetch_catalog(self, request: SourceRequest, fetcher: Fetcher) -> tuple[Pin, bytes | None]:
         from piplug.sources.view import read_document
 
-        pin = self.reader().resolve(want, fetcher)
-        return pin, read_document(self.view(want, pin, fetcher), f"{want.source.get('path', '')}/{CATALOG}".lstrip("/"))
+        pin = self.reader().resolve(request, fetcher)
+        return pin, read_document(
+            self.view(request, pin, fetcher), f"{request.source.get('path', '')}/{CATALOG}".lstrip("/")
+        )
 
     def other_marketplace(self, source: Source, ref: str | None, error: PiplugError) -> Source | None:
         """What else the spec could mean, now that fetching its catalog has failed."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from piplug.errors import PiplugError
 from piplug.model.plugins import Problem
 from piplug.model.sources import Pin
-from piplug.net.addresses import check_reach
+from piplug.net.addresses import check_scope
 from piplug.plugin import locations
 from piplug.sources.base import Fetcher, Reading
 from piplug.sources.folder import FolderView
@@ -27,19 +27,19 @@ from piplug.util.paths import is_inside
 _FOLDERS = ("skills", "commands", "agents", "output-styles")
 
 
-def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
-    location = want.source["location"]
-    check_reach(location, want.reach)
-    if not (os.path.isfile if want.source["kind"] == "hooks" else os.path.isdir)(location):
+def resolve(request: SourceRequest, fetcher: Fetcher) -> Pin:
+    location = request.source["location"]
+    check_scope(location, request.max_scope)
+    if not (os.path.isfile if request.source["kind"] == "hooks" else os.path.isdir)(location):
         raise PiplugError("not-found", f"`{location}` does not exist", "Check the path")
     return {}
 
 
-def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
-    resolve(want, fetcher)
-    location = want.source["location"]
-    if want.source["kind"] == "config":
-        return in_order(_Config(location, want.source.get("select") == "shared", reading).entries())
+def read(request: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+    resolve(request, fetcher)
+    location = request.source["location"]
+    if request.source["kind"] == "config":
+        return in_order(_Config(location, request.source.get("select") == "shared", reading).entries())
     document = _document(location)
     if not isinstance(document.get("hooks"), dict):
         hint = 'A hooks file is `{"hooks": {"PreToolUse": […]}}`; for a plugin, name its folder'

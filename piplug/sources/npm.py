@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from piplug.errors import PiplugError
 from piplug.model.sources import Pin
-from piplug.net.addresses import AddressScope, check_encrypted, check_reach, grant, parse_address, split_login
-from piplug.net.http import Request, shown
+from piplug.net.addresses import AddressScope, check_encrypted, check_scope, grant, parse_address, split_login
+from piplug.net.http import HttpRequest, shown
 from piplug.sources.base import Fetcher, Reading
 from piplug.sources.download import Download, download
 from piplug.sources.npm_specs import is_link
@@ -32,34 +32,34 @@ _LOGIN = "Put a token for this registry in `~/.npmrc`, as `npm login` does"
 
 class _Registry(NamedTuple):
     url: str
-    reach: AddressScope
+    max_scope: AddressScope
     authorization: str | None
     settings: NpmSettings
 
-    def request(self, url: str, accept: str = "*/*") -> Request:
+    def request(self, url: str, accept: str = "*/*") -> HttpRequest:
         own = parse_address(url).origin == parse_address(self.url).origin
         if not own:
             check_encrypted(url, "The registry names this address; ask its operator to use HTTPS")
         authorization = self.settings.authorization(url) or (self.authorization if own else None)
         secrets = {"Authorization": authorization} if authorization else None
-        reach = self.reach if own else min(self.reach, grant(self.url))
-        return Request(split_login(url)[0], reach, {"Accept": accept}, secrets, route=self.settings.route)
+        max_scope = self.max_scope if own else min(self.max_scope, grant(self.url))
+        return HttpRequest(split_login(url)[0], max_scope, {"Accept": accept}, secrets, route=self.settings.route)
 
 
-def _registry(want: SourceRequest, fetcher: Fetcher) -> _Registry:
+def _registry(request: SourceRequest, fetcher: Fetcher) -> _Registry:
     settings = fetcher.memo.get("npmrc", NpmSettings)
-    url, reach = settings.scope_registry(want.source["location"]), AddressScope.ANY
-    if not url and (url := want.source["location"] if is_link(want.source) else want.source.get("registry")):
-        check_reach(url, reach := want.reach)
+    url, max_scope = settings.scope_registry(request.source["location"]), AddressScope.ANY
+    if not url and (url := request.source["location"] if is_link(request.source) else request.source.get("registry")):
+        check_scope(url, max_scope := request.max_scope)
         check_encrypted(url)
     url = (url or fetcher.memo.get("npm registry", lambda: settings.registry)).rstrip("/") + "/"
     if not re.match(r"(?i)https?://", url):
         raise PiplugError("bad-config", f"The npm registry `{shown(url)}` is not an HTTP address", "Check `~/.npmrc`")
-    return _Registry(split_login(url)[0], reach, settings.authorization(url), settings)
+    return _Registry(split_login(url)[0], max_scope, settings.authorization(url), settings)
 
 
-def _packument(want: SourceRequest, fetcher: Fetcher) -> Json:
-    registry, package = _registry(want, fetcher), want.source["location"]
+def _packument(request: SourceRequest, fetcher: Fetcher) -> Json:
+    registry, package = _registry(request, fetcher), request.source["location"]
     url = registry.url + package.replace("/", "%2f")
 
     def get() -> Json:
@@ -108,32 +108,32 @@ def _base64(data: bytes) -> str:
     return b2a_base64(data, newline=False).decode()
 
 
-def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
-    package = want.source["location"]
-    if is_link(want.source):
-        file, checksum = _download(want, {}, fetcher, "sha512")
+def resolve(request: SourceRequest, fetcher: Fetcher) -> Pin:
+    package = request.source["location"]
+    if is_link(request.source):
+        file, checksum = _download(request, {}, fetcher, "sha512")
         file.close()
-        return {"checksum": f"sha512-{_base64(checksum)}", "unpinned": want.rule == "entry"}
-    document = _packument(want, fetcher)
-    if not (version := _choose(document, want.ref)):
+        return {"checksum": f"sha512-{_base64(checksum)}", "unpinned": request.rule == "entry"}
+    document = _packument(request, fetcher)
+    if not (version := _choose(document, request.ref)):
         known = [*document["dist-tags"], *reversed(document["versions"])]
-        message = f"No version of `{package}` matches `{want.ref or '*'}`"
+        message = f"No version of `{package}` matches `{request.ref or '*'}`"
         raise PiplugError("not-found", message, f"The registry has {text.listing(known) or 'none'}")
     pin: Pin = {"ref": version, "checksum": _integrity(document["versions"][version], f"{package}@{version}")}
-    if not (want.ref and is_semver(want.ref.lstrip("=v"))):
-        if want.ref:
-            pin["follows"] = want.ref
-        if want.rule == "entry":
+    if not (request.ref and is_semver(request.ref.lstrip("=v"))):
+        if request.ref:
+            pin["follows"] = request.ref
+        if request.rule == "entry":
             pin["unpinned"] = True
     return pin
 
 
-def _download(want: SourceRequest, pin: Pin, fetcher: Fetcher, algorithm: str) -> Download:
-    registry, package = _registry(want, fetcher), want.source["location"]
+def _download(request: SourceRequest, pin: Pin, fetcher: Fetcher, algorithm: str) -> Download:
+    registry, package = _registry(request, fetcher), request.source["location"]
     get = partial(download, fetcher, algorithm=algorithm, login_hint=_LOGIN)
-    if is_link(want.source):
+    if is_link(request.source):
         return get(registry.request(package))
-    if not (release := _packument(want, fetcher)["versions"].get(pin["ref"])):
+    if not (release := _packument(request, fetcher)["versions"].get(pin["ref"])):
         raise PiplugError("not-found", f"The registry no longer has `{package}@{pin['ref']}`", "Choose another version")
     _integrity(release, package)
     url = split_login(release["dist"]["tarball"])[0]
@@ -152,10 +152,10 @@ def _download(want: SourceRequest, pin: Pin, fetcher: Fetcher, algorithm: str) -
     return get(registry.request(url))
 
 
-def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
-    label = shown(want.source["location"]) + (f"@{pin['ref']}" if "ref" in pin else "")
+def read(request: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+    label = shown(request.source["location"]) + (f"@{pin['ref']}" if "ref" in pin else "")
     algorithm, _, expected = pin["checksum"].partition("-")
-    file, actual = _download(want, pin, fetcher, algorithm)
+    file, actual = _download(request, pin, fetcher, algorithm)
     if _base64(actual).rstrip("=") != expected.rstrip("="):
         file.close()
         message = f"The download of `{label}` does not match its published checksum"

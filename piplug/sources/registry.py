@@ -57,8 +57,8 @@ def reader(source: Source) -> Reader:
     return kind_of(source).reader()
 
 
-def browse(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
-    return kind_of(want.source).view(want, pin, fetcher)
+def browse(request: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
+    return kind_of(request.source).view(request, pin, fetcher)
 
 
 def command_of(source: Source) -> str | None:

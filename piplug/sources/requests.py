@@ -20,9 +20,10 @@ class SourceRequest(NamedTuple):
     source: Source
     ref: str | None = None
     exact: str | None = None  # a commit or checksum; it wins over `ref`
-    # person: a tag or commit; pin: a branch too; look: the latest tag or else the branch; entry: anything
+    # Which refs will do. `person`: a tag or commit. `pin`: a branch too, pinned to its commit.
+    # `look`: the latest tag, or else the branch. `entry`: whatever a marketplace entry names.
     rule: Literal["person", "pin", "look", "entry"] = "person"
-    reach: AddressScope = AddressScope.ANY
+    max_scope: AddressScope = AddressScope.ANY
     name: str | None = None  # the plugin's, which picks among tag series
     login: str = ""  # a login, or a signed `?query`, that was typed inside the address; never stored
     retry: str = ""  # the command that led here, with `{}` where a ref goes

@@ -45,12 +45,12 @@ def tar_entries(plain: IO[bytes]) -> Iterator[Entry]:
         plain.seek(offset)
         return read_chunks(plain, size)
 
-    leash = LimitedReader(plain, MAX_HEADER)
+    limited = LimitedReader(plain, MAX_HEADER)
     folders = 0
-    with tarfile.TarFile(fileobj=cast(IO[bytes], leash), encoding="utf-8") as archive:
+    with tarfile.TarFile(fileobj=cast(IO[bytes], limited), encoding="utf-8") as archive:
         while member := archive.next():
             # The archive keeps every member, and each member its own copy of the extended headers.
-            leash.allowance, member.pax_headers = MAX_HEADER, {}
+            limited.allowance, member.pax_headers = MAX_HEADER, {}
             if len(archive.pax_headers) > 32 or member.size < 0:
                 raise tarfile.ReadError("it has an invalid header")
             name = member.name.removeprefix("./")

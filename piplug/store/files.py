@@ -35,7 +35,7 @@ def make_store(root: str) -> None:
 
 
 def rename(source: str, target: str) -> None:
-    """Rename, waiting out a virus scanner or indexer that holds the new files."""
+    """Rename, retrying while a virus scanner or indexer holds the new files."""
     for pause in (0.02, 0.05, 0.1, 0.3, 0.6):
         with suppress(PermissionError):
             return os.replace(source, target)

@@ -15,7 +15,7 @@ MAX_TARGET = 1024
 
 class Landing(NamedTuple):
     path: str
-    kind: str | None  # nothing if the link dangles or circles
+    kind: str | None  # `None` if the link dangles or circles
     strayed: bool  # some step was outside `home`
 
 

@@ -15,7 +15,7 @@ from piplug.util import environment
 
 
 def hold(path: str, seconds: float) -> BaseFileLock | None:
-    """The lock on `path`, or nothing if another process keeps it. The system frees it when its holder dies."""
+    """The lock on `path`, or `None` if another process keeps it. The system frees it when its holder dies."""
     make_folders(os.path.dirname(path))
     lock = FileLock(path, mode=0o600, fallback_to_soft=False, thread_local=False)
     try:

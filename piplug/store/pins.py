@@ -16,19 +16,19 @@ from piplug.store.layout import Layout
 from piplug.util.documents import read_file
 
 
-class Known(NamedTuple):
+class KnownPin(NamedTuple):
     digest: str
     problems: list[Problem]  # what the source reported while it was read
     policy: str = ""  # which sources were allowed then, and so which submodules it can hold
 
 
-def recall(layout: Layout, key: str) -> Known | None:
+def recall(layout: Layout, key: str) -> KnownPin | None:
     with suppress(OSError, ValueError, TypeError):
         digest, problems, policy = json.loads(read_file(layout.path("pins", key)))
         if re.fullmatch(r"sha256:[0-9a-f]{64}", digest):
-            return Known(digest, [Problem(*problem) for problem in problems], policy)
+            return KnownPin(digest, [Problem(*problem) for problem in problems], policy)
     return None
 
 
-def remember(layout: Layout, key: str, known: Known) -> None:
+def remember(layout: Layout, key: str, known: KnownPin) -> None:
     write_atomic(layout.path("pins", key), json.dumps(known).encode(), durable=False)

@@ -76,7 +76,7 @@ def survey(entries: Iterable[Entry]) -> tuple[str, Listing]:
 
 
 def list_snapshot(path: str, digest: str) -> Listing | None:
-    """Nothing if the snapshot is missing or damaged."""
+    """`None` if the snapshot is missing or damaged."""
     try:
         with open(path, "rb") as file:
             found, files = survey(_capped(read_snapshot(file, digest)))

@@ -50,7 +50,7 @@ class Workspace:
 
         make_store(self._layout.root)
         folder = self._layout.path("staging", os.urandom(8).hex())
-        # The mark comes first, so `gc` never sees this folder without its owner.
+        # The folder is marked as in use before it exists, so `gc` never takes it for a leftover.
         if mark := hold(f"{folder}.lock", 5):
             self._cleanup.callback(_discard, f"{folder}.lock")
             self._cleanup.callback(mark.release)

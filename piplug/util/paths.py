@@ -80,7 +80,7 @@ class PathSet:
 
 
 def inside(path: str) -> str | None:
-    """A relative path that someone wrote, normalised; nothing if it is absolute or has `..`."""
+    """A relative path that someone wrote, normalised; `None` if it is absolute or has `..`."""
     parts = [part for part in path.split("/") if part not in ("", ".")]
     if path.startswith("/") or ".." in parts or re.search(r"[\\\x00-\x1f\ud800-\udfff]|^[A-Za-z]:", path):
         return None

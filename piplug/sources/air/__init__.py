@@ -20,16 +20,16 @@ from piplug.store.entries import Entry
 from piplug.util.documents import fingerprint
 
 
-def _is_folder(want: SourceRequest) -> bool:
+def _is_folder(request: SourceRequest) -> bool:
     """Else a repository holds the catalog. A checkout's committed files are written as `file://`."""
-    return os.path.isabs(want.source["location"])
+    return os.path.isabs(request.source["location"])
 
 
-def view(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
-    return folder.view(want, pin, fetcher) if _is_folder(want) else git.view(want, pin, fetcher)
+def view(request: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
+    return folder.view(request, pin, fetcher) if _is_folder(request) else git.view(request, pin, fetcher)
 
 
-def load(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> AirCatalog:
+def load(request: SourceRequest, pin: Pin, fetcher: Fetcher) -> AirCatalog:
     """`pin["includes"]` holds the commit of each `github://` address; one that is not there is resolved now."""
 
     def open_github(repo: str, ref: str | None, commit: str | None) -> tuple[View, Pin]:
@@ -38,31 +38,31 @@ def load(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> AirCatalog:
         found = git.resolve(inner, fetcher)
         return git.view(inner, found, fetcher), found
 
-    source = want.source
+    source = request.source
     key = ("air", source["location"], source.get("path"), fingerprint(pin.get("commit"), pin.get("includes")))
     return fetcher.memo.get(
-        key, lambda: Loader(open_github, pin.get("includes", {})).load(view(want, pin, fetcher), source)
+        key, lambda: Loader(open_github, pin.get("includes", {})).load(view(request, pin, fetcher), source)
     )
 
 
-def resolve(want: SourceRequest, fetcher: Fetcher) -> Pin:
-    pin = folder.resolve(want, fetcher) if _is_folder(want) else git.resolve(want, fetcher)
-    catalog = load(want, pin, fetcher)
+def resolve(request: SourceRequest, fetcher: Fetcher) -> Pin:
+    pin = folder.resolve(request, fetcher) if _is_folder(request) else git.resolve(request, fetcher)
+    catalog = load(request, pin, fetcher)
     if catalog.includes:
         pin = {**pin, "includes": dict(sorted(catalog.includes.items()))}
     return {**pin, "unpinned": True} if catalog.unpinned else pin
 
 
-def read(want: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
-    catalog = load(want, pin, fetcher)
-    if "select" not in want.source:
+def read(request: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
+    catalog = load(request, pin, fetcher)
+    if "select" not in request.source:
         raise PiplugError("invalid-spec", "An AIR source needs a plugin's id", "Write it after `#`")
-    return assemble(catalog, catalog.plugin(want.source["select"]), reading)
+    return assemble(catalog, catalog.plugin(request.source["select"]), reading)
 
 
-def as_marketplace(want: SourceRequest, pin: Pin, fetcher: Fetcher) -> bytes:
+def as_marketplace(request: SourceRequest, pin: Pin, fetcher: Fetcher) -> bytes:
     """The catalog's plugins as a `marketplace.json`."""
-    catalog = load(want, pin, fetcher)
+    catalog = load(request, pin, fetcher)
     entries = [
         {
             **{field: plugin.entry[field] for field in ("description", "version", "keywords") if field in plugin.entry},

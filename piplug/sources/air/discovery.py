@@ -155,7 +155,8 @@ def _json_files(top: Place) -> Iterator[str]:
         check_caps(seen, what="folders")
         for name, kind in top.view.list(join(top.path, folder)).items():
             path = join(folder, name)
-            if name.startswith(".") or name in _SKIPPED or rules.is_ignored(path + "/" * (kind == "folder")):
+            as_git_matches = f"{path}/" if kind == "folder" else path
+            if name.startswith(".") or name in _SKIPPED or rules.is_ignored(as_git_matches):
                 continue
             if kind == "folder" and path.count("/") < 3:
                 folders.append(path)

@@ -51,22 +51,22 @@ class Air(SourceKind):
     def accepts_pin(self, source: Source, pin: Pin) -> bool:
         return True
 
-    def is_pinned(self, want: SourceRequest) -> bool:
-        return super().is_pinned(want) or want.rule != "entry"
+    def is_pinned(self, request: SourceRequest) -> bool:
+        return super().is_pinned(request) or request.rule != "entry"
 
     def in_repository(self, source: Source, location: str) -> Source:
         committed: Source = {**source, "location": as_url(location)}
         committed.pop("path", None)
         return committed
 
-    def plugins(self, want: SourceRequest, fetcher: Fetcher, root: str | None) -> list[Source]:
+    def plugins(self, request: SourceRequest, fetcher: Fetcher, root: str | None) -> list[Source]:
         """With no id, those that are on by default."""
-        if "select" in want.source:
-            return [want.source]
+        if "select" in request.source:
+            return [request.source]
         from piplug.sources import air
 
-        catalog = air.load(want, air.resolve(want, fetcher), fetcher)
-        return [{**want.source, "select": catalog.spelling(plugin)} for plugin in catalog.defaults(root)]
+        catalog = air.load(request, air.resolve(request, fetcher), fetcher)
+        return [{**request.source, "select": catalog.spelling(plugin)} for plugin in catalog.defaults(root)]
 
     def reader(self) -> Reader:
         from piplug.sources import air
@@ -80,11 +80,11 @@ class Air(SourceKind):
     def catalog_label(self, source: Source) -> str:
         return "air.json"
 
-    def fetch_catalog(self, want: SourceRequest, fetcher: Fetcher) -> tuple[Pin, bytes]:
+    def fetch_catalog(self, request: SourceRequest, fetcher: Fetcher) -> tuple[Pin, bytes]:
         from piplug.sources import air
 
-        pin = air.resolve(want, fetcher)
-        return pin, air.as_marketplace(want, pin, fetcher)
+        pin = air.resolve(request, fetcher)
+        return pin, air.as_marketplace(request, pin, fetcher)
 
     def may_be_plugin(self, source: Source, error: PiplugError) -> bool:
         return False

@@ -44,7 +44,7 @@ class Command(SourceKind):
     def command(self, source: Source) -> str:
         return source["location"]
 
-    def is_pinned(self, want: SourceRequest) -> bool:
+    def is_pinned(self, request: SourceRequest) -> bool:
         return False
 
     def reader(self) -> Reader:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class _OnDisk(SourceKind):
     has_folders = True
 
-    def is_pinned(self, want: SourceRequest) -> bool:
+    def is_pinned(self, request: SourceRequest) -> bool:
         return True
 
     def reader(self) -> Reader:
@@ -31,10 +31,10 @@ class _OnDisk(SourceKind):
 
         return folder
 
-    def view(self, want: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
+    def view(self, request: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
         from piplug.sources import folder
 
-        return folder.view(want, pin, fetcher)
+        return folder.view(request, pin, fetcher)
 
 
 class Folder(_OnDisk):

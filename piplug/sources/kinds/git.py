@@ -46,8 +46,8 @@ class Git(SourceKind):
     def accepts_pin(self, source: Source, pin: Pin) -> bool:
         return "commit" in pin
 
-    def is_pinned(self, want: SourceRequest) -> bool:
-        return want.rule != "entry"  # What a person names is pinned when it is recorded.
+    def is_pinned(self, request: SourceRequest) -> bool:
+        return request.rule != "entry"  # What a person names is pinned when it is recorded.
 
     def tag_repository(self, source: Source) -> Source:
         return source
@@ -60,10 +60,10 @@ class Git(SourceKind):
 
         return git
 
-    def view(self, want: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
+    def view(self, request: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
         from piplug.sources import git
 
-        return git.view(want, pin, fetcher)
+        return git.view(request, pin, fetcher)
 
     def as_marketplace(self, source: Source, ref: str | None) -> Source:
         """A checkout with no ref is read in place, as a folder."""

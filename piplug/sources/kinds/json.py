@@ -55,14 +55,16 @@ class JsonFile(SourceKind):
     def catalog_on_disk(self, source: Source) -> tuple[str, str] | None:
         return None if _is_remote(source) else (source["location"], source["location"])
 
-    def fetch_catalog(self, want: SourceRequest, fetcher: Fetcher) -> tuple[Pin, bytes]:
-        from piplug.net.http import Request, login_header
+    def fetch_catalog(self, request: SourceRequest, fetcher: Fetcher) -> tuple[Pin, bytes]:
+        from piplug.net.http import HttpRequest, login_header
 
-        url, login = want.source["location"], want.login
+        url, login = request.source["location"], request.login
         check_encrypted(url)
         url, secrets = (url + login, None) if login.startswith("?") else (url, login_header(login))
         hint = "piplug stores no login for a catalog's address; put the marketplace in a git repository instead"
-        return {}, fetcher.http.document(Request(url, want.reach, {"Accept": "application/json"}, secrets), hint)
+        return {}, fetcher.http.document(
+            HttpRequest(url, request.max_scope, {"Accept": "application/json"}, secrets), hint
+        )
 
     def may_be_plugin(self, source: Source, error: PiplugError) -> bool:
         return _may_hold_hooks(source) or super().may_be_plugin(source, error)

@@ -23,7 +23,7 @@ def _as_name(words: str) -> str:
 class _Loose(SourceKind):
     generates_manifest = True
 
-    def is_pinned(self, want: SourceRequest) -> bool:
+    def is_pinned(self, request: SourceRequest) -> bool:
         return True
 
     def reader(self) -> Reader:

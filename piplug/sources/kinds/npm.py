@@ -54,10 +54,10 @@ class Npm(SourceKind):
     def accepts_pin(self, source: Source, pin: Pin) -> bool:
         return "checksum" in pin and ("ref" in pin or is_link(source)) and "commit" not in pin
 
-    def is_pinned(self, want: SourceRequest) -> bool:
+    def is_pinned(self, request: SourceRequest) -> bool:
         from piplug.util.versions import is_semver
 
-        return not is_link(want.source) and (want.rule != "entry" or is_semver(want.ref or ""))
+        return not is_link(request.source) and (request.rule != "entry" or is_semver(request.ref or ""))
 
     def version(self, pin: Pin) -> str | None:
         return pin.get("ref")

@@ -9,7 +9,7 @@ from typing import Any
 import tomli_w
 
 from piplug.catalog.catalog import Catalog, entry_gap
-from piplug.catalog.entries import effective_entry, read_offer
+from piplug.catalog.entries import effective_entry, read_entry
 from piplug.catalog.marketplaces import new_marketplace
 from piplug.install.session import Options, Session
 from piplug.install.ui import Ui
@@ -113,15 +113,15 @@ def catalog(choose: Choices) -> None:
     rows = [{"name": "sound", "source": SOURCES[1]}, choose.altered(entry, keys, words, 8)]
     data = document({**(top if isinstance(top, dict) else {}), "plugins": rows})
     found = Catalog(new_marketplace("shop", {"kind": "git", "location": "github:acme/shop"}), data)
-    assert read_offer(found, found.get("sound")).want.exact == "a" * 40
+    assert read_entry(found, found.get("sound")).want.exact == "a" * 40
     assert_json([found.problems, found.renamed("old"), found.missing("old").to_json()])
     for raw in found.entries.values():
         assert_json(entry_gap(raw))
         with refusable():
-            offer = read_offer(found, raw)
-            assert_json([offer, identity(offer.want.source)])
-            assert is_name(offer.want.name)
-            assert not {"..", ""} & set(offer.want.source.get("path", "x").split("/"))
+            offer = read_entry(found, raw)
+            assert_json([offer, identity(offer.request.source)])
+            assert is_name(offer.request.name)
+            assert not {"..", ""} & set(offer.request.source.get("path", "x").split("/"))
 
 
 WANTED = {
