@@ -4,7 +4,9 @@ import json
 import os
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
+import pytest
 from kit import Cli, GitHost, Marketplace, Plugin, Tree, read_tree, stable
 from kit.project import snapshot_path
 
@@ -17,7 +19,16 @@ def snapshot(cli: Cli, row: dict) -> Path:
     return cli.store.parent / snapshot_path(row["digest"])
 
 
-def test_verify_names_each_kind_of_damage_and_repair_undoes_it_offline(cli: Cli, host: GitHost) -> None:
+class Damaged(NamedTuple):
+    plugin: Plugin
+    root: Path
+    twin: Path
+    outside: Path
+
+
+@pytest.fixture
+def damaged(cli: Cli, host: GitHost) -> Damaged:
+    """`notes` has every kind of damage, and `twin`, a second install of it, has none."""
     plugin = Plugin("notes").script("run.sh").link("alias", "a.txt").file("node_modules/dep/index.js")
     for name in "abcd":
         plugin.file(f"{name}.txt", "text\n")
@@ -27,8 +38,6 @@ def test_verify_names_each_kind_of_damage_and_repair_undoes_it_offline(cli: Cli,
     host.log.clear()
 
     Tree().file("cache.db", "made by the plugin").write(root)
-    assert [row["extra"] for row in cli.json("verify")["plugins"]] == [["cache.db"], []]
-
     outside = Tree().file("c.txt", "text\n").write(cli.home / "outside")
     (root / "b.txt").unlink()
     (root / "d.txt").unlink()
@@ -36,10 +45,27 @@ def test_verify_names_each_kind_of_damage_and_repair_undoes_it_offline(cli: Cli,
     (root / "run.sh").chmod(0o644)
     damage = Tree().file("a.txt", "EDIT\n").link("alias", "b.txt").link("c.txt", str(outside / "c.txt"))
     damage.file("node_modules/dep/index.js", "patched").write(root)
+    return Damaged(plugin, root, twin, outside)
+
+
+def test_a_file_that_a_plugin_adds_is_listed_and_is_no_damage(cli: Cli, host: GitHost) -> None:
+    host.publish(Plugin("notes").skill())
+    root = Path(cli.plugin("add", "acme/notes")["path"])
+    cli.ok("add", "acme/notes", "--name", "twin", "--yes")
+    Tree().file("cache.db", "made by the plugin").write(root)
+    assert [row["extra"] for row in cli.json("verify")["plugins"]] == [["cache.db"], []]
+
+
+def test_verify_names_each_kind_of_damage(cli: Cli, damaged: Damaged) -> None:
     before = cli.picture()
     row, other = cli.json("verify", exit_code=1)["plugins"]
     assert row["changed"] == ["a.txt", "alias", "c.txt", "node_modules/dep/index.js", "run.sh"]
     assert (row["missing"], row["extra"], other["status"]) == (["b.txt", "d.txt"], ["cache.db"], "current")
+    assert cli.picture() == before
+
+
+def test_a_dry_run_of_repair_lists_the_damage_and_changes_nothing(cli: Cli, damaged: Damaged) -> None:
+    before = cli.picture()
     assert cli.run("verify", "--repair", "--dry-run").stdout == (
         "notes: damaged\n"
         "  changed  a.txt\n"
@@ -54,7 +80,9 @@ def test_verify_names_each_kind_of_damage_and_repair_undoes_it_offline(cli: Cli,
     )
     assert cli.picture() == before
 
-    shutil.rmtree(twin)
+
+def test_repair_says_what_it_restored_and_where_the_edits_are(cli: Cli, damaged: Damaged) -> None:
+    shutil.rmtree(damaged.twin)
     assert stable(cli.ok("verify", "--repair").output) == (
         "notes: repaired\n"
         "  changed  a.txt\n"
@@ -80,6 +108,12 @@ def test_verify_names_each_kind_of_damage_and_repair_undoes_it_offline(cli: Cli,
         "warning: Files that were edited or added in `notes` are kept in "
         "`<tmp>/machine/home/agent/pi-claude/set-aside/notes/<time>`\n"
     )
+
+
+def test_repair_undoes_the_damage_offline_and_keeps_the_edits(cli: Cli, host: GitHost, damaged: Damaged) -> None:
+    plugin, root, twin, outside = damaged
+    shutil.rmtree(twin)
+    cli.ok("verify", "--repair")
     assert read_tree(root) == read_tree(twin) == plugin.entries
     assert {b"EDIT\n", b"made by the plugin", b"patched"} <= set(set_aside(cli))
     assert (host.log, list(read_tree(outside))) == ([], ["c.txt"])

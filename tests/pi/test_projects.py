@@ -3,22 +3,26 @@
 import os
 import re
 
+import pytest
 from kit import Cli, GitHost, Plugin
 from kit.pi import ACCEPT, Pi, bash
 from kit.project import clone
 
 
-def test_a_projects_plugin_is_active_after_sync_in_that_project_and_no_other(cli: Cli, host: GitHost) -> None:
+@pytest.fixture
+def colleague(cli: Cli, host: GitHost) -> Cli:
+    """Has a clone of a project with `notes` and `words`, not yet synced, and a `notes` of their own."""
     host.publish(Plugin("notes").skill("team").hook("echo Not in this project. >&2; exit 2"))
     host.publish(Plugin("words").skill())
     cli.ok("add", "acme/notes", "acme/words", "--project", "--yes")
     other = clone(cli)
     other.ok("add", Plugin("notes").skill("mine").write(other.home / "notes"))
-    inside, beside = other.cwd / "src", other.root / "work-too"
-    inside.mkdir()
-    beside.mkdir()
+    (other.cwd / "src").mkdir()
+    return other
 
-    with Pi(other, cwd=inside) as pi:
+
+def test_a_projects_plugins_become_active_with_sync_in_any_of_its_folders(colleague: Cli) -> None:
+    with Pi(colleague, cwd=colleague.cwd / "src") as pi:
         system = pi.prompt("hello").first.system
         assert "notes:mine" in system and "notes:team" not in system and "words:greet" not in system
         assert pi.notices == [
@@ -32,11 +36,20 @@ def test_a_projects_plugin_is_active_after_sync_in_that_project_and_no_other(cli
         turn = pi.prompt("go", bash("echo ran"))
         assert turn.results == ["Not in this project."]
         assert "notes:team" in turn.first.system and "notes:mine" not in turn.first.system
+
+
+def test_a_bundle_is_written_in_pis_own_folder(colleague: Cli) -> None:
+    colleague.ok("sync", "--yes")
+    with Pi(colleague, cwd=colleague.cwd / "src") as pi:
         packed = pi.prompt("/plugin bundle out.tar.zst").shown
         assert re.sub(r"\([\d.]+ \w+\)$", "(<size>)", packed) == f"Packed 2 plugins into {pi.cwd}/out.tar.zst (<size>)"
-        assert (inside / "out.tar.zst").exists()
+        assert (pi.cwd / "out.tar.zst").exists()
 
-    with Pi(other, cwd=beside) as pi:
+
+def test_a_projects_plugins_are_not_active_in_a_folder_beside_it(colleague: Cli) -> None:
+    colleague.ok("sync", "--yes")
+    (beside := colleague.root / "work-too").mkdir()
+    with Pi(colleague, cwd=beside) as pi:
         turn = pi.prompt("go", bash("echo ran"))
         assert (turn.results, pi.notices) == (["ran\n"], [])
         assert "notes:mine" in turn.first.system and "words:greet" not in turn.first.system
