@@ -155,7 +155,9 @@ def test_repair_recovers_a_cut_garbled_or_lost_index_with_its_states(cli: Cli, h
     for damaged in (good[: len(good) // 2], b"\0" * 100, json.dumps(without_field).encode()):
         cli.index.write_bytes(damaged)
         assert cli.refused("gc")["code"] == "index-damaged"
-        assert "set-aside" in "".join(cli.json("verify", "--repair")["repairs"])
+        assert stable(cli.json("verify", "--repair")["repairs"][-1]) == (
+            "The damaged index is kept as `<tmp>/machine/home/agent/pi-claude/set-aside/index.json/<time>.json`"
+        )
         assert cli.index.read_bytes() == good and damaged in set_aside(cli)
 
     shutil.rmtree(cli.store)
@@ -189,7 +191,11 @@ def test_with_no_spare_copy_repair_saves_what_it_can_and_names_the_rest(cli: Cli
     (cli.store.parent / "index.copy.json").unlink()
     cli.index.write_bytes(good[: good.index(b'"second"') + 30])
 
-    assert "second" in "".join(cli.json("verify", "--repair")["repairs"])
+    assert [stable(repair) for repair in cli.json("verify", "--repair")["repairs"]] == [
+        "Rebuilt the index from what could be read of it, with 1 plugin",
+        "No record was found of `second`; add again those that you want",
+        "The damaged index is kept as `<tmp>/machine/home/agent/pi-claude/set-aside/index.json/<time>.json`",
+    ]
     assert cli.installed() == ["first"]
 
     cli.index.write_text('{"plugins": {"theirs": {}}}')

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from kit import Cli, GitHost, Marketplace, Plugin
+from kit import Cli, GitHost, Marketplace, Plugin, stable
 
 
 def test_every_way_to_run_something_needs_consent(cli: Cli) -> None:
@@ -84,7 +84,23 @@ def test_each_plugin_has_its_own_question_and_the_default_is_no(cli: Cli) -> Non
 
     mixed = cli.terminal("add", alpha, beta, quiet, answers=["", "y"])
     first, second, _ = mixed.stdout.split("[y/N]")
-    assert "echo alpha" in first and "serve-db" in second
+    assert stable(first) == (
+        "\n"
+        "alpha 1.0.0 (<digest>) · <tmp>/machine/work/alpha\n"
+        "It runs by itself:\n"
+        "    hook    PreToolUse: echo alpha\n"
+        "\n"
+        "Allow `alpha` to run with your permissions? "
+    )
+    assert stable(second) == (
+        " \n"
+        "\n"
+        "beta 1.0.0 (<digest>) · <tmp>/machine/work/beta\n"
+        "It runs by itself:\n"
+        "    mcp     db: serve-db\n"
+        "\n"
+        "Allow `beta` to run with your permissions? "
+    )
     assert (mixed.exit_code, cli.installed()) == (0, ["beta", "quiet"])
 
 

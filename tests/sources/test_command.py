@@ -4,7 +4,7 @@ import os
 import select
 from pathlib import Path
 
-from kit import Cli, Marketplace, Plugin, read_tree
+from kit import Cli, Marketplace, Plugin, read_tree, stable
 
 
 def offer(cli: Cli, *, shop: Marketplace | None = None, **commands: str | dict) -> Marketplace:
@@ -47,8 +47,23 @@ def test_a_terminal_shows_the_text_before_anything_runs(cli: Cli) -> None:
     assert cli.calls("produce") == []
 
     text, product, _ = cli.terminal("add", "made", answers=["y", "y"]).stdout.split("[y/N]")
-    assert "produce --one" in text and "produce --two >/dev/null" in text
-    assert "echo hook" in product
+    assert text == (
+        "\n"
+        "made (made@shop) comes from this command, which would run now, as you:\n"
+        "  | produce --one\n"
+        "  |     produce --two >/dev/null\n"
+        "\n"
+        "Run this command? "
+    )
+    assert stable(product) == (
+        " y\n"
+        "\n"
+        "made 1.0.0 (<digest>) · made@shop, from command:produce --one\\n\\tproduce --two >/dev/null\n"
+        "It runs by itself:\n"
+        "    hook    PreToolUse: echo hook\n"
+        "\n"
+        "Allow `made` to run with your permissions? "
+    )
     assert cli.installed() == ["made"]
 
 

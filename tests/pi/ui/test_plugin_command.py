@@ -114,13 +114,15 @@ def test_the_picker_disables_a_plugin(cli: Cli) -> None:
     cli.ok("add", "git-workflow@starter")
     with Pi(cli) as pi:
         turn = pi.prompt("/plugin", answers=["git-workflow", "Disable"])
-        assert turn.dialogs[2]["options"][0].startswith("○ git-workflow")
+        assert stable(turn.dialogs[2]["options"][0]) == "○ git-workflow  1.0.0 (<digest>)  disabled"
         assert "git-workflow:commit" not in pi.commands()
 
 
 def test_the_picker_searches(pi: Pi) -> None:
     turn = pi.prompt("/plugin", answers=["Search", "second", "Back"])
-    assert turn.dialogs[2]["options"][0].startswith("second-look@starter")
+    assert (
+        turn.dialogs[2]["options"][0] == "second-look@starter  Reviews a change for real defects, and traces a bug to…"
+    )
 
 
 def test_a_required_secret_is_asked_for_and_never_shown(cli: Cli) -> None:
