@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from auditing import ROOT, audit, found, pinned, shop, statuses, tags
-from kit import Cli, GitHost, Marketplace, Plugin, Proxy, Registry, Reply, Tree, read_tree, zipped
+from kit import Cli, GitHost, Marketplace, Plugin, Proxy, Registry, Reply, Repo, Tree, read_tree, zipped
 from kit.server import basic
 
 CATALOG = ".claude-plugin/marketplace.json"
@@ -170,12 +170,21 @@ def test_secrets_in_an_entry_reach_no_report(cli: Cli) -> None:
     assert "dummy" not in str(report)
 
 
-def test_trees_are_cached_but_a_pin_is_always_asked_for(cli: Cli, host: GitHost) -> None:
+@pytest.fixture
+def alpha(cli: Cli, host: GitHost) -> Repo:
+    """The repository of a large plugin, which the catalog in the working folder pins."""
     noise = hashlib.shake_128().digest(200_000)
     repo = host.publish(Plugin("alpha", mascot="owl").file("noise", noise))
     Marketplace("shop").entry("alpha", pinned("alpha", repo.head)).write(cli.cwd)
-    before = read_tree(cli.cwd)
+    return repo
+
+
+def test_offline_an_entry_that_is_not_cached_is_skipped(cli: Cli, alpha: Repo) -> None:
     assert statuses(audit(cli, "--offline")) == {"alpha": "skipped"}
+
+
+def test_trees_are_cached_outside_the_checkout_and_the_store(cli: Cli, host: GitHost, alpha: Repo) -> None:
+    before = read_tree(cli.cwd)
     first, sent = audit(cli), host.bytes_sent
 
     assert audit(cli) == first
@@ -183,7 +192,10 @@ def test_trees_are_cached_but_a_pin_is_always_asked_for(cli: Cli, host: GitHost)
     assert read_tree(cli.cwd) == before
     assert not cli.agent.exists()
 
-    shutil.rmtree(repo.path)
+
+def test_a_cached_pin_is_still_asked_for_unless_offline(cli: Cli, host: GitHost, alpha: Repo) -> None:
+    audit(cli)
+    shutil.rmtree(alpha.path)
     host.publish(Plugin("alpha", "2.0.0"))
     assert found(audit(cli)) == [("alpha", "dead-pin")]
     offline = audit(cli, "--offline")

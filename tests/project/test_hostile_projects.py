@@ -4,6 +4,7 @@ import os
 import tarfile
 from collections.abc import Callable
 
+import pytest
 import zstandard
 from kit import Cli, GitHost, Marketplace, Plugin, Registry, Repo, Tree, read_tree, stable, zipped
 from kit.archives import tar_member
@@ -248,23 +249,38 @@ def test_files_in_a_project_cannot_reach_out_of_it(cli: Cli) -> None:
     assert cli.listed() == {}
 
 
-def test_a_command_from_a_projects_files_needs_its_token_even_with_yes(cli: Cli) -> None:
+@pytest.fixture
+def token(cli: Cli) -> str:
+    """The token for a command that the project's files name as a source."""
     cli.stub("produce", f'echo "{NOTES.write(cli.home / "produced")}"')
     Marketplace("shop").entry("notes", {"source": "command", "command": "produce"}).write(cli.cwd / "shop")
     want(cli, plugins={"notes": "notes@shop"}, marketplaces={"shop": "./shop"})
+    return cli.asked("sync", "--yes")["notes"]["token"]
 
-    token = cli.asked("sync", "--yes")["notes"]["token"]
+
+def test_a_command_from_a_projects_files_needs_its_token_even_with_yes(cli: Cli, token: str) -> None:
     assert cli.calls("produce") == []
     cli.ok("sync", "--yes", "--accept", token)
     assert locked(cli)["notes"]["digest"] == digest_of(NOTES)
-    bundle = cli.home / "b.tar.zst"
-    cli.ok("bundle", bundle)
+    cli.ok("bundle", cli.home / "b.tar.zst")
     assert cli.calls("produce") == [""]
 
+
+def test_a_token_for_a_command_does_not_carry_over_to_a_clone(cli: Cli, token: str) -> None:
+    cli.ok("sync", "--yes", "--accept", token)
     other = clone(cli)
     other.stub("produce")
     assert list(other.asked("sync", "--frozen", "--yes", "--accept", token)) == ["notes"]
     assert other.run("bundle", "out.tar.zst").exit_code != 0
+    assert other.calls("produce") == []
+
+
+def test_a_bundle_supplies_a_commands_plugin_without_running_or_allowing_the_command(cli: Cli, token: str) -> None:
+    cli.ok("sync", "--yes", "--accept", token)
+    bundle = cli.home / "b.tar.zst"
+    cli.ok("bundle", bundle)
+    other = clone(cli)
+    other.stub("produce")
     assert other.statuses("sync", "--from", bundle) == {"notes": "added"}
     assert list(other.asked("update", "--project", "--yes")) == ["notes"]
     assert other.calls("produce") == []

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 
 import pytest
 from kit import Plugin, Reply, Server
+from kit.hooks import on
 from kit.pi import ACCEPT, DECLINE, Pi, bash, eventually, install
 
 DENY = shlex.quote(
     json.dumps({"hookSpecificOutput": {"permissionDecision": "deny", "permissionDecisionReason": "No."}})
 )
 BLOCK = shlex.quote(json.dumps({"decision": "block", "reason": "No."}))
-
-
-def only_for(word, command):
-    return f"grep -q {word} || exit 0; {command}"
 
 
 def blocked(failure, event="PreToolUse"):
@@ -42,7 +40,7 @@ REFUSALS = {
 def test_a_refusal_counts_however_the_guard_ends(cli):
     plugin = Plugin("guard")
     for word, command in REFUSALS.items():
-        plugin.hook(only_for(word, command), shell="bash", timeout=3)
+        plugin.hook(on(word, command), shell="bash", timeout=3)
     install(cli, plugin)
     with Pi(cli) as pi:
         assert {word: pi.tool(bash(f"echo {word}")) for word in REFUSALS} == dict.fromkeys(REFUSALS, "No.")
@@ -52,9 +50,9 @@ def test_json_counts_on_every_exit_code_for_every_event(cli):
     context = shlex.quote(json.dumps({"hookSpecificOutput": {"additionalContext": "Noted."}}))
     plugin = (
         Plugin("guard")
-        .hook(only_for("rude", f"echo {BLOCK}; exit 1"), "UserPromptSubmit")
+        .hook(on("rude", f"echo {BLOCK}; exit 1"), "UserPromptSubmit")
         .hook(f"echo {context}; exit 3", "PostToolUse")
-        .hook(only_for("lazy", f"echo {BLOCK}; exit 1"), "Stop")
+        .hook(on("lazy", f"echo {BLOCK}; exit 1"), "Stop")
     )
     install(cli, plugin)
     with Pi(cli) as pi:
@@ -94,7 +92,7 @@ def test_every_way_to_lose_a_verdict_blocks_the_call(cli):
     (cli.cwd / "crlf").chmod(0o755)
     plugin = Plugin("guard")
     for word, (command, _) in LOSSES.items():
-        plugin.hook(only_for(f"for-{word}", command), timeout=2)
+        plugin.hook(on(f"for-{word}", command), timeout=2)
     install(cli, plugin)
     with Pi(cli) as pi:
         results = {word: pi.tool(bash(f"echo for-{word}")) for word in LOSSES}
@@ -125,7 +123,7 @@ def test_the_person_chooses_once_for_the_session(cli, answer, result):
 
 def test_going_on_without_a_guard_waives_no_other_and_no_refusal(cli):
     flaky = 'case "$(cat)" in *danger*) echo No. >&2; exit 2;; *) exit 127;; esac'
-    install(cli, Plugin("guard").hook(flaky).hook(only_for("other", "exit 126")))
+    install(cli, Plugin("guard").hook(flaky).hook(on("other", "exit 126")))
     with Pi(cli) as pi:
         assert pi.tool(bash("echo ran"), [ACCEPT]) == "ran\n"
         assert pi.tool(bash("echo danger")) == "No."
@@ -133,7 +131,7 @@ def test_going_on_without_a_guard_waives_no_other_and_no_refusal(cli):
 
 
 def test_with_nobody_to_ask_the_call_and_the_prompt_are_blocked(cli):
-    install(cli, Plugin("guard").hook("exit 127").hook(only_for("doubtful", "exit 126"), "UserPromptSubmit"))
+    install(cli, Plugin("guard").hook("exit 127").hook(on("doubtful", "exit 126"), "UserPromptSubmit"))
     calling = Pi(cli)
     calling.print("go", bash("touch ran"))
     assert calling.model.seen[1].said("tool") == [blocked("exited with status 127")]
@@ -172,7 +170,7 @@ def test_a_rule_with_arguments_covers_what_a_substitution_could_give(cli):
 
 
 def test_hooks_that_hang_are_bounded_and_guards_still_work(cli):
-    plugin = Plugin("guard").hook(only_for("danger", "echo No. >&2; exit 2"))
+    plugin = Plugin("guard").hook(on("danger", "echo No. >&2; exit 2"))
     for number in range(500):
         plugin.hook(f"echo $$ >> started; exec sleep 600 # {number}", "PostToolUse", **{"async": True})
     install(cli, plugin)
@@ -187,9 +185,9 @@ def test_a_hook_whose_complaint_varies_is_reported_once(cli):
     install(cli, Plugin("guard").hook("echo failed in $$ >&2; exit 1").hook("echo $$ >&2; exit 1", "PostToolUse"))
     with Pi(cli) as pi:
         assert [pi.tool(bash("echo ran")) for _ in range(3)] == ["ran\n"] * 3
-        assert [notice.partition(" exited")[0] for notice in pi.notices] == [
-            "piplug: `guard`'s PreToolUse hook",
-            "piplug: `guard`'s PostToolUse hook",
+        assert [re.sub(r"\d+$", "<pid>", notice) for notice in pi.notices] == [
+            "piplug: `guard`'s PreToolUse hook exited with status 1: failed in <pid>",
+            "piplug: `guard`'s PostToolUse hook exited with status 1: <pid>",
         ]
 
 
