@@ -10,8 +10,7 @@ from typing import NamedTuple
 from piplug.errors import PiplugError
 from piplug.model.names import is_name
 from piplug.plugin.locations import CATALOG
-from piplug.sources.registry import kind_of
-from piplug.sources.spec import claude_marketplace_source
+from piplug.sources.registry import working_folder
 from piplug.store.layout import ancestors, claude_folder
 from piplug.util.documents import Json, parse_object, read_file
 
@@ -118,9 +117,11 @@ class ClaudeConfig:
         scope = "project" if record.get("projectPath") else "user"
         path = copy = field("installPath") or cached
         if isinstance(relative := declared.get("relativeSource"), str):
+            from piplug.sources.spec import claude_marketplace_source
+
             # A folder marketplace's plugins load from the folder, not from the copy.
             source = claude_marketplace_source(self.marketplaces().get(marketplace, {}))
-            folder = kind_of(source[0]).working_folder(source[0]) if source else None
+            folder = source and working_folder(source[0])
             if folder and os.path.isdir(in_place := os.path.join(folder, relative)):
                 path = os.path.normpath(in_place)
         commit, project = field("gitCommitSha"), field("projectPath")

@@ -58,11 +58,18 @@ def _registry(request: SourceRequest, fetcher: Fetcher) -> _Registry:
     return _Registry(split_login(url)[0], max_scope, settings.authorization(url), settings)
 
 
-def _packument(request: SourceRequest, fetcher: Fetcher) -> Json:
+class _Packument(NamedTuple):
+    """What a registry knows of one package."""
+
+    versions: dict[str, Json]
+    tags: dict[str, str]
+
+
+def _packument(request: SourceRequest, fetcher: Fetcher) -> _Packument:
     registry, package = _registry(request, fetcher), request.source["location"]
     url = registry.url + package.replace("/", "%2f")
 
-    def get() -> Json:
+    def get() -> _Packument:
         for accept in (_ABBREVIATED, "application/json"):
             try:
                 data = fetcher.http.document(registry.request(url, accept), _LOGIN, MAX_PACKUMENT)
@@ -74,22 +81,22 @@ def _packument(request: SourceRequest, fetcher: Fetcher) -> Json:
                 document = parse_object(data, url, "network")
                 versions = {key: value for key, value in document["versions"].items() if isinstance(value, dict)}
                 tags = {key: str(value) for key, value in document.get("dist-tags", {}).items()}
-                return {"versions": versions, "dist-tags": tags}
+                return _Packument(versions, tags)
             raise PiplugError("network", f"`{url}` did not answer with a package", "Check `registry` in `~/.npmrc`")
         raise PiplugError("not-found", f"The registry has no package `{package}`", "Check the name, and your access")
 
     return fetcher.memo.get(("packument", url), get)
 
 
-def _choose(document: Json, wanted: str | None) -> str | None:
-    versions, tags = document["versions"], document["dist-tags"]
+def _choose(document: _Packument, wanted: str | None) -> str | None:
+    versions, tags = document
     if wanted and (is_semver(exact := wanted.lstrip("=v")) or not is_range(wanted)):
         version = exact.partition("+")[0] if is_semver(exact) else tags.get(wanted)
         return version if version in versions else None
     current = [version for version, release in versions.items() if not release.get("deprecated")]
     latest, ranges = tags.get("latest"), [wanted or "*"]
-    if latest in current and (ranges == ["*"] or highest([latest], ranges)):
-        return str(latest)
+    if latest and latest in current and (ranges == ["*"] or highest([latest], ranges)):
+        return latest
     return highest(current, ranges) or highest(versions, ranges)
 
 
@@ -116,10 +123,10 @@ def resolve(request: SourceRequest, fetcher: Fetcher) -> Pin:
         return {"checksum": f"sha512-{_base64(checksum)}", "unpinned": request.rule == "entry"}
     document = _packument(request, fetcher)
     if not (version := _choose(document, request.ref)):
-        known = [*document["dist-tags"], *reversed(document["versions"])]
+        known = [*document.tags, *reversed(document.versions)]
         message = f"No version of `{package}` matches `{request.ref or '*'}`"
         raise PiplugError("not-found", message, f"The registry has {text.listing(known) or 'none'}")
-    pin: Pin = {"ref": version, "checksum": _integrity(document["versions"][version], f"{package}@{version}")}
+    pin: Pin = {"ref": version, "checksum": _integrity(document.versions[version], f"{package}@{version}")}
     if not (request.ref and is_semver(request.ref.lstrip("=v"))):
         if request.ref:
             pin["follows"] = request.ref
@@ -133,7 +140,7 @@ def _download(request: SourceRequest, pin: Pin, fetcher: Fetcher, algorithm: str
     get = partial(download, fetcher, algorithm=algorithm, login_hint=_LOGIN)
     if is_link(request.source):
         return get(registry.request(package))
-    if not (release := _packument(request, fetcher)["versions"].get(pin["ref"])):
+    if not (release := _packument(request, fetcher).versions.get(pin["ref"])):
         raise PiplugError("not-found", f"The registry no longer has `{package}@{pin['ref']}`", "Choose another version")
     _integrity(release, package)
     url = split_login(release["dist"]["tarball"])[0]
