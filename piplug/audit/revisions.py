@@ -14,7 +14,7 @@ from piplug.sources.registry import browse, kind_of, reader
 from piplug.sources.requests import Direct, SourceRequest, check_ref, with_path
 from piplug.sources.view import read_document
 from piplug.store.layout import ancestors
-from piplug.util.paths import is_inside
+from piplug.util.paths import within
 
 
 def checkout_of(path: str) -> str | None:
@@ -32,9 +32,9 @@ class Revision(NamedTuple):
 
     def inner(self, path: str) -> str | None:
         """A path on this machine as the repository spells it, if it is inside."""
-        if not os.path.isabs(self.location) or not is_inside(path, self.location):
-            return None
-        return os.path.realpath(path)[len(self.location) :].replace(os.sep, "/").strip("/")
+        # By spelling alone: a link that the change adds must not lead away from the base's file.
+        path, top = path.replace(os.sep, "/"), self.location.replace(os.sep, "/").rstrip("/")
+        return path[len(top) :].strip("/") if os.path.isabs(self.location) and within(path, top) else None
 
     def earlier(self, sandbox: AuditContext, target: AuditTarget) -> AuditTarget:
         now = target.source

@@ -113,7 +113,7 @@ def catalog(choose: Choices) -> None:
     rows = [{"name": "sound", "source": SOURCES[1]}, choose.altered(entry, keys, words, 8)]
     data = document({**(top if isinstance(top, dict) else {}), "plugins": rows})
     found = Catalog(new_marketplace("shop", {"kind": "git", "location": "github:acme/shop"}), data)
-    assert read_entry(found, found.get("sound")).want.exact == "a" * 40
+    assert read_entry(found, found.get("sound")).request.exact == "a" * 40
     assert_json([found.problems, found.renamed("old"), found.missing("old").to_json()])
     for raw in found.entries.values():
         assert_json(entry_gap(raw))
