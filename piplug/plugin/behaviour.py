@@ -61,9 +61,9 @@ def identity(item: Behaviour) -> tuple[str, str, str]:
     return item["kind"], item["name"], detail.data if isinstance(detail, Detail) else detail
 
 
-def _fields(fields: Json, without: Collection[str] = (), above: str = "") -> Json:
+def _fields(fields: Mapping[str, object], without: Collection[str] = (), above: str = "") -> dict[str, object]:
     """Nested fields as `outer.inner`, sorted."""
-    flat: Json = {}
+    flat: dict[str, object] = {}
     for key in sorted(fields, key=str):
         if (path := f"{above}{key}") not in without:
             value = fields[key]
@@ -119,27 +119,27 @@ def describe_hook(hook: Hook) -> Behaviour:
     when = [f"and {event}" for event in trigger.events if event != hook["event"]]
     limits = {"on": trigger.matcher, "on text matching": trigger.air_pattern, "if": trigger.condition}
     when += [f"{word} {limit}" for word, limit in (limits | {"with": trigger.owner}).items() if limit]
-    told = {*_HARMLESS_IN_HOOKS, "type", ACTION_FIELDS[handler["type"]], "if", "air.matcher"}
+    covered = {*_HARMLESS_IN_HOOKS, "type", ACTION_FIELDS[handler["type"]], "if", "air.matcher"}
     action, how = hook_action(hook), []
     if handler["type"] == "command":
-        told |= {"args", "air.env"}
+        covered |= {"args", "air.env"}
         how += ["no shell"] if "args" in handler else []
     else:
         action = f"{handler['type']}: {action}"
     how += ["AIR"] if "air" in handler else []
     data = _fields(handler, _HARMLESS_IN_HOOKS)
-    return _item("hook", hook["event"], action, when, [*how, *_settings(handler, told)], data)
+    return _item("hook", hook["event"], action, when, [*how, *_settings(handler, covered)], data)
 
 
 def _server(kind: str, server: Server) -> Iterator[Behaviour]:
     config = server["config"]
-    told = {*_HARMLESS_IN_SERVERS, "headersHelper", *(["type"] if config["type"] in ("stdio", "http") else [])}
+    covered = {*_HARMLESS_IN_SERVERS, "headersHelper", *(["type"] if config["type"] in ("stdio", "http") else [])}
     if config["type"] == "stdio":
-        action, told = _command_line(config, config.get("env")), told | {"command", "args", "env"}
+        action, covered = _command_line(config, config.get("env")), covered | {"command", "args", "env"}
     else:
-        action, told = config["url"], told | {"url"}
+        action, covered = config["url"], covered | {"url"}
     data = _fields(config, {*_HARMLESS_IN_SERVERS, "headersHelper"})
-    yield _item(kind, server["name"], action, how=_settings(config, told), data=data)
+    yield _item(kind, server["name"], action, how=_settings(config, covered), data=data)
     if config.get("headersHelper"):
         yield _item("headers-helper", server["name"], config["headersHelper"])
 
@@ -147,8 +147,8 @@ def _server(kind: str, server: Server) -> Iterator[Behaviour]:
 def runs(inventory: Inventory) -> list[Behaviour]:
     """Everything that can execute, or that takes over the session. A plugin with any of these needs consent."""
     found = [describe_hook(hook) for hook in inventory["hooks"]]
-    for kind, servers in (("mcp", "mcp_servers"), ("lsp", "lsp_servers"), ("monitor", "monitors")):
-        found += [item for server in inventory[servers] for item in _server(kind, server)]  # type: ignore[literal-required]
+    servers = {"mcp": inventory["mcp_servers"], "lsp": inventory["lsp_servers"], "monitor": inventory["monitors"]}
+    found += [item for kind in servers for server in servers[kind] for item in _server(kind, server)]
     for document in (*inventory["skills"], *inventory["commands"]):
         when = [] if is_listed(document) else ["only when typed"]
         found += [_item("shell", document["name"], span, when) for span in document.get("spans", ())]
@@ -192,12 +192,13 @@ def behaviours(inventory: Inventory | None) -> list[Behaviour]:
     return [
         *runs(inventory),
         *as_hosts(inventory["hosts"]),
-        *(_item("dependency", need["name"], need.get("range", "")) for need in inventory["dependencies"]),
+        *(_item("dependency", other["name"], other.get("range", "")) for other in inventory["dependencies"]),
         *(_item(kind, document["name"]) for kind, document in documents(inventory)),
     ]
 
 
 def _without(items: list[Behaviour], others: list[Behaviour]) -> list[Behaviour]:
+    """Each of `others` cancels one equal item."""
     unmatched = Counter(map(identity, others))
     left = []
     for item in items:
@@ -208,7 +209,7 @@ def _without(items: list[Behaviour], others: list[Behaviour]) -> list[Behaviour]
 
 
 def _marked(item: Behaviour, removed: list[Behaviour]) -> Behaviour:
-    """Two versions read alike when only a masked value differs."""
+    """`item`, with a note if it reads the same as a removed one, which happens when only a masked value differs."""
     if item not in removed or not isinstance(detail := item["detail"], Detail):
         return item
     return _item(item["kind"], item["name"], detail.action, how=[*detail.notes, HIDDEN_CHANGE])
@@ -235,7 +236,8 @@ def compare(
     }
 
 
-def provides(inventory: Inventory) -> Json:
+def provides(inventory: Inventory) -> dict[str, Sequence[object]]:
+    """Its components by kind, as `show --json` gives them."""
     # As Claude Code counts them: handlers that differ only in their `if` are one hook.
     hooks = {
         (hook["event"], hook["matcher"], hook_action(hook)): {

@@ -66,7 +66,7 @@ class PluginFolder:
         return read_file(f"{self.root}/{path}", path) if self.is_file(path) else None
 
     def json(self, path: str, kind: type = dict) -> Any:
-        """The file's content; nothing, and a report, if it is not JSON of that kind."""
+        """The file's content; `None`, and a report, if it is not JSON of that kind."""
         try:
             if (data := self.read(path)) is None:
                 return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from piplug.model.events import EVENTS
 from piplug.model.plugins import ACTION_FIELDS, Hook
@@ -86,10 +86,10 @@ def _handler(raw: object, event: str, file: str, folder: PluginFolder) -> Json |
     return {field: value for field, value in handler.items() if field in _HANDLER.fields}
 
 
-def _missing_field(handler: Json, written: Collection[str]) -> str | None:
-    if handler.get("type") not in ACTION_FIELDS:
+def _missing_field(handler: Mapping[str, object], written: Collection[str]) -> str | None:
+    if not (action := ACTION_FIELDS.get(str(handler.get("type")))):
         return "type"
-    if not handler.get(action := ACTION_FIELDS[handler["type"]]):
+    if not handler.get(action):
         return action
     # Without these, it would run another command, or on other occasions, than its author wrote.
     return next((field for field in ("args", "if") if field in written and field not in handler), None)

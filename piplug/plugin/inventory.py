@@ -66,15 +66,27 @@ def survey_folder(root: str) -> dict[str, FileFacts]:
 def inspect(
     root: str, files: Mapping[str, FileFacts], entry: Json | None = None, name: str | None = None, fallback: str = ""
 ) -> Inspection:
-    """`name` was chosen by a person or an entry; `fallback` is the repository's or folder's."""
+    """Read the plugin in `root`. It is called `name` if that was chosen, else what it calls itself, else `fallback`."""
     folder = PluginFolder(root, files)
     manifest = Manifest(folder, entry)
     package = Package(folder)
     own_name = manifest.own.get("name") or (package.text("name") or "").rpartition("/")[2]
     name = name or own_name or fallback
     prefix = own_name if own_name and is_name(own_name) else name
+    inventory = _read_components(folder, manifest, package, prefix)
+    if inventory["extensions"] and manifest.present and _has_claude_components(inventory):
+        message = "its pi extension is not loaded, since it is installed as a Claude Code plugin and both would act"
+        folder.report("pi-unsupported", PACKAGE, message, '"pi"')
+        inventory["extensions"] = []
+    inventory["hosts"] = find_hosts(root, inventory)
+    _report_obstacles(folder, package, inventory)
+    return Inspection(name, inventory, folder.problems)
+
+
+def _read_components(folder: PluginFolder, manifest: Manifest, package: Package, prefix: str) -> Inventory:
+    """All but `hosts`, which are found in the rest."""
     markdown = MarkdownReader(folder, manifest, prefix)
-    inventory: Inventory = {
+    return {
         "reader": READER,
         "prefix": prefix,
         "version": manifest.own.get("version") or package.text("version") or _root_version(folder),
@@ -91,7 +103,7 @@ def inspect(
         "themes": _files(folder, manifest, "themes", ".json"),
         "workflows": _files(folder, manifest, "workflows", ".js"),
         "bin": [] if manifest.only_declared else [n for n in folder.names("bin") if folder.is_file(f"bin/{n}")],
-        "scripts": [path for path, facts in files.items() if is_script(path, facts)],
+        "scripts": [path for path, facts in folder.files.items() if is_script(path, facts)],
         "hosts": [],
         "settings": _settings(folder, manifest),
         "options": _options(folder, manifest),
@@ -100,24 +112,22 @@ def inspect(
         "extensions": package.resources("extensions"),
         "pi_themes": package.resources("themes"),
     }
-    if (
-        inventory["extensions"]
-        and manifest.present
-        and (any(documents(inventory)) or inventory["hooks"] or inventory["mcp_servers"])
-    ):
-        message = "its pi extension is not loaded, since it is installed as a Claude Code plugin and both would act"
-        folder.report("pi-unsupported", PACKAGE, message, '"pi"')
-        inventory["extensions"] = []
-    inventory["hosts"] = find_hosts(root, inventory)
+
+
+def _has_claude_components(inventory: Inventory) -> bool:
+    return bool(any(documents(inventory)) or inventory["hooks"] or inventory["mcp_servers"])
+
+
+def _report_obstacles(folder: PluginFolder, package: Package, inventory: Inventory) -> None:
+    """What would keep the plugin's code from running."""
     if inventory["hooks"]:
         from piplug.plugin.obstacles import report_hooks
 
         report_hooks(folder, inventory)
     if any(path.endswith(_NODE) for path in inventory["scripts"]):
         package.report_missing(for_extensions=bool(inventory["extensions"]))
-    if pointers := [path for path, facts in files.items() if is_lfs_pointer(facts)]:
+    if pointers := [path for path, facts in folder.files.items() if is_lfs_pointer(facts)]:
         folder.report("lfs-pointer", "", f"Git LFS files are left as pointers: {text.listing(pointers, 5)}")
-    return Inspection(name, inventory, folder.problems)
 
 
 def _root_version(folder: PluginFolder) -> str | None:
@@ -131,24 +141,20 @@ def _files(folder: PluginFolder, manifest: Manifest, field: str, suffix: str) ->
     for value, file in (*items(primary), *items(manifest.appended(field))):
         if (path := folder.declared(str(value), field, file)) is not None:
             paths.append(path)
-    return list(
-        dict.fromkeys(
-            file for path in paths for file in ([path] if folder.is_file(path) else folder.walk(path, suffix))
-        )
-    )
+    files = (file for path in paths for file in ([path] if folder.is_file(path) else folder.walk(path, suffix)))
+    return list(dict.fromkeys(files))
 
 
-def _settings(folder: PluginFolder, manifest: Manifest) -> Json:
+def _settings(folder: PluginFolder, manifest: Manifest) -> dict[str, object]:
     declared = manifest.primary("settings")
-    settings = (None if manifest.only_declared else folder.json("settings.json")) or (
-        declared.value if declared else {}
-    )
+    from_file = None if manifest.only_declared else folder.json("settings.json")
+    settings = from_file or (declared.value if declared else {})
     kept = {key: settings[key] for key in ("agent", "subagentStatusLine") if settings.get(key)}
     return {key: value if key != "agent" else str(value) for key, value in kept.items()}
 
 
 def _options(folder: PluginFolder, manifest: Manifest) -> dict[str, Json]:
-    options: dict[str, Json] = {}
+    options = {}
     if declared := manifest.primary("userConfig"):
         for key, raw in declared.value.items():
             if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) and isinstance(raw, dict):
@@ -161,7 +167,6 @@ def _options(folder: PluginFolder, manifest: Manifest) -> dict[str, Json]:
 
 
 def _dependencies(manifest: Manifest) -> list[Dependency]:
-    needs = [
-        parse_dependency(value) for data in (manifest.entry, manifest.own) for value in data.get("dependencies", ())
-    ]
-    return [need for position, need in enumerate(needs) if need not in needs[:position]]
+    written = [*manifest.entry.get("dependencies", ()), *manifest.own.get("dependencies", ())]
+    parsed = [parse_dependency(value) for value in written]
+    return [dependency for position, dependency in enumerate(parsed) if dependency not in parsed[:position]]

@@ -15,7 +15,7 @@ from piplug.util import text
 
 
 class Switched(TypedDict):
-    """A plugin's parts, and those of them that are turned off. A `Record` is one."""
+    """A plugin's components, and those of them that are turned off. A `Record` is one."""
 
     inventory: Inventory
     off: list[str]
@@ -50,21 +50,21 @@ def _label(hook: Hook) -> str:
 
 def lost_guards(old: Switched, new: Switched | None) -> list[str]:
     """A guard that another one replaces is a change, and no loss."""
-    before, spare = _guards(old), _guards(new) if new else []
+    before, unmatched = _guards(old), _guards(new) if new else []
     deleted = set(old["inventory"]["scripts"]) - set(new["inventory"]["scripts"]) if new else set()
     found, changed = [], []
     for hook in before:
         key = identity(describe_hook(hook))
-        if same := next((other for other in spare if identity(describe_hook(other)) == key), None):
-            spare.remove(same)
-            missing = sorted(path for path in deleted if f"/{path}" in hook_action(hook))
-            found += [f"{_label(hook)} has lost its script {text.listing(missing)}"] if missing else []
+        if same := next((other for other in unmatched if identity(describe_hook(other)) == key), None):
+            unmatched.remove(same)
+            if missing := sorted(path for path in deleted if f"/{path}" in hook_action(hook)):
+                found.append(f"{_label(hook)} has lost its script {text.listing(missing)}")
         else:
             changed.append(hook)
     for hook in changed:
-        if successor := next((other for other in spare if _covers(other, hook)), None):
-            spare.remove(successor)
-        elif any(hook_action(other) == hook_action(hook) for other in spare):
+        if successor := next((other for other in unmatched if _covers(other, hook)), None):
+            unmatched.remove(successor)
+        elif any(hook_action(other) == hook_action(hook) for other in unmatched):
             found.append(f"{_label(hook)} runs on other occasions")
         else:
             found.append(f"{_label(hook)} is gone")

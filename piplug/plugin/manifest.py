@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from piplug.util import validation as v
 from piplug.util.documents import Json, parse_object
 from piplug.util.paths import inside
 
+_MAX_FILES = 50  # that are read to find the paths of components
 _PATHS = v.either(v.TEXT, v.TEXTS, expected="a path or a list of paths")
 _PATHS_OR_INLINE = v.either(v.TEXT, v.OBJECT, v.LIST, expected="a path, an object or a list of them")
 _LISTING = (
@@ -38,6 +39,8 @@ ENTRY_ONLY = ("category", "tags", "strict", "source", "relevance", "id", "header
 
 
 class Declared(NamedTuple):
+    """A field's value, and the file that gives it."""
+
     value: Any
     file: str
 
@@ -52,6 +55,7 @@ class Manifest:
         self.own = _clean(parse_object(data, locations.MANIFEST, "bad-manifest"), folder) if data is not None else {}
         declares = any(field in self.entry for field in locations.COMPONENT_FIELDS)
         loose = self.entry.get("strict") is False
+        # Whether the entry takes the place of `plugin.json`.
         self.entry_rules = not self.present or (loose and declares)
         if self.present and self.entry_rules:
             message = "the entry has `strict: false` and components, beside a `plugin.json`; the entry is used"
@@ -104,12 +108,12 @@ def parse_dependency(value: object) -> Dependency:
         if rest and re.fullmatch(NAME, rest[0]) and (len(rest) == 2 or not re.match(r"v?\d+\.[\dx]", rest[0])):
             marketplace = rest.pop(0)
         spelling = "@".join(rest) if rest else None
-    if not all(isinstance(part, str) and re.fullmatch(NAME, part) for part in (name, marketplace or "x")):
+    if not all(isinstance(word, str) and re.fullmatch(NAME, word) for word in (name, marketplace or "x")):
         message = f"The dependency `{text.shorten(str(value), 80)}` does not name a plugin"
         raise PiplugError("dependency", message, 'Its author should write `"name"` or `{"name": …, "version": …}`')
-    need: Dependency = {"name": str(name)}
+    dependency: Dependency = {"name": str(name)}
     if marketplace:
-        need["marketplace"] = marketplace
+        dependency["marketplace"] = marketplace
     if spelling is not None:
         from piplug.util.versions import is_range
 
@@ -117,29 +121,28 @@ def parse_dependency(value: object) -> Dependency:
             message = f"The dependency `{name}` has the malformed version range `{spelling}`"
             raise PiplugError("dependency", message, "Its author should write an npm range, such as `^1.2.0`")
         if spelling.strip():
-            need["range"] = spelling.strip()
-    return need
+            dependency["range"] = spelling.strip()
+    return dependency
 
 
 def component_paths(read: Callable[[str], bytes | None], entry: Json | None) -> list[str]:
     """Every path that could hold a component or be run by one. A submodule on one of them is fetched."""
     found = {*locations.MARKERS, "bin"}
-    fields = (*locations.COMPONENT_FIELDS, *locations.SERVER_FIELDS, *locations.OTHER_FIELDS)
-    documents = [entry or {}]
     files = [locations.MANIFEST, locations.HOOKS, locations.MCP, locations.LSP, "package.json"]
-    for file in files:
+
+    def collect(document: Mapping[str, object]) -> None:
+        for field in (*locations.COMPONENT_FIELDS, *locations.SERVER_FIELDS, *locations.OTHER_FIELDS, "pi"):
+            for path in filter(None, map(inside, _strings(document.get(field)))):
+                found.add(path)
+                if path.endswith(".json") and path not in files and len(files) < _MAX_FILES:
+                    files.append(path)
+        for line in _strings(document):
+            found.update(re.findall(r"PLUGIN_ROOT\}?\"?/([\w./-]+)", line))
+
+    collect(entry or {})
+    for file in files:  # The list grows as these name further files.
         with suppress(PiplugError):
-            documents.append(parse_object(read(file) or b"{}", file, "bad-manifest"))
-        for document in documents:
-            declared = [inside(path) for field in (*fields, "pi") for path in _strings(document.get(field))]
-            found.update(path for path in declared if path)
-            files += [path for path in declared if path and path.endswith(".json") and path not in files][
-                : 50 - len(files)
-            ]
-            found.update(
-                path for line in _strings(document) for path in re.findall(r"PLUGIN_ROOT\}?\"?/([\w./-]+)", line)
-            )
-        documents.clear()
+            collect(parse_object(read(file) or b"{}", file, "bad-manifest"))
     return sorted(found)
 
 

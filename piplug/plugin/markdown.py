@@ -38,6 +38,7 @@ class MarkdownReader:
         self.hooks: list[Hook] = []  # declared in the frontmatter of skills and commands
 
     def skills(self, extra: list[str]) -> list[Document]:
+        """`extra` are the files that a pi package names."""
         declared = [*items(self.manifest.primary("skills")), *items(self.manifest.appended("skills"))]
         if self.manifest.only_listed_skills:
             declared = list(items(self.manifest.appended("skills") or self.manifest.primary("skills")))
@@ -62,7 +63,7 @@ class MarkdownReader:
         return [f"{path}/{SKILL}" for path in inner if SKILL in self.folder.names(path)]
 
     def documents(self, field: str, extra: list[str]) -> list[Document]:
-        """`field` is `commands`, `agents` or `outputStyles`."""
+        """`field` is `commands`, `agents` or `outputStyles`. `extra` are the files that a pi package names."""
         primary = self.manifest.primary(field)
         # An entry adds to the default folder; only a plugin's own manifest replaces it.
         replaced = self.manifest.only_declared or (primary is not None and not self.manifest.entry_rules)
@@ -145,7 +146,7 @@ class MarkdownReader:
         return hooks
 
     def _document(self, field: str, name: str, path: str, parsed: Markdown, overrides: Json) -> Document | None:
-        """None, and a report, if it would load without one of its limits."""
+        """`None`, and a report, if it would load without one of its limits."""
 
         def warn(key: str, message: str) -> None:
             self.folder.report("frontmatter", path, message, key)
@@ -158,10 +159,9 @@ class MarkdownReader:
             return None
         if parsed.fault:
             warn("", parsed.fault)
-        description = fields.get("description")
-        if description is not None and not isinstance(description, str):
-            warn("description", "`description` should be text")
-        if not isinstance(description, str):
+        if not isinstance(description := fields.get("description"), str):
+            if description is not None:
+                warn("description", "`description` should be text")
             description = text.shorten(parsed.body.strip()[:1000].partition("\n")[0].lstrip("# "), 100)
         document: Document = {
             "name": f"{self.prefix}:{name}",
