@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from dulwich.protocol import pkt_line
-
 from piplug.errors import PiplugError
 from piplug.git.pack import MAX_DOWNLOAD, too_large
 from piplug.git.stream import Rejected, Stream
@@ -31,6 +29,11 @@ class Abilities(NamedTuple):
 
 # What the large hosts offer. Assuming it saves a round trip; a server that differs rejects the request.
 ASSUMED = Abilities(2, frozenset({"shallow", "filter"}))
+
+
+def pkt_line(data: bytes) -> bytes:
+    """`data` after its length, which counts its own four digits."""
+    return b"%04x" % (len(data) + 4) + data
 
 
 def _lines(*lines: str) -> bytes:

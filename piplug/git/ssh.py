@@ -15,11 +15,10 @@ from typing import TypeVar
 from urllib.parse import unquote
 
 from dulwich.config import Config
-from dulwich.protocol import pkt_line
 
 from piplug.errors import PiplugError
 from piplug.git.config import setting
-from piplug.git.protocol import read_abilities
+from piplug.git.protocol import pkt_line, read_abilities
 from piplug.git.stream import Rejected, Stream
 from piplug.net.addresses import Address, parse_address
 from piplug.net.http import StallWatchdog, stall_seconds, unreachable

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
+import math
 import os
 from contextlib import suppress
 
+from piplug.errors import PiplugError
+from piplug.store.locking import hold
 from piplug.store.files import delete, write_atomic
 from piplug.store.layout import Layout
 
@@ -22,10 +24,9 @@ class Lease:
         try:
             if first:
                 os.makedirs(os.path.dirname(self.folder), mode=0o700, exist_ok=True)
-                # The lock that `store.locking` tests. Importing its library would double the child's start.
-                fcntl.flock(os.open(f"{self.folder}.lock", os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_EX)
+                hold(f"{self.folder}.lock", math.inf)
             write_atomic(f"{self.folder}.json", json.dumps(self._trees).encode(), durable=False)
-        except OSError:
+        except (OSError, PiplugError):
             # A store that cannot be written or locked cannot be collected either. Only the private files need a home.
             if first:
                 self.folder = os.path.join(os.environ.get("TMPDIR") or "/tmp", f"piplug-{os.urandom(8).hex()}")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from filelock import BaseFileLock, FileLock, Timeout
+from typing import NamedTuple
 
 from piplug.errors import PiplugError
 from piplug.store.files import make_folders, make_store
@@ -14,23 +15,40 @@ from piplug.store.layout import Layout
 from piplug.util import environment
 
 
-def hold(path: str, seconds: float) -> BaseFileLock | None:
+class Lock(NamedTuple):
+    descriptor: int
+
+    def release(self) -> None:
+        os.close(self.descriptor)
+
+
+def hold(path: str, seconds: float) -> Lock | None:
     """The lock on `path`, or `None` if another process keeps it. The system frees it when its holder dies."""
     make_folders(os.path.dirname(path))
-    lock = FileLock(path, mode=0o600, fallback_to_soft=False, thread_local=False)
+    deadline = time.monotonic() + seconds
+    while not (lock := _try_lock(path)) and time.monotonic() < deadline:
+        time.sleep(0.005)
+    return lock
+
+
+def _try_lock(path: str) -> Lock | None:
+    lock = Lock(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600))
     try:
-        lock.acquire(timeout=seconds, poll_interval=0.005)
-    except Timeout:
-        return None
+        fcntl.flock(lock.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
-        if error.filename:
-            raise
+        lock.release()
+        if isinstance(error, BlockingIOError):
+            return None
         raise PiplugError(
             "locked",
             f"The file system cannot lock `{path}`: {error.strerror or error}",
             "Set `PI_CODING_AGENT_DIR` to a folder on a file system with working locks",
         ) from error
-    return lock
+    if os.fstat(lock.descriptor).st_nlink:
+        return lock
+    # `gc` deleted the file after it was opened, and a lock on a deleted file keeps nobody out.
+    lock.release()
+    return None
 
 
 def is_held(path: str) -> bool:

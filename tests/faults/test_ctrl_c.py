@@ -138,7 +138,7 @@ def test_during_a_command_source_whose_children_end_too(cli: Cli, beside: list[s
     os.close(reader)
 
 
-@pytest.mark.parametrize("module", ["piplug.cli.console", "piplug.cli.run", "filelock"])
+@pytest.mark.parametrize("module", ["piplug.cli.console", "piplug.cli.run", "piplug.store.locking"])
 def test_while_starting(cli: Cli, module: str) -> None:
     folder = Plugin("notes").write(cli.cwd / "notes")
     cli.inject(f"""{LISTEN}
