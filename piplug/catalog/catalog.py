@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 
 from piplug.errors import BadDocument, PiplugError
@@ -17,7 +18,7 @@ from piplug.util.documents import Json, parse_object
 FILE = locations.CATALOG
 
 
-def entry_gap(entry: Json) -> str | None:
+def entry_gap(entry: Mapping[str, object]) -> str | None:
     """Why an entry cannot be installed, as far as a glance tells."""
     source = entry.get("source")
     kind = source.get("source") if isinstance(source, dict) else None
@@ -38,7 +39,7 @@ class Catalog:
             message = f"`{file}` has no `plugins` list"
             raise BadDocument("bad-catalog", message, "Check that it is a Claude Code marketplace", file=FILE, line=1)
         renames = self.document.get("renames")
-        self.renames: Json = renames if isinstance(renames, dict) else {}
+        self.renames: dict[str, object] = renames if isinstance(renames, dict) else {}
         self.entries: dict[str, Json] = {}
         self.problems: list[Problem] = []
         self._folded: dict[str, Json] = {}

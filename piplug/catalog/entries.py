@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from piplug.catalog.catalog import FILE, Catalog
 from piplug.errors import PiplugError
 from piplug.model.plugins import Problem
 from piplug.model.records import Marketplace
-from piplug.model.sources import Origin, Source
+from piplug.model.sources import EntrySource, Origin, Source
 from piplug.net.addresses import AddressScope, grant
 from piplug.plugin import locations
 from piplug.plugin.manifest import FIELDS
@@ -73,7 +73,7 @@ def effective_entry(recorded: Json) -> Json:
 def read_entry(
     catalog: Catalog, raw: Json, own_scope: AddressScope = AddressScope.LOCAL, max_scope: AddressScope | None = None
 ) -> MarketplaceEntry:
-    """`own_reach` is for fetching the marketplace's own files; `reach` for the addresses that it names."""
+    """`own_scope` is for fetching the marketplace's own files; `max_scope` for the addresses that it names."""
     name: str = raw["name"]
     problems: list[Problem] = []
 
@@ -94,9 +94,8 @@ def read_entry(
             if shared and effective.keys() & set(_DECLARING):
                 effective["shared"] = True
         elif isinstance(source, dict):
-            request = _remote(
-                catalog, source, catalog_scope(catalog.marketplace) if max_scope is None else max_scope, own_scope
-            )
+            scope = catalog_scope(catalog.marketplace) if max_scope is None else max_scope
+            request = _remote(catalog, source, scope, own_scope)
         else:
             raise bad_entry("has no `source`")
     except PiplugError as error:
@@ -128,7 +127,9 @@ def _relative(catalog: Catalog, path: str, max_scope: AddressScope) -> SourceReq
     return _inside_marketplace(catalog, with_path(source, path), max_scope)
 
 
-def _remote(catalog: Catalog, raw: Json, max_scope: AddressScope, own_scope: AddressScope) -> SourceRequest:
+def _remote(
+    catalog: Catalog, raw: dict[str, object], max_scope: AddressScope, own_scope: AddressScope
+) -> SourceRequest:
     name, marketplace = str(raw.get("source")), catalog.marketplace["source"]
     kind = kind_of_entry(name)
     # Only a catalog that piplug generated has entries of the kind that generates it.
@@ -143,7 +144,7 @@ def _remote(catalog: Catalog, raw: Json, max_scope: AddressScope, own_scope: Add
     data = _SOURCE.clean({key: value for key, value in raw.items() if value is not None}, refuse)
     if absent := [field for field in kind.entry_fields[name] if field not in data]:
         raise bad_entry(f"has a `{name}` source with no `{absent[0]}`")
-    request = kind.from_entry(data, marketplace)
+    request = kind.from_entry(cast(EntrySource, data), marketplace)
     if kind.generates_catalog:
         return _inside_marketplace(catalog, request.source, own_scope)
     return request._replace(rule="entry", max_scope=max_scope)

@@ -188,14 +188,12 @@ class CatalogCache:
 
     def _unchanged(self, marketplace: Marketplace) -> Catalog | None:
         """One small request tells whether the catalog is still the stored one."""
-        if not kind_of(marketplace["source"]).confirms_pins or not marketplace["file"]:
+        source = marketplace["source"]
+        if not kind_of(source).confirms_pins or not marketplace["file"]:
             return None
-        request = SourceRequest(
-            marketplace["source"], marketplace["ref"], rule="entry", max_scope=self._max_scope(marketplace["source"])
-        )
-        if reader(request.source).resolve(request, self._fetcher()) != marketplace["pin"] or not (
-            kept := self.stored(marketplace)
-        ):
+        request = SourceRequest(source, marketplace["ref"], rule="entry", max_scope=self._max_scope(source))
+        pin = reader(source).resolve(request, self._fetcher())
+        if pin != marketplace["pin"] or not (kept := self.stored(marketplace)):
             return None
         kept.marketplace = {**marketplace, "updated": int(time.time())}
         return kept

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -58,34 +59,33 @@ class RemoteRepository:
 
     def _ask(self, request: Callable[[Abilities], T]) -> T:
         if self._connection.stateless and "abilities" not in self._once.values:
-            try:
+            with suppress(Rejected):
                 return request(protocol.ASSUMED)
-            except Rejected:
-                pass
         return request(self._once.get("abilities", self._discover))
 
     def _discover(self) -> Abilities:
-        try:
+        with self._no_other_way():
             try:
                 return self._connection.advertise(protocol.read_abilities)
             except NotSmart as answer:
                 self._dumb = DumbHost(answer, self._spool)
                 return Abilities(0, frozenset(), self._dumb.refs)
-        except Rejected as error:
-            raise self._unusable(error) from error
 
-    def _unusable(self, error: Rejected) -> PiplugError:
-        hint = "Check the address and your access; if they are right, try again later"
-        return PiplugError("bad-repository", f"Cannot read the repository `{self._url}`: {error}", hint)
+    @contextmanager
+    def _no_other_way(self) -> Iterator[None]:
+        """For a request with no fallback, whose rejection is the user's error."""
+        try:
+            yield
+        except Rejected as error:
+            hint = "Check the address and your access; if they are right, try again later"
+            raise PiplugError("bad-repository", f"Cannot read the repository `{self._url}`: {error}", hint) from error
 
     def refs(self, *prefixes: str) -> Refs:
         def request(abilities: Abilities) -> Refs:
             return abilities.refs or self._connection.exchange(protocol.refs_request(prefixes), 2, protocol.read_refs)
 
-        try:
+        with self._no_other_way():
             return self._once.get(prefixes, lambda: self._ask(request))
-        except Rejected as error:
-            raise self._unusable(error) from error
 
     def _fetch(self, wants: Sequence[str], *, shallow: bool, blobs: bool, plugins: int = 0) -> None:
         """If the answer holds only `plugins` plugins, their size limit applies to it as it arrives."""
@@ -140,21 +140,17 @@ class RemoteRepository:
             commits = self.refs("refs/heads/", "refs/tags/").commits
             tips = sorted({commits[name] for name in commits if name.startswith(("refs/heads/", "refs/tags/"))})
             self._complete.difference_update(tips)
-            try:
-                if tips:
+            if tips:
+                with self._no_other_way():
                     self._fetch(tips, shallow=False, blobs=blobs)
-            except Rejected as error:
-                raise self._unusable(error) from error
             if self._complete.issuperset(tips):
                 self._complete.add("history")
 
         self._once.get(("history", blobs), fetch)
 
     def get(self, name: str) -> GitObject | None:
-        try:
+        with self._no_other_way():
             stored = self._dumb.find(name) if self._dumb else self._objects.get(name)
-        except Rejected as error:
-            raise self._unusable(error) from error
         if not stored:
             return None
         return GitObject(stored.kind, stored.size, partial(self._spool.read, stored.place, 0, stored.size))

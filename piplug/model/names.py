@@ -20,3 +20,8 @@ def check_name(name: str, what: str = "plugin") -> str:
             "Choose one with `--name`: up to 100 letters, digits, `.`, `_` and `-`, starting with a letter or digit",
         )
     return name
+
+
+def to_name(words: str) -> str:
+    """`words` with a hyphen in place of the characters that a name may not hold."""
+    return re.sub(r"[^A-Za-z0-9_.-]+", "-", words).strip("-_.")

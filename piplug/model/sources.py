@@ -25,6 +25,25 @@ class Pin(TypedDict, total=False):
     includes: dict[str, str]  # the commit of each repository that an AIR catalog draws on
 
 
+class EntrySource(TypedDict, total=False):
+    """The `source` object of a marketplace entry, once its fields' types are checked."""
+
+    source: str
+    repo: str
+    url: str
+    path: str
+    ref: str
+    sha: str
+    sha256: str
+    package: str
+    version: str
+    registry: str
+    command: str
+    mode: str
+    timeout: float
+    select: str
+
+
 class Origin(TypedDict):
     """The marketplace entry that a plugin was installed through."""
 

@@ -211,7 +211,7 @@ class Http:
         raise OSError(f"it redirects more than {MAX_REDIRECTS} times")
 
     def _vet(self, url: str, max_scope: AddressScope, route: Route) -> str | None:
-        """Refuse an address beyond `reach`, and say which proxy leads to any other."""
+        """Refuse an address beyond `max_scope`, and say which proxy leads to any other."""
         address = parse_address(url)
         check_scope(url, max_scope)
         if not (proxy := proxy_for(address, route)):

@@ -8,9 +8,9 @@ import os
 from contextlib import suppress
 
 from piplug.errors import PiplugError
-from piplug.store.locking import hold
 from piplug.store.files import delete, write_atomic
 from piplug.store.layout import Layout
+from piplug.store.locking import hold
 
 
 class Lease:

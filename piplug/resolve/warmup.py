@@ -9,7 +9,6 @@ _LATER = (
     "piplug.git.commit",
     "piplug.plugin.inventory",
     "yaml",
-    "piplug.store.locking",
     "piplug.store.publish",
 )
 

@@ -35,11 +35,8 @@ def spool(chunks: Iterable[bytes], name: str, algorithm: str, limit: int = MAX_B
 
 
 def too_large(name: str, limit: int) -> PiplugError:
-    return PiplugError(
-        "too-large",
-        f"`{name}` is over the limit of {text.size(MAX_BYTES if limit < 2 * MAX_BYTES else limit)}",
-        "Ask its author to shrink it",
-    )
+    stated = text.size(MAX_BYTES if limit < 2 * MAX_BYTES else limit)
+    return PiplugError("too-large", f"`{name}` is over the limit of {stated}", "Ask its author to shrink it")
 
 
 def download(

@@ -108,12 +108,8 @@ def resolve(request: SourceRequest, fetcher: Fetcher) -> Pin:
     if request.source["kind"] != "starter":
         check_scope(request.source["location"], request.max_scope)
         if not os.path.isdir(request.source["location"]):
-            message = f"There is no folder `{request.source['location']}`"
-            raise PiplugError(
-                "not-found",
-                message,
-                "Check the path; if it has moved, leave a link to it there, or remove the plugin and add it again",
-            )
+            hint = "Check the path; if it has moved, leave a link to it there, or remove the plugin and add it again"
+            raise PiplugError("not-found", f"There is no folder `{request.source['location']}`", hint)
     return {}
 
 

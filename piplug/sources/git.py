@@ -150,14 +150,11 @@ def _branch(request: SourceRequest, branch: str, commit: str) -> Pin:
 def _unknown_ref(request: SourceRequest, ref: str, refs: Refs) -> PiplugError:
     if re.fullmatch(r"[0-9a-fA-F]{7,39}", ref):
         full = next((commit for commit in refs.commits.values() if commit.startswith(ref.lower())), None)
-        hint = (
-            f"Run `{request.retry.replace('{}', full)}`"
-            if full and request.retry
-            else "Give all 40 digits of the commit"
-        )
-        return PiplugError(
-            "unpinned-ref", f"`{ref}` is a short commit id, which another commit could come to match", hint
-        )
+        hint = "Give all 40 digits of the commit"
+        if full and request.retry:
+            hint = f"Run `{request.retry.replace('{}', full)}`"
+        message = f"`{ref}` is a short commit id, which another commit could come to match"
+        return PiplugError("unpinned-ref", message, hint)
     known = list(_below(refs, "refs/tags/"))
     otherwise = f"Its tags include {text.listing(known[::-1], 5)}" if known else "It has no tags; use `--pin`"
     message = f"`{request.source['location']}` has no tag or branch `{ref}`"

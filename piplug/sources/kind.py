@@ -9,22 +9,24 @@ import os
 import posixpath
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar
+from importlib import import_module
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from piplug.errors import NoCatalog, PiplugError
-from piplug.model.sources import Pin, Source
+from piplug.model.sources import EntrySource, Pin, Source
 from piplug.net.addresses import AddressScope, climbs, parse_address, split_login
 from piplug.plugin.locations import CATALOG
 from piplug.sources.locations import clone_url, repository_key
+from piplug.util.paths import join
 
 if TYPE_CHECKING:
     from piplug.sources.base import Fetcher, Reader
     from piplug.sources.requests import Direct, SourceRequest
     from piplug.sources.view import View
-    from piplug.util.documents import Json
 
 
 class SourceKind:
+    reader_module = ""  # the module that is its `Reader`, and that has a `view` if it is `browsable`
     # The `source` values of the marketplace entries that it reads, and the fields that each needs.
     entry_fields: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     built_in = False  # it ships with piplug
@@ -50,7 +52,7 @@ class SourceKind:
         """The same for a prefix that only `piplug.toml` may use."""
         return None
 
-    def from_entry(self, fields: Json, marketplace: Source) -> SourceRequest:
+    def from_entry(self, fields: EntrySource, marketplace: Source) -> SourceRequest:
         """The request for an entry's `source` object, which has the `entry_fields`."""
         raise NotImplementedError
 
@@ -85,6 +87,8 @@ class SourceKind:
         return source.get("registry") or clone_url(source["location"])
 
     def local_path(self, source: Source) -> str | None:
+        if self.address(source) is None:
+            return None
         address = parse_address(clone_url(source["location"]))
         return address.path if address.scheme == "file" else None
 
@@ -153,10 +157,12 @@ class SourceKind:
         return [request.source]
 
     def reader(self) -> Reader:
-        raise PiplugError("unsupported", "Its source is of a kind that piplug cannot fetch", "Upgrade piplug")
+        if not self.reader_module:
+            raise PiplugError("unsupported", "Its source is of a kind that piplug cannot fetch", "Upgrade piplug")
+        return cast("Reader", import_module(self.reader_module))
 
     def view(self, request: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
-        raise NotImplementedError
+        return cast("View", import_module(self.reader_module).view(request, pin, fetcher))
 
     # Holding a catalog
 
@@ -180,9 +186,7 @@ class SourceKind:
         from piplug.sources.view import read_document
 
         pin = self.reader().resolve(request, fetcher)
-        return pin, read_document(
-            self.view(request, pin, fetcher), f"{request.source.get('path', '')}/{CATALOG}".lstrip("/")
-        )
+        return pin, read_document(self.view(request, pin, fetcher), join(request.source.get("path", ""), CATALOG))
 
     def other_marketplace(self, source: Source, ref: str | None, error: PiplugError) -> Source | None:
         """What else the spec could mean, now that fetching its catalog has failed."""

@@ -22,11 +22,9 @@ def repository_key(location: str) -> str:
 
 
 def is_repository(folder: str) -> bool:
-    bare = os.path.isfile(os.path.join(folder, "HEAD")) and os.path.isdir(os.path.join(folder, "objects"))
+    bare = os.path.isfile(f"{folder}/HEAD") and os.path.isdir(f"{folder}/objects")
     # A plugin or marketplace that merely holds such files must not pass its own off as history.
-    return (bare and not os.path.exists(os.path.join(folder, ".claude-plugin"))) or os.path.exists(
-        os.path.join(folder, ".git")
-    )
+    return (bare and not os.path.exists(f"{folder}/.claude-plugin")) or os.path.exists(os.path.join(folder, ".git"))
 
 
 def as_url(location: str) -> str:

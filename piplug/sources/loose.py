@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from piplug.errors import PiplugError
 from piplug.model.plugins import Problem
@@ -65,15 +66,14 @@ def _declarations(settings: list[Json], servers: Json, reading: Reading) -> Iter
         reading.problems.append(Problem("hooks-disabled", "", "`disableAllHooks` is set, so its hooks are left out"))
         hooks = {}
     scrubber = Scrubber(reading.problems)
-    files: dict[str, Json | None] = {
-        locations.HOOKS: {"hooks": scrubber.hooks(hooks)} if hooks else None,
-        locations.MCP: {"mcpServers": scrubber.servers(servers)} if servers else None,
-    }
-    files[locations.MANIFEST] = {
-        "description": "Imported configuration",
-        **({"userConfig": scrubber.options} if scrubber.options else {}),
-    }
-    yield from (entry_of(path, json.dumps(data, indent=2).encode() + b"\n") for path, data in files.items() if data)
+    files: dict[str, object] = {}
+    if hooks:
+        files[locations.HOOKS] = {"hooks": scrubber.hooks(hooks)}
+    if servers:
+        files[locations.MCP] = {"mcpServers": scrubber.servers(servers)}
+    options = {"userConfig": scrubber.options} if scrubber.options else {}
+    files[locations.MANIFEST] = {"description": "Imported configuration", **options}
+    yield from (entry_of(path, json.dumps(data, indent=2).encode() + b"\n") for path, data in files.items())
 
 
 class _Config:
@@ -114,12 +114,9 @@ class _Config:
             servers = document.get("mcpServers", document)
         else:
             # The default config folder has its `.claude.json` beside it; any other has it inside.
-            beside = (
-                [os.path.expanduser("~/.claude.json")]
-                if self.top == os.path.realpath(os.path.expanduser("~/.claude"))
-                else []
-            )
-            files = [*beside, f"{self.top}/.claude.json", f"{self.top}/{locations.MCP}"]
+            files = [f"{self.top}/.claude.json", f"{self.top}/{locations.MCP}"]
+            if self.top == os.path.realpath(os.path.expanduser("~/.claude")):
+                files.insert(0, os.path.expanduser("~/.claude.json"))
             servers = next((found for file in files if (found := self.document(file).get("mcpServers"))), {})
         return servers if isinstance(servers, dict) else {}
 
@@ -134,13 +131,13 @@ class _Config:
                 if real.lower().endswith(".md") and folder != "skills":
                     yield disk_entry(real, place)
             elif os.path.isdir(real) and (folder != "skills" or os.path.isfile(f"{real}/SKILL.md")):
-
-                def unwanted(inner: str, is_folder: bool) -> bool:
-                    last = inner.rpartition("/")[2]
-                    private = last == ".env" or last.startswith(".env.") or last in ("node_modules", "__pycache__")
-                    return private or (
-                        folder != "skills" and (last[0] == "." or not (is_folder or last.lower().endswith(".md")))
-                    )
-
-                for entry in collect(FolderView(real, unwanted), "", self.reading):
+                for entry in collect(FolderView(real, partial(_is_unwanted, folder)), "", self.reading):
                     yield entry._replace(path=f"{place}/{entry.path}")
+
+
+def _is_unwanted(component_folder: str, path: str, is_folder: bool) -> bool:
+    """Private and generated files are left out everywhere. Outside skills, only Markdown is taken."""
+    name = path.rpartition("/")[2]
+    if name in (".env", "node_modules", "__pycache__") or name.startswith(".env."):
+        return True
+    return component_folder != "skills" and (name.startswith(".") or not (is_folder or name.lower().endswith(".md")))

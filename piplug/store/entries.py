@@ -45,13 +45,15 @@ def check_caps(entries: int, size: int = 0, what: str = "files") -> None:
         )
 
 
+def capped(entries: Iterable[Entry]) -> Iterator[Entry]:
+    size = 0
+    for number, entry in enumerate(entries, 1):
+        size += entry.size
+        check_caps(number, size)
+        yield entry
+
+
 def in_order(entries: Iterable[Entry]) -> list[Entry]:
     """Entries as the writer takes them. An oversized plugin is refused before a byte is written."""
-    found: list[Entry] = []
-    size = 0
-    for entry in entries:
-        found.append(entry)
-        size += entry.size
-        check_caps(len(found), size)
     # Code point order is also the byte order of UTF-8.
-    return sorted(found, key=lambda entry: entry.path)
+    return sorted(capped(entries), key=lambda entry: entry.path)

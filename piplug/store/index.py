@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, is_typeddict
+from typing import Any, Literal, NotRequired, TypedDict, TypeVar, Union, cast, get_args, get_origin, is_typeddict
 
 from piplug.errors import ForeignIndex, PiplugError
 from piplug.model.records import Marketplace, Record
@@ -16,11 +16,26 @@ from piplug.model.sources import Origin, Source
 from piplug.store.files import FILE_MODE, make_folders, replacing, write_atomic
 from piplug.store.layout import USER, Layout, scope_label
 from piplug.store.migrations import FIRST_INVENTORY_KEYS, migrate_record
-from piplug.util.documents import Json
 
 FORMAT = "piplug"
 VERSION = 1
 REPAIR = "Run `piplug verify --repair`; it keeps the damaged file"
+
+Row = TypeVar("Row")
+
+
+class StoredScope(TypedDict):
+    """A scope as the file holds it. Any row may be damaged, until `Scope` has checked it."""
+
+    plugins: dict[str, object]
+    marketplaces: dict[str, object]
+    synced: NotRequired[str]
+
+
+class StoredIndex(StoredScope):
+    projects: dict[str, StoredScope]
+    trees: dict[str, str]
+    settings: dict[str, object]
 
 
 def _json_types(annotation: Any) -> tuple[type, ...]:
@@ -64,26 +79,23 @@ def _fault(name: str, record: Any, fields: dict[str, tuple[type, ...]]) -> str |
 class Scope:
     """The plugins and marketplaces of the user, or of one project."""
 
-    def __init__(self, key: str, data: Json) -> None:
+    def __init__(self, key: str, data: StoredScope) -> None:
         self.key = key
-        self.plugins: dict[str, Record] = {}
-        self.marketplaces: dict[str, Marketplace] = {}
         self.synced: str | None = data.get("synced")
         # Damaged records are written back as they are, so that a repair can still read them.
-        self.damaged: dict[str, Json] = {"plugins": {}, "marketplaces": {}}
+        self.damaged: dict[str, dict[str, object]] = {"plugins": {}, "marketplaces": {}}
         self.faults: list[str] = []
-        self._sort("plugins", data["plugins"], self.plugins, _RECORD)
-        self._sort("marketplaces", data["marketplaces"], self.marketplaces, _MARKETPLACE)
-        for name in self.plugins:
-            migrate_record(data["plugins"][name])
+        self.plugins: dict[str, Record] = self._sound_rows("plugins", data["plugins"], _RECORD)
+        self.marketplaces: dict[str, Marketplace] = self._sound_rows("marketplaces", data["marketplaces"], _MARKETPLACE)
+        for record in self.plugins.values():
+            migrate_record(record)
 
-    def _sort(self, table: str, rows: Json, good: Json, fields: dict[str, tuple[type, ...]]) -> None:
+    def _sound_rows(self, table: str, rows: dict[str, object], fields: dict[str, tuple[type, ...]]) -> dict[str, Row]:
         for name, row in rows.items():
             if field := _fault(name, row, fields):
                 self.damaged[table][name] = row
                 self.faults.append(f"The record of `{name}` is damaged (no valid `{field}`) and is not used. {REPAIR}")
-            else:
-                good[name] = row
+        return {name: cast(Row, row) for name, row in rows.items() if name not in self.damaged[table]}
 
     @property
     def label(self) -> str:
@@ -94,8 +106,8 @@ class Scope:
         folded = name.lower()
         return self.plugins.get(name) or next((r for key, r in self.plugins.items() if key.lower() == folded), None)
 
-    def to_json(self) -> Json:
-        data: Json = {
+    def to_json(self) -> StoredScope:
+        data: StoredScope = {
             "plugins": self.damaged["plugins"] | self.plugins,
             "marketplaces": self.damaged["marketplaces"] | self.marketplaces,
         }
@@ -103,12 +115,12 @@ class Scope:
 
 
 class Index:
-    def __init__(self, data: Json | None = None) -> None:
+    def __init__(self, data: StoredIndex | None = None) -> None:
         data = data or {"plugins": {}, "marketplaces": {}, "projects": {}, "trees": {}, "settings": {}}
         self.user = Scope(USER, data)
         self.projects = {root: Scope(root, project) for root, project in data["projects"].items()}
         self.trees: dict[str, str] = dict(data["trees"].items())  # every published folder and its digest
-        self.settings: Json = dict(data["settings"].items())
+        self.settings = dict(data["settings"].items())
 
     def scope(self, key: str) -> Scope:
         if key == USER:
@@ -119,9 +131,11 @@ class Index:
         return [self.user, *self.projects.values()]
 
     def to_bytes(self) -> bytes:
+        user = self.user.to_json()
         projects = {root: scope.to_json() for root, scope in self.projects.items()}
-        tables = {
-            **self.user.to_json(),
+        tables: dict[str, Mapping[str, object]] = {
+            "plugins": user["plugins"],
+            "marketplaces": user["marketplaces"],
             "projects": {root: data for root, data in projects.items() if any(data.values())},
             "trees": self.trees,
             "settings": self.settings,
@@ -218,5 +232,6 @@ def _spare(layout: Layout, index: Index, data: bytes) -> bytes:
     copy = parse_index(data, layout.index_copy)
     for scope in copy.scopes():
         good = old.scope(scope.key).to_json()
-        scope.damaged = {table: {name: good[table].get(name) for name in rows} for table, rows in scope.damaged.items()}
+        for table in ("plugins", "marketplaces"):
+            scope.damaged[table] = {name: good[table].get(name) for name in scope.damaged[table]}
     return copy.to_bytes()

@@ -7,10 +7,12 @@ accepted, and `install.rereading` finds what else it has.
 
 from __future__ import annotations
 
-from typing import Any, cast
+from collections.abc import Mapping
+from typing import Any, TypeVar, cast
 
 from piplug.model.plugins import Inventory
-from piplug.util.documents import Json
+
+Row = TypeVar("Row", bound=Mapping[str, Any])
 
 # A record that lacks one of these is damaged, not old. Filling in its `hooks` would drop its guards.
 FIRST_INVENTORY_KEYS = frozenset(
@@ -32,7 +34,7 @@ def empty_inventory() -> Inventory:
     return cast(Inventory, {key: _empty(key) for key in Inventory.__required_keys__})
 
 
-def migrate_record(record: Json) -> Json:
+def migrate_record(record: Row) -> Row:
     """Changes and returns anything that holds an `inventory`. Keys from a later piplug stay, and are written back."""
     inventory = record["inventory"]
     for key in Inventory.__required_keys__ - inventory.keys():

@@ -6,29 +6,36 @@ import json
 import os
 import re
 from contextlib import suppress
+from typing import cast
 
 from piplug.errors import ForeignIndex, PiplugError
 from piplug.store.files import children, write_atomic
-from piplug.store.index import Index, parse_index, read_copy, write_index
+from piplug.store.index import Index, StoredIndex, parse_index, read_copy, write_index
 from piplug.store.layout import Layout
 from piplug.util import text
-from piplug.util.documents import Json
 
 
 def _salvage(raw: bytes) -> Index:
     """The index has one row to a line, so each whole line of a cut or overwritten file is still good."""
-    tables: Json = {"plugins": {}, "marketplaces": {}, "projects": {}, "trees": {}, "settings": {}}
-    rows: Json = {}
+    tables: dict[str, dict[str, object]] = {
+        "plugins": {},
+        "marketplaces": {},
+        "projects": {},
+        "trees": {},
+        "settings": {},
+    }
+    rows: dict[str, object] = {}
     for line in raw.decode(errors="replace").splitlines():
         if heading := re.match(r' "(\w+)": \{', line):
             rows = tables.get(heading[1], {})
         elif start := re.match(r'  ("(?:[^"\\]|\\.)*"): ', line):
             with suppress(ValueError):
                 rows[json.loads(start[1])] = json.JSONDecoder().raw_decode(line, start.end())[0]
+    stored = cast(StoredIndex, tables)
     try:
-        return Index(tables)
+        return Index(stored)
     except (KeyError, TypeError, AttributeError):
-        return Index({**tables, "projects": {}})
+        return Index({**stored, "projects": {}})
 
 
 def recover_index(layout: Layout) -> list[str]:

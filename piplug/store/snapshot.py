@@ -14,7 +14,7 @@ from typing import IO, NamedTuple, cast
 import zstandard
 
 from piplug.errors import PiplugError
-from piplug.store.entries import Entry, Kind, check_caps, entry_of, read_chunks
+from piplug.store.entries import Entry, Kind, capped, entry_of, read_chunks
 from piplug.store.tree import header
 from piplug.util.paths import MAX_PATH, join
 
@@ -79,18 +79,10 @@ def list_snapshot(path: str, digest: str) -> Listing | None:
     """`None` if the snapshot is missing or damaged."""
     try:
         with open(path, "rb") as file:
-            found, files = survey(_capped(read_snapshot(file, digest)))
+            found, files = survey(capped(read_snapshot(file, digest)))
     except (FileNotFoundError, PiplugError):
         return None
     return files if found == digest else None
-
-
-def _capped(entries: Iterable[Entry]) -> Iterator[Entry]:
-    size = 0
-    for number, entry in enumerate(entries, 1):
-        size += entry.size
-        check_caps(number, size)
-        yield entry
 
 
 def file_chunks(path: str, size: int) -> Iterator[bytes]:

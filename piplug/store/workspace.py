@@ -13,15 +13,11 @@ from piplug.errors import PiplugError
 from piplug.store.entries import Entry
 from piplug.store.files import FOLDER_MODE, delete, make_store
 from piplug.store.layout import Layout
+from piplug.store.locking import hold
 from piplug.util.threads import BUSY
 
 if TYPE_CHECKING:
     from piplug.store.tree import Tree
-
-
-def _discard(path: str) -> None:
-    with suppress(OSError):
-        os.unlink(path)
 
 
 class Workspace:
@@ -46,13 +42,12 @@ class Workspace:
             import tempfile
 
             return tempfile.mkdtemp(prefix="piplug-")
-        from piplug.store.locking import hold
-
         make_store(self._layout.root)
         folder = self._layout.path("staging", os.urandom(8).hex())
         # The folder is marked as in use before it exists, so `gc` never takes it for a leftover.
         if mark := hold(f"{folder}.lock", 5):
-            self._cleanup.callback(_discard, f"{folder}.lock")
+            self._cleanup.enter_context(suppress(OSError))
+            self._cleanup.callback(os.unlink, f"{folder}.lock")
             self._cleanup.callback(mark.release)
         os.mkdir(folder, FOLDER_MODE)
         return folder

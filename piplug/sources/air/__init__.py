@@ -7,10 +7,11 @@ import os
 from collections.abc import Iterable
 
 from piplug.errors import PiplugError
+from piplug.model.names import to_name
 from piplug.model.sources import Pin
 from piplug.net.addresses import AddressScope
 from piplug.sources import folder, git
-from piplug.sources.air.assembly import assemble, plugin_name
+from piplug.sources.air.assembly import assemble
 from piplug.sources.air.catalog import AirCatalog
 from piplug.sources.air.discovery import Loader
 from piplug.sources.base import Fetcher, Reading
@@ -66,7 +67,7 @@ def as_marketplace(request: SourceRequest, pin: Pin, fetcher: Fetcher) -> bytes:
     entries = [
         {
             **{field: plugin.entry[field] for field in ("description", "version", "keywords") if field in plugin.entry},
-            "name": plugin_name(catalog.spelling(plugin)),
+            "name": to_name(catalog.spelling(plugin)),
             "source": {"source": "air", "select": catalog.spelling(plugin)},
         }
         for plugin in catalog.artifacts["plugins"].values()

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import posixpath
-import re
 from collections.abc import Iterator
 
 from piplug.errors import PiplugError
+from piplug.model.names import to_name
 from piplug.model.plugins import Problem
 from piplug.plugin.locations import MANIFEST
 from piplug.sources.air.catalog import AirCatalog, Artifact, Place, bad, ids
@@ -30,11 +30,6 @@ _EVENTS = {
 }
 
 
-def plugin_name(spelling: str) -> str:
-    """An id may hold characters that a name may not."""
-    return re.sub(r"[^A-Za-z0-9_.-]+", "-", spelling).strip("-_.")
-
-
 def assemble(catalog: AirCatalog, plugin: Artifact, reading: Reading) -> list[Entry]:
     reading.problems.extend(catalog.problems)
     return in_order(_Assembly(catalog, reading).entries(plugin))
@@ -46,9 +41,9 @@ def _merged(base: object, over: object) -> object:
     return over
 
 
-def _server(entry: Json) -> Json:
-    server: Json = {"type": "stdio" if "command" in entry else "http"}
-    return server | {field: value for field, value in entry.items() if field in _SERVER_FIELDS}
+def _server(artifact: Artifact) -> dict[str, object]:
+    fields = {field: value for field, value in artifact.entry.items() if field in _SERVER_FIELDS}
+    return {"type": "stdio" if "command" in fields else "http", **fields}
 
 
 class _Assembly:
@@ -57,7 +52,7 @@ class _Assembly:
         self.reading = reading
         self.members: dict[str, dict[str, Artifact]] = {kind: {} for kind, _ in _MEMBERS.values()}
         self.expanded: set[str] = set()
-        self.hooks: dict[str, list[Json]] = {}
+        self.hooks: dict[str, list[object]] = {}
 
     def warn(self, owner: Artifact, message: str, marker_text: str, rule: str = "air-unresolved") -> None:
         self.reading.problems.append(Problem(rule, owner.file.path, message, marker_text))
@@ -67,9 +62,8 @@ class _Assembly:
             if found := self.catalog.find(kind, spelling, owner.file.scope):
                 yield found
             else:
-                self.warn(
-                    owner, f"`{owner.short}` names the {noun} `{spelling}`, which is not in the catalog", spelling
-                )
+                message = f"`{owner.short}` names the {noun} `{spelling}`, which is not in the catalog"
+                self.warn(owner, message, spelling)
 
     def file(self, kind: str, artifact: Artifact, inner: str = "") -> Place | None:
         """The artifact's `path`, if the file `inner` is there."""
@@ -78,10 +72,8 @@ class _Assembly:
             raise place
         if place and locate(place.view, join(place.path, inner)).kind in ("file", "exec"):
             return place
-        wanted = join(str(artifact.entry.get("path", "")), inner)
-        self.warn(
-            artifact, f"`{artifact.short}` is left out, since `{wanted or 'path'}` cannot be found", artifact.short
-        )
+        wanted = join(str(artifact.entry.get("path", "")), inner) or "path"
+        self.warn(artifact, f"`{artifact.short}` is left out, since `{wanted}` cannot be found", artifact.short)
         return None
 
     def document(self, owner: Artifact, place: Place, inner: str) -> Json | None:
@@ -116,7 +108,7 @@ class _Assembly:
         members = self.members[kind].values()
         for member in members:
             alone = sum(other.short.lower() == member.short.lower() for other in members) == 1
-            yield plugin_name(member.short if alone else member.full) or "unnamed", member
+            yield to_name(member.short if alone else member.full) or "unnamed", member
 
     def entries(self, plugin: Artifact) -> Iterator[Entry]:
         body = self.expand(plugin, [])
@@ -126,9 +118,9 @@ class _Assembly:
         for label, hook in self.labelled("hooks"):
             if (place := self.file("hooks", hook, "HOOK.json")) and self.declare(hook, place, f"hooks/{label}"):
                 yield from self.copy(hook, place, f"hooks/{label}")
-        servers = {label: _server(server.entry) for label, server in self.labelled("mcp")}
-        manifest: Json = {
-            "name": plugin_name(plugin.short),
+        servers = {label: _server(server) for label, server in self.labelled("mcp")}
+        manifest = {
+            "name": to_name(plugin.short),
             **{field: value for field, value in sorted(body.items()) if field in ("version", "description")},
             **({"hooks": self.hooks} if self.hooks else {}),
             **({"mcpServers": servers} if servers else {}),
@@ -156,11 +148,9 @@ class _Assembly:
             message = f"the hook `{artifact.short}` never fires, since pi has no `{spelling}` event"
             self.warn(artifact, message, artifact.short, "pi-unsupported")
             return False
-        config = (
-            _merged(hook.get("x-config"), artifact.entry["x-config"])
-            if "x-config" in artifact.entry
-            else hook.get("x-config")
-        )
+        config = hook.get("x-config")
+        if "x-config" in artifact.entry:
+            config = _merged(config, artifact.entry["x-config"])
         air = {
             "id": artifact.short,
             "folder": folder,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
@@ -31,7 +31,7 @@ class Artifact(NamedTuple):
         return f"@{self.file.scope}/{self.short}"
 
 
-def ids(entry: Json, field: str) -> list[str]:
+def ids(entry: Mapping[str, object], field: str) -> list[str]:
     """One id counts as a list of one. Anything else is spelled out, so that a warning can name it."""
     value = entry.get(field)
     return [str(item) for item in (value if isinstance(value, list) else [] if value is None else [value])]
@@ -49,6 +49,9 @@ class AirCatalog:
         self.includes: dict[str, str] = {}
         self.unpinned = False
         self.problems: list[Problem] = []
+
+    def warn(self, file: str, message: str, marker_text: str) -> None:
+        self.problems.append(Problem("air-unresolved", file, message, marker_text))
 
     def add(self, kind: str, artifact: Artifact) -> None:
         if (twin := self.artifacts[kind].setdefault(artifact.full, artifact)).file != artifact.file:
@@ -91,24 +94,19 @@ class AirCatalog:
         if root and not place and root not in roots:
             hint = text.suggest(root, roots, f"Its roots are {text.listing(sorted(roots)) or 'none'}")
             raise PiplugError("not-found", f"The AIR catalog has no root `{root}`", hint)
-        chosen += [plugin for plugin in self._root_defaults(place) if plugin not in chosen]
+        if place:
+            chosen += [plugin for plugin in self._root_defaults(place) if plugin not in chosen]
         if not chosen:
-            hint = f"Name one after `#`: {text.listing(self._offered())}" + (
-                "; or give `--root`" if roots and not root else ""
-            )
-            raise PiplugError(
-                "not-found", f"No plugin is on by default in {f'`{root}`' if root else 'every root'}", hint
-            )
+            hint = f"Name one after `#`: {text.listing(self._offered())}"
+            if roots and not root:
+                hint += "; or give `--root`"
+            where = f"`{root}`" if root else "every root"
+            raise PiplugError("not-found", f"No plugin is on by default in {where}", hint)
         return chosen
 
-    def _root_defaults(self, root: Artifact | None) -> Iterator[Artifact]:
-        for spelling in ids(root.entry, "default_plugins") if root else ():
-            assert root
+    def _root_defaults(self, root: Artifact) -> Iterator[Artifact]:
+        for spelling in ids(root.entry, "default_plugins"):
             if plugin := self.find("plugins", spelling, root.file.scope):
                 yield plugin
             else:
-                self.problems.append(
-                    Problem(
-                        "air-unresolved", root.file.path, f"the plugin `{spelling}` is not in the catalog", spelling
-                    )
-                )
+                self.warn(root.file.path, f"the plugin `{spelling}` is not in the catalog", spelling)

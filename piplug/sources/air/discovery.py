@@ -11,7 +11,6 @@ from contextlib import suppress
 from dulwich.ignore import IgnoreFilter, read_ignore_patterns
 
 from piplug.errors import NoCatalog, PiplugError
-from piplug.model.plugins import Problem
 from piplug.model.sources import Pin, Source
 from piplug.sources.air.catalog import LOCAL, TYPES, AirCatalog, Artifact, Place, bad, ids
 from piplug.sources.locations import repository_key, spell_air
@@ -58,9 +57,6 @@ class Loader:
                         catalog.paths[kind, full] = error
         return catalog
 
-    def _warn(self, file: str, message: str, marker_text: str) -> None:
-        self._catalog.problems.append(Problem("air-unresolved", file, message, marker_text))
-
     def _place(self, file: Place, spelling: str) -> Place:
         """Where a path or `github://` address that is written in `file` leads."""
         if not spelling.startswith("github://"):
@@ -94,12 +90,12 @@ class Loader:
             if (landing := locate(place.view, place.path)).kind in FOLDERS:
                 self._search(place._replace(path=landing.path))
             else:
-                self._warn(file.path, f"the catalog `{spelling}` cannot be found", spelling)
+                self._catalog.warn(file.path, f"the catalog `{spelling}` cannot be found", spelling)
         for kind in TYPES:
             for spelling in ids(config, kind):
                 place = self._place(file, spelling)
                 if (data := read_document(place.view, place.path)) is None:
-                    self._warn(file.path, f"the index `{spelling}` cannot be found", spelling)
+                    self._catalog.warn(file.path, f"the index `{spelling}` cannot be found", spelling)
                 else:
                     self._index(kind, parse_object(data, place.path, "bad-catalog"), place)
         if not isinstance(excluded := config.get("exclude", {}), dict):
@@ -108,7 +104,7 @@ class Loader:
             for pattern in ids(excluded, kind):
                 rule = "[^/]*".join(map(re.escape, re.split(r"\*+", pattern)[:8]))
                 if not (dropped := [full for full in artifacts if re.fullmatch(rule, full)]):
-                    self._warn(file.path, f"the `exclude` pattern `{pattern}` matches nothing", pattern)
+                    self._catalog.warn(file.path, f"the `exclude` pattern `{pattern}` matches nothing", pattern)
                 for full in dropped:
                     del artifacts[full]
 
@@ -117,7 +113,7 @@ class Loader:
             if _ID.fullmatch(short) and short != "$schema" and isinstance(entry, dict):
                 self._catalog.add(kind, Artifact(short, entry, file))
             elif short != "$schema":
-                self._warn(file.path, f"`{short}` is not a valid entry", short)
+                self._catalog.warn(file.path, f"`{short}` is not a valid entry", short)
 
     def _search(self, top: Place) -> None:
         files = list(_json_files(top))
@@ -128,7 +124,7 @@ class Loader:
                 document = parse_object(read_document(top.view, path) or b"", path, "bad-catalog")
             except PiplugError as error:
                 if _type_word(path):
-                    self._warn(path, f"{error.message}, so it is left out", "")
+                    self._catalog.warn(path, f"{error.message}, so it is left out", "")
             schema = document.get("$schema")
             kind = _type_word(schema, r"(\w+)\.schema\.json") if isinstance(schema, str) else _type_word(path)
             # Claude Code's `hooks.json` and `mcp.json` have such names too, but not such entries.
@@ -147,9 +143,8 @@ def _type_word(path: str, pattern: str = r"(.*)\.json") -> str | None:
 def _json_files(top: Place) -> Iterator[str]:
     rules = IgnoreFilter([])
     with suppress(PiplugError):
-        rules = IgnoreFilter(
-            read_ignore_patterns(io.BytesIO(read_document(top.view, join(top.path, ".gitignore")) or b""))
-        )
+        content = read_document(top.view, join(top.path, ".gitignore")) or b""
+        rules = IgnoreFilter(read_ignore_patterns(io.BytesIO(content)))
     folders = [""]
     for seen, folder in enumerate(folders):
         check_caps(seen, what="folders")

@@ -7,18 +7,18 @@ import re
 from typing import TYPE_CHECKING, ClassVar
 
 from piplug.errors import PiplugError
-from piplug.model.sources import Pin, Source
+from piplug.model.sources import EntrySource, Pin, Source
 from piplug.sources.kind import SourceKind
 from piplug.sources.locations import as_url, repository_key, spell_air
 from piplug.sources.requests import Direct, SourceRequest, invalid
 from piplug.sources.spec import parse_spec
-from piplug.util.documents import Json
 
 if TYPE_CHECKING:
-    from piplug.sources.base import Fetcher, Reader
+    from piplug.sources.base import Fetcher
 
 
 class Air(SourceKind):
+    reader_module = "piplug.sources.air"
     entry_fields: ClassVar = {"air": ("select",)}
     has_folders = generates_manifest = generates_catalog = has_default_plugins = True
 
@@ -33,7 +33,7 @@ class Air(SourceKind):
             source["location"] = as_url(source["location"])
         return inner._replace(source={**source, "select": select} if select else source)
 
-    def from_entry(self, fields: Json, marketplace: Source) -> SourceRequest:
+    def from_entry(self, fields: EntrySource, marketplace: Source) -> SourceRequest:
         return SourceRequest({**marketplace, "select": fields["select"]})
 
     def spell(self, source: Source) -> str:
@@ -67,11 +67,6 @@ class Air(SourceKind):
 
         catalog = air.load(request, air.resolve(request, fetcher), fetcher)
         return [{**request.source, "select": catalog.spelling(plugin)} for plugin in catalog.defaults(root)]
-
-    def reader(self) -> Reader:
-        from piplug.sources import air
-
-        return air
 
     def as_marketplace(self, source: Source, ref: str | None) -> Source:
         path = source["location"].removeprefix("file://")

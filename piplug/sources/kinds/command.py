@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from piplug.errors import PiplugError
-from piplug.model.sources import Source
+from piplug.model.sources import EntrySource, Source
 from piplug.sources.kind import SourceKind
 from piplug.sources.requests import SourceRequest
-from piplug.util.documents import Json
-
-if TYPE_CHECKING:
-    from piplug.sources.base import Reader
 
 COMMAND_TEXT = r"[\t\n -~]{1,4000}"
 
 
 class Command(SourceKind):
+    reader_module = "piplug.sources.command"
     entry_fields: ClassVar = {"command": ("command",)}
 
-    def from_entry(self, fields: Json, marketplace: Source) -> SourceRequest:
+    def from_entry(self, fields: EntrySource, marketplace: Source) -> SourceRequest:
         if (mode := fields.get("mode", "copy")) != "copy":
             message = f'Its command has `"mode": "{mode}"`, and a linked folder could change without an update'
             raise PiplugError("unsupported", message, 'Ask the marketplace\'s owner for `"mode": "copy"`')
@@ -38,16 +35,8 @@ class Command(SourceKind):
     def address(self, source: Source) -> None:
         return None
 
-    def local_path(self, source: Source) -> None:
-        return None
-
     def command(self, source: Source) -> str:
         return source["location"]
 
     def is_pinned(self, request: SourceRequest) -> bool:
         return False
-
-    def reader(self) -> Reader:
-        from piplug.sources import command
-
-        return command

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from piplug.errors import NoCatalog, PiplugError
 from piplug.model.names import STARTER
-from piplug.model.sources import Pin, Source
+from piplug.model.sources import Source
 from piplug.net.addresses import AddressScope
 from piplug.plugin.locations import CATALOG
 from piplug.sources.kind import SourceKind
@@ -15,26 +14,13 @@ from piplug.sources.locations import is_repository
 from piplug.sources.requests import Direct, SourceRequest
 from piplug.store.layout import shipped
 
-if TYPE_CHECKING:
-    from piplug.sources.base import Fetcher, Reader
-    from piplug.sources.view import View
-
 
 class _OnDisk(SourceKind):
+    reader_module = "piplug.sources.folder"
     has_folders = True
 
     def is_pinned(self, request: SourceRequest) -> bool:
         return True
-
-    def reader(self) -> Reader:
-        from piplug.sources import folder
-
-        return folder
-
-    def view(self, request: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
-        from piplug.sources import folder
-
-        return folder.view(request, pin, fetcher)
 
 
 class Folder(_OnDisk):
@@ -73,9 +59,6 @@ class Starter(_OnDisk):
         return source["location"] == STARTER and super().is_valid(source)
 
     def address(self, source: Source) -> None:
-        return None
-
-    def local_path(self, source: Source) -> None:
         return None
 
     def catalog_on_disk(self, source: Source) -> tuple[str, str]:

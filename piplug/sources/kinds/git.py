@@ -4,29 +4,25 @@ from __future__ import annotations
 
 import os
 import re
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from piplug.errors import NoCatalog, PiplugError
-from piplug.model.sources import Pin, Source
+from piplug.model.sources import EntrySource, Pin, Source
 from piplug.net.addresses import parse_address, split_login
 from piplug.sources.kind import SourceKind
 from piplug.sources.locations import SHORTHAND, as_url, repository_key
 from piplug.sources.requests import SourceRequest, bad_entry, check_ref, is_commit, with_path
-from piplug.util.documents import Json
-
-if TYPE_CHECKING:
-    from piplug.sources.base import Fetcher, Reader
-    from piplug.sources.view import View
 
 
 class Git(SourceKind):
+    reader_module = "piplug.sources.git"
     entry_fields: ClassVar = {"github": ("repo",), "url": ("url",), "git-subdir": ("url", "path")}
     has_folders = browsable = confirms_pins = True
     default_version = "its default branch"
 
-    def from_entry(self, fields: Json, marketplace: Source) -> SourceRequest:
+    def from_entry(self, fields: EntrySource, marketplace: Source) -> SourceRequest:
         on_github = fields["source"] == "github"
-        location, login = split_login(fields["repo" if on_github else "url"].strip())
+        location, login = split_login((fields["repo"] if on_github else fields["url"]).strip())
         if re.fullmatch(SHORTHAND, location, re.ASCII):
             location = f"github:{location.removesuffix('.git')}"
         elif on_github or (parse_address(location).scheme == "file" and not location.startswith(("/", "file://"))):
@@ -54,16 +50,6 @@ class Git(SourceKind):
 
     def in_repository(self, source: Source, location: str) -> Source:
         return {"kind": "git", "location": location}
-
-    def reader(self) -> Reader:
-        from piplug.sources import git
-
-        return git
-
-    def view(self, request: SourceRequest, pin: Pin, fetcher: Fetcher) -> View:
-        from piplug.sources import git
-
-        return git.view(request, pin, fetcher)
 
     def as_marketplace(self, source: Source, ref: str | None) -> Source:
         """A checkout with no ref is read in place, as a folder."""

@@ -62,9 +62,8 @@ class JsonFile(SourceKind):
         check_encrypted(url)
         url, secrets = (url + login, None) if login.startswith("?") else (url, login_header(login))
         hint = "piplug stores no login for a catalog's address; put the marketplace in a git repository instead"
-        return {}, fetcher.http.document(
-            HttpRequest(url, request.max_scope, {"Accept": "application/json"}, secrets), hint
-        )
+        get = HttpRequest(url, request.max_scope, {"Accept": "application/json"}, secrets)
+        return {}, fetcher.http.document(get, hint)
 
     def may_be_plugin(self, source: Source, error: PiplugError) -> bool:
         return _may_hold_hooks(source) or super().may_be_plugin(source, error)

@@ -3,33 +3,25 @@
 from __future__ import annotations
 
 import os
-import re
-from typing import TYPE_CHECKING
 
+from piplug.model.names import to_name
 from piplug.model.sources import Source
 from piplug.sources.kind import SourceKind
 from piplug.sources.requests import Direct, SourceRequest
 from piplug.store.layout import claude_folder
 
-if TYPE_CHECKING:
-    from piplug.sources.base import Reader
-
 
 def _as_name(words: str) -> str:
     """The name stays out of the tree, whose digest must not depend on what a checkout's folder is called."""
-    return re.sub(r"[^A-Za-z0-9_.-]+", "-", words).strip("-_.")[:100]
+    return to_name(words)[:100]
 
 
 class _Loose(SourceKind):
+    reader_module = "piplug.sources.loose"
     generates_manifest = True
 
     def is_pinned(self, request: SourceRequest) -> bool:
         return True
-
-    def reader(self) -> Reader:
-        from piplug.sources import loose
-
-        return loose
 
 
 class HooksFile(_Loose):

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from piplug.model.sources import Pin, Source
+from piplug.model.sources import EntrySource, Pin, Source
 from piplug.net.addresses import parse_address
 from piplug.sources.kind import SourceKind
 from piplug.sources.npm_specs import is_link, parse_package
 from piplug.sources.requests import Direct, SourceRequest, bad_entry
-from piplug.util.documents import Json
-
-if TYPE_CHECKING:
-    from piplug.sources.base import Reader
 
 
 class Npm(SourceKind):
+    reader_module = "piplug.sources.npm"
     entry_fields: ClassVar = {"npm": ("package",)}
     policy_uses_spec = True
     default_version = "the latest version"
@@ -23,7 +20,7 @@ class Npm(SourceKind):
     def parse(self, rest: str, cwd: str, must_exist: bool) -> Direct:
         return parse_package(rest)
 
-    def from_entry(self, fields: Json, marketplace: Source) -> SourceRequest:
+    def from_entry(self, fields: EntrySource, marketplace: Source) -> SourceRequest:
         source, ref, _ = parse_package(fields["package"], fields.get("version"))
         if registry := fields.get("registry"):
             if parse_address(registry).login:
@@ -64,8 +61,3 @@ class Npm(SourceKind):
 
     def followed_ref(self, pin: Pin) -> str | None:
         return pin.get("follows")
-
-    def reader(self) -> Reader:
-        from piplug.sources import npm
-
-        return npm

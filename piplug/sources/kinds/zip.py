@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from piplug.errors import PiplugError
-from piplug.model.sources import Pin, Source
+from piplug.model.sources import EntrySource, Pin, Source
 from piplug.net.addresses import parse_address
 from piplug.sources.kind import SourceKind
 from piplug.sources.requests import SourceRequest, bad_entry
-from piplug.util.documents import Json
-
-if TYPE_CHECKING:
-    from piplug.sources.base import Reader
 
 
 class Zip(SourceKind):
+    reader_module = "piplug.sources.archive"
     entry_fields: ClassVar = {"archive": ("url",)}
     has_folders = takes_checksum = True
 
-    def from_entry(self, fields: Json, marketplace: Source) -> SourceRequest:
+    def from_entry(self, fields: EntrySource, marketplace: Source) -> SourceRequest:
         address = parse_address(fields["url"])
         if address.login or address.scheme not in ("https", "http"):
             raise bad_entry("has an archive address with a login, or one that is not HTTPS")
@@ -33,8 +30,3 @@ class Zip(SourceKind):
         if login and not login.startswith("?"):
             hint = "Download it yourself, then add the file"
             raise PiplugError("invalid-spec", "piplug sends no login for a zip", hint)
-
-    def reader(self) -> Reader:
-        from piplug.sources import archive
-
-        return archive
