@@ -37,7 +37,7 @@ def _try_lock(path: str) -> Lock | None:
         fcntl.flock(lock.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
         lock.release()
-        if isinstance(error, BlockingIOError):
+        if isinstance(error, BlockingIOError | PermissionError):  # Some file systems report a holder as EACCES.
             return None
         raise PiplugError(
             "locked",
