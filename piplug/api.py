@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NotRequired, TypedDict, Unpack, cast
 
 from piplug.errors import PiplugError, as_error
-from piplug.install.session import Options, Session
+from piplug.install.context import Options, Session
 from piplug.install.ui import Ui
 from piplug.store.layout import Layout, agent_folder
 from piplug.util.documents import Json
@@ -100,21 +100,20 @@ class Piplug:
         disabled: bool = False,
         **flags: Unpack[Flags],
     ) -> Result:
-        from piplug.commands import add
-        from piplug.resolve import requests
+        from piplug.install import additions, requests
 
         return self._install(
-            lambda s: add.add(s, _many(specs), requests.SpecFlags(name, path, sha256, pin, root), disabled=disabled),
+            lambda s: additions.add(
+                s, _many(specs), requests.SpecFlags(name, path, sha256, pin, root), disabled=disabled
+            ),
             flags,
         )
 
     def update(self, names: Sequence[str] = (), *, pin: bool = False, **flags: Unpack[Flags]) -> Result:
-        from piplug.commands.update import update
 
         return self._install(lambda session: update(session, _many(names), pin=pin), flags)
 
     def remove(self, names: Sequence[str], *, purge: bool = False, **flags: Unpack[Flags]) -> Result:
-        from piplug.commands.switches import remove
 
         return self.run(lambda session: remove(session, _many(names), purge=purge), flags)
 
@@ -142,17 +141,17 @@ class Piplug:
         pin: bool = False,
         **flags: Unpack[Flags],
     ) -> Result:
-        from piplug.commands.preview import show
+        from piplug.commands.show import show
 
         return self.run(lambda session: show(session, spec, path=path, sha256=sha256, pin=pin), flags, looks=True)
 
     def diff(self, name: str, spec: str | None = None, *, patch: bool = False, **flags: Unpack[Flags]) -> Result:
-        from piplug.commands.preview import diff
+        from piplug.commands.diff import diff
 
         return self.run(lambda session: diff(session, name, spec, patch=patch), flags, looks=True)
 
     def outdated(self, **flags: Unpack[Flags]) -> Result:
-        from piplug.commands.preview import outdated
+        from piplug.commands.outdated import outdated
 
         return self.run(outdated, flags, looks=True)
 
@@ -192,7 +191,7 @@ class Piplug:
         self, *, frozen: bool = False, place: str | None = None, relock: Sequence[str] = (), **flags: Unpack[Flags]
     ) -> Result:
         """`place` is a bundle, or a folder or host that holds a bundle's files."""
-        from piplug.project.state import already_synced
+        from piplug.install.synced import already_synced
 
         def work(session: Session) -> Json:
             if not relock and (result := already_synced(session)):

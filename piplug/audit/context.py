@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from piplug.audit.cache import CachingPipeline
 from piplug.catalog.catalog import Catalog
 from piplug.catalog.marketplaces import CatalogCache
-from piplug.install.session import Session
+from piplug.install.context import Session
 from piplug.install.ui import Ui
 from piplug.model.records import Marketplace
 from piplug.net.addresses import AddressScope

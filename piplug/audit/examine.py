@@ -14,11 +14,11 @@ from piplug.audit.context import AuditContext
 from piplug.audit.faults import Fault, as_refusal, from_problem, from_refusal
 from piplug.audit.locations import Finding, Site
 from piplug.errors import CommandNotRun, PiplugError, UnknownMarketplace
-from piplug.install.changes import change_for
 from piplug.model.names import check_name
 from piplug.model.plugins import Behaviour, Inventory
 from piplug.plugin import behaviour, obstacles
 from piplug.plugin.locations import MANIFEST
+from piplug.resolve.changes import change_for
 from piplug.resolve.pipeline import Candidate, Job
 from piplug.resolve.policy import check_policy
 from piplug.sources.identity import spell_with_path
@@ -167,7 +167,7 @@ def check_dependencies(sandbox: AuditContext, site: Site, candidate: Candidate, 
         return
     if not candidate.job.origin:
         return outcome.skip("its dependencies can be checked only through its marketplace")
-    from piplug.resolve.dependencies import complete
+    from piplug.install.dependencies import complete
 
     try:
         complete(sandbox, [change_for(candidate, None)])

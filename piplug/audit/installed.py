@@ -11,15 +11,14 @@ from piplug.audit.faults import Fault, as_refusal, from_refusal
 from piplug.audit.locations import Site
 from piplug.audit.request import AuditRequest
 from piplug.claude.config import ClaudeInstall
-from piplug.commands.import_installs import check_install_policy, inspect_install
+from piplug.claude.inspection import check_install_policy, inspect_install
 from piplug.errors import PiplugError
-from piplug.install.session import Session
+from piplug.install.context import Session
+from piplug.install.fetching import recorded_job
 from piplug.model.records import Record
 from piplug.model.sources import Pin
 from piplug.plugin.inventory import inspect, survey_folder
-from piplug.resolve.dependencies import fits
-from piplug.resolve.fetching import recorded_job
-from piplug.resolve.graph import Graph
+from piplug.resolve.graph import Graph, fits
 from piplug.resolve.pipeline import Candidate, Job
 from piplug.resolve.policy import check_policy
 from piplug.sources.identity import spec_of

@@ -19,8 +19,8 @@ from piplug.audit.standards import Base, find_config, project_policies
 from piplug.audit.survey import Survey
 from piplug.audit.targets import find_targets, local_folder, parse_target
 from piplug.errors import PiplugError
-from piplug.install.session import Session
-from piplug.resolve.policy import load_policies
+from piplug.install.context import Session
+from piplug.project.policy import load_policies
 from piplug.sources.identity import spell_with_path
 from piplug.sources.requests import Direct
 from piplug.util import text

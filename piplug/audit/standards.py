@@ -12,8 +12,10 @@ from piplug.audit.context import AuditContext
 from piplug.audit.request import AuditRequest
 from piplug.audit.revisions import Revision, checkout_of
 from piplug.errors import PiplugError
-from piplug.install.session import PROJECT_FILE, Session
-from piplug.resolve.policy import Policy, load_policies, parse_policy
+from piplug.install.context import Session
+from piplug.project.policy import load_policies, parse_policy
+from piplug.project.root import PROJECT_FILE
+from piplug.resolve.policy import Policy
 from piplug.store.layout import ancestors
 from piplug.util.documents import read_file
 

@@ -19,7 +19,7 @@ from piplug.audit.targets import AuditTarget
 from piplug.catalog.catalog import FILE
 from piplug.catalog.entries import read_entry
 from piplug.errors import PiplugError
-from piplug.install.session import Session
+from piplug.install.context import Session
 from piplug.net.addresses import AddressScope
 from piplug.resolve.pipeline import Job, job_of
 from piplug.resolve.policy import Policy

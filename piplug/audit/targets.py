@@ -10,14 +10,14 @@ from piplug.audit.context import AuditContext
 from piplug.audit.request import AuditRequest
 from piplug.catalog.catalog import FILE, Catalog
 from piplug.catalog.marketplaces import well_known
-from piplug.commands.marketplaces import discover
 from piplug.errors import PiplugError
-from piplug.install.session import Session
+from piplug.install.context import Session
+from piplug.install.requests import direct_job, discover, find_entry
 from piplug.model.names import is_name
 from piplug.model.sources import Source
 from piplug.plugin.locations import MANIFEST, MARKERS
+from piplug.resolve.flags import SpecFlags
 from piplug.resolve.pipeline import Job
-from piplug.resolve.requests import SpecFlags, direct_job, find_entry
 from piplug.sources.registry import browse, kind_of, reader, working_folder
 from piplug.sources.requests import Direct, Listed, SourceRequest, with_path
 from piplug.sources.spec import parse_spec

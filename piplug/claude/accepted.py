@@ -7,11 +7,10 @@ import os
 from contextlib import suppress
 from typing import cast
 
-from piplug.claude.config import ClaudeInstall
+from piplug.claude.config import CLAUDE_CONSENT, ClaudeInstall
 from piplug.claude.files import Contents, InstallReader
-from piplug.commands.listing import CLAUDE_CONSENT
 from piplug.errors import PiplugError
-from piplug.install.session import Session
+from piplug.install.context import Session
 from piplug.plugin.behaviour import runs
 from piplug.store.files import write_atomic
 from piplug.store.index import Index, read_index, write_index

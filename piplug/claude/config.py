@@ -15,6 +15,7 @@ from piplug.store.layout import ancestors, claude_folder
 from piplug.util.documents import Json, parse_object, read_file
 
 BOOKKEEPING = (".in_use", ".orphaned_at")  # what Claude Code itself writes into a plugin's folder
+CLAUDE_CONSENT = "claude_plugins"  # in the index's settings, once `setup` has had its yes
 _MARKETPLACES = "known_marketplaces.json"
 
 

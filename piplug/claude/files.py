@@ -12,9 +12,10 @@ from typing import TypedDict, TypeVar, cast
 
 from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall
 from piplug.errors import PiplugError
-from piplug.install.session import PROJECT_FILE, Session
+from piplug.install.context import Session
 from piplug.model.plugins import READER, Inventory
 from piplug.plugin.behaviour import documents, runs
+from piplug.project.root import PROJECT_FILE
 from piplug.store.files import write_atomic
 from piplug.util.documents import Json, fingerprint, parse_object, read_file
 from piplug.version import __version__
@@ -43,7 +44,7 @@ class InstallReader:
 
     def contents(self, install: ClaudeInstall) -> Contents:
         def read() -> Contents:
-            from piplug.commands.import_installs import entry_of, inspect_install
+            from piplug.claude.inspection import entry_of, inspect_install
 
             inventory = inspect_install(self.session, install).inventory
             files = {path: _hash(os.path.join(install.path, path)) for path in statuses}
@@ -59,7 +60,7 @@ class InstallReader:
         """Why a policy keeps it out, or an empty text. A policy that cannot be read allows nothing."""
 
         def judge() -> str:
-            from piplug.commands.import_installs import check_install_policy
+            from piplug.claude.inspection import check_install_policy
 
             try:
                 error = check_install_policy(self.session, install)

@@ -7,14 +7,13 @@ from typing import Literal, NamedTuple
 from piplug.claude.accepted import Accepted, as_accepted, has_blanket_yes, read_accepted, record_unasked
 from piplug.claude.config import ClaudeInstall
 from piplug.claude.files import Contents, InstallReader
-from piplug.commands.listing import claude_installs, installed
 from piplug.errors import PiplugError, as_error
-from piplug.install.session import Session
+from piplug.install.context import Session
+from piplug.install.precedence import claude_installs, installed
 from piplug.model.plugins import Inventory
 from piplug.plugin.behaviour import runs
 from piplug.plugin.triggers import is_guard
 from piplug.store.layout import ancestors
-from piplug.util import text
 
 # `grown` is accepted code that is intact, beside something new that would run.
 State = Literal["allowed", "new", "grown", "changed", "forbidden", "unreadable"]
@@ -73,25 +72,6 @@ def review(session: Session, *, remember: bool) -> Review:
     if remember and (unrecorded or blanket) and not reader.config.unreadable:
         record_unasked(session, unrecorded)
     return Review(standings, unrecorded)
-
-
-def review_and_warn(session: Session, command: str) -> list[Standing]:
-    """`command` is how the person runs `setup` from where they are."""
-    standings = review(session, remember=True).standings
-    warn_of_refused(session, standings)
-    if waiting := text.listing(standing.install.name for standing in standings if standing.waits):
-        session.warn(f"New or changed code in Claude Code's {waiting} waits for your yes; run `{command}`")
-    return standings
-
-
-def warn_of_refused(session: Session, standings: list[Standing]) -> None:
-    """One line for each cause, however many plugins share it."""
-    by_cause: dict[str, list[str]] = {}
-    for standing in standings:
-        if standing.cause:
-            by_cause.setdefault(standing.cause, []).append(standing.install.name)
-    for cause, names in by_cause.items():
-        session.warn(f"pi does not load Claude Code's {text.listing(names)}: {cause}")
 
 
 def _judge(reader: InstallReader, install: ClaudeInstall, accepted: Accepted | None) -> Standing:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 
-from piplug.commands.sync import is_present, no_project, require_match
 from piplug.errors import PiplugError
-from piplug.install.changes import release_row
-from piplug.install.session import LOCK_FILE, Session
+from piplug.install.context import Session
+from piplug.install.fetching import all_or_nothing, locked_job, prepare_all
+from piplug.install.rows import release_row
+from piplug.install.synced import is_present
+from piplug.project.agreement import require_match
 from piplug.project.bundle import is_replaceable, write_bundle
 from piplug.project.lock import dump_lock, parse_lock
 from piplug.project.manifest import parse_wanted
+from piplug.project.root import LOCK_FILE, no_project
 from piplug.project.state import read_files
-from piplug.resolve.fetching import all_or_nothing, locked_job, prepare_all
 from piplug.util.documents import Json
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from piplug import secrets
 from piplug.errors import PiplugError
-from piplug.install.session import Session
+from piplug.install.context import Session
 from piplug.model.records import Record
 from piplug.store.options import (
     is_too_short,

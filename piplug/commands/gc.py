@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from piplug.errors import PiplugError
-from piplug.install.session import LOCK_FILE, Session
+from piplug.install.context import Session
+from piplug.project.root import LOCK_FILE
 from piplug.store.files import children, delete
 from piplug.store.index import Index, read_index, write_index
 from piplug.store.layout import Layout, cache_folder, snapshot_name

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from piplug.commands import add
 from piplug.errors import PiplugError
-from piplug.install.session import Session
+from piplug.install.additions import install
+from piplug.install.context import Session
 from piplug.model.names import check_name
 from piplug.model.sources import Source
 from piplug.resolve.pipeline import Job
@@ -30,4 +30,4 @@ def import_config(session: Session, folders: Sequence[str], name: str | None) ->
             source["select"] = "shared"  # without `settings.local.json`, which colleagues do not have
         session.typed.append(source)
         jobs.append(Job(SourceRequest(source), name and check_name(name)))
-    return add.install(session, lambda: jobs)
+    return install(session, lambda: jobs)

@@ -1,4 +1,4 @@
-"""Claude Code's installs: inspecting them in place, and `import`, which copies them."""
+"""`import`: copy Claude Code's installs into the store."""
 
 from __future__ import annotations
 
@@ -9,86 +9,26 @@ from contextlib import suppress
 from functools import partial
 
 from piplug.catalog.catalog import Catalog
-from piplug.catalog.entries import MarketplaceEntry, read_entry
-from piplug.catalog.marketplaces import is_read_in_place, new_marketplace, rightful_owner
+from piplug.catalog.marketplaces import is_read_in_place, rightful_owner
 from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall
+from piplug.claude.inspection import claude_catalog, declarations, listed_entry, require_files
 from piplug.errors import PiplugError
-from piplug.install.changes import Change, change_for, edited, unchanged
-from piplug.install.session import Session
+from piplug.install.context import Session
+from piplug.install.dependencies import complete
+from piplug.install.fetching import all_or_nothing, prepare_all
 from piplug.install.transaction import Plan, transact
-from piplug.model.names import is_name
 from piplug.model.records import Marketplace
-from piplug.plugin.inventory import Inspection, inspect, survey_folder
-from piplug.resolve.dependencies import complete
-from piplug.resolve.fetching import all_or_nothing, prepare_all
+from piplug.resolve.changes import Change, change_for, edited, unchanged
 from piplug.resolve.pipeline import Job, job_of
-from piplug.resolve.policy import check_policy
 from piplug.sources.base import Reading
 from piplug.sources.folder import FolderView, enclosing_view
 from piplug.sources.identity import identity
 from piplug.sources.registry import kind_of
 from piplug.sources.requests import SourceRequest
-from piplug.sources.spec import claude_marketplace_source
 from piplug.sources.view import collect
 from piplug.store.tree import Tree
 from piplug.store.workspace import Workspace
-from piplug.util.documents import Json, read_file
-
-
-def _catalog(config: ClaudeConfig, name: str) -> Catalog | None:
-    """Claude Code's own copy of a marketplace."""
-    known, file = claude_marketplace_source(config.marketplaces().get(name, {})), config.catalog_file(name)
-    if known and file and is_name(name):
-        with suppress(PiplugError, OSError):
-            return Catalog(new_marketplace(name, *known), read_file(file))
-    return None
-
-
-def _offer(catalog: Catalog | None, install: ClaudeInstall) -> MarketplaceEntry | None:
-    if catalog and (entry := catalog.get(install.name)):
-        with suppress(PiplugError):
-            return read_entry(catalog, entry)
-    return None
-
-
-def _entry(offer: MarketplaceEntry | None, install: ClaudeInstall) -> Json:
-    if offer:
-        return offer.entry
-    declared: Json = {field: install.declared[field] for field in ("skills", "commands") if field in install.declared}
-    return (
-        {**declared, "shared": True} if declared and install.declared.get("relativeSource") in (".", "./") else declared
-    )
-
-
-def entry_of(session: Session, install: ClaudeInstall) -> Json:
-    return _entry(_offer(_catalog(ClaudeConfig(session.warn), install.marketplace), install), install)
-
-
-def inspect_install(session: Session, install: ClaudeInstall) -> Inspection:
-    _require_files(install)
-    return inspect(install.path, survey_folder(install.path), entry_of(session, install), install.name)
-
-
-def check_install_policy(session: Session, install: ClaudeInstall) -> PiplugError | None:
-    """As `add` would judge its entry. With no record of where it came from, its source is just its folder."""
-    config = ClaudeConfig(session.warn)
-    known = claude_marketplace_source(config.marketplaces().get(install.marketplace, {}))
-    if offer := _offer(_catalog(config, install.marketplace), install):
-        job = job_of(offer)
-        if job.want.source["location"] == offer.origin["source"]["location"]:
-            # What lies in the marketplace's own repository is pinned by the catalog's commit.
-            job = job._replace(want=job.want._replace(rule=SourceRequest(job.want.source).rule))
-    elif known and "relativeSource" in install.declared:
-        job = Job(SourceRequest(known[0]))
-    else:
-        job = Job(SourceRequest({"kind": "folder", "location": install.path}))
-    return check_policy(session, job)
-
-
-def _require_files(install: ClaudeInstall) -> None:
-    if not os.path.isdir(install.path):
-        message = f"Claude Code's files for `{install.name}` are missing from `{install.path}`"
-        raise PiplugError("not-found", message, f"Run `piplug add {install.name}@{install.marketplace}` instead")
+from piplug.util.documents import Json
 
 
 def import_installs(session: Session, requests: Sequence[str]) -> Json:
@@ -134,7 +74,7 @@ def _named(session: Session, request: str) -> ClaudeInstall:
 
 
 def _importable(session: Session, config: ClaudeConfig, name: str) -> Catalog | None:
-    if not (catalog := _catalog(config, name)):
+    if not (catalog := claude_catalog(config, name)):
         session.warn(f"Claude Code's marketplace `{name}` cannot be read, so its plugins are copied without it")
         return None
     source = catalog.marketplace["source"]
@@ -165,12 +105,14 @@ def _dated(marketplace: Marketplace, file: str) -> Marketplace:
 
 def _job(session: Session, install: ClaudeInstall, catalog: Catalog | None) -> Job:
     """The copy has no pin: only a fetch can say which commit these bytes are, and `update` does that."""
-    _require_files(install)
-    offer = _offer(catalog, install)
+    require_files(install)
+    offer = listed_entry(catalog, install)
     if offer and session.options.project:
         return job_of(offer)  # A lock needs a pin that colleagues can fetch.
     job = job_of(offer) if offer else Job(SourceRequest({"kind": "folder", "location": install.path}), install.name)
-    return job._replace(entry=_entry(offer, install), version=install.version, pin={}, supply=partial(_copy, install))
+    return job._replace(
+        entry=declarations(offer, install), version=install.version, pin={}, supply=partial(_copy, install)
+    )
 
 
 def _copy(install: ClaudeInstall, workspace: Workspace) -> Tree:

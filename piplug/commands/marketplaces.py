@@ -6,15 +6,14 @@ import time
 from collections.abc import Sequence
 
 from piplug.catalog.catalog import Catalog, entry_gap
-from piplug.catalog.marketplaces import check_tag, marketplace_source, new_marketplace, rightful_owner, well_known
-from piplug.errors import NoCatalog, PiplugError
-from piplug.install.changes import Change
-from piplug.install.session import Session
+from piplug.catalog.marketplaces import check_tag, marketplace_source, rightful_owner, well_known
+from piplug.errors import PiplugError
+from piplug.install.context import Session
+from piplug.install.requests import discover
 from piplug.model.names import STARTER, check_name
 from piplug.model.records import Marketplace, Record
-from piplug.model.sources import Source
+from piplug.resolve.changes import Change
 from piplug.sources.identity import identity, spell, spell_with_path
-from piplug.sources.registry import kind_of
 from piplug.sources.spec import parse_spec
 from piplug.util import text
 from piplug.util.documents import Json
@@ -44,23 +43,6 @@ def _report(session: Session, catalog: Catalog) -> None:
         session.warn(f"{catalog.name}: {note}")
     if len(notes) > 20:
         session.warn(f"{catalog.name}: {len(notes) - 20} more entries have faults; `piplug audit` lists them")
-
-
-def discover(session: Session, source: Source, ref: str | None, login: str = "") -> Catalog:
-    """Fetch a catalog whose name is not known yet. An address may be a repository, an AIR catalog or a JSON file."""
-    session.typed.append(source)
-    session.vet(source)
-    try:
-        return session.catalog_cache.refresh(new_marketplace("", source, ref), login)
-    except PiplugError as error:
-        if other := kind_of(source).other_marketplace(source, ref, error):
-            session.typed.append(other)
-            try:
-                return session.catalog_cache.refresh(new_marketplace("", other, ref), login)
-            except PiplugError as second:
-                if isinstance(error, NoCatalog) and not isinstance(second, NoCatalog):
-                    raise
-        raise
 
 
 def add(session: Session, spec: str, name: str | None = None, path: str | None = None) -> Json:
@@ -133,8 +115,8 @@ def update(session: Session, requests: Sequence[str]) -> Json:
 
 
 def remove(session: Session, requests: Sequence[str], *, plugins: bool = False) -> Json:
-    from piplug.commands.switches import plan_removals
     from piplug.install.transaction import Plan, transact
+    from piplug.resolve.graph import plan_removals
 
     rows: list[Json] = []
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import cast
 
 from piplug.errors import PiplugError
-from piplug.install.changes import Change, change_for, edited, same_content, unchanged
-from piplug.install.session import Session
+from piplug.install.context import Session
+from piplug.install.dependencies import complete
+from piplug.install.fetching import all_or_nothing, prepare_all, recorded_job
 from piplug.install.transaction import Plan, transact
 from piplug.model.records import Locked, Record
-from piplug.resolve.dependencies import complete, fits
-from piplug.resolve.fetching import all_or_nothing, prepare_all, recorded_job
-from piplug.resolve.graph import Graph
+from piplug.resolve.changes import Change, change_for, edited, same_content, unchanged
+from piplug.resolve.graph import Graph, fits
 from piplug.util.documents import Json
 
 

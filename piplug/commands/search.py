@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from piplug.catalog.catalog import Catalog, entry_gap
-from piplug.install.session import Session
+from piplug.install.context import Session
 from piplug.util.documents import Json
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from piplug.errors import PiplugError, as_error
-from piplug.install.session import Session
+from piplug.install.context import Session
 from piplug.install.stub import read_stub, serves_another_copy, stub_text
 from piplug.store.files import delete, make_store, tighten, write_atomic
 from piplug.store.layout import Layout
@@ -54,7 +54,7 @@ def first_time(session: Session) -> None:
 
 def setup(session: Session, *, remove: bool = False, claude: bool = True) -> Json:
     """`claude` is whether Claude Code's own plugins should load, which takes consent."""
-    from piplug.pi.claude import decide
+    from piplug.install.claude import decide
 
     before, after = read_stub(session.layout), None if remove else stub_text()
     rows = [] if remove else decide(session, wanted=claude)

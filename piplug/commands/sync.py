@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 from piplug.catalog.marketplaces import new_marketplace, starter
-from piplug.commands.add import explain_or_pin
-from piplug.commands.listing import shadowed_plugins
 from piplug.errors import PiplugError
-from piplug.install.changes import Change, change_for, edited, same_content, unchanged
-from piplug.install.session import LOCK_FILE, PROJECT_FILE, Session
+from piplug.install.context import Session
+from piplug.install.dependencies import complete
+from piplug.install.fetching import all_or_nothing, locked_job, prepare_all
+from piplug.install.precedence import shadowed_plugins
+from piplug.install.requests import explain_or_pin, listed_job
+from piplug.install.synced import is_present
 from piplug.install.transaction import Outdated, Plan, transact
 from piplug.model.names import STARTER
 from piplug.model.records import Locked, Marketplace
 from piplug.plugin.behaviour import switchable
+from piplug.project.agreement import require_match, tables, usable_marketplaces
 from piplug.project.lock import dump_lock, parse_lock
 from piplug.project.manifest import Requirement, Wanted, parse_wanted
-from piplug.project.saving import Writes, mismatches, tables, usable_marketplaces, writes_for
-from piplug.project.state import ProjectFiles, policy_stamp, read_files
-from piplug.resolve.dependencies import complete
-from piplug.resolve.fetching import all_or_nothing, locked_job, prepare_all
+from piplug.project.root import LOCK_FILE, PROJECT_FILE, no_project
+from piplug.project.state import ProjectFiles, Writes, policy_stamp, read_files, writes_for
+from piplug.resolve.changes import Change, change_for, edited, unchanged
 from piplug.resolve.pipeline import Job
 from piplug.resolve.policy import check_policy
-from piplug.resolve.requests import listed_job
 from piplug.sources.identity import same_catalog, spell
 from piplug.sources.requests import Direct, SourceRequest
 from piplug.store.index import Scope
@@ -37,11 +37,6 @@ if TYPE_CHECKING:
     from piplug.project.bundle import BundleReader
 
 _RELOCK = f"Run `piplug sync` without `--frozen`, and commit `{LOCK_FILE}`"
-
-
-def no_project(session: Session) -> PiplugError:
-    message = f"There is no `{PROJECT_FILE}` in `{session.cwd}` or above it"
-    return PiplugError("not-found", message, "Start one with `piplug add --project SPEC`")
 
 
 def sync(session: Session, *, frozen: bool = False, place: str | None = None, relock: Sequence[str] = ()) -> Json:
@@ -89,12 +84,6 @@ def sync(session: Session, *, frozen: bool = False, place: str | None = None, re
         return Plan(changes, save=save, switches=True)
 
     return transact(session, plan)
-
-
-def require_match(wanted: Wanted, locked: dict[str, Locked], hint: str) -> None:
-    if found := mismatches(wanted, locked):
-        reasons = "; ".join(f"`{name}` {reason}" for name, reason in list(found.items())[:5])
-        raise PiplugError("lock-outdated", f"`{LOCK_FILE}` does not match `{PROJECT_FILE}`: {reasons}", hint)
 
 
 def _wishes_of(session: Session, locked: dict[str, Locked]) -> bytes:
@@ -175,14 +164,6 @@ def _switched(change: Change) -> Change:
     if change.status != "current" or not change.before or change.before["enabled"] == change.record["enabled"]:
         return change
     return change._replace(status="enabled" if change.record["enabled"] else "disabled")
-
-
-def is_present(session: Session, row: Locked) -> bool:
-    record = session.scope.plugins.get(row["name"])
-    if not (record and same_content(record, row) and record["marketplace"] == row["marketplace"]):
-        return False
-    exact = all(record["pin"].get(key) == row["pin"].get(key) for key in ("commit", "checksum"))
-    return exact and os.path.isdir(session.layout.tree(record["folder"]))
 
 
 def _supplied(job: Job, supply: BundleReader | None) -> Job:

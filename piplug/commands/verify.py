@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from piplug.errors import PiplugError
-from piplug.install.changes import row
-from piplug.install.session import Session
+from piplug.install.context import Session
+from piplug.install.fetching import recorded_job
+from piplug.install.rows import plugin_row
 from piplug.model.records import Record
 from piplug.store.index import Scope, read_index, write_index
 from piplug.store.locking import locked
@@ -45,7 +46,7 @@ def verify(session: Session, *, repair: bool = False) -> Json:
         if repaired:
             done.append(f"Restored {'the snapshot of ' * drift.whole}`{record['name']}`")
         rows.append(
-            row(layout, scope.label, record, "failed" if error else "current")
+            plugin_row(layout, scope.label, record, "failed" if error else "current")
             | {"files": [*drift.changed, *drift.missing], "changed": drift.changed, "missing": drift.missing}
             | {"extra": [path for path in drift.added if not drift.unknown], "repaired": repaired}
             | ({"project": scope.key} if scope.label == "project" else {})
@@ -83,8 +84,6 @@ def _damage(record: Record, drift: Drift) -> PiplugError:
 
 def _repair(session: Session, hurt: list[tuple[Scope, Record]]) -> dict[str, PiplugError]:
     """Each tree gets the digest that was consented to, so there is nothing to ask."""
-    from piplug.resolve.fetching import recorded_job
-
     jobs = {}
     for scope, record in hurt:
         session.turn_to(scope.key)

@@ -11,10 +11,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.install.changes import Change
-from piplug.install.session import Session
+from piplug.install.context import Session
 from piplug.plugin.behaviour import AUTOMATIC, Difference, compare, identity, runs
 from piplug.plugin.roles import code_first, role_of
+from piplug.resolve.changes import Change
 from piplug.secrets import mask
 from piplug.store.snapshot import damaged, list_snapshot, read_snapshot
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from piplug.commands.listing import hidden_guards, shadowed_plugins
 from piplug.errors import ConsentNeeded, PiplugError
-from piplug.install.changes import Change, edited, same_content, version_label
-from piplug.install.session import Session
+from piplug.install.context import Session
+from piplug.install.precedence import hidden_guards, shadowed_plugins
+from piplug.install.rows import version_label
 from piplug.install.ui import Item
 from piplug.model.plugins import Behaviour
 from piplug.model.records import Record
 from piplug.plugin.behaviour import frontmatter, runs
+from piplug.resolve.changes import Change, edited, same_content
 from piplug.sources.identity import identity, provenance, spec_of, spell_with_path, supplier
 from piplug.sources.registry import command_of, kind_of
 from piplug.util import text

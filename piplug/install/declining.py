@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from piplug.install.changes import Change
 from piplug.model.records import Record
-from piplug.resolve.dependencies import fits
-from piplug.resolve.graph import Graph
+from piplug.resolve.changes import Change
+from piplug.resolve.graph import Graph, fits
 
 
 def held_back(installed: Collection[Record], changes: Sequence[Change], declined: set[str]) -> set[str]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from piplug.commands.listing import hidden_guards, names_of, seniority
-from piplug.install.changes import Change, edited
-from piplug.install.session import Session
+from piplug.install.context import Session
+from piplug.install.precedence import hidden_guards, names_of, seniority
 from piplug.model.records import Record
+from piplug.resolve.changes import Change, edited
 from piplug.store.index import Index, Scope
 from piplug.util import text
 

@@ -7,10 +7,11 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.install.changes import Change, change_row, edited, row, with_history
 from piplug.install.consent import needs_answer, with_consent
+from piplug.install.context import Session
 from piplug.install.prefixes import keep_projects_first, report_clashes, with_ranks
-from piplug.install.session import Session
+from piplug.install.rows import change_row, plugin_row
+from piplug.resolve.changes import Change, edited, with_history
 from piplug.resolve.graph import Graph
 from piplug.sources.registry import kind_of
 from piplug.store.index import Index, Scope, read_index, write_index
@@ -45,7 +46,7 @@ def transact(session: Session, make_plan: Callable[[], Plan]) -> Json:
         plan = make_plan()
         plan = plan._replace(changes=with_ranks(session.scope, plan.changes))
         if session.options.project and not plan.save:
-            from piplug.project.saving import check_plan
+            from piplug.install.saving import check_plan
 
             check_plan(session, plan)
         _report(session, plan.changes)
@@ -107,7 +108,7 @@ def _result(session: Session, plan: Plan, changes: Sequence[Change]) -> Json:
         for change, shown in zip(changes, rows, strict=True):
             shown["needs_consent"] = needs_answer(session, change, switches=plan.switches)
     for change in plan.declined:
-        shown = row(session.layout, scope_label(session.scope_key), change.before or change.record, "declined")
+        shown = plugin_row(session.layout, scope_label(session.scope_key), change.before or change.record, "declined")
         rows.append(shown if change.before else shown | {"enabled": False, "path": None})
     result: Json = {"plugins": rows}
     if failed := [change.error for change in changes if change.error]:
@@ -169,7 +170,7 @@ def _commit(session: Session, plan: Plan) -> list[Change]:
 def _project_files(session: Session, plan: Plan, scope: Scope) -> list[tuple[str, bytes]]:
     if plan.save or not session.options.project:
         return plan.save(scope) if plan.save else []
-    from piplug.project.saving import record_changes
+    from piplug.install.saving import record_changes
 
     return record_changes(session, plan, scope)
 

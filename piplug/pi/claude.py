@@ -1,22 +1,14 @@
-"""Claude Code's own enabled plugins: which of them pi loads, and the question about those that wait."""
+"""Which of Claude Code's own enabled plugins pi loads."""
 
 from __future__ import annotations
 
-import os
 from typing import NamedTuple
 
-from piplug.claude.accepted import as_accepted, has_blanket_yes, record_answer
 from piplug.claude.config import ClaudeInstall
-from piplug.claude.files import Contents
-from piplug.claude.review import Standing, has_guards, review, review_and_warn, warn_of_refused
-from piplug.commands.listing import CLAUDE_CONSENT, claude_row
-from piplug.errors import PiplugError
-from piplug.install.session import Session
-from piplug.install.ui import Item
+from piplug.claude.review import has_guards
+from piplug.install.claude import review_and_warn
+from piplug.install.context import Session
 from piplug.model.plugins import Inventory
-from piplug.plugin.behaviour import compare, runs
-from piplug.store.layout import claude_folder
-from piplug.util.documents import Json, fingerprint
 
 _WITHHELD = {
     "changed": "it has changed since you accepted it; run `/plugin setup`",
@@ -39,53 +31,3 @@ def claude_plugins(session: Session) -> list[ClaudePlugin]:
         elif standing.accepted and has_guards(standing.accepted):
             plugins.append(ClaudePlugin(standing.install, standing.accepted["inventory"], _WITHHELD[standing.state]))
     return plugins
-
-
-def decide(session: Session, *, wanted: bool) -> list[Json]:
-    """Ask about those that wait, or take every yes back. Returns the plugins that load afterwards."""
-    allowed = bool(session.index.settings.get(CLAUDE_CONSENT))
-    if not wanted:
-        if allowed and not session.options.dry_run:
-            record_answer(session, None)
-        return []
-    standings, rows = review(session, remember=False)
-    warn_of_refused(session, standings)
-    if not session.options.dry_run:
-        waiting = [(standing, standing.contents) for standing in standings if standing.waits and standing.contents]
-        items = [_item(standing, contents) for standing, contents in waiting]
-        _ask(session, items)
-        for (standing, contents), item in zip(waiting, items, strict=True):
-            if item.token in session.granted:
-                rows[standing.install.key] = as_accepted(standing.install, contents)
-            else:
-                standings.remove(standing)
-        if rows or has_blanket_yes(session.index) or (not allowed and os.path.isdir(claude_folder())):
-            record_answer(session, rows)
-    return [claude_row(standing.install) for standing in standings if not standing.cause]
-
-
-def _item(standing: Standing, contents: Contents) -> Item:
-    from piplug.install.consent import TOKEN_LENGTH
-    from piplug.plugin.losses import Switched, lost_guards, lost_limits
-
-    install, inventory, before = standing.install, contents["inventory"], standing.accepted
-    code = {path: contents["files"][path] for path in contents["code"]}
-    token = fingerprint(CLAUDE_CONSENT, install, contents["entry"], code, runs(inventory))[:TOKEN_LENGTH]
-    source = f"{install.spec}, installed by Claude Code"
-    item = Item("plugin", install.name, token, source, install.version or "", runs(inventory), [], inventory["hosts"])
-    if not before:
-        return item
-    difference = compare(before["inventory"], inventory, before["files"], contents["files"])
-    old, new = (Switched(inventory=side["inventory"], off=[]) for side in (before, contents))
-    losses = [*lost_guards(old, new), *lost_limits(old, new)]
-    return item._replace(replaces=before["install"]["version"] or "", difference=difference, losses=losses)
-
-
-def _ask(session: Session, items: list[Item]) -> None:
-    from piplug.install import consent
-
-    try:
-        consent.ask_for_any(session, items)
-    except PiplugError as error:
-        hint = f"{error.hint}. `piplug setup --no-claude` sets pi up without Claude Code's plugins"
-        raise error.reworded(error.message, hint) from error

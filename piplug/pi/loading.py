@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
-from piplug.claude.config import ClaudeConfig
-from piplug.commands.listing import CLAUDE_CONSENT, by_precedence, installed
+from piplug.claude.config import CLAUDE_CONSENT, ClaudeConfig
 from piplug.errors import PiplugError
+from piplug.install.context import Session
+from piplug.install.precedence import by_precedence, installed
 from piplug.install.rereading import reread
-from piplug.install.session import Session
 from piplug.model.records import Record
 from piplug.model.sources import Source
 from piplug.pi.channel import explain

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from piplug.api import Piplug
 from piplug.errors import PiplugError
-from piplug.install.session import Session
+from piplug.install.context import Session
 from piplug.pi.channel import explain
 from piplug.pi.loading import active_plugins, with_accepted_files
 from piplug.pi.plugins import Plugin

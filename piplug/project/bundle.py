@@ -11,9 +11,10 @@ from typing import IO
 import zstandard
 
 from piplug.errors import PiplugError
-from piplug.install.session import LOCK_FILE, Session
+from piplug.install.context import Session
 from piplug.net.addresses import AddressScope, check_encrypted, split_login
 from piplug.net.http import HttpRequest, login_header, shown
+from piplug.project.root import LOCK_FILE
 from piplug.sources.download import download, spool
 from piplug.sources.tarball import tar_entries, unreadable_tar
 from piplug.store.entries import CHUNK, MAX_BYTES, Entry, check_caps, read_chunks

@@ -8,7 +8,7 @@ from typing import Any
 
 import tomlkit
 
-from piplug.install.session import Session
+from piplug.install.context import Session
 from piplug.model.records import Locked, Marketplace
 from piplug.model.sources import Source
 from piplug.project.manifest import Requirement

@@ -12,10 +12,11 @@ from pydantic_core import core_schema as schema
 from piplug.catalog.entries import effective_entry
 from piplug.catalog.marketplaces import rightful_owner
 from piplug.errors import PiplugError
-from piplug.install.session import LOCK_FILE, Session
+from piplug.install.context import Session
 from piplug.model.names import NAME, check_name
 from piplug.model.records import Locked
 from piplug.model.sources import Origin, Pin, Source
+from piplug.project.root import LOCK_FILE
 from piplug.project.scope import located, portable
 from piplug.project.toml import FLAG, TEXT, TEXTS, check, load, rows, table
 from piplug.sources.registry import KINDS, kind_of

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from piplug.catalog.marketplaces import marketplace_source, new_marketplace, rightful_owner
 from piplug.errors import PiplugError
-from piplug.install.session import PROJECT_FILE, Session
+from piplug.install.context import Session
 from piplug.model.names import check_name
 from piplug.model.records import Locked, Marketplace, Release
+from piplug.project.root import PROJECT_FILE
 from piplug.project.schema import FIX, parse_project_file
 from piplug.project.scope import located
-from piplug.resolve.requests import SpecFlags, complete_source
+from piplug.resolve.flags import SpecFlags, complete_source
 from piplug.sources.identity import identity
 from piplug.sources.registry import kind_of
 from piplug.sources.requests import Direct, Listed

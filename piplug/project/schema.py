@@ -6,7 +6,7 @@ from pydantic_core import CoreSchema
 from pydantic_core import core_schema as schema
 
 from piplug.errors import PiplugError
-from piplug.install.session import PROJECT_FILE
+from piplug.project.root import PROJECT_FILE
 from piplug.project.toml import FLAG, TEXT, TEXTS, check, load, rows, table
 from piplug.util import text
 from piplug.util.documents import Json

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from piplug.errors import PiplugError
-from piplug.install.session import Session
+from piplug.install.context import Session
 from piplug.model.sources import Source
 from piplug.net.addresses import AddressScope, grant
 from piplug.sources.identity import identity

@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.install.changes import change_row, unchanged
-from piplug.install.consent import needs_consent
-from piplug.install.session import LOCK_FILE, PROJECT_FILE, Session
-from piplug.util.documents import Json, read_file
+from piplug.install.context import Session
+from piplug.project.root import LOCK_FILE, PROJECT_FILE
+from piplug.store.index import Scope
+from piplug.util.documents import read_file
 from piplug.util.paths import is_inside
 
 
@@ -49,19 +49,6 @@ def policy_stamp(session: Session) -> str:
     return ""
 
 
-def already_synced(session: Session) -> Json | None:
-    """The result of a `sync` that has nothing to do."""
-    scope = session.scope
-    records = scope.plugins.values()
-    if scope.synced != f"{read_files(session.scope_key).stamp}:{policy_stamp(session)}" or scope.faults:
-        return None
-    if any(not os.path.isdir(session.layout.tree(record["folder"])) for record in records):
-        return None
-    if any(not record["consent"] and needs_consent(session, record) for record in records):
-        return None
-    return {"plugins": [change_row(session.layout, scope.label, unchanged(record)) for record in records]}
-
-
 def sync_notice(session: Session) -> str | None:
     """For pi, which loads what was last synced and never the lock itself."""
     if not (root := session.project):
@@ -73,3 +60,15 @@ def sync_notice(session: Session) -> str | None:
     if scope.plugins:
         return "This project's plugins have changed. Run `/plugin sync` to review and apply that."
     return "This project lists plugins, and none is active yet. Run `/plugin sync` to review and install them."
+
+
+Writes = list[tuple[str, bytes]]
+
+
+def writes_for(scope: Scope, old: ProjectFiles, new: ProjectFiles, policy: str | None) -> Writes:
+    """`policy` is the stamp of the one that the plugins passed; nothing if this machine does not match `new`."""
+    scope.synced = None if policy is None else f"{new.stamp}:{policy}"
+    pairs = zip((PROJECT_FILE, LOCK_FILE), old, new, strict=True)
+    return [
+        (project_path(scope.key, name), after) for name, before, after in pairs if after is not None and after != before
+    ]

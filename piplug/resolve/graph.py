@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from piplug.install.changes import Change
+from piplug.errors import PiplugError
+from piplug.install.context import Session
 from piplug.model.plugins import Dependency
 from piplug.model.records import Record
+from piplug.resolve.changes import Change
+from piplug.util import text
 
 
 class Graph:
@@ -86,3 +89,36 @@ def with_consequences(records: Iterable[Record], changes: list[Change]) -> list[
             status = "enabled" if change.status in ("current", "pinned") else change.status
             planned[record["name"]] = change._replace(status=status, record={**record, "enabled": True})
     return list(planned.values())
+
+
+def version_of(record: Record) -> str:
+    series, found, version = record["pin"].get("ref", "").rpartition("--v")
+    return version if found and series else (record["version"] or "").removeprefix("v")
+
+
+def fits(record: Record, ranges: list[str]) -> bool:
+    if not ranges:
+        return True
+    from piplug.util.versions import highest
+
+    return highest([version_of(record)], ranges) is not None
+
+
+def refuse_if_needed(graph: Graph, names: Sequence[str], verb: str) -> None:
+    """`graph` is the state afterwards."""
+    for name in names:
+        if dependents := [r["name"] for r in graph.dependents(name) if verb == "remove" or r["enabled"]]:
+            raise PiplugError(
+                "needed",
+                f"`{name}` is needed by {text.listing(dependents)}",
+                f"To {verb} them together, run `piplug {verb} {' '.join([*dependents, name])}`",
+            )
+
+
+def plan_removals(session: Session, records: Sequence[Record]) -> list[Change]:
+    installed = list(session.scope.plugins.values())
+    changes = with_consequences(installed, [Change("removed", record, record) for record in records])
+    staying = Graph(installed, changes).records.values()
+    for record in records:
+        refuse_if_needed(Graph([*staying, record]), [record["name"]], "remove")
+    return changes

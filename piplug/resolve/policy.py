@@ -8,13 +8,12 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.install.session import PROJECT_FILE, Session
+from piplug.install.context import Session
 from piplug.model.sources import Origin, Source
 from piplug.sources.identity import spell
 from piplug.sources.locations import repository_key
 from piplug.sources.registry import command_of, kind_of, kind_of_spec
 from piplug.util import text
-from piplug.util.documents import read_file
 
 if TYPE_CHECKING:
     from piplug.resolve.pipeline import Job
@@ -67,29 +66,6 @@ def _pattern(pattern: str) -> str:
 def is_pinned(want: SourceRequest) -> bool:
     """Whether the request names content that cannot move."""
     return bool(want.exact) or kind_of(want.source).is_pinned(want)
-
-
-def parse_policy(data: bytes, path: str) -> Policy:
-    """`path` is a project's file or the user's; `./` patterns start from its folder."""
-    from piplug.project.schema import parse_policy_file, parse_project_file
-
-    root, name = os.path.split(path)
-    policy = Policy(
-        path, **(parse_project_file(data)["policy"] if name == PROJECT_FILE else parse_policy_file(data, path))
-    )
-    allowed = policy.allowed_sources and [
-        os.path.normpath(os.path.join(root, rule)) if rule.startswith("./") else rule for rule in policy.allowed_sources
-    ]
-    return policy._replace(allowed_sources=allowed)
-
-
-def load_policies(user_file: str, project: str | None) -> list[Policy]:
-    policies = [parse_policy(read_file(user_file), user_file)] if os.path.lexists(user_file) else []
-    if project and os.path.lexists(file := os.path.join(project, PROJECT_FILE)):
-        from piplug.project.state import project_path
-
-        policies.append(parse_policy(read_file(project_path(os.path.realpath(project), PROJECT_FILE)), file))
-    return policies
 
 
 def check_policy(session: Session, job: Job) -> PiplugError | None:

@@ -11,7 +11,7 @@ import tomli_w
 from piplug.catalog.catalog import Catalog, entry_gap
 from piplug.catalog.entries import effective_entry, read_entry
 from piplug.catalog.marketplaces import new_marketplace
-from piplug.install.session import Options, Session
+from piplug.install.context import Options, Session
 from piplug.install.ui import Ui
 from piplug.model.names import is_name
 from piplug.plugin import behaviour, support

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from piplug.commands.switches import ready_to_load
 from piplug.errors import DependencyError, PiplugError
-from piplug.install.changes import Change, change_for, edited
-from piplug.install.session import Session
+from piplug.install.context import Session
+from piplug.install.fetching import entry_job, prepare_all, ready_to_load
 from piplug.model.plugins import Dependency
 from piplug.model.records import Record
-from piplug.resolve.fetching import entry_job, prepare_all
-from piplug.resolve.graph import Graph, with_consequences
+from piplug.resolve.changes import Change, change_for, edited
+from piplug.resolve.graph import Graph, fits, version_of, with_consequences
 from piplug.resolve.pipeline import Job
 from piplug.sources.identity import spec_of
 from piplug.sources.registry import command_of, kind_of
@@ -34,19 +33,6 @@ def tagged_job(session: Session, job: Job, ranges: list[str]) -> Job:
     prefix = f"{job.origin['plugin']}--v"
     best = highest((tag[len(prefix) :] for tag in tags(want, session.fetcher) if tag.startswith(prefix)), ranges)
     return job._replace(want=want._replace(ref=prefix + best), version=best) if best else job
-
-
-def version_of(record: Record) -> str:
-    series, found, version = record["pin"].get("ref", "").rpartition("--v")
-    return version if found and series else (record["version"] or "").removeprefix("v")
-
-
-def fits(record: Record, ranges: list[str]) -> bool:
-    if not ranges:
-        return True
-    from piplug.util.versions import highest
-
-    return highest([version_of(record)], ranges) is not None
 
 
 def _spelled(chain: Chain, last: str) -> str:

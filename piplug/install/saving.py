@@ -2,52 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from piplug.catalog.marketplaces import starter, well_known
 from piplug.errors import PiplugError
-from piplug.install.changes import Change
-from piplug.install.session import LOCK_FILE, PROJECT_FILE, Session
+from piplug.install.context import Session
 from piplug.install.transaction import Plan
-from piplug.model.names import STARTER
-from piplug.model.records import Locked, Marketplace
+from piplug.project.agreement import mismatches, tables, usable_marketplaces
 from piplug.project.lock import dump_lock, lock_table, parse_lock
-from piplug.project.manifest import Wanted, parse_wanted
+from piplug.project.manifest import parse_wanted
+from piplug.project.root import LOCK_FILE, PROJECT_FILE
 from piplug.project.scope import portable
-from piplug.project.state import ProjectFiles, project_path, read_files
+from piplug.project.state import ProjectFiles, Writes, read_files, writes_for
+from piplug.resolve.changes import Change
 from piplug.sources.identity import same_catalog
 from piplug.store.index import Scope
 from piplug.store.layout import is_home_or_above
-from piplug.util.documents import Json
 
-Writes = list[tuple[str, bytes]]
 SYNC_FIRST = "Run `piplug sync` first"
-
-
-def usable_marketplaces(wanted: Wanted) -> dict[str, Marketplace]:
-    return {STARTER: starter(), **well_known(), **wanted.marketplaces}
-
-
-def mismatches(wanted: Wanted, locked: dict[str, Locked]) -> dict[str, str]:
-    """Each plugin on which the two files disagree, and how."""
-    marketplaces = usable_marketplaces(wanted)
-    found = {
-        name: "is no longer wanted" for name, row in locked.items() if not row["auto"] and name not in wanted.plugins
-    }
-    for name, wish in wanted.plugins.items():
-        if not (row := locked.get(name)) or row["auto"]:
-            found[name] = "is not locked"
-        elif not wish.met_by(row, marketplaces):
-            found[name] = "is locked to another source or version"
-        elif wish.holds(row) != row["held"]:
-            found[name] = "is pinned differently"
-        elif (wish.enabled is not False, wish.off) != (row["enabled"], row["off"]):
-            found[name] = "is switched differently"
-    return found
-
-
-def tables(session: Session, rows: Iterable[Locked]) -> dict[str, Json]:
-    return {row["name"]: lock_table(session, row) for row in rows}
 
 
 def check_plan(session: Session, plan: Plan) -> None:
@@ -78,15 +47,6 @@ def check_plan(session: Session, plan: Plan) -> None:
 def _recorded(plan: Plan) -> list[Change]:
     """A plugin that the command only passed over keeps whatever the files say of it."""
     return [c for c in plan.changes if c.writes or c.status in ("enabled", "disabled") or c.name in plan.named]
-
-
-def writes_for(scope: Scope, old: ProjectFiles, new: ProjectFiles, policy: str | None) -> Writes:
-    """`policy` is the stamp of the one that the plugins passed; nothing if this machine does not match `new`."""
-    scope.synced = None if policy is None else f"{new.stamp}:{policy}"
-    pairs = zip((PROJECT_FILE, LOCK_FILE), old, new, strict=True)
-    return [
-        (project_path(scope.key, name), after) for name, before, after in pairs if after is not None and after != before
-    ]
 
 
 def record_changes(session: Session, plan: Plan, scope: Scope) -> Writes:

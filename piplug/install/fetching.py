@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 from piplug.catalog.catalog import Catalog
 from piplug.errors import PiplugError
-from piplug.install.consent import allow_commands
-from piplug.install.session import Session
+from piplug.install.consent import allow_commands, needs_consent
+from piplug.install.context import Session
+from piplug.model.names import STARTER
 from piplug.model.records import Locked, Record, Release
 from piplug.net.addresses import AddressScope
+from piplug.resolve.changes import Change
 from piplug.resolve.pipeline import Candidate, Job, job_of
 from piplug.resolve.policy import check_policy
 from piplug.sources.identity import identity, spell
@@ -150,3 +152,29 @@ def is_whole(session: Session, record: Record) -> bool:
 
     layout = session.layout
     return measure_drift(layout.tree(record["folder"]), record["digest"], layout.snapshot(record["digest"])).whole
+
+
+def ready_to_load(session: Session, change: Change) -> Change:
+    """Consent is to a digest, so the tree must still have it; and a policy may have changed since the install."""
+    if change.status == "removed" or not change.record["enabled"] or (change.candidate and change.candidate.tree):
+        return change
+    if not (asks := needs_consent(session, change.record)) and not session.policies:
+        return change
+    job = recorded_job(session, change.record)
+    if refusal := check_policy(session, job):
+        raise refusal.about(change.name)
+    if asks and not is_whole(session, change.record):
+        return change._replace(candidate=all_or_nothing(session, prepare_all(session, [job]))[0])
+    return change
+
+
+def catalogs_to_keep(session: Session, changes: Sequence[Change]) -> list[Catalog]:
+    """Catalogs that were refreshed or first used on the way. A project registers each one that it uses."""
+    used = {origin["name"] for change in changes if change.candidate and (origin := change.record["marketplace"])}
+    if not used and not session.has("catalog_cache"):
+        return []
+    catalog_cache, known = session.catalog_cache, session.scope.marketplaces
+    keep = {name: catalog for name, catalog in catalog_cache.fetched.items() if name in known or name in used}
+    for name in used - keep.keys() - known.keys() if session.options.project else ():
+        keep[name] = catalog_cache.load(catalog_cache.find(name))
+    return [catalog for name, catalog in keep.items() if name != STARTER]

@@ -3,40 +3,32 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from piplug.errors import PiplugError
-from piplug.install.session import Session
-from piplug.model.names import check_name
+from piplug.catalog.catalog import FILE
+from piplug.catalog.marketplaces import new_marketplace
+from piplug.errors import NoCatalog, PiplugError, Suggestion, UnpinnedBranch
+from piplug.install.context import Session
+from piplug.install.fetching import all_or_nothing, entry_job, prepare_all
+from piplug.model.names import check_name, is_name
+from piplug.model.records import Record
 from piplug.model.sources import Pin, Source
-from piplug.resolve.fetching import entry_job
-from piplug.resolve.pipeline import Job
+from piplug.resolve.changes import Change, change_for
+from piplug.resolve.flags import SpecFlags, complete_source, misplaced_flag
+from piplug.resolve.pipeline import Candidate, Job
 from piplug.sources.identity import spell
 from piplug.sources.registry import kind_of
-from piplug.sources.requests import Direct, Listed, SourceRequest, with_path
+from piplug.sources.requests import Direct, Listed, SourceRequest, marketplace_hint
 from piplug.sources.spec import parse_spec
 from piplug.util import text
 from piplug.util.documents import Json
+from piplug.util.threads import attempt_each
 
 if TYPE_CHECKING:
     from piplug.catalog.catalog import Catalog
-
-
-class SpecFlags(NamedTuple):
-    """The flags that complete a spec."""
-
-    name: str | None = None
-    path: str | None = None
-    sha256: str | None = None
-    pin: bool = False
-    root: str | None = None
-
-
-def _usage(flag: str, applies: str) -> PiplugError:
-    return PiplugError("usage", f"`{flag}` applies only to {applies}", f"Leave out `{flag}`")
 
 
 def request_job(session: Session, spec: str, flags: SpecFlags) -> Job:
@@ -46,28 +38,12 @@ def request_job(session: Session, spec: str, flags: SpecFlags) -> Job:
     if isinstance(parsed, Direct):
         return direct_job(session, parsed, flags)
     if flags.path or flags.sha256:
-        raise _usage("--path" if flags.path else "--sha256", "a source that is named directly")
+        raise misplaced_flag("--path" if flags.path else "--sha256", "a source that is named directly")
     return listed_job(session, parsed, flags.name)
 
 
 def listed_job(session: Session, listed: Listed, name: str | None) -> Job:
     return entry_job(session, *find_entry(session, listed), name)
-
-
-def complete_source(source: Source, flags: SpecFlags) -> tuple[Source, str | None]:
-    """The source with its `--path`, and the checksum that it must have."""
-    source = kind_of(source).as_plugin(source)
-    if flags.path:
-        if not kind_of(source).has_folders:
-            raise _usage("--path", "git repositories, folders and zips")
-        source = with_path(source, flags.path)
-    if flags.sha256 is None:
-        return source, None
-    if not kind_of(source).takes_checksum:
-        raise _usage("--sha256", "a zip")
-    if not re.fullmatch(r"(sha256:)?[0-9a-fA-F]{64}", flags.sha256):
-        raise PiplugError("usage", f"`{flags.sha256}` is not a SHA-256", "Give the 64 digits that `sha256sum` prints")
-    return source, f"sha256:{flags.sha256.lower()[-64:]}"
 
 
 def direct_job(session: Session, direct: Direct, flags: SpecFlags) -> Job:
@@ -143,3 +119,69 @@ def _only_holder(session: Session, name: str) -> Catalog:
         otherwise = f"Name its marketplace, as in `{name}@claude-plugins-official`, or run `piplug marketplace update`"
         hint = text.suggest(name, (entry for catalog in catalogs for entry in catalog.entries), otherwise)
     raise PiplugError("not-found", f"None of your marketplaces has a plugin `{name}`", hint)
+
+
+def request_jobs(session: Session, specs: Sequence[str], flags: SpecFlags) -> list[Job]:
+    def jobs_of(spec: str) -> list[Job]:
+        job = request_job(session, spec, flags)
+        sources = kind_of(job.want.source).plugins(job.want, session.fetcher, flags.root)
+        if not job.origin:
+            session.typed += sources
+        return [job._replace(want=job.want._replace(source=source)) for source in sources]
+
+    return [
+        job for jobs in all_or_nothing(session, attempt_each(jobs_of, list(dict.fromkeys(specs)), 8)) for job in jobs
+    ]
+
+
+def explain_or_pin(session: Session, job: Job, result: Candidate | PiplugError) -> Candidate | PiplugError:
+    """Turn a marketplace into a hint, and offer to pin a repository that has no tag."""
+    if job.origin or job.pin is not None:
+        return result
+    if isinstance(result, PiplugError):
+        commit = result.commit if isinstance(result, UnpinnedBranch) else None
+    else:
+        commit = result.pin.get("commit")
+    suspect = isinstance(result, PiplugError) or (result.tree and FILE in result.tree.files)
+    if suspect and is_only_marketplace(session, job.want, commit):
+        return marketplace_hint(spell(job.want.source))
+    untagged = isinstance(result, PiplugError) and result.code == "no-tag" and not session.options.dry_run
+    if untagged and session.ui.confirm(f"{result}. Pin that commit?"):
+        return prepare_all(session, [job._replace(want=job.want._replace(rule="pin"))])[0]
+    return result
+
+
+def discover(session: Session, source: Source, ref: str | None, login: str = "") -> Catalog:
+    """Fetch a catalog whose name is not known yet. An address may be a repository, an AIR catalog or a JSON file."""
+    session.typed.append(source)
+    session.vet(source)
+    try:
+        return session.catalog_cache.refresh(new_marketplace("", source, ref), login)
+    except PiplugError as error:
+        if other := kind_of(source).other_marketplace(source, ref, error):
+            session.typed.append(other)
+            try:
+                return session.catalog_cache.refresh(new_marketplace("", other, ref), login)
+            except PiplugError as second:
+                if isinstance(error, NoCatalog) and not isinstance(second, NoCatalog):
+                    raise
+        raise
+
+
+def preview(session: Session, spec: str, before: Record | None, flags: dict[str, object]) -> list[Change]:
+    try:
+        jobs = request_jobs(session, [spec], SpecFlags(name=before["name"] if before else None, **flags))  # type: ignore[arg-type]
+    except PiplugError as error:
+        if (
+            error.code == "not-found"
+            and is_name(spec)
+            and isinstance((absent := session.absent(spec)).hint, Suggestion)
+        ):
+            raise absent from error
+        raise
+    # Looking needs no pin, so a branch will do.
+    jobs = [job._replace(want=job.want._replace(rule="look")) if job.want.rule == "person" else job for job in jobs]
+    results = [
+        explain_or_pin(session, job, result) for job, result in zip(jobs, prepare_all(session, jobs), strict=True)
+    ]
+    return [change_for(candidate, before) for candidate in all_or_nothing(session, results)]

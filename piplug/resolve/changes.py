@@ -1,4 +1,4 @@
-"""A planned change to one plugin, and how it is reported."""
+"""A planned change to one plugin."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from piplug.errors import PiplugError
 from piplug.model.records import Earlier, Locked, Record, Release, Status
-from piplug.sources.identity import identity, spec_of
-from piplug.store.layout import Layout
-from piplug.util.documents import Json
+from piplug.sources.identity import identity
+from piplug.sources.requests import SourceRequest
 
 if TYPE_CHECKING:
     from piplug.resolve.pipeline import Candidate
@@ -102,52 +101,11 @@ def edited(change: Change, **fields: object) -> Change:
     return change._replace(record={**change.record, **fields})  # type: ignore[typeddict-item]
 
 
-def version_label(release: Release) -> str:
-    """The shortest text that tells a person which version this is."""
-    pin = release["pin"]
-    commit = pin.get("commit", "")
-    exact = pin["ref"] if pin.get("ref", commit) != commit else (commit or release["digest"][7:])[:7]
-    version = release["version"]
-    return exact if not version else version if exact.endswith(version) else f"{version} ({exact})"
-
-
-def release_row(release: Release) -> Json:
-    pin = release["pin"]
-    return {
-        "source": spec_of(release),
-        "ref": pin.get("ref") or (pin.get("follows") if pin.get("follows") != "HEAD" else None),
-        "version": release["version"],
-        "commit": pin.get("commit"),
-        "sha": release["folder"].partition("/")[2],
-        "digest": release["digest"],
-        "label": version_label(release),
-    }
-
-
-def row(layout: Layout, scope: str, record: Record, status: str) -> Json:
-    origin = record["marketplace"]
-    return {
-        "name": record["name"],
-        "status": status,
-        "enabled": record["enabled"] and status != "removed",
-        "origin": "piplug",
-        "scope": scope,
-        **release_row(record),
-        "path": layout.tree(record["folder"]),
-        "marketplace": origin["name"] if origin else None,
-        "subfolder": record["source"].get("path"),
-        "unpinned": record["pin"].get("unpinned", False),
-        "held": record["held"],
-        "auto": record["auto"],
-        "dependencies": list(dict.fromkeys(need["name"] for need in record["inventory"]["dependencies"])),
-        "disabled_components": record["off"],
-    }
-
-
-def change_row(layout: Layout, scope: str, change: Change) -> Json:
-    result = row(layout, scope, change.record, change.status)
-    if change.before and change.status in ("updated", "rolled-back"):
-        result["previous"] = release_row(change.before)
-    if change.error:
-        result["error"] = change.error.to_json()
-    return result
+def held_by(want: SourceRequest, candidate: Candidate) -> str | None:
+    """Whether a person chose this exact version, which a bare `update` then leaves alone."""
+    pin = candidate.pin
+    if want.rule == "entry" or not pin:
+        return None
+    if "commit" in pin and pin.get("ref") == pin["commit"]:
+        return "commit"
+    return "ref" if want.exact or (want.ref and "follows" not in pin) else None

@@ -12,6 +12,7 @@ from piplug.errors import PiplugError
 from piplug.install.ui import Ui
 from piplug.model.records import Record
 from piplug.model.sources import Source
+from piplug.project.root import LOCK_FILE, PROJECT_FILE
 from piplug.secrets import redact
 from piplug.store.index import Index, Scope, read_index
 from piplug.store.layout import USER, Layout, ancestors
@@ -26,9 +27,6 @@ if TYPE_CHECKING:
     from piplug.sources.base import Fetcher
 
 T = TypeVar("T")
-
-PROJECT_FILE = "piplug.toml"
-LOCK_FILE = "piplug.lock"
 
 
 class Options(NamedTuple):
@@ -185,7 +183,7 @@ class Session:
 
     @shared
     def policies(self) -> list[Policy]:
-        from piplug.resolve.policy import load_policies
+        from piplug.project.policy import load_policies
 
         return load_policies(self.layout.policy, self.scope_key if self.options.project else self.project)
 

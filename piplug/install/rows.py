@@ -1,0 +1,81 @@
+"""Plugins and changes as the rows of a result."""
+
+from __future__ import annotations
+
+from piplug.claude.config import ClaudeInstall
+from piplug.model.records import Record, Release
+from piplug.resolve.changes import Change
+from piplug.sources.identity import spec_of
+from piplug.store.layout import Layout
+from piplug.util.documents import Json
+
+
+def version_label(release: Release) -> str:
+    """The shortest text that tells a person which version this is."""
+    pin = release["pin"]
+    commit = pin.get("commit", "")
+    exact = pin["ref"] if pin.get("ref", commit) != commit else (commit or release["digest"][7:])[:7]
+    version = release["version"]
+    return exact if not version else version if exact.endswith(version) else f"{version} ({exact})"
+
+
+def release_row(release: Release) -> Json:
+    pin = release["pin"]
+    return {
+        "source": spec_of(release),
+        "ref": pin.get("ref") or (pin.get("follows") if pin.get("follows") != "HEAD" else None),
+        "version": release["version"],
+        "commit": pin.get("commit"),
+        "sha": release["folder"].partition("/")[2],
+        "digest": release["digest"],
+        "label": version_label(release),
+    }
+
+
+def plugin_row(layout: Layout, scope: str, record: Record, status: str) -> Json:
+    origin = record["marketplace"]
+    return {
+        "name": record["name"],
+        "status": status,
+        "enabled": record["enabled"] and status != "removed",
+        "origin": "piplug",
+        "scope": scope,
+        **release_row(record),
+        "path": layout.tree(record["folder"]),
+        "marketplace": origin["name"] if origin else None,
+        "subfolder": record["source"].get("path"),
+        "unpinned": record["pin"].get("unpinned", False),
+        "held": record["held"],
+        "auto": record["auto"],
+        "dependencies": list(dict.fromkeys(need["name"] for need in record["inventory"]["dependencies"])),
+        "disabled_components": record["off"],
+    }
+
+
+def change_row(layout: Layout, scope: str, change: Change) -> Json:
+    result = plugin_row(layout, scope, change.record, change.status)
+    if change.before and change.status in ("updated", "rolled-back"):
+        result["previous"] = release_row(change.before)
+    if change.error:
+        result["error"] = change.error.to_json()
+    return result
+
+
+def claude_row(install: ClaudeInstall) -> Json:
+    return {
+        "name": install.name,
+        "status": "enabled" if install.enabled else "disabled",
+        "enabled": install.enabled,
+        "origin": "claude",
+        "scope": install.scope,
+        "source": f"{install.name}@{install.marketplace}",
+        "ref": None,
+        "version": install.version,
+        "commit": install.commit,
+        "sha": install.commit,
+        "digest": None,
+        "label": install.version or "",
+        "path": install.path,
+        "marketplace": install.marketplace,
+        "dependencies": [],
+    }

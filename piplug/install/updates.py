@@ -1,0 +1,128 @@
+"""The version that each installed plugin would move to."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from piplug.errors import CommandNotRun, PiplugError
+from piplug.install.context import Session
+from piplug.install.dependencies import tagged_job
+from piplug.install.fetching import entry_job, prepare_all
+from piplug.model.records import Record
+from piplug.model.sources import Origin
+from piplug.resolve.changes import Change, change_for, edited, held_by, unchanged
+from piplug.resolve.graph import Graph
+from piplug.resolve.pipeline import Candidate, Job
+from piplug.sources.identity import identity, spell
+from piplug.sources.registry import kind_of
+from piplug.sources.requests import SourceRequest, check_ref
+from piplug.util import text
+from piplug.util.threads import attempt_each
+from piplug.util.versions import parse_version, split_tag
+
+
+class UpdateTarget(NamedTuple):
+    record: Record
+    ref: str | None = None
+    named: bool = True
+    pin: bool = False
+    held: bool = False
+
+
+def plan_updates(session: Session, targets: Sequence[UpdateTarget]) -> list[Change]:
+    graph = Graph(session.scope.plugins.values())
+    planned = attempt_each(lambda target: _job(session, target, graph), targets)
+    jobs = [job for job in planned if isinstance(job, Job)]
+    fetched = iter(prepare_all(session, jobs) if jobs else ())
+    changes = []
+    for target, job in zip(targets, planned, strict=True):
+        record = target.record
+        result = next(fetched) if isinstance(job, Job) else job
+        if result is None:
+            changes.append(unchanged(record, "pinned"))
+        elif isinstance(result, CommandNotRun):
+            session.warn(f"`{record['name']}` comes from a command, which only `update` runs; it is not checked")
+            changes.append(unchanged(record, "pinned"))
+        elif isinstance(result, PiplugError):
+            changes.append(unchanged(record, "failed", result.about(record["name"])))
+        elif target.ref is None and _is_older(result, record):
+            changes.append(unchanged(record))
+        else:
+            changes.append(edited(change_for(result, record), held=held_by(result.job.want, result)))
+    return changes
+
+
+def _is_older(latest: Candidate, record: Record) -> bool:
+    """The latest stable version is no update for someone who chose a prerelease beyond it."""
+    if record["marketplace"] or record["held"] != "ref":
+        return False
+    old, new = (split_tag(pin.get("ref", "")) for pin in (record["pin"], latest.pin))
+    if not (old and new and old[0] == new[0]) or "follows" in latest.pin:
+        return False
+    mine, theirs = parse_version(old[1]), parse_version(new[1])
+    return bool(mine and theirs and not mine.stable and theirs < mine)
+
+
+def _job(session: Session, target: UpdateTarget, graph: Graph) -> Job | None:
+    """Nothing if the plugin is held where it is."""
+    record, source = target.record, target.record["source"]
+    name, origin, kind = record["name"], record["marketplace"], kind_of(source)
+    versioned = kind.has_commits(source)
+    if target.held:
+        return None
+    if target.ref is not None and not kind.has_refs(source):
+        raise PiplugError("invalid-spec", f"`{name}` has no refs to choose from", f"Run `piplug update {name}`")
+    if target.ref is not None and versioned:
+        check_ref(target.ref)
+    retry = f"piplug update {name}@{{}}" + (" --project" if session.options.project else "")
+    want = SourceRequest(
+        source, target.ref, None, "pin" if target.pin else "person", session.reach(source), name, retry=retry
+    )
+    if origin:
+        if not (job := _listed_job(session, target, origin)):
+            return None
+        if target.ref is not None:
+            return job._replace(want=want._replace(source=job.want.source, max_scope=job.want.max_scope))
+        return tagged_job(session, job, graph.ranges(name)) if record["auto"] else job
+    if target.ref is None and (target.pin or not versioned):
+        want = want._replace(ref=record["pin"].get("follows", "HEAD" if versioned else None))
+    elif target.ref is None and record["pin"].get("ref") == record["pin"].get("commit"):
+        session.warn(f"`{name}` is pinned to a commit; move it with `piplug update {name} --pin` or `{name}@REF`")
+        return None
+    if kind.takes_checksum and record["held"] == "ref":
+        session.warn(f"`{name}` is pinned to a checksum; to move it, add the zip again with its new `--sha256`")
+        return None
+    return Job(want, name, installed=record)
+
+
+def _listed_job(session: Session, target: UpdateTarget, origin: Origin) -> Job | None:
+    name = target.record["name"]
+    marketplace = session.catalog_cache.registered.get(origin["name"])
+    if not marketplace or identity(marketplace["source"]) != identity(origin["source"]):
+        message = f"`{name}` cannot be updated, since its marketplace `{origin['name']}` was removed"
+        hint = f"Run `piplug marketplace add {spell(origin['source'])} --name {origin['name']}`"
+        if target.named:
+            raise PiplugError("not-found", message, hint)
+        session.warn(f"{message}. {hint}")
+        return None
+    try:
+        catalog = session.catalog_cache.refresh(marketplace)
+    except PiplugError as error:
+        age = (
+            f"; the stored catalog is from {text.age(time.time() - marketplace['updated'])}"
+            if marketplace["file"]
+            else ""
+        )
+        raise PiplugError(error.code, f"Cannot refresh `{origin['name']}`{age}. {error.message}", error.hint) from error
+    listed = origin["plugin"]
+    if not (entry := catalog.find(listed)):
+        message = f"`{catalog.name}` no longer lists `{listed}`; the installed version still works"
+        raise PiplugError("not-found", message, f"Keep it, or run `piplug remove {name}`")
+    if not catalog.get(listed):
+        session.warn(f"`{catalog.name}` has renamed `{listed}` to `{entry['name']}`; it keeps its name and data here")
+    job = entry_job(session, catalog, entry, name)
+    assert job.origin
+    # The entry's name stays as it was recorded, since the plugin's data is keyed by it.
+    return job._replace(origin={**job.origin, "plugin": origin["plugin"]}, installed=target.record)
