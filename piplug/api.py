@@ -6,8 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NotRequired, TypedDict, Unpack, cast
 
-from piplug.errors import PiplugError, as_error
-from piplug.install.context import Options, Session
+from piplug.install.context import Context, Options, open_context
 from piplug.install.ui import Ui
 from piplug.store.layout import Layout, agent_folder
 from piplug.util.documents import Json
@@ -47,46 +46,29 @@ class Piplug:
         self.cwd = cwd
         self.ui = ui or Ui()
 
-    def run(self, work: Callable[[Session], Json], flags: Flags | None = None, *, looks: bool = False) -> Result:
-        """Run `work` in a session of its own. One that only `looks` stages outside the store and runs no command."""
-        options = Options(**(flags or {}))
-        options = options._replace(accept=_many(options.accept))
-        warnings: list[str] = []
-        try:
-            session = Session(
-                self.layout, self.cwd or os.getcwd(), self.ui, options._replace(dry_run=options.dry_run or looks)
-            )
-            warnings = session.warnings
-            with session.cleanup:
-                result = work(session)
-        except (PiplugError, OSError) as cause:
-            error = as_error(cause)
-            error.details["warnings"] = warnings
-            raise error from (None if error is cause else cause)
-        return cast(
-            Result,
-            {
-                "ok": True,
-                "warnings": warnings,
-                "plugins": [],
-                **result,
-                **({"dry_run": True} if options.dry_run else {}),
-            },
-        )
+    def _run(self, work: Callable[[Context], Json], flags: Flags, *, looks: bool = False) -> Result:
+        """Work that only `looks` stages outside the store, and runs no command source."""
+        options = Options(**flags)
+        effective = options._replace(accept=_many(options.accept), dry_run=options.dry_run or looks)
+        with open_context(self.layout, self.cwd, self.ui, effective) as context:
+            result = {"ok": True, "warnings": context.state.warnings, "plugins": [], **work(context)}
+        if options.dry_run:
+            result["dry_run"] = True
+        return cast(Result, result)
 
-    def _install(self, work: Callable[[Session], Json], flags: Flags) -> Result:
-        def finish(session: Session) -> Json:
-            result = work(session)
+    def _install(self, work: Callable[[Context], Json], flags: Flags) -> Result:
+        def finish(context: Context) -> Json:
+            result = work(context)
             new = [row["name"] for row in result.get("plugins", ()) if row["status"] in ("added", "updated", "enabled")]
-            if result.get("plugins") and not session.options.dry_run:
-                from piplug.commands.config import ask_required
-                from piplug.commands.setup import first_time
+            if result.get("plugins") and not context.options.dry_run:
+                from piplug.install.options import ask_required
+                from piplug.install.stub import connect_pi
 
-                ask_required(session, new)
-                first_time(session)
+                ask_required(context.refreshed(), new)
+                connect_pi(context)
             return result
 
-        return self.run(finish, flags)
+        return self._run(finish, flags)
 
     def add(
         self,
@@ -100,37 +82,38 @@ class Piplug:
         disabled: bool = False,
         **flags: Unpack[Flags],
     ) -> Result:
-        from piplug.install import additions, requests
+        from piplug.commands.add import add
+        from piplug.resolve.flags import SpecFlags
 
-        return self._install(
-            lambda s: additions.add(
-                s, _many(specs), requests.SpecFlags(name, path, sha256, pin, root), disabled=disabled
-            ),
-            flags,
-        )
+        spec_flags = SpecFlags(name, path, sha256, pin, root)
+        return self._install(lambda context: add(context, _many(specs), spec_flags, disabled=disabled), flags)
 
     def update(self, names: Sequence[str] = (), *, pin: bool = False, **flags: Unpack[Flags]) -> Result:
 
-        return self._install(lambda session: update(session, _many(names), pin=pin), flags)
+        from piplug.commands.update import update
+
+        return self._install(lambda context: update(context, _many(names), pin=pin), flags)
 
     def remove(self, names: Sequence[str], *, purge: bool = False, **flags: Unpack[Flags]) -> Result:
 
-        return self.run(lambda session: remove(session, _many(names), purge=purge), flags)
+        from piplug.commands.remove import remove
+
+        return self._run(lambda context: remove(context, _many(names), purge=purge), flags)
 
     def enable(self, names: Sequence[str], **flags: Unpack[Flags]) -> Result:
         from piplug.commands.switches import switch
 
-        return self._install(lambda session: switch(session, _many(names), on=True), flags)
+        return self._install(lambda context: switch(context, _many(names), on=True), flags)
 
     def disable(self, names: Sequence[str], **flags: Unpack[Flags]) -> Result:
         from piplug.commands.switches import switch
 
-        return self.run(lambda session: switch(session, _many(names), on=False), flags)
+        return self._run(lambda context: switch(context, _many(names), on=False), flags)
 
     def list_plugins(self, **flags: Unpack[Flags]) -> Result:
         from piplug.commands.listing import list_plugins
 
-        return self.run(list_plugins, flags, looks=True)
+        return self._run(list_plugins, flags, looks=True)
 
     def show(
         self,
@@ -143,17 +126,17 @@ class Piplug:
     ) -> Result:
         from piplug.commands.show import show
 
-        return self.run(lambda session: show(session, spec, path=path, sha256=sha256, pin=pin), flags, looks=True)
+        return self._run(lambda context: show(context, spec, path=path, sha256=sha256, pin=pin), flags, looks=True)
 
     def diff(self, name: str, spec: str | None = None, *, patch: bool = False, **flags: Unpack[Flags]) -> Result:
         from piplug.commands.diff import diff
 
-        return self.run(lambda session: diff(session, name, spec, patch=patch), flags, looks=True)
+        return self._run(lambda context: diff(context, name, spec, patch=patch), flags, looks=True)
 
     def outdated(self, **flags: Unpack[Flags]) -> Result:
         from piplug.commands.outdated import outdated
 
-        return self.run(outdated, flags, looks=True)
+        return self._run(outdated, flags, looks=True)
 
     def search(
         self,
@@ -164,7 +147,7 @@ class Piplug:
     ) -> Result:
         from piplug.commands.search import search
 
-        return self.run(lambda session: search(session, _many(words), marketplace), flags, looks=True)
+        return self._run(lambda context: search(context, _many(words), marketplace), flags, looks=True)
 
     def config(
         self,
@@ -175,17 +158,17 @@ class Piplug:
     ) -> Result:
         from piplug.commands.config import configure
 
-        return self.run(lambda session: configure(session, name, values or {}, _many(unset)), flags)
+        return self._run(lambda context: configure(context, name, values or {}, _many(unset)), flags)
 
     def import_installs(self, names: Sequence[str] = (), **flags: Unpack[Flags]) -> Result:
         from piplug.commands.import_installs import import_installs
 
-        return self._install(lambda session: import_installs(session, _many(names)), flags)
+        return self._install(lambda context: import_installs(context, _many(names)), flags)
 
     def import_config(self, folders: Sequence[str] = (), *, name: str | None = None, **flags: Unpack[Flags]) -> Result:
         from piplug.commands.import_config import import_config
 
-        return self._install(lambda session: import_config(session, _many(folders), name), flags)
+        return self._install(lambda context: import_config(context, _many(folders), name), flags)
 
     def sync(
         self, *, frozen: bool = False, place: str | None = None, relock: Sequence[str] = (), **flags: Unpack[Flags]
@@ -193,12 +176,12 @@ class Piplug:
         """`place` is a bundle, or a folder or host that holds a bundle's files."""
         from piplug.install.synced import already_synced
 
-        def work(session: Session) -> Json:
-            if not relock and (result := already_synced(session)):
+        def work(context: Context) -> Json:
+            if not relock and (result := already_synced(context)):
                 return result
             from piplug.commands.sync import sync
 
-            return sync(session, frozen=frozen, place=place, relock=_many(relock))
+            return sync(context, frozen=frozen, place=place, relock=_many(relock))
 
         return self._install(work, {**flags, "project": True})
 
@@ -206,28 +189,28 @@ class Piplug:
         from piplug.commands.bundle import bundle
 
         write = not flags.get("dry_run")
-        return self.run(lambda session: bundle(session, file, write=write), {**flags, "project": True}, looks=True)
+        return self._run(lambda context: bundle(context, file, write=write), {**flags, "project": True}, looks=True)
 
     def setup(self, *, remove: bool = False, claude: bool = True, **flags: Unpack[Flags]) -> Result:
         """`claude` is whether Claude Code's own plugins should load in pi."""
         from piplug.commands.setup import setup
 
-        return self.run(lambda session: setup(session, remove=remove, claude=claude), flags)
+        return self._run(lambda context: setup(context, remove=remove, claude=claude), flags)
 
     def rollback(self, name: str, **flags: Unpack[Flags]) -> Result:
         from piplug.commands.rollback import rollback
 
-        return self._install(lambda session: rollback(session, name), flags)
+        return self._install(lambda context: rollback(context, name), flags)
 
     def verify(self, *, repair: bool = False, **flags: Unpack[Flags]) -> Result:
         from piplug.commands.verify import verify
 
-        return self.run(lambda session: verify(session, repair=repair), flags)
+        return self._run(lambda context: verify(context, repair=repair), flags)
 
     def gc(self, **flags: Unpack[Flags]) -> Result:
         from piplug.commands.gc import collect_garbage
 
-        return self.run(collect_garbage, flags)
+        return self._run(collect_garbage, flags)
 
     def audit(
         self, target: str | None = None, *, offline: bool = False, allow_local: bool = False, **choices: Any
@@ -237,26 +220,26 @@ class Piplug:
         from piplug.audit.run import audit
 
         flags: Flags = {"offline": offline, "allow_local": allow_local}
-        return self.run(lambda session: audit(session, AuditRequest(target, **choices)), flags, looks=True)
+        return self._run(lambda context: audit(context, AuditRequest(target, **choices)), flags, looks=True)
 
     def marketplace_add(
         self, source: str, *, name: str | None = None, path: str | None = None, **flags: Unpack[Flags]
     ) -> Result:
         from piplug.commands import marketplaces
 
-        return self.run(lambda session: marketplaces.add(session, source, name, path), flags)
+        return self._run(lambda context: marketplaces.add(context, source, name, path), flags)
 
     def marketplace_update(self, names: Sequence[str] = (), **flags: Unpack[Flags]) -> Result:
         from piplug.commands import marketplaces
 
-        return self.run(lambda session: marketplaces.update(session, _many(names)), flags)
+        return self._run(lambda context: marketplaces.update(context, _many(names)), flags)
 
     def marketplace_remove(self, names: Sequence[str], *, plugins: bool = False, **flags: Unpack[Flags]) -> Result:
         from piplug.commands import marketplaces
 
-        return self.run(lambda session: marketplaces.remove(session, _many(names), plugins=plugins), flags)
+        return self._run(lambda context: marketplaces.remove(context, _many(names), plugins=plugins), flags)
 
     def marketplace_list(self, **flags: Unpack[Flags]) -> Result:
         from piplug.commands import marketplaces
 
-        return self.run(marketplaces.list_marketplaces, flags, looks=True)
+        return self._run(marketplaces.list_marketplaces, flags, looks=True)

@@ -57,13 +57,13 @@ class CachingPipeline(Pipeline):
             with self.staged(job) as candidate:
                 return candidate._replace(tree=None)
 
-        return self._described.get(fingerprint(job.want, job.name, job.origin, job.entry), describe)
+        return self._described.get(fingerprint(job.request, job.name, job.origin, job.entry), describe)
 
     @contextmanager
     def staged(self, job: Job) -> Iterator[Candidate]:
         """The files last only for the block, so thousands of entries never lie on disk together."""
-        pin = reader(job.want.source).resolve(job.want, self.fetcher)
-        key = None if os.path.isabs(job.want.source["location"]) else pin_key(job.want.source, pin, job.entry)
+        pin = reader(job.request.source).resolve(job.request, self.fetcher)
+        key = None if os.path.isabs(job.request.source["location"]) else pin_key(job.request.source, pin, job.entry)
         layout = self.layout if key and recall(self.layout, key) and self._may_reuse(job, pin) else _NO_CACHE
         # A workspace and a pipeline of its own, since each keeps all that it has staged, even for a refusal.
         self._open.add(workspace := Workspace(None))
@@ -82,9 +82,9 @@ class CachingPipeline(Pipeline):
         if self.fetcher.http.offline:
             return True
         # Submodules have pins of their own.
-        return kind_of(job.want.source).confirms_pins and ".gitmodules" not in browse(job.want, pin, self.fetcher).list(
-            ""
-        )
+        return kind_of(job.request.source).confirms_pins and ".gitmodules" not in browse(
+            job.request, pin, self.fetcher
+        ).list("")
 
     def _keep(self, key: str, candidate: Candidate) -> None:
         assert candidate.tree

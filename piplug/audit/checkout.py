@@ -26,7 +26,7 @@ class Gaps(NamedTuple):
 
     def reason(self, job: Job) -> str | None:
         """Why this plugin's working files will not do. A link may lead into any of the gaps."""
-        if not self.reasons or not working_folder(job.want.source):
+        if not self.reasons or not working_folder(job.request.source):
             return None
         path = self._path(job)
 
@@ -39,10 +39,10 @@ class Gaps(NamedTuple):
 
     def committed(self, job: Job) -> Job:
         source = with_path({"kind": "git", "location": self.top}, self._path(job))
-        return job._replace(want=job.want._replace(source=source, ref=self.head, rule="entry"))
+        return job._replace(request=job.request._replace(source=source, ref=self.head, rule="entry"))
 
     def _path(self, job: Job) -> str:
-        source = job.want.source
+        source = job.request.source
         return join(os.path.realpath(source["location"])[len(self.top) + 1 :], source.get("path", ""))
 
     def _is_committed(self, path: str) -> bool:

@@ -97,11 +97,11 @@ class Outcome:
 
 
 def _facts(job: Job | None, candidate: Candidate | None = None) -> Json:
-    in_git = job and kind_of(job.want.source).has_commits(job.want.source)
+    in_git = job and kind_of(job.request.source).has_commits(job.request.source)
     return {
-        "source": spell_with_path(job.want.source) if job else None,
+        "source": spell_with_path(job.request.source) if job else None,
         "version": candidate.version if candidate else None,
-        "commit": candidate.pin.get("commit") if candidate else job.want.exact if job and in_git else None,
+        "commit": candidate.pin.get("commit") if candidate else job.request.exact if job and in_git else None,
         "digest": candidate.digest if candidate else None,
     }
 
@@ -113,12 +113,12 @@ def _version(subject: Subject, candidate: Candidate | None = None) -> EntryVersi
         facts |= {"source": f"./{subject.site.prefix}", "commit": None}
     if candidate and candidate.tree:
         return EntryVersion(facts, candidate.inventory, list_snapshot(candidate.tree.snapshot, candidate.digest))
-    return EntryVersion(facts, command=command_of(job.want.source) if job else None)
+    return EntryVersion(facts, command=command_of(job.request.source) if job else None)
 
 
 def read_earlier(sandbox: AuditContext, subject: Subject) -> EntryVersion:
     try:
-        if isinstance(job := subject.job, PiplugError) or (not subject.own and check_policy(sandbox, job)):
+        if isinstance(job := subject.job, PiplugError) or (not subject.own and check_policy(sandbox.policies, job)):
             return _version(subject)
         with sandbox.caching.staged(job) as candidate:
             return _version(subject, candidate)
@@ -128,7 +128,7 @@ def read_earlier(sandbox: AuditContext, subject: Subject) -> EntryVersion:
 
 def _refusal(subject: Subject, error: PiplugError) -> Fault:
     fault = from_refusal(error)
-    in_folder = isinstance(subject.job, Job) and working_folder(subject.job.want.source)
+    in_folder = isinstance(subject.job, Job) and working_folder(subject.job.request.source)
     return fault._replace(rule="missing-path") if in_folder and fault.rule == "dead-source" else fault
 
 
@@ -196,7 +196,7 @@ def examine(sandbox: AuditContext, subject: Subject, earlier: Subject | None, *,
         if isinstance(job, PiplugError):
             raise job
         outcome.findings += map(site.finding, check_job(job, subject.own))
-        if refusal := check_policy(sandbox, job):
+        if refusal := check_policy(sandbox.policies, job):
             raise refusal
         with sandbox.caching.staged(job) as candidate:
             outcome.name, site = candidate.name, site._replace(plugin=candidate.name)

@@ -10,10 +10,10 @@ from piplug.audit.examine import Outcome, unbumped
 from piplug.audit.faults import Fault, as_refusal, from_refusal
 from piplug.audit.locations import Site
 from piplug.audit.request import AuditRequest
-from piplug.claude.config import ClaudeInstall
+from piplug.claude.config import ClaudeConfig, ClaudeInstall
 from piplug.claude.inspection import check_install_policy, inspect_install
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.fetching import recorded_job
 from piplug.model.records import Record
 from piplug.model.sources import Pin
@@ -30,30 +30,29 @@ from piplug.util import text
 from piplug.util.threads import run_each
 
 
-def audit_installed(session: Session, request: AuditRequest) -> list[Outcome]:
+def audit_installed(context: Context, request: AuditRequest) -> list[Outcome]:
     outcomes: list[Outcome] = []
-    for scope in session.visible_scopes():
-        session.turn_to(scope.key)
+    for scope in context.visible_scopes():
         graph = Graph(scope.plugins.values())
         records = request.share([scope.plugins[name] for name in sorted(scope.plugins, key=str.lower)])
-        outcomes += run_each(partial(_examine, session, graph), records)
+        outcomes += run_each(partial(_examine, context.in_scope(scope.key), graph), records)
         for name in scope.damaged["plugins"] if request.leads else ():
             fault = Fault("unreadable", "Its record is damaged", fix="Run `piplug verify --repair`")
             outcomes.append(Outcome(name, "failed", findings=[Site(name, "index.json").finding(fault)]))
-    return outcomes + run_each(partial(_examine_claudes, session), request.share(session.claude_installs))
+    return outcomes + run_each(partial(_examine_claudes, context), request.share(context.claude_installs))
 
 
-def _examine_claudes(session: Session, install: ClaudeInstall) -> Outcome:
+def _examine_claudes(context: Context, install: ClaudeInstall) -> Outcome:
     """The files as they are now, and the source that Claude Code has on record for them."""
     name = install.spec
     site = Site(name, install.path)
     outcome = Outcome(name, facts={"source": name, "scope": install.scope, "origin": "claude"})
     try:
-        _, inventory, problems = inspect_install(session, install)
+        _, inventory, problems = inspect_install(ClaudeConfig(context.warn), install)
         job = Job(SourceRequest({"kind": "folder", "location": install.path}), install.name)
         tree = Tree(install.path, "", "", survey_folder(install.path))
         pin: Pin = {"commit": install.commit} if install.commit else {}
-        refusal = check_install_policy(session, install)
+        refusal = check_install_policy(ClaudeConfig(context.warn), context.policies, install)
         faults = [from_refusal(refusal)._replace(fix="Uninstall it in Claude Code")] if refusal else []
         outcome.inspect(site, Candidate(job, name, pin, "", install.version, inventory, problems, tree), faults)
     except Exception as cause:  # One plugin must not hide the rest.
@@ -62,14 +61,14 @@ def _examine_claudes(session: Session, install: ClaudeInstall) -> Outcome:
     return outcome
 
 
-def _examine(session: Session, graph: Graph, record: Record) -> Outcome:
-    name, root = record["name"], session.layout.tree(record["folder"])
+def _examine(context: Context, graph: Graph, record: Record) -> Outcome:
+    name, root = record["name"], context.layout.tree(record["folder"])
     site = Site(name, record["folder"])
-    outcome = Outcome(name, facts={"source": spec_of(record), "scope": session.scope.label, "origin": "piplug"})
+    outcome = Outcome(name, facts={"source": spec_of(record), "scope": context.scope.label, "origin": "piplug"})
     try:
         if not os.path.isdir(root):
             raise PiplugError("damaged", "Its folder is gone; `piplug verify --repair` restores it", "")
-        job = recorded_job(session, record)
+        job = recorded_job(context, record)
         files = survey_folder(root)
         problems = inspect(root, files, record["entry"], name).problems
         tree = Tree(root, "", record["digest"], files)
@@ -78,19 +77,19 @@ def _examine(session: Session, graph: Graph, record: Record) -> Outcome:
             job, name, record["pin"], tree.digest, record["version"], record["inventory"], problems, tree
         )
         outcome.inspect(
-            site, candidate, [*_state(session, graph, record, candidate), *_still_served(session, record, job)]
+            site, candidate, [*_state(context, graph, record, candidate), *_still_served(context, record, job)]
         )
     except Exception as cause:  # One plugin must not hide the rest.
         outcome.fail(site.finding(from_refusal(as_refusal(cause))))
     return outcome
 
 
-def _state(session: Session, graph: Graph, record: Record, candidate: Candidate) -> Iterator[Fault]:
-    layout = session.layout
+def _state(context: Context, graph: Graph, record: Record, candidate: Candidate) -> Iterator[Fault]:
+    layout = context.layout
     drift = measure_drift(layout.tree(record["folder"]), record["digest"], layout.snapshot(record["digest"]))
     if paths := [*drift.worth_keeping, *drift.missing]:
         yield Fault("modified", f"These files are not as they were installed: {text.listing(paths)}", paths[0], line=1)
-    if refusal := check_policy(session, candidate.job):
+    if refusal := check_policy(context.policies, candidate.job):
         yield from_refusal(refusal)
     if record["pin"].get("unpinned"):
         yield Fault("unpinned", "Its entry is unpinned, so each update takes whatever is newest")
@@ -103,10 +102,14 @@ def _state(session: Session, graph: Graph, record: Record, candidate: Candidate)
             yield Fault("dependency", message, marker_text=need["name"], fix=f"Run `piplug update {record['name']}`")
 
 
-def _still_served(session: Session, record: Record, job: Job) -> Iterator[Fault]:
-    if kind_of(record["source"]).confirms_pins and "commit" in record["pin"] and not check_policy(session, job):
+def _still_served(context: Context, record: Record, job: Job) -> Iterator[Fault]:
+    if (
+        kind_of(record["source"]).confirms_pins
+        and "commit" in record["pin"]
+        and not check_policy(context.policies, job)
+    ):
         try:
-            browse(job.want, record["pin"], session.fetcher)
+            browse(job.request, record["pin"], context.fetcher)
         except PiplugError as error:
             if error.code != "offline":
                 yield Fault("source-gone", error.message)

@@ -19,7 +19,7 @@ from piplug.audit.standards import Base, find_config, project_policies
 from piplug.audit.survey import Survey
 from piplug.audit.targets import find_targets, local_folder, parse_target
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.project.policy import load_policies
 from piplug.sources.identity import spell_with_path
 from piplug.sources.requests import Direct
@@ -27,36 +27,38 @@ from piplug.util import text
 from piplug.util.documents import Json
 
 
-def audit(session: Session, request: AuditRequest) -> Json:
+def audit(context: Context, request: AuditRequest) -> Json:
     request.check()
     if request.installed:
         from piplug.audit.installed import audit_installed
 
-        config = find_config(session, request, None)
-        result = _result(session, request, config, audit_installed(session, request), [])
-        return result | {"target": "installed plugins", "root": session.layout.plugins}
-    parsed = parse_target(request, session.cwd)
+        config = find_config(context, request, None)
+        result = _result(context, request, config, audit_installed(context, request), [])
+        return result | {"target": "installed plugins", "root": context.layout.plugins}
+    parsed = parse_target(request, context.cwd)
     folder = local_folder(parsed)
-    cache = cache_layout(request.cache and os.path.abspath(os.path.join(session.cwd, request.cache)))
-    policies = load_policies(session.layout.policy, None)
+    cache = cache_layout(request.cache and os.path.abspath(os.path.join(context.cwd, request.cache)))
+    policies = load_policies(context.layout.policy, None)
     # Reading a folder contacts nothing, so there a policy's refusal is each entry's finding.
-    sandbox = AuditContext(session, cache, () if folder else policies)
-    session.cleanup.enter_context(sandbox.cleanup)
-    targets = find_targets(session, sandbox, parsed, request)
+    sandbox = AuditContext(context, cache, () if folder else policies)
+    context.state.cleanup.enter_context(sandbox.state.cleanup)
+    targets = find_targets(context, sandbox, parsed, request)
     revision = find_revision(sandbox, targets[0], request.base) if request.base is not None else None
     base = Base(sandbox, revision) if revision else None
-    config = find_config(session, request, folder, base)
+    config = find_config(context, request, folder, base)
     if folder and isinstance(parsed, Direct):
-        policies += project_policies(session, request, folder, parsed.source["location"], base)
-    sandbox.policies = []
-    survey = Survey(session, request, cache, policies)
+        policies += project_policies(context, request, folder, parsed.source["location"], base)
+    if sandbox.policies:
+        sandbox = AuditContext(context, cache)  # What the base held is only compared, so no policy refuses it.
+        context.state.cleanup.enter_context(sandbox.state.cleanup)
+    survey = Survey(context, request, cache, policies)
     for target in targets:
         survey.add(target, revision.earlier(sandbox, target) if revision else None)
-    if not session.options.offline:
+    if not context.options.offline:
         prune(cache)
     elif cached := sum(outcome.cached for outcome in survey.outcomes):
-        session.warn(f"{text.count(cached, 'entry', 'entries')} came from the cache; offline, no pin is checked")
-    result = _result(session, request, config, survey.outcomes, survey.findings)
+        context.warn(f"{text.count(cached, 'entry', 'entries')} came from the cache; offline, no pin is checked")
+    result = _result(context, request, config, survey.outcomes, survey.findings)
     result["changes"] += _presentable(survey.removals)
     result["summary"]["unchanged"] = survey.unchanged
     first = targets[0]
@@ -78,7 +80,7 @@ def _presentable(value: Any) -> Any:
 
 
 def _result(
-    session: Session, request: AuditRequest, config: Config, outcomes: list[Outcome], more: list[Finding]
+    context: Context, request: AuditRequest, config: Config, outcomes: list[Outcome], more: list[Finding]
 ) -> Json:
     found = [*more, *(finding for outcome in outcomes for finding in outcome.findings)]
     found = list({repr(finding): finding for finding in found}.values())
@@ -87,7 +89,7 @@ def _result(
     statuses = Counter(outcome.status for outcome in outcomes)
     if request.base is None and request.shard[1] == 1 and not statuses["skipped"]:
         for suppression in unused:
-            session.warn(f"The suppression of `{suppression.rule}` for `{suppression.plugin}` matches nothing")
+            context.warn(f"The suppression of `{suppression.rule}` for `{suppression.plugin}` matches nothing")
     severities = Counter(finding["severity"] for finding in findings)
     threshold = request.fail_on or config.fail_on
     failing = SEVERITIES[: [*SEVERITIES].index(threshold) + 1] if threshold in SEVERITIES else ()

@@ -12,7 +12,7 @@ from piplug.audit.context import AuditContext
 from piplug.audit.request import AuditRequest
 from piplug.audit.revisions import Revision, checkout_of
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.project.policy import load_policies, parse_policy
 from piplug.project.root import PROJECT_FILE
 from piplug.resolve.policy import Policy
@@ -43,20 +43,20 @@ class Base(NamedTuple):
         return f"{self.revision.commit[:12]}:{self.revision.inner(path)}"
 
 
-def _as_named(session: Session, request: AuditRequest, folder: str, base: Base | None) -> str:
+def _as_named(context: Context, request: AuditRequest, folder: str, base: Base | None) -> str:
     """The audited folder by the path that was given, which is where the base keeps its files."""
-    named = os.path.abspath(os.path.join(session.cwd, request.target or "", request.path or ""))
+    named = os.path.abspath(os.path.join(context.cwd, request.target or "", request.path or ""))
     return (
         base.anchor(named) if base and os.path.realpath(named) == folder and base.holds(base.anchor(named)) else folder
     )
 
 
-def find_config(session: Session, request: AuditRequest, folder: str | None, base: Base | None = None) -> Config:
+def find_config(context: Context, request: AuditRequest, folder: str | None, base: Base | None = None) -> Config:
     if request.config:
-        path = os.path.abspath(os.path.join(session.cwd, request.config))
+        path = os.path.abspath(os.path.join(context.cwd, request.config))
         paths = [base.anchor(path) if base else path]
     elif folder and not request.no_config:
-        places = (_as_named(session, request, folder, base), checkout_of(folder) or folder)
+        places = (_as_named(context, request, folder, base), checkout_of(folder) or folder)
         paths = [os.path.join(place, CONFIG) for place in dict.fromkeys(places)]
     else:
         return Config()
@@ -66,7 +66,7 @@ def find_config(session: Session, request: AuditRequest, folder: str | None, bas
             if request.config and data is None and not os.path.lexists(path):
                 raise PiplugError("not-found", f"There is no config file `{request.config}`", "Check the path")
             if (data or b"").splitlines() != working.splitlines():
-                session.warn(f"The change to `{base.revision.inner(path)}` counts only once the base has it")
+                context.warn(f"The change to `{base.revision.inner(path)}` counts only once the base has it")
             if data is not None:
                 return parse_config(data, base.label(path))
         elif request.config or os.path.isfile(path):
@@ -81,7 +81,7 @@ def _working(path: str) -> bytes:
 
 
 def project_policies(
-    session: Session, request: AuditRequest, folder: str, location: str, base: Base | None
+    context: Context, request: AuditRequest, folder: str, location: str, base: Base | None
 ) -> list[Policy]:
     """The audited project's policy, as it is and as it was. It judges what the project names, not the project."""
     top = checkout_of(folder) or folder
@@ -92,7 +92,7 @@ def project_policies(
     nearest = next((place for place in places(folder) if os.path.lexists(os.path.join(place, PROJECT_FILE))), None)
     policies = load_policies("", nearest)
     if base:
-        for place in places(_as_named(session, request, folder, base)):
+        for place in places(_as_named(context, request, folder, base)):
             if (data := base.read(path := os.path.join(place, PROJECT_FILE))) is not None:
                 policies.append(parse_policy(data, os.path.join(place, PROJECT_FILE))._replace(file=base.label(path)))
                 break

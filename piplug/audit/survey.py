@@ -19,7 +19,7 @@ from piplug.audit.targets import AuditTarget
 from piplug.catalog.catalog import FILE
 from piplug.catalog.entries import read_entry
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.net.addresses import AddressScope
 from piplug.resolve.pipeline import Job, job_of
 from piplug.resolve.policy import Policy
@@ -49,11 +49,11 @@ class Pair(NamedTuple):
 
     @property
     def location(self) -> str:
-        return next((job.want.source["location"] for job in self.jobs), "")
+        return next((job.request.source["location"] for job in self.jobs), "")
 
 
 class Survey:
-    def __init__(self, user: Session, request: AuditRequest, cache: Layout, policies: Sequence[Policy]) -> None:
+    def __init__(self, user: Context, request: AuditRequest, cache: Layout, policies: Sequence[Policy]) -> None:
         self.user = user
         self.request = request
         self.cache = cache
@@ -129,7 +129,7 @@ class Survey:
                 except PiplugError as error:
                     subjects[name] = Subject(site, error, raw, own=False)
                     continue
-                own = isinstance(raw["source"], str) or kind_of(job.want.source).generates_catalog
+                own = isinstance(raw["source"], str) or kind_of(job.request.source).generates_catalog
                 subjects[name] = Subject(_site(site, target, job, own), job, raw, own)
         if target.job:
             name = os.path.basename(target.source.get("path") or target.source["location"])
@@ -158,8 +158,8 @@ class Survey:
                 gc.collect()  # A finished session is full of cycles, and the command line collects rarely.
             sandbox = AuditContext(self.user, self.cache, self.policies, target.catalog)
             for job in (job for position in batch for job in pairs[position].jobs):
-                sandbox.fetcher.expect(job.want.source)
-                reader(job.want.source)  # imported here, once, and not by every thread at the same time
+                sandbox.fetcher.expect(job.request.source)
+                reader(job.request.source)  # imported here, once, and not by every thread at the same time
 
             def one(position: int, sandbox: AuditContext = sandbox) -> None:
                 results[position] = work(sandbox, pairs[position])
@@ -167,14 +167,14 @@ class Survey:
 
             # Threads only help while they wait for a server.
             waits = not self.user.options.offline and not all(os.path.isabs(pairs[at].location) for at in batch)
-            with sandbox.cleanup:
+            with sandbox.state.cleanup:
                 for error in filter(None, attempt_each(one, batch, WORKERS if waits else 1)):
                     raise error
         return [results[position] for position in range(len(pairs))]
 
 
 def _site(site: Site, target: AuditTarget, job: Job, own: bool) -> Site:
-    source, path = job.want.source, job.want.source.get("path", "")
+    source, path = job.request.source, job.request.source.get("path", "")
     if kind_of(source).generates_catalog:
         folder = source["location"] if os.path.isabs(source["location"]) else None
         return site._replace(

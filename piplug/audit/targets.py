@@ -11,7 +11,7 @@ from piplug.audit.request import AuditRequest
 from piplug.catalog.catalog import FILE, Catalog
 from piplug.catalog.marketplaces import well_known
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.requests import direct_job, discover, find_entry
 from piplug.model.names import is_name
 from piplug.model.sources import Source
@@ -63,7 +63,7 @@ def local_folder(parsed: Direct | Listed) -> str | None:
 
 
 def find_targets(
-    user: Session, sandbox: AuditContext, parsed: Direct | Listed, request: AuditRequest
+    user: Context, sandbox: AuditContext, parsed: Direct | Listed, request: AuditRequest
 ) -> Sequence[AuditTarget]:
     if isinstance(parsed, Listed):
         return [_listed(user, parsed)]
@@ -84,7 +84,7 @@ def find_targets(
     return [target, *inner] if is_plugin or not inner else inner
 
 
-def _listed(user: Session, listed: Listed) -> AuditTarget:
+def _listed(user: Context, listed: Listed) -> AuditTarget:
     if not listed.marketplace and listed.name in {*user.catalog_cache.registered, *well_known()}:
         catalog, only = user.catalog_cache.load(user.catalog_cache.find(listed.name)), None
     else:
@@ -107,11 +107,11 @@ def open_target(sandbox: AuditContext, direct: Direct, sha256: str | None = None
             target = AuditTarget(source, login=direct.login)
     job = direct_job(sandbox, direct, SpecFlags(sha256=sha256))
     # Looking needs no pin, so a branch will do.
-    want = job.want._replace(rule="look")
+    want = job.request._replace(rule="look")
     if kind_of(source).confirms_pins:
         # A ref that is unknown or ambiguous is the asker's mistake, and no finding about the plugin.
         reader(source).resolve(want, sandbox.fetcher)
-    return target._replace(job=job._replace(want=want))
+    return target._replace(job=job._replace(request=want))
 
 
 def _with_catalog(sandbox: AuditContext, direct: Direct, target: AuditTarget) -> AuditTarget:

@@ -12,11 +12,11 @@ from typing import TypedDict, TypeVar, cast
 
 from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall
 from piplug.errors import PiplugError
-from piplug.install.context import Session
 from piplug.model.plugins import READER, Inventory
 from piplug.plugin.behaviour import documents, runs
-from piplug.project.root import PROJECT_FILE
+from piplug.project.root import PROJECT_FILE, find_project
 from piplug.store.files import write_atomic
+from piplug.store.layout import Layout
 from piplug.util.documents import Json, fingerprint, parse_object, read_file
 from piplug.version import __version__
 
@@ -36,21 +36,20 @@ class Contents(TypedDict):
 
 
 class InstallReader:
-    def __init__(self, session: Session, *, remember: bool) -> None:
+    def __init__(self, config: ClaudeConfig, layout: Layout, cwd: str, *, remember: bool) -> None:
         """Without `remember`, the cache is read but not written."""
-        self.session = session
-        self.config = ClaudeConfig(session.warn)
-        self._remember = remember
+        self.config, self.layout, self.cwd, self.remember = config, layout, cwd, remember
+        self._project = find_project(cwd)
 
     def contents(self, install: ClaudeInstall) -> Contents:
         def read() -> Contents:
             from piplug.claude.inspection import entry_of, inspect_install
 
-            inventory = inspect_install(self.session, install).inventory
+            inventory = inspect_install(self.config, install).inventory
             files = {path: _hash(os.path.join(install.path, path)) for path in statuses}
             inventory["scripts"] = [path for path in inventory["scripts"] if path in files]
             code = _code(install.path, inventory, files)
-            return {"inventory": inventory, "entry": entry_of(self.session, install), "files": files, "code": code}
+            return {"inventory": inventory, "entry": entry_of(self.config, install), "files": files, "code": code}
 
         statuses = dict(_statuses(install.path))
         depends_on = [os.path.isdir(install.path), statuses, _status(self.config.catalog_file(install.marketplace))]
@@ -61,17 +60,15 @@ class InstallReader:
 
         def judge() -> str:
             from piplug.claude.inspection import check_install_policy
+            from piplug.project.policy import load_policies
 
             try:
-                error = check_install_policy(self.session, install)
+                error = check_install_policy(self.config, load_policies(self.layout.policy, self._project), install)
             except PiplugError as unreadable:
                 error = unreadable
             return error.message if error else ""
 
-        files = [
-            self.session.layout.policy,
-            *([os.path.join(self.session.project, PROJECT_FILE)] if self.session.project else []),
-        ]
+        files = [self.layout.policy, *([os.path.join(self._project, PROJECT_FILE)] if self._project else [])]
         if not (policies := {file: _status(file) for file in files if os.path.lexists(file)}):
             return ""
         source = self.config.marketplaces().get(install.marketplace, {}).get("source")
@@ -80,14 +77,14 @@ class InstallReader:
 
     def _cached(self, kind: str, install: ClaudeInstall, depends_on: object, compute: Callable[[], T]) -> T:
         """Inspecting a plugin and parsing a policy are too slow for each of pi's starts."""
-        file = self.session.layout.path("cache", f"claude-{kind}-{fingerprint(install.key)[:16]}.json")
+        file = self.layout.path("cache", f"claude-{kind}-{fingerprint(install.key)[:16]}.json")
         stamp = fingerprint(__version__, READER, install, depends_on)
         with suppress(OSError, PiplugError, KeyError):
             cached = parse_object(read_file(file), file, "bad-config")
             if cached["stamp"] == stamp:
                 return cast(T, cached["value"])
         value = compute()
-        if self._remember:
+        if self.remember:
             with suppress(OSError):
                 write_atomic(file, json.dumps({"stamp": stamp, "value": value}).encode(), mode=0o600, durable=False)
         return value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 
 from piplug.catalog.catalog import Catalog
@@ -10,11 +11,10 @@ from piplug.catalog.entries import MarketplaceEntry, read_entry
 from piplug.catalog.marketplaces import new_marketplace
 from piplug.claude.config import ClaudeConfig, ClaudeInstall
 from piplug.errors import PiplugError
-from piplug.install.context import Session
 from piplug.model.names import is_name
 from piplug.plugin.inventory import Inspection, inspect, survey_folder
 from piplug.resolve.pipeline import Job, job_of
-from piplug.resolve.policy import check_policy
+from piplug.resolve.policy import Policy, check_policy
 from piplug.sources.requests import SourceRequest
 from piplug.sources.spec import claude_marketplace_source
 from piplug.util.documents import Json, read_file
@@ -45,29 +45,30 @@ def declarations(offer: MarketplaceEntry | None, install: ClaudeInstall) -> Json
     )
 
 
-def entry_of(session: Session, install: ClaudeInstall) -> Json:
-    return declarations(listed_entry(claude_catalog(ClaudeConfig(session.warn), install.marketplace), install), install)
+def entry_of(config: ClaudeConfig, install: ClaudeInstall) -> Json:
+    return declarations(listed_entry(claude_catalog(config, install.marketplace), install), install)
 
 
-def inspect_install(session: Session, install: ClaudeInstall) -> Inspection:
+def inspect_install(config: ClaudeConfig, install: ClaudeInstall) -> Inspection:
     require_files(install)
-    return inspect(install.path, survey_folder(install.path), entry_of(session, install), install.name)
+    return inspect(install.path, survey_folder(install.path), entry_of(config, install), install.name)
 
 
-def check_install_policy(session: Session, install: ClaudeInstall) -> PiplugError | None:
+def check_install_policy(
+    config: ClaudeConfig, policies: Sequence[Policy], install: ClaudeInstall
+) -> PiplugError | None:
     """As `add` would judge its entry. With no record of where it came from, its source is just its folder."""
-    config = ClaudeConfig(session.warn)
     known = claude_marketplace_source(config.marketplaces().get(install.marketplace, {}))
     if offer := listed_entry(claude_catalog(config, install.marketplace), install):
         job = job_of(offer)
-        if job.want.source["location"] == offer.origin["source"]["location"]:
+        if job.request.source["location"] == offer.origin["source"]["location"]:
             # What lies in the marketplace's own repository is pinned by the catalog's commit.
-            job = job._replace(want=job.want._replace(rule=SourceRequest(job.want.source).rule))
+            job = job._replace(request=job.request._replace(rule=SourceRequest(job.request.source).rule))
     elif known and "relativeSource" in install.declared:
         job = Job(SourceRequest(known[0]))
     else:
         job = Job(SourceRequest({"kind": "folder", "location": install.path}))
-    return check_policy(session, job)
+    return check_policy(policies, job)
 
 
 def require_files(install: ClaudeInstall) -> None:

@@ -8,11 +8,10 @@ from piplug.claude.accepted import Accepted, as_accepted, has_blanket_yes, read_
 from piplug.claude.config import ClaudeInstall
 from piplug.claude.files import Contents, InstallReader
 from piplug.errors import PiplugError, as_error
-from piplug.install.context import Session
-from piplug.install.precedence import claude_installs, installed
 from piplug.model.plugins import Inventory
 from piplug.plugin.behaviour import runs
 from piplug.plugin.triggers import is_guard
+from piplug.store.index import Index
 from piplug.store.layout import ancestors
 
 # `grown` is accepted code that is intact, beside something new that would run.
@@ -53,14 +52,13 @@ def has_guards(accepted: Accepted | None) -> bool:
     return accepted is not None and any(map(is_guard, accepted["inventory"]["hooks"]))
 
 
-def review(session: Session, *, remember: bool) -> Review:
-    """Without `remember`, nothing is written."""
-    reader = InstallReader(session, remember=remember)
-    rows = read_accepted(reader)
-    blanket = has_blanket_yes(session.index)
+def review(reader: InstallReader, index: Index, installs: list[tuple[ClaudeInstall, bool]]) -> Review:
+    """Each install comes with whether one of piplug's hides it. Only a reader that remembers writes anything."""
+    rows = read_accepted(reader, index)
+    blanket = has_blanket_yes(index)
     unrecorded = dict(rows) if blanket else {}
     standings = []
-    for install, hidden in claude_installs(session, installed(session)):
+    for install, hidden in installs:
         if install.enabled and not hidden:
             # A project's install takes the place of the user's, and so answers for its guards.
             standing = _judge(reader, install, rows.get(install.key) or rows.get(install.spec))
@@ -68,9 +66,9 @@ def review(session: Session, *, remember: bool) -> Review:
             accepted, contents = standing.accepted, standing.contents
             if standing.state == "allowed" and accepted and contents and _is_another_release(install, accepted):
                 unrecorded[install.key] = as_accepted(install, contents)
-    standings += _lost(reader, rows)
-    if remember and (unrecorded or blanket) and not reader.config.unreadable:
-        record_unasked(session, unrecorded)
+    standings += _lost(reader, index, rows, {install.spec for install, _ in installs if install.enabled})
+    if reader.remember and (unrecorded or blanket) and not reader.config.unreadable:
+        record_unasked(reader.layout, index, unrecorded)
     return Review(standings, unrecorded)
 
 
@@ -108,20 +106,18 @@ def _is_another_release(install: ClaudeInstall, accepted: Accepted) -> bool:
     return (before.path, before.version, before.commit) != (install.path, install.version, install.commit)
 
 
-def _lost(reader: InstallReader, rows: dict[str, Accepted]) -> list[Standing]:
+def _lost(reader: InstallReader, index: Index, rows: dict[str, Accepted], present: set[str]) -> list[Standing]:
     """Accepted guards that are absent while Claude Code's files cannot say whether the person turned them off."""
-    session = reader.session
-    present = {install.spec for install in session.claude_installs if install.enabled}
     guarded = [(ClaudeInstall(**row["install"]), row) for row in rows.values() if has_guards(row)]
     absent = [
         (install, row)
         for install, row in guarded
         if install.spec not in present
-        and install.project in (None, *ancestors(session.cwd))
-        and not session.index.user.find(install.name)
+        and install.project in (None, *ancestors(reader.cwd))
+        and not index.user.find(install.name)
     ]
     if absent:
-        reader.config.installs(session.cwd, session.layout.agent)
+        reader.config.installs(reader.cwd, reader.layout.agent)
     if not (damaged := reader.config.unreadable):
         return []
     return [Standing(install, "unreadable", row, cause=f"`{damaged[0]}` cannot be read") for install, row in absent]

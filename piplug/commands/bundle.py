@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.fetching import all_or_nothing, locked_job, prepare_all
 from piplug.install.rows import release_row
 from piplug.install.synced import is_present
@@ -18,27 +18,27 @@ from piplug.project.state import read_files
 from piplug.util.documents import Json
 
 
-def bundle(session: Session, path: str, *, write: bool) -> Json:
-    files = read_files(session.scope_key)
+def bundle(context: Context, path: str, *, write: bool) -> Json:
+    files = read_files(context.scope_key)
     if files.lock is None:
         raise (
-            no_project(session)
+            no_project(context.cwd)
             if files.wanted is None
             else PiplugError("lock-outdated", f"The project has no `{LOCK_FILE}`", "Run `piplug sync` first")
         )
-    locked = parse_lock(session, files.lock)
+    locked = parse_lock(context.project, files.lock)
     if files.wanted is not None:
-        require_match(parse_wanted(session, files.wanted), locked, "Run `piplug sync` first")
+        require_match(parse_wanted(context.project, files.wanted), locked, "Run `piplug sync` first")
     # What is installed here is packed as it is; anything else is fetched and checked against the lock.
-    jobs = [locked_job(session, row)._replace(recorded=is_present(session, row)) for row in locked.values()]
-    candidates = all_or_nothing(session, prepare_all(session, jobs))
-    target = os.path.abspath(os.path.join(session.cwd, path))
+    jobs = [locked_job(context, row)._replace(recorded=is_present(context, row)) for row in locked.values()]
+    candidates = all_or_nothing(context, prepare_all(context, jobs))
+    target = os.path.abspath(os.path.join(context.cwd, path))
     if os.path.exists(target) and not is_replaceable(target):
         raise PiplugError(
             "conflict", f"`{path}` exists and is not a bundle", "Name a new file, such as `plugins.tar.zst`"
         )
     if write:
         snapshots = {candidate.digest: candidate.tree.snapshot for candidate in candidates if candidate.tree}
-        write_bundle(target, dump_lock(session, locked.values()), snapshots)
+        write_bundle(target, dump_lock(context.project, locked.values()), snapshots)
     rows = [{"name": name, "status": "current", "scope": "project", **release_row(row)} for name, row in locked.items()]
     return {"plugins": rows, "path": target, "bytes": os.path.getsize(target) if write else None}

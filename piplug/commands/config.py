@@ -1,114 +1,37 @@
-"""`piplug config`, and asking for the options that a new plugin requires."""
+"""`config`: show and set a plugin's options."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
-from typing import Annotated
 
-from piplug import secrets
 from piplug.errors import PiplugError
-from piplug.install.context import Session
-from piplug.model.records import Record
+from piplug.install.context import Context
+from piplug.install.lookup import require_record
+from piplug.install.options import ask_option, checked_value, declared_option, save_options
 from piplug.store.options import (
-    is_too_short,
-    missing_options,
-    option_values,
-    save_values,
     stored_values,
     withheld_notes,
 )
-from piplug.util import text
 from piplug.util.documents import Json
 
 
-def _convert(key: str, option: Json, typed: str, cwd: str) -> object:
-    """The typed text as a value of the option's type. An error never repeats the text, which may be a secret."""
-    from pydantic import Field, TypeAdapter, ValidationError  # `add` imports this module, and mostly converts nothing
-
-    def refuse(expected: str) -> PiplugError:
-        return PiplugError(
-            "bad-config",
-            f"The option `{key}` must be {expected}",
-            f"Run `piplug config NAME {key}=VALUE` with such a value",
-        )
-
-    if option.get("multiple"):
-        return [
-            _convert(key, {**option, "multiple": False}, item.strip(), cwd) for item in typed.split(",") if item.strip()
-        ]
-    if "\0" in typed:
-        raise refuse("text")
-    if (choices := [str(choice) for choice in option.get("options", ())]) and typed not in choices:
-        raise refuse(f"one of {text.listing(choices, 20)}")
-    try:
-        if option["type"] == "boolean":
-            return TypeAdapter(bool).validate_python(typed.strip())
-        if option["type"] == "number":
-            limits = Field(ge=option.get("min"), le=option.get("max"), allow_inf_nan=False)
-            number: float = TypeAdapter(Annotated[float, limits]).validate_python(typed)
-            return int(number) if number.is_integer() else number
-    except ValidationError:
-        bounds = (f" {word} {option[name]:g}" for name, word in (("min", "from"), ("max", "up to")) if name in option)
-        raise refuse("`true` or `false`" if option["type"] == "boolean" else f"a number{''.join(bounds)}") from None
-    if option["type"] in ("file", "directory"):
-        return os.path.abspath(os.path.join(cwd, os.path.expanduser(typed)))
-    return typed
-
-
-def _accept(record: Record, key: str, typed: str, cwd: str) -> object:
-    option = _option(record, key)
-    value = _convert(key, option, typed, cwd)
-    if is_too_short(record, key, value):
-        subject = "Each item of the sensitive option" if option.get("multiple") else "The sensitive option"
-        raise PiplugError(
-            "bad-config",
-            f"{subject} `{key}` needs at least {secrets.MIN_LENGTH} characters to be hidden from the model",
-            "Use a longer value; if it is no secret, ask the plugin's author not to mark it `sensitive`",
-        )
-    return value
-
-
-def _option(record: Record, key: str) -> Json:
-    declared = record["inventory"]["options"]
-    if key not in declared:
-        hint = text.suggest(
-            key, declared, f"Its options are {text.listing(declared, 20)}" if declared else "It has none"
-        )
-        raise PiplugError("not-found", f"`{record['name']}` has no option `{key}`", hint)
-    return declared[key]
-
-
-def _ask(session: Session, record: Record, key: str) -> str | None:
-    option = _option(record, key)
-    about = f" ({option['description']})" if option.get("description") else ""
-    return session.ui.ask(f"{record['name']}: {option.get('title') or key}{about}", secret=option["sensitive"])
-
-
-def _save(session: Session, record: Record, values: Mapping[str, object], unset: Sequence[str] = ()) -> None:
-    from piplug.store.locking import locked
-
-    with locked(session.layout, session.ui.notice):
-        save_values(session.layout, session.scope_key, record, values, unset)
-
-
-def configure(session: Session, name: str, values: Mapping[str, str | None], unset: Sequence[str] = ()) -> Json:
+def configure(context: Context, name: str, values: Mapping[str, str | None], unset: Sequence[str] = ()) -> Json:
     """A key whose value is `None` is asked for, which keeps a secret off the command line."""
-    record = session.require(name)
+    record = require_record(context, name)
     converted = {}
     for key in unset:
-        _option(record, key)
+        declared_option(record, key)
     for key, typed in values.items():
-        if typed is None and (typed := _ask(session, record, key)) is None:
+        if typed is None and (typed := ask_option(context, record, key)) is None:
             raise PiplugError("usage", f"No value was given for `{key}`", f"Write `{key}=VALUE`, or pipe the value in")
-        converted[key] = _accept(record, key, typed, session.cwd)
-    if (converted or unset) and not session.options.dry_run:
-        _save(session, record, converted, unset)
-    for note in withheld_notes(session.layout, session.scope_key, record):
-        session.warn(note)
+        converted[key] = checked_value(record, key, typed, context.cwd)
+    if (converted or unset) and not context.options.dry_run:
+        save_options(context, record, converted, unset)
+    for note in withheld_notes(context.layout, context.scope_key, record):
+        context.warn(note)
     stored = {
         key: value
-        for key, value in (stored_values(session.layout, session.scope_key, record) | converted).items()
+        for key, value in (stored_values(context.layout, context.scope_key, record) | converted).items()
         if key not in unset
     }
     return {
@@ -127,23 +50,3 @@ def configure(session: Session, name: str, values: Mapping[str, str | None], uns
             for key, option in record["inventory"]["options"].items()
         ],
     }
-
-
-def ask_required(session: Session, names: Sequence[str]) -> None:
-    """After an install, outside the lock. With nobody to ask, the missing options are named."""
-    for record in filter(None, map(session.scope.find, names)):
-        if not record["inventory"]["options"]:
-            continue
-        for note in withheld_notes(session.layout, session.scope_key, record):
-            session.warn(note)
-        for key in missing_options(record, option_values(session.layout, session.scope_key, record)):
-            while session.ui.interactive and not session.options.yes and (typed := _ask(session, record, key)):
-                try:
-                    _save(session, record, {key: _accept(record, key, typed, session.cwd)})
-                    break
-                except PiplugError as error:
-                    session.ui.notice(error.message)
-            else:
-                flag = " --project" if session.options.project else ""
-                command = f"piplug config {record['name']} {key}{flag}"
-                session.warn(f"`{record['name']}` needs its option `{key}`; set it with `{command}`")

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.project.root import LOCK_FILE
 from piplug.store.files import children, delete
 from piplug.store.index import Index, read_index, write_index
@@ -24,35 +24,35 @@ from piplug.util.documents import Json, read_file
 _SETTLING = 60  # seconds in which a lone mark may belong to a process that is about to lock it
 
 
-def collect_garbage(session: Session) -> Json:
-    layout = session.layout
+def collect_garbage(context: Context) -> Json:
+    layout = context.layout
     garbage = [("cache", path) for path in _cached()]
     if not os.path.isdir(layout.root):
-        return _sweep(session, garbage)
+        return _sweep(context, garbage)
     # Trees are published under this lock, so an install is either wholly in the index or still in its staging folder.
-    with locked(layout, session.ui.notice):
+    with locked(layout, context.ui.notice):
         index = read_index(layout)
         if faults := [fault for scope in index.scopes() for fault in scope.faults]:
             raise PiplugError("index-damaged", faults[0], "Nothing was deleted, since that record may need it")
         before = index.to_bytes()
         gone = [root for root in index.projects if not os.path.lexists(root) and children(os.path.dirname(root))]
         for root in gone:
-            session.warn(f"The project `{root}` no longer exists, so its plugins are forgotten")
+            context.warn(f"The project `{root}` no longer exists, so its plugins are forgotten")
             del index.projects[root]
-        if gone and not session.options.dry_run:
+        if gone and not context.options.dry_run:
             write_index(layout, index)
         folders, digests = _needed(layout, index)
         trees = [folder for folder in _trees(layout) if folder not in folders]
         garbage += [("tree", layout.tree(folder)) for folder in trees]
         garbage += _unreferenced(layout, index, digests)
-        if session.options.dry_run:
-            return _sweep(session, garbage)
+        if context.options.dry_run:
+            return _sweep(context, garbage)
         publisher = Publisher(layout, index)
         for folder in trees:
             publisher.set_aside(folder, publisher.drift(folder))
         for notice in publisher.notices:
-            session.warn(notice)
-        result = _sweep(session, garbage)
+            context.warn(notice)
+        result = _sweep(context, garbage)
         for name in children(layout.plugins):
             with suppress(OSError):
                 os.rmdir(layout.tree(name))
@@ -137,9 +137,9 @@ def _size(path: str) -> int:
     return 0
 
 
-def _sweep(session: Session, garbage: list[tuple[str, str]]) -> Json:
+def _sweep(context: Context, garbage: list[tuple[str, str]]) -> Json:
     items = [{"kind": kind, "path": path, "bytes": _size(path)} for kind, path in garbage]
-    if not session.options.dry_run:
+    if not context.options.dry_run:
         for _, path in garbage:
             with suppress(FileNotFoundError):
                 delete(path)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from piplug.errors import PiplugError
 from piplug.install.additions import install
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.model.names import check_name
 from piplug.model.sources import Source
 from piplug.resolve.pipeline import Job
@@ -16,18 +16,18 @@ from piplug.store.layout import claude_folder
 from piplug.util.documents import Json
 
 
-def import_config(session: Session, folders: Sequence[str], name: str | None) -> Json:
+def import_config(context: Context, folders: Sequence[str], name: str | None) -> Json:
     """Loose skills, commands, agents, styles, hooks and servers, as one plugin for each folder."""
     if name and len(folders) > 1:
         raise PiplugError("usage", "`--name` applies to one folder", "Import that folder by itself")
     jobs = []
-    for folder in folders or [session.scope_key if session.options.project else claude_folder()]:
-        path = os.path.abspath(os.path.join(session.cwd, os.path.expanduser(folder)))
+    for folder in folders or [context.scope_key if context.options.project else claude_folder()]:
+        path = os.path.abspath(os.path.join(context.cwd, os.path.expanduser(folder)))
         if os.path.basename(path) == ".claude" and path not in (claude_folder(), os.path.expanduser("~/.claude")):
             path = os.path.dirname(path)
         source: Source = {"kind": "config", "location": path}
-        if session.options.project:
+        if context.options.project:
             source["select"] = "shared"  # without `settings.local.json`, which colleagues do not have
-        session.typed.append(source)
+        context.state.typed_sources.append(source)
         jobs.append(Job(SourceRequest(source), name and check_name(name)))
-    return install(session, lambda: jobs)
+    return install(context, lambda _: jobs)

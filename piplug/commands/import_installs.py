@@ -13,10 +13,11 @@ from piplug.catalog.marketplaces import is_read_in_place, rightful_owner
 from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall
 from piplug.claude.inspection import claude_catalog, declarations, listed_entry, require_files
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.dependencies import complete
 from piplug.install.fetching import all_or_nothing, prepare_all
-from piplug.install.transaction import Plan, transact
+from piplug.install.plan import Plan
+from piplug.install.transaction import transact
 from piplug.model.records import Marketplace
 from piplug.resolve.changes import Change, change_for, edited, unchanged
 from piplug.resolve.pipeline import Job, job_of
@@ -31,58 +32,58 @@ from piplug.store.workspace import Workspace
 from piplug.util.documents import Json
 
 
-def import_installs(session: Session, requests: Sequence[str]) -> Json:
-    config = ClaudeConfig(session.warn)
+def import_installs(context: Context, requests: Sequence[str]) -> Json:
+    config = ClaudeConfig(context.warn)
 
-    def plan() -> Plan:
-        installs = [_named(session, request) for request in requests] or session.claude_installs
+    def plan(context: Context) -> Plan:
+        installs = [_named(context, request) for request in requests] or context.claude_installs
         wanted = {install.marketplace for install in installs} if requests else config.marketplaces()
-        catalogs = {name: catalog for name in wanted if (catalog := _importable(session, config, name))}
-        session.catalog_cache.registered |= {name: catalog.marketplace for name, catalog in catalogs.items()}
-        session.catalog_cache.fetched |= catalogs
+        catalogs = {name: catalog for name in wanted if (catalog := _importable(context, config, name))}
+        context.catalog_cache.registered |= {name: catalog.marketplace for name, catalog in catalogs.items()}
+        context.catalog_cache.fetched |= catalogs
         jobs: dict[str, tuple[Job, ClaudeInstall]] = {}
         changes: list[Change] = []
         for install in installs:
-            if record := session.scope.find(install.name):
+            if record := context.scope.find(install.name):
                 changes.append(unchanged(record))
-            elif install.scope == "project" and not session.options.project and not requests:
-                session.warn(
+            elif install.scope == "project" and not context.options.project and not requests:
+                context.warn(
                     f"`{install.name}` is left out, since Claude Code has it for this project only; use `--project`"
                 )
             elif install.name.lower() in jobs or (not os.path.isdir(install.path) and not requests):
-                session.warn(
+                context.warn(
                     f"`{install.name}@{install.marketplace}` is left out: its name is taken or its files are missing"
                 )
             else:
-                jobs[install.name.lower()] = _job(session, install, catalogs.get(install.marketplace)), install
-        candidates = all_or_nothing(session, prepare_all(session, [job for job, _ in jobs.values()]))
+                jobs[install.name.lower()] = _job(context, install, catalogs.get(install.marketplace)), install
+        candidates = all_or_nothing(context, prepare_all(context, [job for job, _ in jobs.values()]))
         for candidate, (_, install) in zip(candidates, jobs.values(), strict=True):
             changes.append(edited(change_for(candidate, None), enabled=install.enabled))
-        new = [catalog for name, catalog in catalogs.items() if name not in session.scope.marketplaces]
-        return Plan(complete(session, list({change.name: change for change in changes}.values())), new)
+        new = [catalog for name, catalog in catalogs.items() if name not in context.scope.marketplaces]
+        return Plan(complete(context, list({change.name: change for change in changes}.values())), new)
 
-    result = transact(session, plan)
+    result = transact(context, plan)
     if not result["plugins"]:
-        session.warn(f"Claude Code has no plugins in `{config.folder}`")
+        context.warn(f"Claude Code has no plugins in `{config.folder}`")
     return result
 
 
-def _named(session: Session, request: str) -> ClaudeInstall:
-    if install := session.claude_install(request):
+def _named(context: Context, request: str) -> ClaudeInstall:
+    if install := context.claude_install(request):
         return install
     raise PiplugError("not-installed", f"Claude Code has no plugin `{request}`", "Run `piplug list` to see its plugins")
 
 
-def _importable(session: Session, config: ClaudeConfig, name: str) -> Catalog | None:
+def _importable(context: Context, config: ClaudeConfig, name: str) -> Catalog | None:
     if not (catalog := claude_catalog(config, name)):
-        session.warn(f"Claude Code's marketplace `{name}` cannot be read, so its plugins are copied without it")
+        context.warn(f"Claude Code's marketplace `{name}` cannot be read, so its plugins are copied without it")
         return None
     source = catalog.marketplace["source"]
-    ours = session.catalog_cache.registered.get(name)
+    ours = context.catalog_cache.registered.get(name)
     if rightful_owner(name, source) or (ours and identity(ours["source"]) != identity(source)):
-        session.warn(f"The name `{name}` belongs to another marketplace here, so its plugins are copied without it")
+        context.warn(f"The name `{name}` belongs to another marketplace here, so its plugins are copied without it")
         return None
-    session.typed.append(source)
+    context.state.typed_sources.append(source)
     catalog.marketplace = _dated(catalog.marketplace, config.catalog_file(name) or "")
     return catalog
 
@@ -103,11 +104,11 @@ def _dated(marketplace: Marketplace, file: str) -> Marketplace:
     return dated
 
 
-def _job(session: Session, install: ClaudeInstall, catalog: Catalog | None) -> Job:
+def _job(context: Context, install: ClaudeInstall, catalog: Catalog | None) -> Job:
     """The copy has no pin: only a fetch can say which commit these bytes are, and `update` does that."""
     require_files(install)
     offer = listed_entry(catalog, install)
-    if offer and session.options.project:
+    if offer and context.options.project:
         return job_of(offer)  # A lock needs a pin that colleagues can fetch.
     job = job_of(offer) if offer else Job(SourceRequest({"kind": "folder", "location": install.path}), install.name)
     return job._replace(

@@ -8,11 +8,14 @@ from collections.abc import Sequence
 from piplug.catalog.catalog import Catalog, entry_gap
 from piplug.catalog.marketplaces import check_tag, marketplace_source, rightful_owner, well_known
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
+from piplug.install.plan import Plan
 from piplug.install.requests import discover
+from piplug.install.transaction import transact
 from piplug.model.names import STARTER, check_name
 from piplug.model.records import Marketplace, Record
 from piplug.resolve.changes import Change
+from piplug.resolve.graph import plan_removals
 from piplug.sources.identity import identity, spell, spell_with_path
 from piplug.sources.spec import parse_spec
 from piplug.util import text
@@ -20,8 +23,8 @@ from piplug.util.documents import Json
 from piplug.util.threads import attempt_each
 
 
-def _row(session: Session, marketplace: Marketplace, catalog: Catalog | None, status: str | None = None) -> Json:
-    in_project = session.options.project and (status is not None or marketplace["name"] in session.scope.marketplaces)
+def _row(context: Context, marketplace: Marketplace, catalog: Catalog | None, status: str | None = None) -> Json:
+    in_project = context.options.project and (status is not None or marketplace["name"] in context.scope.marketplaces)
     return {
         "name": marketplace["name"],
         **({"status": status} if status else {}),
@@ -34,23 +37,21 @@ def _row(session: Session, marketplace: Marketplace, catalog: Catalog | None, st
     }
 
 
-def _report(session: Session, catalog: Catalog) -> None:
+def _report(context: Context, catalog: Catalog) -> None:
     notes = [problem.message for problem in catalog.problems]
     notes += [
         f"`{name}` cannot be installed: {gap}" for name, entry in catalog.entries.items() if (gap := entry_gap(entry))
     ]
     for note in notes[:20]:
-        session.warn(f"{catalog.name}: {note}")
+        context.warn(f"{catalog.name}: {note}")
     if len(notes) > 20:
-        session.warn(f"{catalog.name}: {len(notes) - 20} more entries have faults; `piplug audit` lists them")
+        context.warn(f"{catalog.name}: {len(notes) - 20} more entries have faults; `piplug audit` lists them")
 
 
-def add(session: Session, spec: str, name: str | None = None, path: str | None = None) -> Json:
-    from piplug.install.transaction import Plan, transact
-
-    session.ui.progress("Fetching the catalog")
-    session.index  # noqa: B018 (a damaged index is reported before any request)
-    catalog = discover(session, *marketplace_source(parse_spec(spec, session.cwd), spec, path))
+def add(context: Context, spec: str, name: str | None = None, path: str | None = None) -> Json:
+    context.ui.progress("Fetching the catalog")
+    context.index  # noqa: B018 (a damaged index is reported before any request)
+    catalog = discover(context, *marketplace_source(parse_spec(spec, context.cwd), spec, path))
     source = catalog.marketplace["source"]
     declared = catalog.document.get("name")
     if name is None and not isinstance(declared, str):
@@ -58,8 +59,8 @@ def add(session: Session, spec: str, name: str | None = None, path: str | None =
     chosen = check_name(name if name is not None else str(declared), "marketplace")
     rows: list[Json] = []
 
-    def plan() -> Plan:
-        known = _own(session, chosen)
+    def plan(context: Context) -> Plan:
+        known = _own(context, chosen)
         same = known is not None and identity(known["source"]) == identity(source)
         owner = f"`{spell_with_path(known['source'])}`" if known and not same else rightful_owner(chosen, source)
         if owner:
@@ -69,11 +70,11 @@ def add(session: Session, spec: str, name: str | None = None, path: str | None =
         if known:
             check_tag(known, catalog.marketplace)
         status = _status(known, catalog) if known else "added"
-        rows[:] = [_row(session, catalog.marketplace, catalog, status)]
-        _report(session, catalog)
+        rows[:] = [_row(context, catalog.marketplace, catalog, status)]
+        _report(context, catalog)
         return Plan(catalogs=[catalog])
 
-    return transact(session, plan) | {"marketplaces": rows}
+    return transact(context, plan) | {"marketplaces": rows}
 
 
 def _status(known: Marketplace, catalog: Catalog) -> str:
@@ -81,83 +82,78 @@ def _status(known: Marketplace, catalog: Catalog) -> str:
     return "current" if same and known["file"] in (None, catalog.file_name) else "updated"
 
 
-def _own(session: Session, name: str) -> Marketplace | None:
-    return next((row for key, row in session.scope.marketplaces.items() if key.lower() == name.lower()), None)
+def _own(context: Context, name: str) -> Marketplace | None:
+    return next((row for key, row in context.scope.marketplaces.items() if key.lower() == name.lower()), None)
 
 
-def update(session: Session, requests: Sequence[str]) -> Json:
-    from piplug.install.transaction import Plan, transact
-
+def update(context: Context, requests: Sequence[str]) -> Json:
     rows: list[Json] = []
 
-    def plan() -> Plan:
-        chosen = [session.catalog_cache.find(name) for name in requests] or list(session.scope.marketplaces.values())
-        session.ui.progress(f"Refreshing {text.count(len(chosen), 'catalog')}")
+    def plan(context: Context) -> Plan:
+        chosen = [context.catalog_cache.find(name) for name in requests] or list(context.scope.marketplaces.values())
+        context.ui.progress(f"Refreshing {text.count(len(chosen), 'catalog')}")
         rows.clear()
         catalogs = []
-        for known, result in zip(chosen, attempt_each(session.catalog_cache.refresh, chosen), strict=True):
+        for known, result in zip(chosen, attempt_each(context.catalog_cache.refresh, chosen), strict=True):
             if isinstance(result, PiplugError):
                 kept = f"; the catalog from {text.age(time.time() - known['updated'])} is kept" if known["file"] else ""
                 error = PiplugError(
                     result.code, f"Cannot refresh `{known['name']}`{kept}. {result.message}", result.hint
                 )
-                rows.append(_row(session, known, None, "failed") | {"error": error.to_json()})
+                rows.append(_row(context, known, None, "failed") | {"error": error.to_json()})
                 continue
-            rows.append(_row(session, result.marketplace, result, _status(known, result)))
+            rows.append(_row(context, result.marketplace, result, _status(known, result)))
             if known["name"] != STARTER:
-                _report(session, result)
+                _report(context, result)
                 catalogs.append(result)
         return Plan(catalogs=catalogs)
 
-    result = transact(session, plan) | {"marketplaces": rows}
+    result = transact(context, plan) | {"marketplaces": rows}
     errors = [row["error"] for row in rows if "error" in row]
     return result | {"ok": False, "error": errors[0]} if errors else result
 
 
-def remove(session: Session, requests: Sequence[str], *, plugins: bool = False) -> Json:
-    from piplug.install.transaction import Plan, transact
-    from piplug.resolve.graph import plan_removals
-
+def remove(context: Context, requests: Sequence[str], *, plugins: bool = False) -> Json:
     rows: list[Json] = []
 
-    def plan() -> Plan:
+    def plan(context: Context) -> Plan:
         if STARTER in requests:
             raise PiplugError("read-only", "`starter` is part of piplug", "It contacts nothing and can be ignored")
-        found = [marketplace for name in requests if (marketplace := _own(session, name))]
-        damaged = [name for name in requests if name in session.scope.damaged["marketplaces"]]
+        found = [marketplace for name in requests if (marketplace := _own(context, name))]
+        damaged = [name for name in requests if name in context.scope.damaged["marketplaces"]]
         for name in requests:
-            if not _own(session, name) and name not in damaged:
-                hint = text.suggest(name, session.scope.marketplaces, "Nothing was removed")
-                session.warn(f"There is no marketplace `{name}`. {hint}")
-        rows[:] = [_row(session, marketplace, None, "removed") for marketplace in found]
+            if not _own(context, name) and name not in damaged:
+                hint = text.suggest(name, context.scope.marketplaces, "Nothing was removed")
+                context.warn(f"There is no marketplace `{name}`. {hint}")
+        rows[:] = [_row(context, marketplace, None, "removed") for marketplace in found]
         gone = [marketplace["name"] for marketplace in found]
         affected: list[Record] = [
-            r for r in session.scope.plugins.values() if r["marketplace"] and r["marketplace"]["name"] in gone
+            r for r in context.scope.plugins.values() if r["marketplace"] and r["marketplace"]["name"] in gone
         ]
-        changes: list[Change] = plan_removals(session, affected) if plugins else []
+        changes: list[Change] = plan_removals(context.scope.plugins.values(), affected) if plugins else []
         if affected and not plugins:
             listed = text.listing((record["name"] for record in affected), 50)
-            if session.options.project:
+            if context.options.project:
                 raise PiplugError(
                     "needed", f"The project gets {listed} from there", "Add `--plugins` to remove them too"
                 )
-            session.warn(f"These plugins stay installed, with their data, but get no more updates: {listed}")
+            context.warn(f"These plugins stay installed, with their data, but get no more updates: {listed}")
         return Plan(changes, forget=[*gone, *damaged])
 
-    return transact(session, plan) | {"marketplaces": rows}
+    return transact(context, plan) | {"marketplaces": rows}
 
 
-def list_marketplaces(session: Session) -> Json:
+def list_marketplaces(context: Context) -> Json:
     rows = {}
-    for scope in reversed(session.visible_scopes()):
-        session.turn_to(scope.key)
-        for name, marketplace in session.catalog_cache.registered.items():
+    for scope in reversed(context.visible_scopes()):
+        scoped = context.in_scope(scope.key)
+        for name, marketplace in scoped.catalog_cache.registered.items():
             try:
-                catalog = session.catalog_cache.stored(marketplace)
+                catalog = scoped.catalog_cache.stored(marketplace)
             except PiplugError as error:
-                session.warn(error.about(name).message)
+                context.warn(error.about(name).message)
                 catalog = None
-            rows[name] = _row(session, marketplace, catalog)
+            rows[name] = _row(scoped, marketplace, catalog)
     known = [
         {"name": name, "source": row["source"]["location"]} for name, row in well_known().items() if name not in rows
     ]

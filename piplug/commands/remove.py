@@ -5,43 +5,45 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from piplug.install.context import Session
-from piplug.install.transaction import Plan, transact
+from piplug.install.context import Context
+from piplug.install.lookup import find_record, why_absent
+from piplug.install.plan import Plan
+from piplug.install.transaction import transact
 from piplug.model.records import Record
 from piplug.resolve.graph import plan_removals
 from piplug.sources.identity import supplier
 from piplug.util.documents import Json
 
 
-def remove(session: Session, requests: Sequence[str], *, purge: bool = False) -> Json:
+def remove(context: Context, requests: Sequence[str], *, purge: bool = False) -> Json:
     removed: list[Record] = []
 
-    def plan() -> Plan:
+    def plan(context: Context) -> Plan:
         records = {}
         for request in requests:
-            if record := session.lookup(request, session.scope):
+            if record := find_record(context.scope, request):
                 records[record["name"]] = record
-            elif (error := session.absent(request)).code == "not-installed":
-                session.warn(f"{error.message}. {error.hint}")
+            elif (error := why_absent(context, request)).code == "not-installed":
+                context.warn(f"{error.message}. {error.hint}")
             else:
                 raise error
-        changes = plan_removals(session, list(records.values()))
+        changes = plan_removals(context.scope.plugins.values(), list(records.values()))
         removed[:] = [change.record for change in changes]
         return Plan(changes)
 
-    result = transact(session, plan)
-    if purge and not session.options.dry_run:
+    result = transact(context, plan)
+    if purge and not context.options.dry_run:
         gone = {record["name"].lower() for record in removed}
-        _purge(session, removed, [name for name in requests if name.lower() not in gone])
+        _purge(context.refreshed(), removed, [name for name in requests if name.lower() not in gone])
     return result
 
 
-def _purge(session: Session, removed: Sequence[Record], earlier: Sequence[str]) -> None:
+def _purge(context: Context, removed: Sequence[Record], earlier: Sequence[str]) -> None:
     """Of a plugin that was removed `earlier`, only the name is left to go by."""
     from piplug.store.files import children, delete
     from piplug.store.layout import state_prefix
 
-    layout, scope = session.layout, session.scope_key
+    layout, scope = context.layout, context.scope_key
     paths = [
         path
         for record in removed
@@ -50,9 +52,9 @@ def _purge(session: Session, removed: Sequence[Record], earlier: Sequence[str]) 
             layout.options(scope, record["name"], supplier(record)),
         )
     ]
-    prefixes = tuple(state_prefix(scope, name) for name in earlier if not session.scope.find(name))
+    prefixes = tuple(state_prefix(scope, name) for name in earlier if not context.scope.find(name))
     for folder in ("data", "options"):
         paths += [layout.path(folder, name) for name in children(layout.path(folder)) if name.startswith(prefixes)]
     for path in filter(os.path.lexists, paths):
         delete(path)
-        session.ui.notice(f"Deleted `{path}`")
+        context.ui.notice(f"Deleted `{path}`")

@@ -5,40 +5,42 @@ from __future__ import annotations
 from typing import cast
 
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.dependencies import complete
 from piplug.install.fetching import all_or_nothing, prepare_all, recorded_job
-from piplug.install.transaction import Plan, transact
+from piplug.install.lookup import require_record
+from piplug.install.plan import Plan
+from piplug.install.transaction import transact
 from piplug.model.records import Locked, Record
 from piplug.resolve.changes import Change, change_for, edited, same_content, unchanged
 from piplug.resolve.graph import Graph, fits
 from piplug.util.documents import Json
 
 
-def rollback(session: Session, name: str) -> Json:
-    def plan() -> Plan:
-        record = session.require(name)
+def rollback(context: Context, name: str) -> Json:
+    def plan(context: Context) -> Plan:
+        record = require_record(context, name)
         if not record["previous"]:
             message = f"No earlier version of `{record['name']}` is kept"
             if record["held"] != "rollback":
                 raise PiplugError("not-found", message, f"Name one with `piplug update {record['name']}@REF`")
-            session.warn(message)
+            context.warn(message)
             return Plan([unchanged(record)])
         earlier = record["previous"][0]
         needed = earlier["needs"]
-        rows = [cast(Locked, {**earlier, "name": record["name"]}), *(row for row in needed if _differs(session, row))]
-        candidates = all_or_nothing(session, prepare_all(session, [recorded_job(session, row) for row in rows]))
-        first, *others = [_back(change_for(found, session.scope.find(found.name))) for found in candidates]
+        rows = [cast(Locked, {**earlier, "name": record["name"]}), *(row for row in needed if _differs(context, row))]
+        candidates = all_or_nothing(context, prepare_all(context, [recorded_job(context, row) for row in rows]))
+        first, *others = [_back(change_for(found, context.scope.find(found.name))) for found in candidates]
         changes = [edited(first, held="rollback", previous=record["previous"][1:])]
-        graph = Graph(session.scope.plugins.values(), [*changes, *others])
+        graph = Graph(context.scope.plugins.values(), [*changes, *others])
         changes += [change for change in others if _goes_back(change, graph.ranges(change.name))]
-        return Plan(complete(session, changes), switches=True, indivisible=True)
+        return Plan(complete(context, changes), switches=True, indivisible=True)
 
-    return transact(session, plan)
+    return transact(context, plan)
 
 
-def _differs(session: Session, row: Locked) -> bool:
-    record = session.scope.find(row["name"])
+def _differs(context: Context, row: Locked) -> bool:
+    record = context.scope.find(row["name"])
     return not (record and same_content(record, row))
 
 

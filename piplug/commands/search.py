@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from piplug.catalog.catalog import Catalog, entry_gap
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.util.documents import Json
 
 
-def search(session: Session, words: Sequence[str], marketplace: str | None = None) -> Json:
+def search(context: Context, words: Sequence[str], marketplace: str | None = None) -> Json:
     """Entries that hold every word, those with a word in their name first."""
-    session.turn_to(session.visible_scopes()[0].key)
-    catalog_cache = session.catalog_cache
+    context = context.in_scope(context.visible_scopes()[0].key)
+    catalog_cache = context.catalog_cache
     catalogs = (
-        [catalog_cache.load(catalog_cache.find(marketplace))] if marketplace else catalog_cache.readable(session.warn)
+        [catalog_cache.load(catalog_cache.find(marketplace))] if marketplace else catalog_cache.readable(context.warn)
     )
     wanted = " ".join(words).casefold().split()
-    scopes = [session.scope, session.index.user]
+    scopes = [context.scope, context.index.user]
     present = {(o["name"], o["plugin"]) for s in scopes for r in s.plugins.values() if (o := r["marketplace"])}
     found = []
     for catalog in catalogs:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from piplug.claude.config import ClaudeConfig
 from piplug.claude.inspection import inspect_install
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.lookup import find_in_use
 from piplug.install.requests import preview
 from piplug.install.rows import claude_row, plugin_row, release_row
@@ -28,32 +29,35 @@ def _details(inventory: Inventory, off: Sequence[str] = ()) -> Json:
     }
 
 
-def show(session: Session, spec: str, **flags: object) -> Json:
+def show(context: Context, spec: str, **flags: object) -> Json:
     if not any(flags.values()):
-        if record := find_in_use(session, spec):
+        if found := find_in_use(context, spec):
+            context, record = found
             shown = plugin_row(
-                session.layout, session.scope.label, record, "enabled" if record["enabled"] else "disabled"
+                context.layout, context.scope.label, record, "enabled" if record["enabled"] else "disabled"
             )
             shown |= {
                 "installed": True,
                 "fetched_from": spell_with_path(record["source"]),
-                "data": session.layout.data(session.scope_key, record["name"], supplier(record)),
+                "data": context.layout.data(context.scope_key, record["name"], supplier(record)),
                 "versions": [release_row(release) for release in record["previous"]],
             }
             return {"plugins": [shown | _details(record["inventory"], record["off"])]}
-        if install := session.claude_install(spec):
+        if install := context.claude_install(spec):
             return {
                 "plugins": [
-                    claude_row(install) | {"installed": True} | _details(inspect_install(session, install).inventory)
+                    claude_row(install)
+                    | {"installed": True}
+                    | _details(inspect_install(ClaudeConfig(context.warn), install).inventory)
                 ]
             }
-    return {"plugins": [_uninstalled(session, change) for change in preview(session, spec, None, flags)]}
+    return {"plugins": [_uninstalled(context, change) for change in preview(context, spec, None, flags)]}
 
 
-def _uninstalled(session: Session, change: Change) -> Json:
+def _uninstalled(context: Context, change: Change) -> Json:
     for problem in change.candidate.problems if change.candidate else ():
-        session.warn(f"{change.name}: {problem}")
-    shown = plugin_row(session.layout, session.scope.label, change.record, "")
+        context.warn(f"{change.name}: {problem}")
+    shown = plugin_row(context.layout, context.scope.label, change.record, "")
     shown |= {
         "installed": False,
         "enabled": False,

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 from piplug.catalog.marketplaces import new_marketplace, starter
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.dependencies import complete
 from piplug.install.fetching import all_or_nothing, locked_job, prepare_all
+from piplug.install.plan import Outdated, Plan
 from piplug.install.precedence import shadowed_plugins
 from piplug.install.requests import explain_or_pin, listed_job
 from piplug.install.synced import is_present
-from piplug.install.transaction import Outdated, Plan, transact
+from piplug.install.transaction import transact
 from piplug.model.names import STARTER
 from piplug.model.records import Locked, Marketplace
 from piplug.plugin.behaviour import switchable
@@ -39,43 +40,43 @@ if TYPE_CHECKING:
 _RELOCK = f"Run `piplug sync` without `--frozen`, and commit `{LOCK_FILE}`"
 
 
-def sync(session: Session, *, frozen: bool = False, place: str | None = None, relock: Sequence[str] = ()) -> Json:
+def sync(context: Context, *, frozen: bool = False, place: str | None = None, relock: Sequence[str] = ()) -> Json:
     if frozen and relock:
         raise PiplugError("usage", "`--relock` changes the lock, which `--frozen` forbids", "Leave out one of them")
     supply = None
     if place:
         from piplug.project.bundle import BundleReader
 
-        supply = BundleReader(session, place)
+        supply = BundleReader(place, context.cwd, context.fetcher, context.warn)
 
-    def plan() -> Plan:
-        on_disk, policy = read_files(session.scope_key), policy_stamp(session)
+    def plan(context: Context) -> Plan:
+        on_disk, policy = read_files(context.scope_key), policy_stamp(context.layout)
         lock = supply.lock() if supply and on_disk.lock is None else on_disk.lock
         if lock is None and on_disk.wanted is None:
-            raise no_project(session)
+            raise no_project(context.cwd)
         if frozen and lock is None:
             raise PiplugError("lock-outdated", f"The project has no `{LOCK_FILE}`", _RELOCK)
-        locked = parse_lock(session, lock)
-        wishes = on_disk.wanted if on_disk.wanted is not None else _wishes_of(session, locked)
-        wanted = parse_wanted(session, wishes)
+        locked = parse_lock(context.project, lock)
+        wishes = on_disk.wanted if on_disk.wanted is not None else _wishes_of(context, locked)
+        wanted = parse_wanted(context.project, wishes)
         if frozen:
             require_match(wanted, locked, _RELOCK)
-        marketplaces = _marketplaces(session, wanted)
+        marketplaces = _marketplaces(context, wanted)
         if unknown := [name for name in relock if name not in locked and name not in wanted.plugins]:
             hint = text.suggest(unknown[0], locked, f"`{PROJECT_FILE}` lists its plugins")
             raise PiplugError("not-found", f"The project has no plugin `{unknown[0]}`", hint)
-        changes = _changes(session, wanted, {name: locked[name] for name in locked if name not in relock}, supply)
+        changes = _changes(context, wanted, {name: locked[name] for name in locked if name not in relock}, supply)
         rows = [change.record for change in changes if change.status != "removed"]
-        same = lock is not None and tables(session, rows) == tables(session, locked.values())
+        same = lock is not None and tables(context.project, rows) == tables(context.project, locked.values())
         if frozen and not same:
             raise PiplugError("lock-outdated", f"`{LOCK_FILE}` does not hold exactly what its plugins need", _RELOCK)
-        new = ProjectFiles(wishes, lock if same else dump_lock(session, rows))
+        new = ProjectFiles(wishes, lock if same else dump_lock(context.project, rows))
 
         def save(scope: Scope) -> Writes:
             if read_files(scope.key) != on_disk:
                 raise Outdated
             used = {
-                name: session.catalog_cache.keep(catalog) for name, catalog in session.catalog_cache.fetched.items()
+                name: context.catalog_cache.keep(catalog) for name, catalog in context.catalog_cache.fetched.items()
             }
             scope.marketplaces = {name: used.get(name, row) for name, row in marketplaces.items()}
             scope.damaged = {"plugins": {}, "marketplaces": {}}
@@ -83,14 +84,14 @@ def sync(session: Session, *, frozen: bool = False, place: str | None = None, re
 
         return Plan(changes, save=save, switches=True)
 
-    return transact(session, plan)
+    return transact(context, plan)
 
 
-def _wishes_of(session: Session, locked: dict[str, Locked]) -> bytes:
+def _wishes_of(context: Context, locked: dict[str, Locked]) -> bytes:
     """A `piplug.toml` for a folder that got only a lock."""
     from piplug.project.editing import Editor
 
-    editor = Editor(session, None)
+    editor = Editor(context.project, None)
     for row in locked.values():
         if (origin := row["marketplace"]) and origin["name"] != STARTER:
             editor.put_marketplace(new_marketplace(origin["name"], origin["source"], origin.get("ref")))
@@ -100,40 +101,40 @@ def _wishes_of(session: Session, locked: dict[str, Locked]) -> bytes:
     return editor.to_bytes()
 
 
-def _marketplaces(session: Session, wanted: Wanted) -> dict[str, Marketplace]:
+def _marketplaces(context: Context, wanted: Wanted) -> dict[str, Marketplace]:
     """Those that the file names. They alone serve this sync, so that it means the same on every machine."""
     marketplaces = {}
     for name, line in wanted.marketplaces.items():
-        known = session.scope.marketplaces.get(name)
+        known = context.scope.marketplaces.get(name)
         marketplaces[name] = known if known and same_catalog(known, line) else line
-    session.catalog_cache.registered = {STARTER: starter(), **marketplaces}
+    context.catalog_cache.registered = {STARTER: starter(), **marketplaces}
     return marketplaces
 
 
-def _changes(session: Session, wanted: Wanted, locked: dict[str, Locked], supply: BundleReader | None) -> list[Change]:
+def _changes(context: Context, wanted: Wanted, locked: dict[str, Locked], supply: BundleReader | None) -> list[Change]:
     usable = usable_marketplaces(wanted)
     fresh = [
         wish for name, wish in wanted.plugins.items() if name not in locked or not wish.met_by(locked[name], usable)
     ]
     moving = {wish.name for wish in fresh}
-    kept = {name: is_present(session, row) for name, row in locked.items() if name not in moving}
+    kept = {name: is_present(context, row) for name, row in locked.items() if name not in moving}
     present = [locked[name] for name in kept if kept[name]]
     # A plugin that is no longer wanted is fetched only if it turns out to be needed.
     absent = [locked[name] for name in kept if not kept[name] and (locked[name]["auto"] or name in wanted.plugins)]
-    jobs = [_supplied(locked_job(session, row), supply) for row in absent]
-    jobs += all_or_nothing(session, attempt_each(partial(_fresh_job, session), fresh))
+    jobs = [_supplied(locked_job(context, row), supply) for row in absent]
+    jobs += all_or_nothing(context, attempt_each(partial(_fresh_job, context), fresh))
     results = [
-        explain_or_pin(session, job, result) for job, result in zip(jobs, prepare_all(session, jobs), strict=True)
+        explain_or_pin(context, job, result) for job, result in zip(jobs, prepare_all(context, jobs), strict=True)
     ]
     planned: dict[str, Change] = {}
     for row in present:
-        if refusal := check_policy(session, locked_job(session, row)):
+        if refusal := check_policy(context.policies, locked_job(context, row)):
             raise refusal.about(row["name"])
         planned[row["name"]] = edited(
-            unchanged(session.scope.plugins[row["name"]]), pin=row["pin"], version=row["version"]
+            unchanged(context.scope.plugins[row["name"]]), pin=row["pin"], version=row["version"]
         )
-    for candidate in all_or_nothing(session, results):
-        before = session.scope.find(candidate.name)
+    for candidate in all_or_nothing(context, results):
+        before = context.scope.find(candidate.name)
         change = edited(change_for(candidate, before), held=None)
         planned[candidate.name] = change
     for name, change in planned.items():
@@ -142,17 +143,17 @@ def _changes(session: Session, wanted: Wanted, locked: dict[str, Locked], supply
             change = edited(change, **{field: locked[name][field] for field in ("held", "enabled", "off")})
         if wish:
             change = edited(change, enabled=wish.enabled is not False, off=wish.off, held=wish.holds(change.record))
-            if change.before and set(wish.off) - set(change.before["off"]) and shadowed_plugins(session, change.record):
+            if change.before and set(wish.off) - set(change.before["off"]) and shadowed_plugins(context, change.record):
                 change = edited(change, consent=None)  # It would now stand in for the person's own with less.
             if unknown := [part for part in wish.off if part not in switchable(change.record["inventory"])]:
                 hint = text.suggest(unknown[0], switchable(change.record["inventory"]), "")
-                session.warn(f"`{name}` has no {text.listing(unknown)} to turn off. {hint}".rstrip(". "))
+                context.warn(f"`{name}` has no {text.listing(unknown)} to turn off. {hint}".rstrip(". "))
         planned[name] = _switched(edited(change, auto=wish is None))
     names_kept = {change.name for change in planned.values()}
     extras = [
-        Change("removed", record, record) for name, record in session.scope.plugins.items() if name not in names_kept
+        Change("removed", record, record) for name, record in context.scope.plugins.items() if name not in names_kept
     ]
-    changes = complete(session, [*planned.values(), *extras])
+    changes = complete(context, [*planned.values(), *extras])
     for change in changes:
         if (wish := wanted.plugins.get(change.name)) and wish.enabled is False and change.record["enabled"]:
             message = f"`{PROJECT_FILE}` turns `{change.name}` off, but an enabled plugin needs it"
@@ -170,15 +171,15 @@ def _supplied(job: Job, supply: BundleReader | None) -> Job:
     return job._replace(supply=partial(supply.tree, job.digest)) if supply and job.digest else job
 
 
-def _fresh_job(session: Session, wish: Requirement) -> Job:
+def _fresh_job(context: Context, wish: Requirement) -> Job:
     if isinstance(wish.target, Direct):
         source = wish.target.source
         retry = f"piplug add {spell(source)}@{{}} --name {wish.name} --project"
         return Job(
-            SourceRequest(source, wish.ref, wish.checksum, "person", session.reach(source), wish.name, retry=retry),
+            SourceRequest(source, wish.ref, wish.checksum, "person", context.max_scope(source), wish.name, retry=retry),
             wish.name,
         )
-    job = listed_job(session, wish.target, wish.name)
+    job = listed_job(context, wish.target, wish.name)
     if job.origin:
         job = job._replace(origin={**job.origin, "plugin": wish.target.name})  # even if it has been renamed
-    return job._replace(want=job.want._replace(ref=wish.ref, exact=None, rule="person")) if wish.ref else job
+    return job._replace(request=job.request._replace(ref=wish.ref, exact=None, rule="person")) if wish.ref else job

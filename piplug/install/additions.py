@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from piplug.errors import CommandNotRun, PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.dependencies import complete
 from piplug.install.fetching import all_or_nothing, catalogs_to_keep, is_whole, prepare_all, recorded_job
+from piplug.install.plan import Plan
 from piplug.install.requests import explain_or_pin
 from piplug.install.rows import version_label
-from piplug.install.transaction import Plan, transact
+from piplug.install.transaction import transact
 from piplug.model.names import check_name
 from piplug.model.records import Record
 from piplug.resolve.changes import Change, change_for, edited, held_by
@@ -22,82 +23,82 @@ from piplug.sources.requests import is_commit
 from piplug.util.documents import Json
 
 
-def install(session: Session, jobs: Callable[[], list[Job]], *, disabled: bool = False) -> Json:
-    def plan() -> Plan:
-        changes = plan_additions(session, jobs(), disabled=disabled)
+def install(context: Context, make_jobs: Callable[[Context], list[Job]], *, disabled: bool = False) -> Json:
+    def plan(context: Context) -> Plan:
+        changes = plan_additions(context, make_jobs(context), disabled=disabled)
         named = [change.name for change in changes]
-        return Plan(changes, catalogs_to_keep(session, changes), named=named, switches=not disabled)
+        return Plan(changes, catalogs_to_keep(context, changes), named=named, switches=not disabled)
 
-    return transact(session, plan)
+    return transact(context, plan)
 
 
-def plan_additions(session: Session, jobs: list[Job], *, disabled: bool = False) -> list[Change]:
+def plan_additions(context: Context, jobs: list[Job], *, disabled: bool = False) -> list[Change]:
     installed: dict[str, list[Record]] = {}
-    for record in session.scope.plugins.values():
+    for record in context.scope.plugins.values():
         installed.setdefault(repr(supplier(record)), []).append(record)
     prepared = [
-        _against(session, job, installed.get(repr(provenance(job.want.source, job.origin)), [])) for job in jobs
+        _against(context, job, installed.get(repr(provenance(job.request.source, job.origin)), [])) for job in jobs
     ]
     results = [
-        explain_or_pin(session, job, result)
-        for job, result in zip(prepared, prepare_all(session, prepared), strict=True)
+        explain_or_pin(context, job, result)
+        for job, result in zip(prepared, prepare_all(context, prepared), strict=True)
     ]
     wanted = []
     for job, result in zip(jobs, results, strict=True):
-        if isinstance(result, CommandNotRun) and session.options.dry_run:
-            session.warn(f"{result.message}. {result.hint}")
+        if isinstance(result, CommandNotRun) and context.options.dry_run:
+            context.warn(f"{result.message}. {result.hint}")
         else:
             wanted.append((job, result))
     changes: dict[str, Change] = {}
-    for (job, _), result in zip(wanted, all_or_nothing(session, [result for _, result in wanted]), strict=True):
-        change = _change(session, job, result, disabled)
+    for (job, _), result in zip(wanted, all_or_nothing(context, [result for _, result in wanted]), strict=True):
+        change = _change(context, job, result, disabled)
         if (twin := changes.setdefault(change.name.lower(), change)).record != change.record:
             sources = f"`{spec_of(twin.record)}` and `{spec_of(change.record)}`"
             hint = "Add them one at a time, giving one another name with `--name`"
             raise PiplugError("name-taken", f"{sources} are both called `{change.name}`", hint)
-    planned = complete(session, list(changes.values()))
+    planned = complete(context, list(changes.values()))
     if disabled:
-        _check_not_needed(session, planned, set(changes))
+        _check_not_needed(context, planned, set(changes))
     return planned
 
 
-def _against(session: Session, job: Job, same_supplier: list[Record]) -> Job:
+def _against(context: Context, job: Job, same_supplier: list[Record]) -> Job:
     """Nothing moves without `update`: adding a plugin again checks the version that is there."""
-    want = job.want
+    request = job.request
     matches = [r for r in same_supplier if r["name"].lower() == (job.name or r["name"]).lower()]
     if not matches:
         return job
     record = min(matches, key=lambda match: match["name"] != match["inventory"]["prefix"])
-    pin, whole = record["pin"], is_whole(session, record)
+    pin, whole = record["pin"], is_whole(context, record)
     job = job._replace(name=record["name"], installed=record if whole else None)
     if not job.origin and (
-        not pin.keys() & {"commit", "checksum"} or want.exact or kind_of(want.source).takes_checksum
+        not pin.keys() & {"commit", "checksum"} or request.exact or kind_of(request.source).takes_checksum
     ):
         return job  # A folder or a file has no versions: naming it names what it holds now.
     if (
         not job.origin
-        and want.ref
-        and not ((want.rule == "pin" or "commit" not in pin) and want.ref == pin.get("follows"))
+        and request.ref
+        and not ((request.rule == "pin" or "commit" not in pin) and request.ref == pin.get("follows"))
     ):
         return job
-    if "commit" in pin and (tag := pin.get("ref")) and not is_commit(tag) and not session.options.offline and whole:
-        recorded = recorded_job(session, record)
+    if "commit" in pin and (tag := pin.get("ref")) and not is_commit(tag) and not context.options.offline and whole:
+        recorded = recorded_job(context, record)
         return recorded._replace(
-            want=recorded.want._replace(exact=None, login=want.login),
+            request=recorded.request._replace(exact=None, login=request.login),
             pin=None,
             digest=None,
             supply=None,
             installed=record,
         )
-    return recorded_job(session, record)._replace(installed=job.installed)
+    return recorded_job(context, record)._replace(installed=job.installed)
 
 
-def _change(session: Session, job: Job, candidate: Candidate, disabled: bool) -> Change:
+def _change(context: Context, job: Job, candidate: Candidate, disabled: bool) -> Change:
     check_name(candidate.name)
-    before = session.scope.find(candidate.name)
-    if candidate.name in session.scope.damaged["plugins"]:
-        session.warn(f"The damaged record of `{candidate.name}` is replaced")
-    if before and supplier(before) != provenance(job.want.source, job.origin):
+    before = context.scope.find(candidate.name)
+    if candidate.name in context.scope.damaged["plugins"]:
+        context.warn(f"The damaged record of `{candidate.name}` is replaced")
+    if before and supplier(before) != provenance(job.request.source, job.origin):
         raise PiplugError(
             "name-taken",
             f"`{before['name']}` is already installed from `{spec_of(before)}`"
@@ -105,29 +106,29 @@ def _change(session: Session, job: Job, candidate: Candidate, disabled: bool) ->
             f"Give this one another name with `--name`, or run `piplug remove {before['name']}` first",
         )
     change = edited(change_for(candidate, before), auto=False)
-    chosen = candidate.job.want.rule != "entry"
+    chosen = candidate.job.request.rule != "entry"
     if not before or chosen:
-        change = edited(change, held=held_by(job.want, candidate))
+        change = edited(change, held=held_by(job.request, candidate))
     if disabled and change.record["enabled"]:
         change = edited(change, enabled=False)._replace(
             status="disabled" if change.status == "current" else change.status
         )
     elif not disabled and not change.record["enabled"]:
-        session.warn(f"`{change.name}` is disabled; `piplug enable {change.name}` turns it on")
+        context.warn(f"`{change.name}` is disabled; `piplug enable {change.name}` turns it on")
     if (
         before
         and change.status == "current"
         and not chosen
-        and job.want.exact not in (None, before["pin"].get("commit"), before["pin"].get("checksum"))
+        and job.request.exact not in (None, before["pin"].get("commit"), before["pin"].get("checksum"))
     ):
-        session.warn(
+        context.warn(
             f"`{change.name}` stays at {version_label(before)}; `piplug update {change.name}` looks for a newer one"
         )
-    if not before and (theirs := session.claude_install(change.name)) and theirs.enabled and not job.supply:
-        session.warn(f"Claude Code also has `{theirs.name}`; in pi this one is used instead")
+    if not before and (theirs := context.claude_install(change.name)) and theirs.enabled and not job.supply:
+        context.warn(f"Claude Code also has `{theirs.name}`; in pi this one is used instead")
     return change
 
 
-def _check_not_needed(session: Session, planned: list[Change], asked: set[str]) -> None:
-    graph = Graph(session.scope.plugins.values(), planned)
+def _check_not_needed(context: Context, planned: list[Change], asked: set[str]) -> None:
+    graph = Graph(context.scope.plugins.values(), planned)
     refuse_if_needed(graph, [change.name for change in planned if change.name.lower() in asked], "disable")

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 
 from piplug.claude.accepted import as_accepted, has_blanket_yes, record_answer
-from piplug.claude.config import CLAUDE_CONSENT
-from piplug.claude.files import Contents
-from piplug.claude.review import Standing, review
+from piplug.claude.config import CLAUDE_CONSENT, ClaudeConfig
+from piplug.claude.files import Contents, InstallReader
+from piplug.claude.review import Review, Standing, review
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
+from piplug.install.precedence import claude_installs, installed
 from piplug.install.rows import claude_row
 from piplug.install.ui import Item
 from piplug.plugin.behaviour import compare, runs
@@ -18,26 +19,25 @@ from piplug.util import text
 from piplug.util.documents import Json, fingerprint
 
 
-def decide(session: Session, *, wanted: bool) -> list[Json]:
+def decide(context: Context, *, wanted: bool) -> list[Json]:
     """Ask about those that wait, or take every yes back. Returns the plugins that load afterwards."""
-    allowed = bool(session.index.settings.get(CLAUDE_CONSENT))
+    allowed = bool(context.index.settings.get(CLAUDE_CONSENT))
     if not wanted:
-        if allowed and not session.options.dry_run:
-            record_answer(session, None)
+        if allowed and not context.options.dry_run:
+            record_answer(context.layout, None, context.ui.notice)
         return []
-    standings, rows = review(session, remember=False)
-    warn_of_refused(session, standings)
-    if not session.options.dry_run:
+    standings, rows = _review(context, remember=False)
+    if not context.options.dry_run:
         waiting = [(standing, standing.contents) for standing in standings if standing.waits and standing.contents]
         items = [_item(standing, contents) for standing, contents in waiting]
-        _ask(session, items)
+        _ask(context, items)
         for (standing, contents), item in zip(waiting, items, strict=True):
-            if item.token in session.granted:
+            if item.token in context.state.granted_tokens:
                 rows[standing.install.key] = as_accepted(standing.install, contents)
             else:
                 standings.remove(standing)
-        if rows or has_blanket_yes(session.index) or (not allowed and os.path.isdir(claude_folder())):
-            record_answer(session, rows)
+        if rows or has_blanket_yes(context.index) or (not allowed and os.path.isdir(claude_folder())):
+            record_answer(context.layout, rows, context.ui.notice)
     return [claude_row(standing.install) for standing in standings if not standing.cause]
 
 
@@ -58,30 +58,32 @@ def _item(standing: Standing, contents: Contents) -> Item:
     return item._replace(replaces=before["install"]["version"] or "", difference=difference, losses=losses)
 
 
-def _ask(session: Session, items: list[Item]) -> None:
+def _ask(context: Context, items: list[Item]) -> None:
     from piplug.install import consent
 
     try:
-        consent.ask_for_any(session, items)
+        consent.ask_for_any(context, items)
     except PiplugError as error:
         hint = f"{error.hint}. `piplug setup --no-claude` sets pi up without Claude Code's plugins"
         raise error.reworded(error.message, hint) from error
 
 
-def review_and_warn(session: Session, command: str) -> list[Standing]:
+def review_and_warn(context: Context, command: str) -> list[Standing]:
     """`command` is how the person runs `setup` from where they are."""
-    standings = review(session, remember=True).standings
-    warn_of_refused(session, standings)
+    standings = _review(context, remember=True).standings
     if waiting := text.listing(standing.install.name for standing in standings if standing.waits):
-        session.warn(f"New or changed code in Claude Code's {waiting} waits for your yes; run `{command}`")
+        context.warn(f"New or changed code in Claude Code's {waiting} waits for your yes; run `{command}`")
     return standings
 
 
-def warn_of_refused(session: Session, standings: list[Standing]) -> None:
-    """One line for each cause, however many plugins share it."""
+def _review(context: Context, *, remember: bool) -> Review:
+    """Warns of those that are refused: one line for each cause, however many plugins share it."""
+    reader = InstallReader(ClaudeConfig(context.warn), context.layout, context.cwd, remember=remember)
+    result = review(reader, context.index, claude_installs(context, installed(context)))
     by_cause: dict[str, list[str]] = {}
-    for standing in standings:
+    for standing in result.standings:
         if standing.cause:
             by_cause.setdefault(standing.cause, []).append(standing.install.name)
     for cause, names in by_cause.items():
-        session.warn(f"pi does not load Claude Code's {text.listing(names)}: {cause}")
+        context.warn(f"pi does not load Claude Code's {text.listing(names)}: {cause}")
+    return result

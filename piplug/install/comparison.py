@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.plugin.behaviour import AUTOMATIC, Difference, compare, identity, runs
 from piplug.plugin.roles import code_first, role_of
 from piplug.resolve.changes import Change
@@ -31,15 +31,15 @@ class File(NamedTuple):
 class Comparison:
     """Both versions are read from their snapshots, since a plugin may have written to its folder."""
 
-    def __init__(self, session: Session, change: Change) -> None:
-        self._session = session
+    def __init__(self, context: Context, change: Change) -> None:
+        self._context = context
         self._change = change
         self._old, self._new = change.before or change.record, change.record
         self._scripts = {*self._old["inventory"]["scripts"], *self._new["inventory"]["scripts"]}
 
     def _snapshot(self, digest: str) -> str:
         tree = self._change.candidate.tree if self._change.candidate else None
-        return tree.snapshot if tree and tree.digest == digest else self._session.layout.snapshot(digest)
+        return tree.snapshot if tree and tree.digest == digest else self._context.layout.snapshot(digest)
 
     def _read(self, digest: str) -> dict[str, File]:
         try:
@@ -72,7 +72,7 @@ class Comparison:
         try:
             old = self._read(self._old["digest"])
         except PiplugError as error:
-            self._session.warn(f"{error.message}, so the patch shows every file as new. {error.hint}")
+            self._context.warn(f"{error.message}, so the patch shows every file as new. {error.hint}")
             old = {}
         new = self._read(self._new["digest"])
         paths = dict.fromkeys([*self.started(), *code_first(changed, self._scripts)])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from piplug.errors import ConsentNeeded, PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.precedence import hidden_guards, shadowed_plugins
 from piplug.install.rows import version_label
 from piplug.install.ui import Item
@@ -30,12 +30,12 @@ def token_of(scope: str, record: Record) -> str:
     return fingerprint(record["name"], scope, source, record["digest"], record["entry"] or {})[:TOKEN_LENGTH]
 
 
-def needs_consent(session: Session, record: Record) -> bool:
+def needs_consent(context: Context, record: Record) -> bool:
     if not record["enabled"] or not (
-        runs(record["inventory"]) or (session.options.project and shadowed_plugins(session, record))
+        runs(record["inventory"]) or (context.options.project and shadowed_plugins(context, record))
     ):
         return False
-    return record["consent"] != token_of(session.scope_key, record)
+    return record["consent"] != token_of(context.scope_key, record)
 
 
 def _same_files(change: Change) -> bool:
@@ -56,34 +56,34 @@ def losses(change: Change, *, switches: bool) -> list[str]:
     return [*lost_guards(before, record), *lost_limits(before, record)]
 
 
-def _asks_to_run(session: Session, change: Change) -> bool:
-    return change.status not in ("removed", "failed") and needs_consent(session, change.record)
+def _asks_to_run(context: Context, change: Change) -> bool:
+    return change.status not in ("removed", "failed") and needs_consent(context, change.record)
 
 
-def needs_answer(session: Session, change: Change, *, switches: bool) -> bool:
-    return _asks_to_run(session, change) or bool(losses(change, switches=switches))
+def needs_answer(context: Context, change: Change, *, switches: bool) -> bool:
+    return _asks_to_run(context, change) or bool(losses(change, switches=switches))
 
 
-def _item_for(session: Session, change: Change, lost: list[str]) -> Item:
+def _item_for(context: Context, change: Change, lost: list[str]) -> Item:
     record = change.record
-    if _asks_to_run(session, change) or (record["enabled"] and not _same_files(change)):
-        item = _item(session, change)
-        own = session.index.user.find(change.name) if session.options.project else None
+    if _asks_to_run(context, change) or (record["enabled"] and not _same_files(change)):
+        item = _item(context, change)
+        own = context.index.user.find(change.name) if context.options.project else None
         hidden = [f"Your own `{own['name']}`: {guard}" for guard in hidden_guards(own, record)] if own else []
         return item._replace(losses=[*lost, *hidden])
     switch = "is removed" if change.status == "removed" else "is turned off"
     if change.status != "removed" and record["enabled"]:
         switch = f"has its {text.listing(record['off'])} turned off"
     # The plugin's own token was a yes to having the guard, so it must not also be a yes to losing it.
-    token = fingerprint(token_of(session.scope_key, record), switch)[:TOKEN_LENGTH]
+    token = fingerprint(token_of(context.scope_key, record), switch)[:TOKEN_LENGTH]
     source, version = spec_of(record), version_label(record)
     return Item("plugin", change.name, token, source, version, [], [], [], losses=lost, switch=switch)
 
 
-def _item(session: Session, change: Change) -> Item:
+def _item(context: Context, change: Change) -> Item:
     record, before, inventory = change.record, change.before, change.record["inventory"]
     notes = []
-    if session.options.project and (hidden := shadowed_plugins(session, record)):
+    if context.options.project and (hidden := shadowed_plugins(context, record)):
         notes.append(f"In this project it hides your own {text.listing(hidden)}")
         notes += [f"The project turns off its {text.listing(record['off'])}"] if record["off"] else []
     if not record["verified"]:
@@ -104,7 +104,7 @@ def _item(session: Session, change: Change) -> Item:
         source = f"{source}, from {where}" if record["marketplace"] else where
     if before and identity(before["source"]) != identity(record["source"]):
         notes.append(f"Its files used to come from {spell_with_path(before['source'])}")
-    token = token_of(session.scope_key, record)
+    token = token_of(context.scope_key, record)
     item = Item(
         "plugin", record["name"], token, source, version_label(record), runs(inventory), notes, inventory["hosts"]
     )
@@ -113,72 +113,76 @@ def _item(session: Session, change: Change) -> Item:
     if before and change.status in ("updated", "rolled-back") and (before["consent"] or not runs(before["inventory"])):
         from piplug.install.comparison import Comparison
 
-        both = Comparison(session, change)
+        both = Comparison(context, change)
         return item._replace(
             replaces=version_label(before), difference=both.difference, started=both.started(), patch=both.patch
         )
     return item
 
 
-def _unanswered(session: Session, items: list[Item]) -> list[Item]:
-    session.used += [item.token for item in items if item.token in session.options.accept]
-    return [item for item in items if item.token not in session.granted]
+def _unanswered(context: Context, items: list[Item]) -> list[Item]:
+    context.state.used_tokens += [item.token for item in items if item.token in context.options.accept]
+    return [item for item in items if item.token not in context.state.granted_tokens]
 
 
-def _refusal(session: Session, items: list[Item]) -> PiplugError:
-    if stale := [token for token in session.options.accept if token not in session.used]:
-        session.warn(
+def _refusal(context: Context, items: list[Item]) -> PiplugError:
+    if stale := [token for token in context.options.accept if token not in context.state.used_tokens]:
+        context.warn(
             f"The token {text.listing(stale)} matches nothing here: it is mistyped, or what it was for has changed"
         )
     subjects = text.listing(item.name for item in items)
-    if session.ui.interactive:
+    if context.ui.interactive:
         message, hint = f"You declined {subjects}, so nothing was changed", "`piplug show` tells what a plugin holds"
     else:
-        flags = " ".join(f"--accept {token}" for token in dict.fromkeys([*session.used, *(i.token for i in items)]))
+        flags = " ".join(
+            f"--accept {token}" for token in dict.fromkeys([*context.state.used_tokens, *(i.token for i in items)])
+        )
         message = f"{subjects} {'needs' if len(items) == 1 else 'need'} your consent; nothing was changed"
         hint = f"Run it in a terminal, or accept exactly this with `{flags}`"
-        hint += "" if session.options.yes else ", or accept everything with `--yes`"
+        hint += "" if context.options.yes else ", or accept everything with `--yes`"
     return ConsentNeeded(message, hint, [item.to_json() for item in items])
 
 
-def ask(session: Session, items: list[Item], *, yes: bool) -> None:
+def ask(context: Context, items: list[Item], *, yes: bool) -> None:
     """Raises unless all of `items` have a yes, or get one now."""
-    open_items = _unanswered(session, items)
-    if open_items and not yes and not session.ui.consent(open_items):
-        raise _refusal(session, open_items)
-    session.granted.update(item.token for item in open_items)
+    open_items = _unanswered(context, items)
+    if open_items and not yes and not context.ui.consent(open_items):
+        raise _refusal(context, open_items)
+    context.state.granted_tokens.update(item.token for item in open_items)
 
 
-def ask_for_any(session: Session, items: list[Item]) -> None:
-    """For items that do not depend on each other. Raises if none gets a yes; `session.granted` says which did."""
-    if session.options.yes or not session.ui.answers_each:
-        return ask(session, items, yes=session.options.yes)
-    session.granted.update(item.token for item in _unanswered(session, items) if session.ui.consent([item]))
-    if items and session.granted.isdisjoint(item.token for item in items):
-        raise _refusal(session, items)
+def ask_for_any(context: Context, items: list[Item]) -> None:
+    """For items that do not depend on each other. Raises if none gets a yes; `session.state.granted_tokens` says which did."""
+    if context.options.yes or not context.ui.answers_each:
+        return ask(context, items, yes=context.options.yes)
+    context.state.granted_tokens.update(
+        item.token for item in _unanswered(context, items) if context.ui.consent([item])
+    )
+    if items and context.state.granted_tokens.isdisjoint(item.token for item in items):
+        raise _refusal(context, items)
 
 
 def with_consent(
-    session: Session, changes: Sequence[Change], refused: set[str], *, switches: bool, indivisible: bool
+    context: Context, changes: Sequence[Change], refused: set[str], *, switches: bool, indivisible: bool
 ) -> list[Change]:
     """Those of `changes` that go ahead, each with its consent. `refused` gathers the tokens that got a no."""
-    asking = [change for change in changes if needs_answer(session, change, switches=switches)]
+    asking = [change for change in changes if needs_answer(context, change, switches=switches)]
     held: set[str] = set()
-    if not session.options.yes:
-        items = [_item_for(session, change, losses(change, switches=switches)) for change in asking]
-        if session.ui.answers_each and not indivisible:
-            held = _ask_each(session, changes, _unanswered(session, items), refused)
+    if not context.options.yes:
+        items = [_item_for(context, change, losses(change, switches=switches)) for change in asking]
+        if context.ui.answers_each and not indivisible:
+            held = _ask_each(context, changes, _unanswered(context, items), refused)
         else:
-            ask(session, items, yes=False)
+            ask(context, items, yes=False)
     tokens = {
-        change.name: token_of(session.scope_key, change.record)
+        change.name: token_of(context.scope_key, change.record)
         for change in asking
-        if _asks_to_run(session, change) or (change.record["enabled"] and not _same_files(change))
+        if _asks_to_run(context, change) or (change.record["enabled"] and not _same_files(change))
     }
-    return [_stamped(session, change, tokens.get(change.name)) for change in changes if change.name not in held]
+    return [_stamped(context, change, tokens.get(change.name)) for change in changes if change.name not in held]
 
 
-def _ask_each(session: Session, changes: Sequence[Change], items: list[Item], refused: set[str]) -> set[str]:
+def _ask_each(context: Context, changes: Sequence[Change], items: list[Item], refused: set[str]) -> set[str]:
     """The names that stay as they are. Raises if that leaves nothing to do."""
     from piplug.install.declining import held_back
 
@@ -187,42 +191,42 @@ def _ask_each(session: Session, changes: Sequence[Change], items: list[Item], re
     for item in items:
         if item.name in held:
             continue
-        if item.token not in refused and session.ui.consent([item]):
-            session.granted.add(item.token)
+        if item.token not in refused and context.ui.consent([item]):
+            context.state.granted_tokens.add(item.token)
         else:
             refused.add(item.token)
             declined.append(item)
-            held = held_back(session.scope.plugins.values(), changes, {no.name for no in declined})
+            held = held_back(context.scope.plugins.values(), changes, {no.name for no in declined})
     work = {item.name for item in items} | {c.name for c in changes if c.status not in ("current", "pinned")}
     if declined and work <= held:
-        raise _refusal(session, declined)
+        raise _refusal(context, declined)
     if others := sorted(held - {item.name for item in declined}):
-        session.warn(f"What you declined also holds back {text.listing(others)}")
+        context.warn(f"What you declined also holds back {text.listing(others)}")
     return held
 
 
-def _stamped(session: Session, change: Change, token: str | None) -> Change:
+def _stamped(context: Context, change: Change, token: str | None) -> Change:
     job = change.candidate.job if change.candidate else None
-    if job and command_of(job.want.source) and (ran := command_token(session, job)) in session.granted:
+    if job and command_of(job.request.source) and (ran := command_token(context, job)) in context.state.granted_tokens:
         change = edited(change, command_consent=ran)
     return edited(change, consent=token) if token else change
 
 
-def command_token(session: Session, job: Job) -> str:
+def command_token(context: Context, job: Job) -> str:
     return fingerprint(
-        "command", job.name, session.scope_key, job.want.source, provenance(job.want.source, job.origin)
+        "command", job.name, context.scope_key, job.request.source, provenance(job.request.source, job.origin)
     )[:TOKEN_LENGTH]
 
 
-def allow_commands(session: Session, jobs: list[Job]) -> None:
+def allow_commands(context: Context, jobs: list[Job]) -> None:
     """A command source runs before there is anything to inspect, so its exact text is asked about first."""
     items: list[Item] = []
     for job in jobs:
-        name, token = job.name or "", command_token(session, job)
-        before = session.scope.find(name)
+        name, token = job.name or "", command_token(context, job)
+        before = context.scope.find(name)
         if not (before and before.get("command_consent") == token):
             origin = f"{job.origin['plugin']}@{job.origin['name']}" if job.origin else name
-            command: Behaviour = {"kind": "command", "name": name, "detail": job.want.source["location"]}
+            command: Behaviour = {"kind": "command", "name": name, "detail": job.request.source["location"]}
             items.append(Item("command", name, token, origin, "", [command], [], []))
     # A project's files come from whoever can commit to it, so `--yes` does not speak for their commands.
-    ask(session, items, yes=session.options.yes and not session.options.project)
+    ask(context, items, yes=context.options.yes and not context.options.project)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from piplug.errors import DependencyError, PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.fetching import entry_job, prepare_all, ready_to_load
 from piplug.model.plugins import Dependency
 from piplug.model.records import Record
@@ -21,18 +21,18 @@ MAX_ROUNDS = 100
 Chain = list[Record]  # from a plugin that was asked for, to one that it needs
 
 
-def tagged_job(session: Session, job: Job, ranges: list[str]) -> Job:
+def tagged_job(context: Context, job: Job, ranges: list[str]) -> Job:
     """The highest `name--v` tag within `ranges`; with no such tag, the entry as listed."""
     from piplug.sources.git import tags
     from piplug.util.versions import highest
 
-    source = kind_of(job.want.source).tag_repository(job.want.source)
+    source = kind_of(job.request.source).tag_repository(job.request.source)
     if not source or not ranges or not job.origin:
         return job
-    want = SourceRequest(source, rule="entry", max_scope=job.want.max_scope, login=job.want.login)
+    request = SourceRequest(source, rule="entry", max_scope=job.request.max_scope, login=job.request.login)
     prefix = f"{job.origin['plugin']}--v"
-    best = highest((tag[len(prefix) :] for tag in tags(want, session.fetcher) if tag.startswith(prefix)), ranges)
-    return job._replace(want=want._replace(ref=prefix + best), version=best) if best else job
+    best = highest((tag[len(prefix) :] for tag in tags(request, context.fetcher) if tag.startswith(prefix)), ranges)
+    return job._replace(request=request._replace(ref=prefix + best), version=best) if best else job
 
 
 def _spelled(chain: Chain, last: str) -> str:
@@ -40,8 +40,8 @@ def _spelled(chain: Chain, last: str) -> str:
 
 
 class _Resolver:
-    def __init__(self, session: Session, changes: list[Change], updating: bool) -> None:
-        self.session = session
+    def __init__(self, context: Context, changes: list[Change], updating: bool) -> None:
+        self.context = context
         self.updating = updating
         self.planned = {change.name: change for change in changes}
         self.roots = [change.name for change in changes if change.status not in ("failed", "pinned", "removed")]
@@ -51,7 +51,7 @@ class _Resolver:
 
     def resolve(self) -> list[Change]:
         for _ in range(MAX_ROUNDS):
-            self.graph = Graph(self.session.scope.plugins.values(), self.planned.values())
+            self.graph = Graph(self.context.scope.plugins.values(), self.planned.values())
             if not (unmet := self.unmet()):
                 return list(self.planned.values())
             self.fetch(unmet)
@@ -105,13 +105,13 @@ class _Resolver:
             if isinstance(job, PiplugError):
                 raise blame(job, name) from job
             jobs.append(job)
-        for name, candidate in zip(unmet, prepare_all(self.session, jobs), strict=True):
+        for name, candidate in zip(unmet, prepare_all(self.context, jobs), strict=True):
             if isinstance(candidate, PiplugError):
                 raise blame(candidate, name) from candidate
-            change = change_for(candidate, self.session.scope.find(candidate.name))
+            change = change_for(candidate, self.context.scope.find(candidate.name))
             if earlier := self.planned.get(change.name):
                 change = edited(change, auto=earlier.record["auto"], enabled=earlier.record["enabled"])
-                self.session.warn(
+                self.context.warn(
                     f"`{name}` stays within {' and '.join(self.graph.ranges(name))}, which other plugins need"
                 )
             elif not change.before:
@@ -128,15 +128,15 @@ class _Resolver:
             marketplace, listed = origin["name"], origin["plugin"]
         else:
             marketplace, listed = self.marketplace_for(need, chain), name
-        catalogs = self.session.catalog_cache
+        catalogs = self.context.catalog_cache
         catalog = catalogs.refreshed_for(catalogs.load(catalogs.find(marketplace)), listed)
         if not (entry := catalog.find(listed)):
             raise catalog.missing(listed)
-        job = entry_job(self.session, catalog, entry, present["name"] if present else name)
-        if command_of(job.want.source):
+        job = entry_job(self.context, catalog, entry, present["name"] if present else name)
+        if command_of(job.request.source):
             message = "It comes from a command, which never runs for a dependency"
             raise PiplugError("dependency", message, f"Add it yourself first: `piplug add {name}@{marketplace}`")
-        return tagged_job(self.session, job, ranges)
+        return tagged_job(self.context, job, ranges)
 
     def may_move(self, record: Record) -> bool:
         """Nothing that a person installed moves without `update`, and nothing that they pinned moves at all."""
@@ -150,8 +150,8 @@ class _Resolver:
         hint = f"If you trust it, add `{need['name']}@{marketplace or '<marketplace>'}` in the same command"
         if not asked or not marketplace:
             raise PiplugError("dependency", "A plugin that is added directly cannot bring others with it", hint)
-        if marketplace != asked["name"] and not self.session.catalog_cache.load(
-            self.session.catalog_cache.find(asked["name"])
+        if marketplace != asked["name"] and not self.context.catalog_cache.load(
+            self.context.catalog_cache.find(asked["name"])
         ).trusts(marketplace):
             field = "allowCrossMarketplaceDependenciesOn"
             message = f"It is in `{marketplace}`, which `{asked['name']}` does not list in `{field}`"
@@ -178,7 +178,7 @@ class _Resolver:
         return self.error(f"{message}: {'; '.join(demands)}", hint, name)
 
 
-def complete(session: Session, changes: list[Change], *, updating: bool = False) -> list[Change]:
+def complete(context: Context, changes: list[Change], *, updating: bool = False) -> list[Change]:
     """`changes` with every dependency present, in range and enabled as needed."""
-    planned = with_consequences(session.scope.plugins.values(), _Resolver(session, changes, updating).resolve())
-    return [ready_to_load(session, change) if change.status == "enabled" else change for change in planned]
+    planned = with_consequences(context.scope.plugins.values(), _Resolver(context, changes, updating).resolve())
+    return [ready_to_load(context, change) if change.status == "enabled" else change for change in planned]

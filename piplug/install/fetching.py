@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from piplug.catalog.catalog import Catalog
 from piplug.errors import PiplugError
 from piplug.install.consent import allow_commands, needs_consent
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.model.names import STARTER
 from piplug.model.records import Locked, Record, Release
 from piplug.net.addresses import AddressScope
@@ -32,53 +32,53 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def prepare_all(session: Session, jobs: Sequence[Job]) -> list[Candidate | PiplugError]:
-    pipeline = session.pipeline
-    verdicts = [check_policy(session, job) for job in jobs]
-    commands = [job for job, refusal in zip(jobs, verdicts, strict=True) if not refusal and _runs_command(session, job)]
-    if not session.options.dry_run:
-        allow_commands(session, commands)
+def prepare_all(context: Context, jobs: Sequence[Job]) -> list[Candidate | PiplugError]:
+    pipeline = context.pipeline
+    verdicts = [check_policy(context.policies, job) for job in jobs]
+    commands = [job for job, refusal in zip(jobs, verdicts, strict=True) if not refusal and _runs_command(context, job)]
+    if not context.options.dry_run:
+        allow_commands(context, commands)
     for job in jobs:
-        session.fetcher.expect(job.want.source)
-        reader(job.want.source)  # imported here, once, and not by every thread at the same time
+        context.fetcher.expect(job.request.source)
+        reader(job.request.source)  # imported here, once, and not by every thread at the same time
     done = itertools.count(1)
-    session.ui.progress(f"Fetching {text.count(len(jobs), 'plugin')}")
+    context.ui.progress(f"Fetching {text.count(len(jobs), 'plugin')}")
 
     def prepare(position: int) -> Candidate:
         job = jobs[position]
         try:
             if refusal := verdicts[position]:
                 raise refusal
-            if job in commands and not session.options.dry_run:
-                job = job._replace(want=job.want._replace(may_run=True))
+            if job in commands and not context.options.dry_run:
+                job = job._replace(request=job.request._replace(may_run=True))
             candidate = pipeline.prepare(job)
-            _check_tag(session, candidate)
+            _check_tag(context, candidate)
             return candidate
         except PiplugError as error:
-            subject = job.name or (spell(job.want.source) if len(jobs) > 1 else None)
+            subject = job.name or (spell(job.request.source) if len(jobs) > 1 else None)
             raise error.about(subject) if subject else error from error
         finally:
-            session.ui.progress(f"Fetching plugins: {next(done)} of {len(jobs)}")
+            context.ui.progress(f"Fetching plugins: {next(done)} of {len(jobs)}")
 
     return attempt_each(prepare, range(len(jobs)))
 
 
-def _runs_command(session: Session, job: Job) -> bool:
+def _runs_command(context: Context, job: Job) -> bool:
     """A command does not run if its recorded output is at hand."""
-    stored = job.supply is not None or (job.digest is not None and os.path.exists(session.layout.snapshot(job.digest)))
-    return command_of(job.want.source) is not None and not stored
+    stored = job.supply is not None or (job.digest is not None and os.path.exists(context.layout.snapshot(job.digest)))
+    return command_of(job.request.source) is not None and not stored
 
 
-def _check_tag(session: Session, candidate: Candidate) -> None:
+def _check_tag(context: Context, candidate: Candidate) -> None:
     from piplug.catalog.marketplaces import tag_moved
 
     job, tag = candidate.job, candidate.pin.get("ref")
-    record = session.scope.find(candidate.name)
+    record = context.scope.find(candidate.name)
     if not record or job.pin is not None:
         return
     releases: list[Release] = [record, *record["previous"]]
     new = candidate.pin
-    for old in (release["pin"] for release in releases if identity(release["source"]) == identity(job.want.source)):
+    for old in (release["pin"] for release in releases if identity(release["source"]) == identity(job.request.source)):
         for key, commit in new.get("includes", {}).items():
             if "@" in key and (recorded := old.get("includes", {}).get(key, commit)) != commit:
                 raise tag_moved(key, recorded, commit, "name it in the catalog's `github://` address")
@@ -92,38 +92,38 @@ def _check_tag(session: Session, candidate: Candidate) -> None:
             raise PiplugError("integrity", message, "Find out why; to accept it, remove the plugin and add it again")
 
 
-def all_or_nothing(session: Session, results: Sequence[T | PiplugError]) -> list[T]:
+def all_or_nothing(context: Context, results: Sequence[T | PiplugError]) -> list[T]:
     errors = [result for result in results if isinstance(result, PiplugError)]
     for other in errors[1:]:
         if other.message != errors[0].message:
-            session.warn(f"One of {len(errors)} failures: {other.message}")
+            context.warn(f"One of {len(errors)} failures: {other.message}")
     if errors:
         raise errors[0]
     return [result for result in results if not isinstance(result, PiplugError)]
 
 
-def entry_job(session: Session, catalog: Catalog, entry: Json, name: str | None = None) -> Job:
+def entry_job(context: Context, catalog: Catalog, entry: Json, name: str | None = None) -> Job:
     from piplug.catalog.entries import catalog_scope, read_entry
 
-    own = min(session.reach(catalog.marketplace["source"]), AddressScope.LOCAL)
-    onward = min(own, session.fetcher.grant(catalog_scope(catalog.marketplace)))
+    own = min(context.max_scope(catalog.marketplace["source"]), AddressScope.LOCAL)
+    onward = min(own, context.fetcher.grant(catalog_scope(catalog.marketplace)))
     return job_of(read_entry(catalog, entry, own, onward), name)
 
 
-def locked_job(session: Session, row: Locked) -> Job:
+def locked_job(context: Context, row: Locked) -> Job:
     """The job that gives exactly this version."""
     pin = row["pin"]
-    want = SourceRequest(row["source"], pin.get("ref"), pin.get("commit"), "entry", recorded_reach(session, row))
-    return Job(want, row["name"], row["marketplace"], row["entry"], row["version"], pin=pin, digest=row["digest"])
+    request = SourceRequest(row["source"], pin.get("ref"), pin.get("commit"), "entry", recorded_reach(context, row))
+    return Job(request, row["name"], row["marketplace"], row["entry"], row["version"], pin=pin, digest=row["digest"])
 
 
-def recorded_job(session: Session, row: Locked) -> Job:
+def recorded_job(context: Context, row: Locked) -> Job:
     """The same, for a version that this store has had: its snapshot or its intact tree serves first."""
 
     def from_tree(workspace: Workspace) -> Tree | None:
         from piplug.store.snapshot import disk_entry, disk_paths, is_generated
 
-        root = session.layout.tree(row["folder"])
+        root = context.layout.tree(row["folder"])
         everything = disk_paths(root)
         for paths in ([path for path in everything if not is_generated(path)], everything):
             with suppress(PiplugError):
@@ -131,50 +131,50 @@ def recorded_job(session: Session, row: Locked) -> Job:
                     return tree
         return None
 
-    return locked_job(session, row)._replace(supply=from_tree, recorded=True, verified=row["verified"])
+    return locked_job(context, row)._replace(supply=from_tree, recorded=True, verified=row["verified"])
 
 
-def recorded_reach(session: Session, release: Release) -> AddressScope:
+def recorded_reach(context: Context, release: Release) -> AddressScope:
     from piplug.catalog.entries import catalog_scope
     from piplug.catalog.marketplaces import new_marketplace
 
     origin = release["marketplace"]
     if not origin:
-        return session.reach(release["source"])
-    own = min(session.reach(origin["source"]), AddressScope.LOCAL)
+        return context.max_scope(release["source"])
+    own = min(context.max_scope(origin["source"]), AddressScope.LOCAL)
     if release["source"]["location"] == origin["source"]["location"]:
         return own
-    return min(catalog_scope(new_marketplace(origin["name"], origin["source"]), own), session.reach(release["source"]))
+    return min(
+        catalog_scope(new_marketplace(origin["name"], origin["source"]), own), context.max_scope(release["source"])
+    )
 
 
-def is_whole(session: Session, record: Record) -> bool:
+def is_whole(context: Context, record: Record) -> bool:
     from piplug.store.snapshot import measure_drift
 
-    layout = session.layout
+    layout = context.layout
     return measure_drift(layout.tree(record["folder"]), record["digest"], layout.snapshot(record["digest"])).whole
 
 
-def ready_to_load(session: Session, change: Change) -> Change:
+def ready_to_load(context: Context, change: Change) -> Change:
     """Consent is to a digest, so the tree must still have it; and a policy may have changed since the install."""
     if change.status == "removed" or not change.record["enabled"] or (change.candidate and change.candidate.tree):
         return change
-    if not (asks := needs_consent(session, change.record)) and not session.policies:
+    if not (asks := needs_consent(context, change.record)) and not context.policies:
         return change
-    job = recorded_job(session, change.record)
-    if refusal := check_policy(session, job):
+    job = recorded_job(context, change.record)
+    if refusal := check_policy(context.policies, job):
         raise refusal.about(change.name)
-    if asks and not is_whole(session, change.record):
-        return change._replace(candidate=all_or_nothing(session, prepare_all(session, [job]))[0])
+    if asks and not is_whole(context, change.record):
+        return change._replace(candidate=all_or_nothing(context, prepare_all(context, [job]))[0])
     return change
 
 
-def catalogs_to_keep(session: Session, changes: Sequence[Change]) -> list[Catalog]:
+def catalogs_to_keep(context: Context, changes: Sequence[Change]) -> list[Catalog]:
     """Catalogs that were refreshed or first used on the way. A project registers each one that it uses."""
     used = {origin["name"] for change in changes if change.candidate and (origin := change.record["marketplace"])}
-    if not used and not session.has("catalog_cache"):
-        return []
-    catalog_cache, known = session.catalog_cache, session.scope.marketplaces
+    catalog_cache, known = context.catalog_cache, context.scope.marketplaces
     keep = {name: catalog for name, catalog in catalog_cache.fetched.items() if name in known or name in used}
-    for name in used - keep.keys() - known.keys() if session.options.project else ():
+    for name in used - keep.keys() - known.keys() if context.options.project else ():
         keep[name] = catalog_cache.load(catalog_cache.find(name))
     return [catalog for name, catalog in keep.items() if name != STARTER]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from piplug.claude.config import ClaudeInstall
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.model.records import Record
 from piplug.store.index import Scope
 from piplug.util import text
@@ -31,27 +31,27 @@ def hidden_guards(own: Record, record: Record) -> list[str]:
     return lost_guards(own, record)
 
 
-def shadowed_plugins(session: Session, record: Record) -> list[str]:
+def shadowed_plugins(context: Context, record: Record) -> list[str]:
     """The person's own plugins whose name or prefix a project's plugin may take only with consent."""
     taken = names_of(record)
-    sharing = [own for own in session.index.user.plugins.values() if taken & names_of(own)]
+    sharing = [own for own in context.index.user.plugins.values() if taken & names_of(own)]
     found = [r["name"] for r in sharing if r["name"] not in record.get("precedes", ()) or hidden_guards(r, record)]
     return found + [
-        i.name for i in session.claude_installs if i.enabled and i.name.lower() in taken and i.name not in found
+        i.name for i in context.claude_installs if i.enabled and i.name.lower() in taken and i.name not in found
     ]
 
 
-def installed(session: Session) -> list[Installed]:
+def installed(context: Context) -> list[Installed]:
     """A project's plugin takes the place of one of the person's own if it came first, or with consent."""
     found, winners = [], set()
-    for scope in session.visible_scopes():
+    for scope in context.visible_scopes():
         for name in sorted(scope.plugins, key=str.lower):
             record = scope.plugins[name]
             if scope.label == "user":
                 hidden = name.lower() in winners
             else:
                 accepted = record["enabled"] and record["consent"] is not None
-                hidden = not accepted and bool(shadowed_plugins(session, record))
+                hidden = not accepted and bool(shadowed_plugins(context, record))
                 if record["enabled"] and not hidden:
                     winners.add(name.lower())
             found.append(Installed(scope, record, hidden))
@@ -67,11 +67,11 @@ def seniority(record: Record) -> tuple[int, str]:
     return record.get("rank", 0), record["name"].lower()
 
 
-def claude_installs(session: Session, ours: list[Installed]) -> list[tuple[ClaudeInstall, bool]]:
+def claude_installs(context: Context, ours: list[Installed]) -> list[tuple[ClaudeInstall, bool]]:
     """Each of Claude Code's installs, and whether one of piplug's hides it."""
     taken = {record["name"].lower() for _, record, hidden in ours if not hidden}
-    found = [(install, install.name.lower() in taken) for install in session.claude_installs]
+    found = [(install, install.name.lower() in taken) for install in context.claude_installs]
     if hidden := [install.name for install, is_hidden in found if is_hidden and install.enabled]:
         verb, others = ("does", "one of that name") if len(hidden) == 1 else ("do", "plugins of those names")
-        session.warn(f"Claude Code's {text.listing(hidden)} {verb} not load in pi, since piplug has {others}")
+        context.warn(f"Claude Code's {text.listing(hidden)} {verb} not load in pi, since piplug has {others}")
     return found

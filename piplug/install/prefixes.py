@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.precedence import hidden_guards, names_of, seniority
 from piplug.model.records import Record
 from piplug.resolve.changes import Change, edited
@@ -54,39 +54,39 @@ def keep_projects_first(index: Index, changes: Sequence[Change]) -> None:
                     record["precedes"] = sorted({*record.get("precedes", ()), change.name})
 
 
-def report_clashes(session: Session, changes: Sequence[Change]) -> None:
-    records = _afterwards(session.scope, changes)
+def report_clashes(context: Context, changes: Sequence[Change]) -> None:
+    records = _afterwards(context.scope, changes)
     for change in changes:
         record, before = change.record, change.before
         if change.status == "removed" or not record["enabled"]:
             continue
         arrives = _claims(change) or not (before and before["enabled"])
         if arrives:
-            _report_prefix(session, record, [other for other in records.values() if other["enabled"]])
-        if not session.options.project and (arrives or change.status in ("updated", "rolled-back")):
-            _report_projects(session, change, arrives=arrives)
+            _report_prefix(context, record, [other for other in records.values() if other["enabled"]])
+        if not context.options.project and (arrives or change.status in ("updated", "rolled-back")):
+            _report_projects(context, change, arrives=arrives)
 
 
-def _report_prefix(session: Session, record: Record, active: list[Record]) -> None:
+def _report_prefix(context: Context, record: Record, active: list[Record]) -> None:
     name, prefix = record["name"], record["inventory"]["prefix"]
     if others := _sharing(record, active):
         first = min([record, *others], key=seniority)["name"]
         shared = text.listing(other["name"] for other in others) if first == name else f"`{first}`"
         # Of several that are added together, the later ones say it.
-        if first != name or name in session.scope.plugins:
-            session.warn(
+        if first != name or name in context.scope.plugins:
+            context.warn(
                 f"`{name}` shares the prefix `{prefix}` with {shared}; where names clash, `{first}` keeps them"
             )
-    elif prefix.lower() != name.lower() and (theirs := session.claude_install(prefix)) and theirs.enabled:
-        session.warn(
+    elif prefix.lower() != name.lower() and (theirs := context.claude_install(prefix)) and theirs.enabled:
+        context.warn(
             f"`{name}` takes the prefix `{prefix}` from Claude Code's `{theirs.name}`; "
             f"where names clash, pi uses `{name}`"
         )
 
 
-def _report_projects(session: Session, change: Change, *, arrives: bool) -> None:
+def _report_projects(context: Context, change: Change, *, arrives: bool) -> None:
     own = change.record
-    for root, scope in session.index.projects.items():
+    for root, scope in context.index.projects.items():
         for record in scope.plugins.values():
             if not (record["enabled"] and names_of(own) & names_of(record)):
                 continue
@@ -95,11 +95,11 @@ def _report_projects(session: Session, change: Change, *, arrives: bool) -> None
                 continue
             theirs = f"its locked `{record['name']}` {record['version'] or ''}".rstrip()
             if record["consent"] and guarded:
-                session.warn(f"The project `{root}` keeps {theirs}, so the guard of your `{own['name']}` is off there")
+                context.warn(f"The project `{root}` keeps {theirs}, so the guard of your `{own['name']}` is off there")
             elif guarded:
-                session.warn(
+                context.warn(
                     f"In the project `{root}`, your `{own['name']}` has a guard, so it is used in place of {theirs} "
                     "until you accept `piplug sync` there"
                 )
             elif record["consent"] or _claims(change) or own["name"] in record.get("precedes", ()):
-                session.warn(f"The project `{root}` keeps {theirs}, which comes before your `{own['name']}` there")
+                context.warn(f"The project `{root}` keeps {theirs}, which comes before your `{own['name']}` there")

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 from piplug.catalog.catalog import FILE
 from piplug.catalog.marketplaces import new_marketplace
 from piplug.errors import NoCatalog, PiplugError, Suggestion, UnpinnedBranch
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.fetching import all_or_nothing, entry_job, prepare_all
+from piplug.install.lookup import why_absent
 from piplug.model.names import check_name, is_name
 from piplug.model.records import Record
 from piplug.model.sources import Pin, Source
@@ -31,89 +32,89 @@ if TYPE_CHECKING:
     from piplug.catalog.catalog import Catalog
 
 
-def request_job(session: Session, spec: str, flags: SpecFlags) -> Job:
-    parsed = parse_spec(spec, session.cwd)
+def request_job(context: Context, spec: str, flags: SpecFlags) -> Job:
+    parsed = parse_spec(spec, context.cwd)
     if flags.name is not None:
         check_name(flags.name)
     if isinstance(parsed, Direct):
-        return direct_job(session, parsed, flags)
+        return direct_job(context, parsed, flags)
     if flags.path or flags.sha256:
         raise misplaced_flag("--path" if flags.path else "--sha256", "a source that is named directly")
-    return listed_job(session, parsed, flags.name)
+    return listed_job(context, parsed, flags.name)
 
 
-def listed_job(session: Session, listed: Listed, name: str | None) -> Job:
-    return entry_job(session, *find_entry(session, listed), name)
+def listed_job(context: Context, listed: Listed, name: str | None) -> Job:
+    return entry_job(context, *find_entry(context, listed), name)
 
 
-def direct_job(session: Session, direct: Direct, flags: SpecFlags) -> Job:
+def direct_job(context: Context, direct: Direct, flags: SpecFlags) -> Job:
     source, checksum = complete_source(direct.source, flags)
     kind_of(source).check_login(direct.login)
     if direct.login:
-        session.warn("The secret in the address is used once and not stored, so `update` will not have it")
-    session.typed.append(source)
-    want = SourceRequest(
+        context.warn("The secret in the address is used once and not stored, so `update` will not have it")
+    context.state.typed_sources.append(source)
+    request = SourceRequest(
         source,
         direct.ref,
         checksum,
         "pin" if flags.pin else "person",
         name=flags.name,
         login=direct.login,
-        retry=_retry(session, source, flags),
+        retry=_retry(context, source, flags),
     )
-    return Job(want, flags.name)
+    return Job(request, flags.name)
 
 
-def _retry(session: Session, source: Source, flags: SpecFlags) -> str:
+def _retry(context: Context, source: Source, flags: SpecFlags) -> str:
     location, _, select = spell(source).partition("#")
     words = [f"{shlex.quote(location)}@{{}}" + (f"#{select}" if select else "")]
     words += ["--path", shlex.quote(source["path"])] if "path" in source else []
     words += ["--name", flags.name] if flags.name else []
-    return " ".join(["piplug add", *words, *(["--project"] if session.options.project else [])])
+    return " ".join(["piplug add", *words, *(["--project"] if context.options.project else [])])
 
 
-def is_only_marketplace(session: Session, want: SourceRequest, commit: str | None) -> bool:
+def is_only_marketplace(context: Context, request: SourceRequest, commit: str | None) -> bool:
     from piplug.plugin.locations import MARKERS
     from piplug.sources.view import find_folder
     from piplug.util.paths import join
 
-    kind, pin = kind_of(want.source), Pin(commit=commit) if commit else Pin()
-    if kind.browsable and kind.accepts_pin(want.source, pin):
+    kind, pin = kind_of(request.source), Pin(commit=commit) if commit else Pin()
+    if kind.browsable and kind.accepts_pin(request.source, pin):
         with suppress(PiplugError, OSError):
-            view = kind.view(want, pin, session.fetcher)
-            top = find_folder(view, want.source.get("path", ""))
+            view = kind.view(request, pin, context.fetcher)
+            top = find_folder(view, request.source.get("path", ""))
             if MARKERS & view.list(top).keys() == {".claude-plugin"}:
                 described = view.list(find_folder(view, join(top, ".claude-plugin")))
                 return "marketplace.json" in described and "plugin.json" not in described
     return False
 
 
-def find_entry(session: Session, listed: Listed) -> tuple[Catalog, Json]:
-    catalog_cache, name = session.catalog_cache, listed.name
+def find_entry(context: Context, listed: Listed) -> tuple[Catalog, Json]:
+    catalog_cache, name = context.catalog_cache, listed.name
     if not listed.marketplace:
-        catalog = _only_holder(session, name)
+        catalog = _only_holder(context, name)
     else:
         marketplace = catalog_cache.find(listed.marketplace)
-        session.vet(marketplace["source"])
+        context.check_source(marketplace["source"])
         catalog = catalog_cache.load(marketplace)
         with suppress(PiplugError):
             catalog = catalog_cache.refreshed_for(catalog, name)
     if not (entry := catalog.find(name)):
         raise catalog.missing(name)
     if not catalog.get(name):
-        session.warn(f"`{catalog.name}` has renamed `{name}` to `{entry['name']}`")
+        context.warn(f"`{catalog.name}` has renamed `{name}` to `{entry['name']}`")
     return catalog, entry
 
 
-def _only_holder(session: Session, name: str) -> Catalog:
-    catalogs = session.catalog_cache.readable(session.warn)
+def _only_holder(context: Context, name: str) -> Catalog:
+    catalogs = context.catalog_cache.readable(context.warn)
     holders = [c for c in catalogs if c.get(name)] or [c for c in catalogs if c.renamed(name)]
     if len(holders) == 1:
         return holders[0]
     if holders:
         choices = text.listing(f"{name}@{catalog.name}" for catalog in holders)
         raise PiplugError("ambiguous", f"More than one marketplace has `{name}`", f"Choose one of {choices}")
-    if os.path.exists(os.path.join(session.cwd, name)):
+    if os.path.exists(os.path.join(context.cwd, name)):
         hint = f"For the folder here, write `./{name}`"
     else:
         otherwise = f"Name its marketplace, as in `{name}@claude-plugins-official`, or run `piplug marketplace update`"
@@ -121,20 +122,20 @@ def _only_holder(session: Session, name: str) -> Catalog:
     raise PiplugError("not-found", f"None of your marketplaces has a plugin `{name}`", hint)
 
 
-def request_jobs(session: Session, specs: Sequence[str], flags: SpecFlags) -> list[Job]:
+def request_jobs(context: Context, specs: Sequence[str], flags: SpecFlags) -> list[Job]:
     def jobs_of(spec: str) -> list[Job]:
-        job = request_job(session, spec, flags)
-        sources = kind_of(job.want.source).plugins(job.want, session.fetcher, flags.root)
+        job = request_job(context, spec, flags)
+        sources = kind_of(job.request.source).plugins(job.request, context.fetcher, flags.root)
         if not job.origin:
-            session.typed += sources
-        return [job._replace(want=job.want._replace(source=source)) for source in sources]
+            context.state.typed_sources += sources
+        return [job._replace(request=job.request._replace(source=source)) for source in sources]
 
     return [
-        job for jobs in all_or_nothing(session, attempt_each(jobs_of, list(dict.fromkeys(specs)), 8)) for job in jobs
+        job for jobs in all_or_nothing(context, attempt_each(jobs_of, list(dict.fromkeys(specs)), 8)) for job in jobs
     ]
 
 
-def explain_or_pin(session: Session, job: Job, result: Candidate | PiplugError) -> Candidate | PiplugError:
+def explain_or_pin(context: Context, job: Job, result: Candidate | PiplugError) -> Candidate | PiplugError:
     """Turn a marketplace into a hint, and offer to pin a repository that has no tag."""
     if job.origin or job.pin is not None:
         return result
@@ -143,45 +144,47 @@ def explain_or_pin(session: Session, job: Job, result: Candidate | PiplugError) 
     else:
         commit = result.pin.get("commit")
     suspect = isinstance(result, PiplugError) or (result.tree and FILE in result.tree.files)
-    if suspect and is_only_marketplace(session, job.want, commit):
-        return marketplace_hint(spell(job.want.source))
-    untagged = isinstance(result, PiplugError) and result.code == "no-tag" and not session.options.dry_run
-    if untagged and session.ui.confirm(f"{result}. Pin that commit?"):
-        return prepare_all(session, [job._replace(want=job.want._replace(rule="pin"))])[0]
+    if suspect and is_only_marketplace(context, job.request, commit):
+        return marketplace_hint(spell(job.request.source))
+    untagged = isinstance(result, PiplugError) and result.code == "no-tag" and not context.options.dry_run
+    if untagged and context.ui.confirm(f"{result}. Pin that commit?"):
+        return prepare_all(context, [job._replace(request=job.request._replace(rule="pin"))])[0]
     return result
 
 
-def discover(session: Session, source: Source, ref: str | None, login: str = "") -> Catalog:
+def discover(context: Context, source: Source, ref: str | None, login: str = "") -> Catalog:
     """Fetch a catalog whose name is not known yet. An address may be a repository, an AIR catalog or a JSON file."""
-    session.typed.append(source)
-    session.vet(source)
+    context.state.typed_sources.append(source)
+    context.check_source(source)
     try:
-        return session.catalog_cache.refresh(new_marketplace("", source, ref), login)
+        return context.catalog_cache.refresh(new_marketplace("", source, ref), login)
     except PiplugError as error:
         if other := kind_of(source).other_marketplace(source, ref, error):
-            session.typed.append(other)
+            context.state.typed_sources.append(other)
             try:
-                return session.catalog_cache.refresh(new_marketplace("", other, ref), login)
+                return context.catalog_cache.refresh(new_marketplace("", other, ref), login)
             except PiplugError as second:
                 if isinstance(error, NoCatalog) and not isinstance(second, NoCatalog):
                     raise
         raise
 
 
-def preview(session: Session, spec: str, before: Record | None, flags: dict[str, object]) -> list[Change]:
+def preview(context: Context, spec: str, before: Record | None, flags: dict[str, object]) -> list[Change]:
     try:
-        jobs = request_jobs(session, [spec], SpecFlags(name=before["name"] if before else None, **flags))  # type: ignore[arg-type]
+        jobs = request_jobs(context, [spec], SpecFlags(name=before["name"] if before else None, **flags))  # type: ignore[arg-type]
     except PiplugError as error:
         if (
             error.code == "not-found"
             and is_name(spec)
-            and isinstance((absent := session.absent(spec)).hint, Suggestion)
+            and isinstance((absent := why_absent(context, spec)).hint, Suggestion)
         ):
             raise absent from error
         raise
     # Looking needs no pin, so a branch will do.
-    jobs = [job._replace(want=job.want._replace(rule="look")) if job.want.rule == "person" else job for job in jobs]
-    results = [
-        explain_or_pin(session, job, result) for job, result in zip(jobs, prepare_all(session, jobs), strict=True)
+    jobs = [
+        job._replace(request=job.request._replace(rule="look")) if job.request.rule == "person" else job for job in jobs
     ]
-    return [change_for(candidate, before) for candidate in all_or_nothing(session, results)]
+    results = [
+        explain_or_pin(context, job, result) for job, result in zip(jobs, prepare_all(context, jobs), strict=True)
+    ]
+    return [change_for(candidate, before) for candidate in all_or_nothing(context, results)]

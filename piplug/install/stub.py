@@ -8,8 +8,9 @@ import re
 import sys
 from contextlib import suppress
 
-from piplug.errors import PiplugError
-from piplug.store.files import write_atomic
+from piplug.errors import PiplugError, as_error
+from piplug.install.context import Context
+from piplug.store.files import delete, make_store, tighten, write_atomic
 from piplug.store.layout import Layout
 
 _HEADER = "// Written by `piplug setup`, and deleted by `piplug setup --remove`.\n"
@@ -52,3 +53,43 @@ def refresh_stub(layout: Layout) -> None:
         content = read_stub(layout)
         if content and json.dumps(_paths()) in content and content != stub_text():
             write_atomic(layout.stub, stub_text().encode(), durable=False)
+
+
+def _marker(layout: Layout) -> str:
+    """Exists once the stub has been written or removed, after which its absence is the person's choice."""
+    return layout.path("setup-done")
+
+
+def _mark(layout: Layout) -> None:
+    if not os.path.exists(_marker(layout)):
+        make_store(layout.root)
+        write_atomic(_marker(layout), b"", durable=False)
+
+
+def write_stub(layout: Layout, content: str | None) -> None:
+    """A kill between the two steps leaves the stub in place, and the next install adds the marker."""
+    if content is None:
+        _mark(layout)
+        delete(layout.stub)
+    else:
+        write_atomic(layout.stub, content.encode(), durable=False)
+        _mark(layout)
+
+
+def connect_pi(context: Context) -> None:
+    """After an install, which has succeeded whatever happens here."""
+    layout = context.layout
+    try:
+        content = read_stub(layout)
+        if content is None and not os.path.exists(_marker(layout)):
+            write_stub(layout, stub_text())
+            context.ui.notice(f"Wrote `{layout.stub}`, so pi loads your plugins; `piplug setup --remove` undoes it")
+        elif content not in (None, stub_text()) and not serves_another_copy(content or ""):
+            write_stub(layout, stub_text())
+            context.ui.notice(f"Updated `{layout.stub}` for this copy of piplug")
+        else:
+            tighten(layout.stub)
+            _mark(layout)
+    except (PiplugError, OSError) as cause:
+        error = as_error(cause)
+        context.warn(f"pi does not load your plugins yet: {error.message}. {error.hint}")

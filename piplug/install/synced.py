@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from piplug.install.consent import needs_consent
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.rows import change_row
 from piplug.model.records import Locked
 from piplug.project.state import policy_stamp, read_files
@@ -13,22 +13,22 @@ from piplug.resolve.changes import same_content, unchanged
 from piplug.util.documents import Json
 
 
-def already_synced(session: Session) -> Json | None:
+def already_synced(context: Context) -> Json | None:
     """The result of a `sync` that has nothing to do."""
-    scope = session.scope
+    scope = context.scope
     records = scope.plugins.values()
-    if scope.synced != f"{read_files(session.scope_key).stamp}:{policy_stamp(session)}" or scope.faults:
+    if scope.synced != f"{read_files(context.scope_key).stamp}:{policy_stamp(context.layout)}" or scope.faults:
         return None
-    if any(not os.path.isdir(session.layout.tree(record["folder"])) for record in records):
+    if any(not os.path.isdir(context.layout.tree(record["folder"])) for record in records):
         return None
-    if any(not record["consent"] and needs_consent(session, record) for record in records):
+    if any(not record["consent"] and needs_consent(context, record) for record in records):
         return None
-    return {"plugins": [change_row(session.layout, scope.label, unchanged(record)) for record in records]}
+    return {"plugins": [change_row(context.layout, scope.label, unchanged(record)) for record in records]}
 
 
-def is_present(session: Session, row: Locked) -> bool:
-    record = session.scope.plugins.get(row["name"])
+def is_present(context: Context, row: Locked) -> bool:
+    record = context.scope.plugins.get(row["name"])
     if not (record and same_content(record, row) and record["marketplace"] == row["marketplace"]):
         return False
     exact = all(record["pin"].get(key) == row["pin"].get(key) for key in ("commit", "checksum"))
-    return exact and os.path.isdir(session.layout.tree(record["folder"]))
+    return exact and os.path.isdir(context.layout.tree(record["folder"]))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from piplug.errors import PiplugError
 from piplug.install.consent import needs_answer, with_consent
-from piplug.install.context import Session
+from piplug.install.context import Context
+from piplug.install.plan import Outdated, Plan
 from piplug.install.prefixes import keep_projects_first, report_clashes, with_ranks
 from piplug.install.rows import change_row, plugin_row
 from piplug.resolve.changes import Change, edited, with_history
@@ -19,56 +20,41 @@ from piplug.store.layout import scope_label
 from piplug.util.documents import Json
 
 if TYPE_CHECKING:
-    from piplug.catalog.catalog import Catalog
     from piplug.store.publish import Publisher
 
 MAX_ATTEMPTS = 50
 
 
-class Plan(NamedTuple):
-    changes: Sequence[Change] = ()
-    catalogs: Sequence[Catalog] = ()  # marketplaces to register or refresh
-    forget: Sequence[str] = ()  # marketplaces to drop
-    named: Collection[str] = ()  # plugins that a project's files must list, even if nothing else changes
-    save: Callable[[Scope], list[tuple[str, bytes]]] | None = None  # the project's files, in place of the usual edit
-    switches: bool = False  # nobody typed what it removes or turns off, so a guard lost that way needs consent
-    indivisible: bool = False  # a no to one change is a no to all
-    declined: Sequence[Change] = ()
-
-
-class Outdated(Exception):
-    """Another process changed what the plan was based on."""
-
-
-def transact(session: Session, make_plan: Callable[[], Plan]) -> Json:
+def transact(context: Context, make_plan: Callable[[Context], Plan]) -> Json:
+    """`make_plan` is called again, with a fresh context, whenever another process got in between."""
     refused: set[str] = set()
     for _ in range(MAX_ATTEMPTS):
-        plan = make_plan()
-        plan = plan._replace(changes=with_ranks(session.scope, plan.changes))
-        if session.options.project and not plan.save:
+        plan = make_plan(context)
+        plan = plan._replace(changes=with_ranks(context.scope, plan.changes))
+        if context.options.project and not plan.save:
             from piplug.install.saving import check_plan
 
-            check_plan(session, plan)
-        _report(session, plan.changes)
-        report_clashes(session, plan.changes)
-        if session.options.dry_run:
-            return _result(session, plan, _with_folders(session.index, plan.changes))
-        going = with_consent(session, plan.changes, refused, switches=plan.switches, indivisible=plan.indivisible)
+            check_plan(context, plan)
+        _report(context, plan.changes)
+        report_clashes(context, plan.changes)
+        if context.options.dry_run:
+            return _result(context, plan, _with_folders(context.index, plan.changes))
+        going = with_consent(context, plan.changes, refused, switches=plan.switches, indivisible=plan.indivisible)
         names = {change.name for change in going}
         plan = plan._replace(changes=going, declined=[change for change in plan.changes if change.name not in names])
-        files = session.options.project and (plan.changes or plan.save)
+        files = context.options.project and (plan.changes or plan.save)
         if not (files or plan.catalogs or plan.forget or any(change.writes for change in plan.changes)):
-            return _result(session, plan, plan.changes)
+            return _result(context, plan, plan.changes)
         try:
-            return _result(session, plan, _commit(session, plan))
+            return _result(context, plan, _commit(context, plan))
         except Outdated:
-            session.reload()
+            context = context.refreshed()
     raise PiplugError(
         "conflict", "Other piplug commands keep changing the same plugins", "Try again when they are done"
     )
 
 
-def _report(session: Session, changes: Sequence[Change]) -> None:
+def _report(context: Context, changes: Sequence[Change]) -> None:
     """Before the question, so that it can be answered knowing these."""
     for change in changes:
         source = change.record["source"]
@@ -78,7 +64,7 @@ def _report(session: Session, changes: Sequence[Change]) -> None:
             and not change.record["marketplace"]
         )
         if checkout and change.candidate and change.status == "current":
-            session.ui.notice(
+            context.ui.notice(
                 f"`{change.name}` follows its checkout's tags and commits; `folder:PATH` installs working files"
             )
         if change.candidate and change.status in ("added", "updated", "rolled-back"):
@@ -97,18 +83,18 @@ def _report(session: Session, changes: Sequence[Change]) -> None:
                 exact = exact or ", ".join(pin["includes"].values())  # a folder has no version of its own
                 notes.append(f"its entry is unpinned, so it is recorded at {exact}")
             for note in notes[:20]:
-                session.warn(f"{change.name}: {note}")
+                context.warn(f"{change.name}: {note}")
             if len(notes) > 20:
-                session.warn(f"{change.name}: {len(notes) - 20} more; `piplug audit --installed` lists them all")
+                context.warn(f"{change.name}: {len(notes) - 20} more; `piplug audit --installed` lists them all")
 
 
-def _result(session: Session, plan: Plan, changes: Sequence[Change]) -> Json:
-    rows = [change_row(session.layout, scope_label(session.scope_key), change) for change in changes]
-    if session.options.dry_run:
+def _result(context: Context, plan: Plan, changes: Sequence[Change]) -> Json:
+    rows = [change_row(context.layout, scope_label(context.scope_key), change) for change in changes]
+    if context.options.dry_run:
         for change, shown in zip(changes, rows, strict=True):
-            shown["needs_consent"] = needs_answer(session, change, switches=plan.switches)
+            shown["needs_consent"] = needs_answer(context, change, switches=plan.switches)
     for change in plan.declined:
-        shown = plugin_row(session.layout, scope_label(session.scope_key), change.before or change.record, "declined")
+        shown = plugin_row(context.layout, scope_label(context.scope_key), change.before or change.record, "declined")
         rows.append(shown if change.before else shown | {"enabled": False, "path": None})
     result: Json = {"plugins": rows}
     if failed := [change.error for change in changes if change.error]:
@@ -127,14 +113,14 @@ def _with_folders(index: Index, changes: Sequence[Change]) -> list[Change]:
     return placed
 
 
-def _commit(session: Session, plan: Plan) -> list[Change]:
+def _commit(context: Context, plan: Plan) -> list[Change]:
     from piplug.store.locking import locked
 
-    session.ui.progress("Saving")
-    with locked(session.layout, session.ui.notice):
-        index = read_index(session.layout)
-        scope = index.scope(session.scope_key)
-        _check_basis(session, plan, scope)
+    context.ui.progress("Saving")
+    with locked(context.layout, context.ui.notice):
+        index = read_index(context.layout)
+        scope = index.scope(context.scope_key)
+        _check_basis(context, plan, scope)
         graph = Graph(scope.plugins.values())
         changes = [
             with_history(change, graph.closure([change.before])[1:])
@@ -143,10 +129,10 @@ def _commit(session: Session, plan: Plan) -> list[Change]:
             for change in _with_folders(index, with_ranks(scope, plan.changes))
         ]
         in_use = {record["folder"] for other in index.scopes() for record in other.plugins.values()}
-        _apply(session, plan, changes, scope)
-        if not session.options.project:
+        _apply(context, plan, changes, scope)
+        if not context.options.project:
             keep_projects_first(index, changes)
-        files = _project_files(session, plan._replace(changes=changes), scope)
+        files = _project_files(context, plan._replace(changes=changes), scope)
         if plan.save and plan.declined:
             scope.synced = None  # The next `sync` asks again.
         publisher: Publisher | None = None
@@ -155,40 +141,39 @@ def _commit(session: Session, plan: Plan) -> list[Change]:
                 from piplug.store.publish import Publisher
 
                 # Trees land before the index names them: a crash between the two leaves only unused folders.
-                _publish(session, publisher := Publisher(session.layout, index), changes, in_use)
-            write_index(session.layout, index, files)
+                _publish(context, publisher := Publisher(context.layout, index), changes, in_use)
+            write_index(context.layout, index, files)
         except (OSError, PiplugError):
             if publisher:
                 publisher.undo()
             raise
-    session.reload()
     for notice in publisher.notices if publisher else ():
-        session.warn(notice)
+        context.warn(notice)
     return changes
 
 
-def _project_files(session: Session, plan: Plan, scope: Scope) -> list[tuple[str, bytes]]:
-    if plan.save or not session.options.project:
+def _project_files(context: Context, plan: Plan, scope: Scope) -> list[tuple[str, bytes]]:
+    if plan.save or not context.options.project:
         return plan.save(scope) if plan.save else []
     from piplug.install.saving import record_changes
 
-    return record_changes(session, plan, scope)
+    return record_changes(context, plan, scope)
 
 
-def _check_basis(session: Session, plan: Plan, fresh: Scope) -> None:
+def _check_basis(context: Context, plan: Plan, fresh: Scope) -> None:
     names = [change.name for change in plan.changes]
-    then, now = Graph(session.scope.plugins.values()), Graph(fresh.plugins.values())
+    then, now = Graph(context.scope.plugins.values()), Graph(fresh.plugins.values())
     names += [record["name"] for record in Graph(fresh.plugins.values(), plan.changes).neighbourhood(names).values()]
     names += [need["name"] for change in plan.changes for need in change.record["inventory"]["dependencies"]]
     if then.neighbourhood(names) != now.neighbourhood(names):
         raise Outdated
     for name in (*plan.forget, *(catalog.name for catalog in plan.catalogs)):
-        old, new = session.scope.marketplaces.get(name), fresh.marketplaces.get(name)
+        old, new = context.scope.marketplaces.get(name), fresh.marketplaces.get(name)
         if (old and (old["source"], old["ref"])) != (new and (new["source"], new["ref"])):
             raise Outdated
 
 
-def _publish(session: Session, publisher: Publisher, changes: list[Change], in_use: set[str]) -> None:
+def _publish(context: Context, publisher: Publisher, changes: list[Change], in_use: set[str]) -> None:
     from piplug.store.pins import remember
 
     for change in changes:
@@ -196,10 +181,10 @@ def _publish(session: Session, publisher: Publisher, changes: list[Change], in_u
             folder = change.record["folder"]
             publisher.publish(change.candidate.tree, folder, in_use=folder in in_use)
             if change.candidate.learned:
-                remember(session.layout, *change.candidate.learned)
+                remember(context.layout, *change.candidate.learned)
 
 
-def _apply(session: Session, plan: Plan, changes: list[Change], scope: Scope) -> None:
+def _apply(context: Context, plan: Plan, changes: list[Change], scope: Scope) -> None:
     for change in changes:
         if change.status == "removed":
             del scope.plugins[change.name]
@@ -207,7 +192,7 @@ def _apply(session: Session, plan: Plan, changes: list[Change], scope: Scope) ->
             scope.plugins[change.name] = change.record
             scope.damaged["plugins"].pop(change.name, None)
     for catalog in plan.catalogs:
-        scope.marketplaces[catalog.name] = session.catalog_cache.keep(catalog)
+        scope.marketplaces[catalog.name] = context.catalog_cache.keep(catalog)
         scope.damaged["marketplaces"].pop(catalog.name, None)
     for name in plan.forget:
         scope.marketplaces.pop(name, None)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from piplug.errors import CommandNotRun, PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.dependencies import tagged_job
 from piplug.install.fetching import entry_job, prepare_all
 from piplug.model.records import Record
@@ -31,11 +31,11 @@ class UpdateTarget(NamedTuple):
     held: bool = False
 
 
-def plan_updates(session: Session, targets: Sequence[UpdateTarget]) -> list[Change]:
-    graph = Graph(session.scope.plugins.values())
-    planned = attempt_each(lambda target: _job(session, target, graph), targets)
+def plan_updates(context: Context, targets: Sequence[UpdateTarget]) -> list[Change]:
+    graph = Graph(context.scope.plugins.values())
+    planned = attempt_each(lambda target: _job(context, target, graph), targets)
     jobs = [job for job in planned if isinstance(job, Job)]
-    fetched = iter(prepare_all(session, jobs) if jobs else ())
+    fetched = iter(prepare_all(context, jobs) if jobs else ())
     changes = []
     for target, job in zip(targets, planned, strict=True):
         record = target.record
@@ -43,14 +43,14 @@ def plan_updates(session: Session, targets: Sequence[UpdateTarget]) -> list[Chan
         if result is None:
             changes.append(unchanged(record, "pinned"))
         elif isinstance(result, CommandNotRun):
-            session.warn(f"`{record['name']}` comes from a command, which only `update` runs; it is not checked")
+            context.warn(f"`{record['name']}` comes from a command, which only `update` runs; it is not checked")
             changes.append(unchanged(record, "pinned"))
         elif isinstance(result, PiplugError):
             changes.append(unchanged(record, "failed", result.about(record["name"])))
         elif target.ref is None and _is_older(result, record):
             changes.append(unchanged(record))
         else:
-            changes.append(edited(change_for(result, record), held=held_by(result.job.want, result)))
+            changes.append(edited(change_for(result, record), held=held_by(result.job.request, result)))
     return changes
 
 
@@ -65,7 +65,7 @@ def _is_older(latest: Candidate, record: Record) -> bool:
     return bool(mine and theirs and not mine.stable and theirs < mine)
 
 
-def _job(session: Session, target: UpdateTarget, graph: Graph) -> Job | None:
+def _job(context: Context, target: UpdateTarget, graph: Graph) -> Job | None:
     """Nothing if the plugin is held where it is."""
     record, source = target.record, target.record["source"]
     name, origin, kind = record["name"], record["marketplace"], kind_of(source)
@@ -76,39 +76,39 @@ def _job(session: Session, target: UpdateTarget, graph: Graph) -> Job | None:
         raise PiplugError("invalid-spec", f"`{name}` has no refs to choose from", f"Run `piplug update {name}`")
     if target.ref is not None and versioned:
         check_ref(target.ref)
-    retry = f"piplug update {name}@{{}}" + (" --project" if session.options.project else "")
-    want = SourceRequest(
-        source, target.ref, None, "pin" if target.pin else "person", session.reach(source), name, retry=retry
+    retry = f"piplug update {name}@{{}}" + (" --project" if context.options.project else "")
+    request = SourceRequest(
+        source, target.ref, None, "pin" if target.pin else "person", context.max_scope(source), name, retry=retry
     )
     if origin:
-        if not (job := _listed_job(session, target, origin)):
+        if not (job := _listed_job(context, target, origin)):
             return None
         if target.ref is not None:
-            return job._replace(want=want._replace(source=job.want.source, max_scope=job.want.max_scope))
-        return tagged_job(session, job, graph.ranges(name)) if record["auto"] else job
+            return job._replace(request=request._replace(source=job.request.source, max_scope=job.request.max_scope))
+        return tagged_job(context, job, graph.ranges(name)) if record["auto"] else job
     if target.ref is None and (target.pin or not versioned):
-        want = want._replace(ref=record["pin"].get("follows", "HEAD" if versioned else None))
+        request = request._replace(ref=record["pin"].get("follows", "HEAD" if versioned else None))
     elif target.ref is None and record["pin"].get("ref") == record["pin"].get("commit"):
-        session.warn(f"`{name}` is pinned to a commit; move it with `piplug update {name} --pin` or `{name}@REF`")
+        context.warn(f"`{name}` is pinned to a commit; move it with `piplug update {name} --pin` or `{name}@REF`")
         return None
     if kind.takes_checksum and record["held"] == "ref":
-        session.warn(f"`{name}` is pinned to a checksum; to move it, add the zip again with its new `--sha256`")
+        context.warn(f"`{name}` is pinned to a checksum; to move it, add the zip again with its new `--sha256`")
         return None
-    return Job(want, name, installed=record)
+    return Job(request, name, installed=record)
 
 
-def _listed_job(session: Session, target: UpdateTarget, origin: Origin) -> Job | None:
+def _listed_job(context: Context, target: UpdateTarget, origin: Origin) -> Job | None:
     name = target.record["name"]
-    marketplace = session.catalog_cache.registered.get(origin["name"])
+    marketplace = context.catalog_cache.registered.get(origin["name"])
     if not marketplace or identity(marketplace["source"]) != identity(origin["source"]):
         message = f"`{name}` cannot be updated, since its marketplace `{origin['name']}` was removed"
         hint = f"Run `piplug marketplace add {spell(origin['source'])} --name {origin['name']}`"
         if target.named:
             raise PiplugError("not-found", message, hint)
-        session.warn(f"{message}. {hint}")
+        context.warn(f"{message}. {hint}")
         return None
     try:
-        catalog = session.catalog_cache.refresh(marketplace)
+        catalog = context.catalog_cache.refresh(marketplace)
     except PiplugError as error:
         age = (
             f"; the stored catalog is from {text.age(time.time() - marketplace['updated'])}"
@@ -121,8 +121,8 @@ def _listed_job(session: Session, target: UpdateTarget, origin: Origin) -> Job |
         message = f"`{catalog.name}` no longer lists `{listed}`; the installed version still works"
         raise PiplugError("not-found", message, f"Keep it, or run `piplug remove {name}`")
     if not catalog.get(listed):
-        session.warn(f"`{catalog.name}` has renamed `{listed}` to `{entry['name']}`; it keeps its name and data here")
-    job = entry_job(session, catalog, entry, name)
+        context.warn(f"`{catalog.name}` has renamed `{listed}` to `{entry['name']}`; it keeps its name and data here")
+    job = entry_job(context, catalog, entry, name)
     assert job.origin
     # The entry's name stays as it was recorded, since the plugin's data is keyed by it.
     return job._replace(origin={**job.origin, "plugin": origin["plugin"]}, installed=target.record)

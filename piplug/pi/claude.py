@@ -7,7 +7,7 @@ from typing import NamedTuple
 from piplug.claude.config import ClaudeInstall
 from piplug.claude.review import has_guards
 from piplug.install.claude import review_and_warn
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.model.plugins import Inventory
 
 _WITHHELD = {
@@ -23,9 +23,9 @@ class ClaudePlugin(NamedTuple):
     withheld: str = ""  # why nothing of it may run now; `inventory` then has the guards that were accepted earlier
 
 
-def claude_plugins(session: Session) -> list[ClaudePlugin]:
+def claude_plugins(context: Context) -> list[ClaudePlugin]:
     plugins = []
-    for standing in review_and_warn(session, "/plugin setup"):
+    for standing in review_and_warn(context, "/plugin setup"):
         if inventory := standing.inventory:
             plugins.append(ClaudePlugin(standing.install, inventory))
         elif standing.accepted and has_guards(standing.accepted):

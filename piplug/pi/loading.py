@@ -6,7 +6,7 @@ import os
 
 from piplug.claude.config import CLAUDE_CONSENT, ClaudeConfig
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context
 from piplug.install.precedence import by_precedence, installed
 from piplug.install.rereading import reread
 from piplug.model.records import Record
@@ -23,27 +23,27 @@ from piplug.store.seals import Restoration, Seal
 from piplug.util import text
 
 
-def active_plugins(session: Session) -> list[Plugin]:
+def active_plugins(context: Context) -> list[Plugin]:
     """One that cannot load is a warning, and the rest load."""
-    active = (row for row in by_precedence(installed(session)) if row.record["enabled"] and not row.hidden)
-    plugins = [_own(session, scope.key, record) for scope, record, _ in active]
-    if session.index.settings.get(CLAUDE_CONSENT):
-        plugins += _from_claude(session)
+    active = (row for row in by_precedence(installed(context)) if row.record["enabled"] and not row.hidden)
+    plugins = [_own(context, scope.key, record) for scope, record, _ in active]
+    if context.index.settings.get(CLAUDE_CONSENT):
+        plugins += _from_claude(context)
     owners: dict[str, str] = {}
     for plugin in plugins:
         if (first := owners.setdefault(prefix := plugin.inventory["prefix"], plugin.name)) != plugin.name:
-            session.warn(
+            context.warn(
                 f"`{first}` and `{plugin.name}` share the prefix `{prefix}`; where names clash, `{first}` wins"
             )
     return plugins
 
 
-def _own(session: Session, scope: str, record: Record) -> Plugin:
-    layout, name = session.layout, record["name"]
+def _own(context: Context, scope: str, record: Record) -> Plugin:
+    layout, name = context.layout, record["name"]
     flag = "" if scope == USER else " --project"
     rereading = reread(layout, record)
     if waiting := [f"{behaviour['kind']} {behaviour['name']}" for behaviour in rereading.waiting]:
-        session.warn(
+        context.warn(
             f"`{name}` has more that this version of piplug can run: {text.listing(dict.fromkeys(waiting), 3)}. "
             f"It waits for your yes to `/plugin enable {name}{flag}`"
         )
@@ -60,19 +60,19 @@ def _own(session: Session, scope: str, record: Record) -> Plugin:
     )
     plugin, notice = with_accepted_files(layout, plugin)
     if notice:
-        session.warn(notice)
+        context.warn(notice)
     if plugin.withheld:
         return plugin
     try:
         options = option_values(layout, scope, record)
     except (PiplugError, OSError) as error:
-        session.warn(f"`{name}` does not load: {explain(error)}")
+        context.warn(f"`{name}` does not load: {explain(error)}")
         return plugin.withhold(explain(error))
     for note in withheld_notes(layout, scope, record):
-        session.warn(note)
+        context.warn(note)
     for key in missing_options(record, options):
         command = f"/plugin config {name} {key}{flag}"
-        session.warn(f"`{name}` needs its option `{key}`; set it with `{command}`")
+        context.warn(f"`{name}` needs its option `{key}`; set it with `{command}`")
     return plugin._replace(options=options)
 
 
@@ -96,12 +96,12 @@ def restoration_notice(plugin: Plugin, restoration: Restoration) -> str:
     return f"{notice}. What had been changed is kept in `{restoration.aside}`" if restoration.aside else notice
 
 
-def _from_claude(session: Session) -> list[Plugin]:
+def _from_claude(context: Context) -> list[Plugin]:
     from piplug.pi.claude import claude_plugins
 
-    (settings,) = ClaudeConfig(session.warn).settings()
+    (settings,) = ClaudeConfig(context.warn).settings()
     plugins = []
-    for install, inventory, withheld in claude_plugins(session):
+    for install, inventory, withheld in claude_plugins(context):
         stored: object = settings
         for key in ("pluginConfigs", f"{install.name}@{install.marketplace}", "options"):
             stored = stored.get(key) if isinstance(stored, dict) else None
@@ -110,10 +110,10 @@ def _from_claude(session: Session) -> list[Plugin]:
         for key, option in inventory["options"].items():
             if option["sensitive"] and key in options and key not in defaults and not can_hide(options[key]):
                 del options[key]
-                session.warn(f"`{install.name}` does not get its sensitive option `{key}`, which is too short to hide")
+                context.warn(f"`{install.name}` does not get its sensitive option `{key}`, which is too short to hide")
         # Claude Code's own data folder is inside its config folder, which piplug only reads.
         source: Source = {"kind": "folder", "location": f"claude:{install.marketplace}"}
-        data = session.layout.data(USER, install.name, identity(source))
+        data = context.layout.data(USER, install.name, identity(source))
         off = ["hooks"] if settings.get("disableAllHooks") is True else []
         plugin = Plugin(install.name, install.path, data, inventory, off, options)
         plugins.append(plugin.withhold(withheld) if withheld else plugin)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from piplug.api import Piplug
 from piplug.errors import PiplugError
-from piplug.install.context import Session
+from piplug.install.context import Context, Options, open_context
 from piplug.pi.channel import explain
 from piplug.pi.loading import active_plugins, with_accepted_files
 from piplug.pi.plugins import Plugin
+from piplug.project.state import sync_notice
 from piplug.store.index import REPAIR, read_index_or_copy
 from piplug.store.migrations import migrate_record
-from piplug.util.documents import Json
 
 
 class LoadedPlugins(NamedTuple):
@@ -23,25 +23,20 @@ class LoadedPlugins(NamedTuple):
 
 
 def load_plugins(piplug: Piplug) -> LoadedPlugins:
-    def look(session: Session) -> Json:
-        session.index = read_index_or_copy(session.layout, session.warn)
-        plugins = active_plugins(session)
-        if session.project:
-            from piplug.project.state import sync_notice
-
-            try:
-                if notice := sync_notice(session):
-                    session.warn(notice)
-            except (PiplugError, OSError) as error:
-                session.warn(explain(error))
-        lost = [name for scope in session.visible_scopes() for name in scope.damaged["plugins"].keys() - scope.plugins]
-        return {"plugins": plugins, "failure": f"The record of `{lost[0]}` is damaged. {REPAIR}" if lost else None}
-
     try:
-        found: Json = dict(piplug.run(look, looks=True))
+        with open_context(piplug.layout, piplug.cwd, piplug.ui, Options(dry_run=True)) as context:
+            return _load(context.refreshed(read_index_or_copy(context.layout, context.warn)))
     except PiplugError as error:
         return LoadedPlugins([], [f"No plugin is active: {explain(error)}"], explain(error))
-    return LoadedPlugins(found["plugins"], found["warnings"], found["failure"])
+
+
+def _load(context: Context) -> LoadedPlugins:
+    plugins = active_plugins(context)
+    if (root := context.nearest_project) and (notice := sync_notice(context.index.scope(root))):
+        context.warn(notice)
+    lost = [name for scope in context.visible_scopes() for name in scope.damaged["plugins"].keys() - scope.plugins]
+    failure = f"The record of `{lost[0]}` is damaged. {REPAIR}" if lost else None
+    return LoadedPlugins(plugins, context.state.warnings, failure)
 
 
 def take_over(piplug: Piplug, handed: str) -> LoadedPlugins:

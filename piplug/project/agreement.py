@@ -6,12 +6,11 @@ from collections.abc import Iterable
 
 from piplug.catalog.marketplaces import starter, well_known
 from piplug.errors import PiplugError
-from piplug.install.context import Session
 from piplug.model.names import STARTER
 from piplug.model.records import Locked, Marketplace
 from piplug.project.lock import lock_table
 from piplug.project.manifest import Wanted
-from piplug.project.root import LOCK_FILE, PROJECT_FILE
+from piplug.project.root import LOCK_FILE, PROJECT_FILE, Project
 from piplug.util.documents import Json
 
 
@@ -37,8 +36,8 @@ def mismatches(wanted: Wanted, locked: dict[str, Locked]) -> dict[str, str]:
     return found
 
 
-def tables(session: Session, rows: Iterable[Locked]) -> dict[str, Json]:
-    return {row["name"]: lock_table(session, row) for row in rows}
+def tables(project: Project, rows: Iterable[Locked]) -> dict[str, Json]:
+    return {row["name"]: lock_table(project, row) for row in rows}
 
 
 def require_match(wanted: Wanted, locked: dict[str, Locked], hint: str) -> None:

@@ -6,15 +6,16 @@ import io
 import os
 import tarfile
 import threading
+from collections.abc import Callable
 from typing import IO
 
 import zstandard
 
 from piplug.errors import PiplugError
-from piplug.install.context import Session
 from piplug.net.addresses import AddressScope, check_encrypted, split_login
 from piplug.net.http import HttpRequest, login_header, shown
 from piplug.project.root import LOCK_FILE
+from piplug.sources.base import Fetcher
 from piplug.sources.download import download, spool
 from piplug.sources.tarball import tar_entries, unreadable_tar
 from piplug.store.entries import CHUNK, MAX_BYTES, Entry, check_caps, read_chunks
@@ -58,12 +59,12 @@ def write_bundle(path: str, lock: bytes, snapshots: dict[str, str]) -> None:
 class BundleReader:
     """Bytes by digest. It vouches for nothing: each snapshot passes the tree writer and must have its digest."""
 
-    def __init__(self, session: Session, place: str) -> None:
-        self._session = session
+    def __init__(self, place: str, cwd: str, fetcher: Fetcher, warn: Callable[[str], None]) -> None:
+        self._fetcher, self._warn = fetcher, warn
         self._guard = threading.Lock()
         self._members: dict[str, Entry] | None = None
         self._remote = place.lower().startswith(("http://", "https://"))
-        self._place, self._login = split_login(place) if self._remote else (os.path.join(session.cwd, place), "")
+        self._place, self._login = split_login(place) if self._remote else (os.path.join(cwd, place), "")
         self.name = shown(self._place) if self._remote else place
         if self._remote:
             check_encrypted(self._place)
@@ -76,7 +77,7 @@ class BundleReader:
 
     def _download(self, url: str, limit: int) -> IO[bytes]:
         request = HttpRequest(url, AddressScope.ANY, {}, login_header(self._login))
-        return download(self._session.fetcher, request, "sha1", "Put the login in the address", limit)[0]
+        return download(self._fetcher, request, "sha1", "Put the login in the address", limit)[0]
 
     def _unpack(self, file: IO[bytes]) -> None:
         with file, unreadable_tar(self.name, "Get a fresh copy, or make it again with `piplug bundle`"):
@@ -84,7 +85,7 @@ class BundleReader:
             limit = min(4 * os.fstat(file.fileno()).st_size + (64 << 20), MAX_BUNDLE)
             stream = unpacked(file)
             plain = spool(iter(lambda: stream.read(CHUNK), b""), self.name, "sha1", limit)[0]
-            self._session.cleanup.enter_context(plain)
+            self._fetcher.cleanup.enter_context(plain)
             self._members = {}
             for entry in tar_entries(plain):
                 check_caps(len(self._members))
@@ -120,7 +121,7 @@ class BundleReader:
 
     def tree(self, digest: str, workspace: Workspace) -> Tree | None:
         if not (file := self._open(f"snapshots/{snapshot_name(digest)}")):
-            self._session.warn(f"`{self.name}` lacks some of the locked plugins, so their own sources are used")
+            self._warn(f"`{self.name}` lacks some of the locked plugins, so their own sources are used")
             return None
         try:
             with file:

@@ -8,10 +8,10 @@ from typing import Any
 
 import tomlkit
 
-from piplug.install.context import Session
 from piplug.model.records import Locked, Marketplace
 from piplug.model.sources import Source
 from piplug.project.manifest import Requirement
+from piplug.project.root import Project
 from piplug.project.scope import portable
 from piplug.project.toml import decode
 from piplug.sources.identity import identity, spec_of, spell
@@ -23,8 +23,8 @@ _BOM = b"\xef\xbb\xbf"
 
 
 class Editor:
-    def __init__(self, session: Session, data: bytes | None) -> None:
-        self._session = session
+    def __init__(self, project: Project, data: bytes | None) -> None:
+        self._project = project
         self._data = data or b""
         self._document = tomlkit.parse(decode(self._data))
         self._edited = False
@@ -72,7 +72,7 @@ class Editor:
         old.update({field: value for field, value in after.items() if before.get(field) != value})
 
     def _spec(self, source: Source, ref: str | None) -> Json:
-        location, _, select = spell(portable(self._session, source)).partition("#")
+        location, _, select = spell(portable(self._project, source)).partition("#")
         prefix = kind_of(source).project_prefix(source, location)
         spec = prefix + location + (f"@{ref}" if ref else "") + (f"#{select}" if select else "")
         return {"source": spec, "ref": None, "path": source.get("path")}

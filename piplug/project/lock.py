@@ -12,11 +12,10 @@ from pydantic_core import core_schema as schema
 from piplug.catalog.entries import effective_entry
 from piplug.catalog.marketplaces import rightful_owner
 from piplug.errors import PiplugError
-from piplug.install.context import Session
 from piplug.model.names import NAME, check_name
 from piplug.model.records import Locked
 from piplug.model.sources import Origin, Pin, Source
-from piplug.project.root import LOCK_FILE
+from piplug.project.root import LOCK_FILE, Project
 from piplug.project.scope import located, portable
 from piplug.project.toml import FLAG, TEXT, TEXTS, check, load, rows, table
 from piplug.sources.registry import KINDS, kind_of
@@ -64,7 +63,7 @@ _PLUGIN = table(
 _LOCK = table("version", version=schema.int_schema(strict=True), plugins=rows(_PLUGIN))
 
 
-def parse_lock(session: Session, data: bytes | None) -> dict[str, Locked]:
+def parse_lock(project: Project, data: bytes | None) -> dict[str, Locked]:
     if data is None:
         return {}
     document = load(data, LOCK_FILE, _FIX)
@@ -76,27 +75,27 @@ def parse_lock(session: Session, data: bytes | None) -> dict[str, Locked]:
     locked = {}
     for name, plugin in plugins.items():
         try:
-            locked[name] = _row(session, check_name(name), plugin)
+            locked[name] = _row(project, check_name(name), plugin)
         except PiplugError as error:
             raise PiplugError(error.code, f"`{name}` in `{LOCK_FILE}`: {error}", error.hint) from error
     return locked
 
 
-def _source(session: Session, raw: Json, in_git: bool) -> Source:
+def _source(project: Project, raw: Json, in_git: bool) -> Source:
     source = cast(Source, {field: value for field, value in raw.items() if field != "path"})
     if not kind_of(source).is_valid(source):
         raise PiplugError("bad-config", "Its source is not valid", _FIX)
-    return with_path(located(session, source, in_git=in_git), raw.get("path", ""))
+    return with_path(located(project, source, in_git=in_git), raw.get("path", ""))
 
 
-def _row(session: Session, name: str, plugin: Json) -> Locked:
+def _row(project: Project, name: str, plugin: Json) -> Locked:
     pin: Pin = plugin.get("pin", {})
-    source = _source(session, plugin["source"], "commit" in pin)
+    source = _source(project, plugin["source"], "commit" in pin)
     if not kind_of(source).accepts_pin(source, pin):
         raise PiplugError("bad-config", "Its pin does not fit its source", _FIX)
     origin: Origin | None = None
     if raw := plugin.get("marketplace"):
-        origin = cast(Origin, {**raw, "source": _source(session, raw["source"], "commit" in pin)})
+        origin = cast(Origin, {**raw, "source": _source(project, raw["source"], "commit" in pin)})
         if owner := rightful_owner(origin["name"], origin["source"]):
             raise PiplugError("name-taken", f"The marketplace name `{origin['name']}` belongs to {owner}", _FIX)
     written = plugin.get("entry")
@@ -118,7 +117,7 @@ def _row(session: Session, name: str, plugin: Json) -> Locked:
     }
 
 
-def lock_table(session: Session, row: Locked) -> Json:
+def lock_table(project: Project, row: Locked) -> Json:
     """One plugin as the lock has it. Two rows are the same to the lock when this is."""
     origin = row["marketplace"]
     fields = {
@@ -129,9 +128,9 @@ def lock_table(session: Session, row: Locked) -> Json:
         "held": row["held"],
         "off": row["off"] or None,
         "entry": json.dumps(row["entry"], sort_keys=True) if row["entry"] else None,
-        "source": _sorted(portable(session, row["source"])),
+        "source": _sorted(portable(project, row["source"])),
         "pin": _sorted({key: value for key, value in row["pin"].items() if value}) or None,
-        "marketplace": origin and _sorted({**origin, "source": portable(session, origin["source"])}),
+        "marketplace": origin and _sorted({**origin, "source": portable(project, origin["source"])}),
     }
     return {key: value for key, value in fields.items() if value is not None}
 
@@ -141,8 +140,8 @@ def _sorted(fields: object) -> Json:
     return ordered
 
 
-def dump_lock(session: Session, locked: Iterable[Locked]) -> bytes:
+def dump_lock(project: Project, locked: Iterable[Locked]) -> bytes:
     import tomli_w
 
-    plugins = {row["name"]: lock_table(session, row) for row in sorted(locked, key=lambda row: row["name"].lower())}
+    plugins = {row["name"]: lock_table(project, row) for row in sorted(locked, key=lambda row: row["name"].lower())}
     return (_HEAD + tomli_w.dumps({"version": VERSION, "plugins": plugins})).encode(errors="replace")

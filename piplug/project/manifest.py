@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from piplug.catalog.marketplaces import marketplace_source, new_marketplace, rightful_owner
 from piplug.errors import PiplugError
-from piplug.install.context import Session
 from piplug.model.names import check_name
 from piplug.model.records import Locked, Marketplace, Release
-from piplug.project.root import PROJECT_FILE
+from piplug.project.root import PROJECT_FILE, Project
 from piplug.project.schema import FIX, parse_project_file
 from piplug.project.scope import located
 from piplug.resolve.flags import SpecFlags, complete_source
@@ -61,7 +60,7 @@ class Wanted(NamedTuple):
     marketplaces: dict[str, Marketplace]
 
 
-def parse_wanted(session: Session, data: bytes | None) -> Wanted:
+def parse_wanted(project: Project, data: bytes | None) -> Wanted:
     file = parse_project_file(data or b"")
     wanted = Wanted({}, {})
     for table in ("plugins", "marketplaces"):
@@ -71,9 +70,9 @@ def parse_wanted(session: Session, data: bytes | None) -> Wanted:
         for name, row in rows.items():
             try:
                 if table == "plugins":
-                    wanted.plugins[name] = _wish(session, check_name(name), row)
+                    wanted.plugins[name] = _wish(project, check_name(name), row)
                 else:
-                    wanted.marketplaces[name] = _marketplace(session, check_name(name, "marketplace"), row)
+                    wanted.marketplaces[name] = _marketplace(project, check_name(name, "marketplace"), row)
             except PiplugError as error:
                 raise PiplugError(error.code, f"`{table}.{name}` in `{PROJECT_FILE}`: {error}", error.hint) from error
     return wanted
@@ -84,14 +83,14 @@ def _no_login(login: str) -> None:
         raise PiplugError("bad-config", "The address holds a login", "Take it out, and use a git credential helper")
 
 
-def _wish(session: Session, name: str, row: Json) -> Requirement:
+def _wish(project: Project, name: str, row: Json) -> Requirement:
     ref, checksum = row.get("ref"), None
-    target = parse_project_spec(row["source"], session.scope_key)
+    target = parse_project_spec(row["source"], project.root)
     if isinstance(target, Direct):
         _no_login(target.login)
         source, checksum = complete_source(target.source, SpecFlags(path=row.get("path"), sha256=row.get("sha256")))
         ref = ref or target.ref
-        target = Direct(located(session, source), ref)
+        target = Direct(located(project, source), ref)
         if ref and not kind_of(source).has_refs(target.source):
             raise PiplugError("invalid-spec", f"`{row['source']}` has no refs to choose from", "Take out `ref`")
     elif row.get("path") or row.get("sha256"):
@@ -99,10 +98,10 @@ def _wish(session: Session, name: str, row: Json) -> Requirement:
     return Requirement(name, target, ref, checksum, row.get("enabled"), sorted(set(row.get("off", ()))))
 
 
-def _marketplace(session: Session, name: str, row: Json) -> Marketplace:
+def _marketplace(project: Project, name: str, row: Json) -> Marketplace:
     spec = row["source"]
-    source, ref, login = marketplace_source(parse_project_spec(spec, session.scope_key), spec, row.get("path"))
+    source, ref, login = marketplace_source(parse_project_spec(spec, project.root), spec, row.get("path"))
     _no_login(login)
     if owner := rightful_owner(name, source):
         raise PiplugError("name-taken", f"That name belongs to {owner}", "Give this marketplace another name")
-    return new_marketplace(name, located(session, source), row.get("ref") or ref)
+    return new_marketplace(name, located(project, source), row.get("ref") or ref)

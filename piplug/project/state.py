@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.install.context import Session
 from piplug.project.root import LOCK_FILE, PROJECT_FILE
 from piplug.store.index import Scope
+from piplug.store.layout import Layout
 from piplug.util.documents import read_file
 from piplug.util.paths import is_inside
 
@@ -42,20 +42,17 @@ def read_files(root: str) -> ProjectFiles:
     return ProjectFiles(read(PROJECT_FILE), read(LOCK_FILE))
 
 
-def policy_stamp(session: Session) -> str:
+def policy_stamp(layout: Layout) -> str:
     """The user's policy is checked again whenever it has changed."""
     with suppress(FileNotFoundError):
-        return hashlib.sha256(read_file(session.layout.policy)).hexdigest()
+        return hashlib.sha256(read_file(layout.policy)).hexdigest()
     return ""
 
 
-def sync_notice(session: Session) -> str | None:
+def sync_notice(scope: Scope) -> str | None:
     """For pi, which loads what was last synced and never the lock itself."""
-    if not (root := session.project):
-        return None
-    scope = session.index.scope(root)
     with suppress(PiplugError, OSError):
-        if (scope.synced or "").startswith((files := read_files(root)).stamp) or not any(files):
+        if (scope.synced or "").startswith((files := read_files(scope.key)).stamp) or not any(files):
             return None
     if scope.plugins:
         return "This project's plugins have changed. Run `/plugin sync` to review and apply that."
@@ -66,7 +63,7 @@ Writes = list[tuple[str, bytes]]
 
 
 def writes_for(scope: Scope, old: ProjectFiles, new: ProjectFiles, policy: str | None) -> Writes:
-    """`policy` is the stamp of the one that the plugins passed; nothing if this machine does not match `new`."""
+    """`policy` is the stamp of the one that the plugins passed; `None` if this machine does not match `new`."""
     scope.synced = None if policy is None else f"{new.stamp}:{policy}"
     pairs = zip((PROJECT_FILE, LOCK_FILE), old, new, strict=True)
     return [

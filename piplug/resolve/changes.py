@@ -64,7 +64,7 @@ def change_for(candidate: Candidate, before: Record | None) -> Change:
     name = before["name"] if before else candidate.name
     record: Record = {
         "name": name,
-        "source": job.want.source,
+        "source": job.request.source,
         "pin": candidate.pin,
         "digest": candidate.digest,
         "folder": f"{name}/{candidate.pin.get('commit') or candidate.digest.removeprefix('sha256:')}",
@@ -101,11 +101,11 @@ def edited(change: Change, **fields: object) -> Change:
     return change._replace(record={**change.record, **fields})  # type: ignore[typeddict-item]
 
 
-def held_by(want: SourceRequest, candidate: Candidate) -> str | None:
+def held_by(request: SourceRequest, candidate: Candidate) -> str | None:
     """Whether a person chose this exact version, which a bare `update` then leaves alone."""
     pin = candidate.pin
-    if want.rule == "entry" or not pin:
+    if request.rule == "entry" or not pin:
         return None
     if "commit" in pin and pin.get("ref") == pin["commit"]:
         return "commit"
-    return "ref" if want.exact or (want.ref and "follows" not in pin) else None
+    return "ref" if request.exact or (request.ref and "follows" not in pin) else None

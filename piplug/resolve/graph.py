@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from piplug.errors import PiplugError
-from piplug.install.context import Session
 from piplug.model.plugins import Dependency
 from piplug.model.records import Record
 from piplug.resolve.changes import Change
@@ -115,8 +114,7 @@ def refuse_if_needed(graph: Graph, names: Sequence[str], verb: str) -> None:
             )
 
 
-def plan_removals(session: Session, records: Sequence[Record]) -> list[Change]:
-    installed = list(session.scope.plugins.values())
+def plan_removals(installed: Collection[Record], records: Sequence[Record]) -> list[Change]:
     changes = with_consequences(installed, [Change("removed", record, record) for record in records])
     staying = Graph(installed, changes).records.values()
     for record in records:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 class Job(NamedTuple):
     """One plugin to get."""
 
-    want: SourceRequest
+    request: SourceRequest
     name: str | None = None  # else the manifest's, else the source's
     origin: Origin | None = None
     entry: Json | None = None
@@ -45,8 +45,8 @@ class Job(NamedTuple):
 
 
 def job_of(offer: MarketplaceEntry, name: str | None = None) -> Job:
-    want, origin, entry, version, description, problems = offer
-    return Job(want, name or origin["plugin"], origin, entry, version, description, problems)
+    request, origin, entry, version, description, problems = offer
+    return Job(request, name or origin["plugin"], origin, entry, version, description, problems)
 
 
 class Candidate(NamedTuple):
@@ -75,8 +75,8 @@ class Pipeline:
         self._memo = Memo()
 
     def prepare(self, job: Job) -> Candidate:
-        pin = job.pin if job.pin is not None else reader(job.want.source).resolve(job.want, self.fetcher)
-        key = pin_key(job.want.source, pin, job.entry)
+        pin = job.pin if job.pin is not None else reader(job.request.source).resolve(job.request, self.fetcher)
+        key = pin_key(job.request.source, pin, job.entry)
         if (
             (old := job.installed)
             and old["verified"]
@@ -85,7 +85,7 @@ class Pipeline:
         ):
             return Candidate(job, old["name"], pin, old["digest"], old["version"], old["inventory"], [], None)
         # A plan that is made again, after another process changed the index, fetches and runs nothing twice.
-        again = fingerprint(job.want.source, pin, job.name, job.origin, job.entry, job.digest)
+        again = fingerprint(job.request.source, pin, job.name, job.origin, job.entry, job.digest)
         return self._memo.get(again, lambda: self._build(job, pin, key))._replace(job=job)
 
     def _build(self, job: Job, pin: Pin, key: str | None) -> Candidate:
@@ -97,7 +97,7 @@ class Pipeline:
         if known and self._policy not in ("", known.policy) and not self.fetcher.http.offline:
             known = None  # It may hold a submodule that this policy does not allow.
         # A lock's digest is checked against the source, unless the source cannot or need not be asked.
-        reuse = known or job.recorded or job.supply or self.fetcher.http.offline or command_of(job.want.source)
+        reuse = known or job.recorded or job.supply or self.fetcher.http.offline or command_of(job.request.source)
         tree = (self._restore(digest) if digest and reuse else None) or (job.supply and job.supply(self.workspace))
         learned = None
         if fetched := tree is None:
@@ -110,10 +110,10 @@ class Pipeline:
         from piplug.plugin.inventory import inspect
         from piplug.store.publish import flush_snapshot
 
-        kind = kind_of(job.want.source)
+        kind = kind_of(job.request.source)
         with BUSY:
             name, inventory, problems = inspect(
-                tree.root, tree.files, job.entry, job.name, kind.default_name(job.want.source)
+                tree.root, tree.files, job.entry, job.name, kind.default_name(job.request.source)
             )
         inventory["description"] = job.description or inventory["description"]
         version = inventory["version"] or job.version or kind.version(pin)
@@ -144,12 +144,12 @@ class Pipeline:
 
             return component_paths(read, job.entry)
 
-        entries: Iterable[Entry] = reader(job.want.source).read(
-            job.want, pin, self.fetcher, Reading(components, problems)
+        entries: Iterable[Entry] = reader(job.request.source).read(
+            job.request, pin, self.fetcher, Reading(components, problems)
         )
         tree = self.workspace.stage(entries)
         if not tree.files:
-            message = f"`{spell_with_path(job.want.source)}` holds no files"
+            message = f"`{spell_with_path(job.request.source)}` holds no files"
             raise PiplugError("not-found", message, "Check the path; files that git ignores are left out")
         return tree
 

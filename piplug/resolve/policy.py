@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.install.context import Session
 from piplug.model.sources import Origin, Source
 from piplug.sources.identity import spell
 from piplug.sources.locations import repository_key
@@ -26,14 +26,14 @@ class Policy(NamedTuple):
     require_pins: bool = False
     allow_commands: bool = True
 
-    def refusal(self, want: SourceRequest, origin: Origin | None) -> PiplugError | None:
-        if command_of(want.source) and not self.allow_commands:
+    def refusal(self, request: SourceRequest, origin: Origin | None) -> PiplugError | None:
+        if command_of(request.source) and not self.allow_commands:
             return self._refuse("turns command sources off")
-        if self.require_pins and not is_pinned(want):
+        if self.require_pins and not is_pinned(request):
             return self._refuse("requires pins, and this source can change under the same name")
         if origin and (error := self.source_refusal(origin["source"])):
             return error
-        return None if command_of(want.source) else self.source_refusal(want.source)
+        return None if command_of(request.source) else self.source_refusal(request.source)
 
     def source_refusal(self, source: Source) -> PiplugError | None:
         if self.allowed_sources is None or kind_of(source).built_in:
@@ -63,22 +63,22 @@ def _pattern(pattern: str) -> str:
     return repository_key(os.path.expanduser(pattern))
 
 
-def is_pinned(want: SourceRequest) -> bool:
+def is_pinned(request: SourceRequest) -> bool:
     """Whether the request names content that cannot move."""
-    return bool(want.exact) or kind_of(want.source).is_pinned(want)
+    return bool(request.exact) or kind_of(request.source).is_pinned(request)
 
 
-def check_policy(session: Session, job: Job) -> PiplugError | None:
-    want = job.want
+def check_policy(policies: Sequence[Policy], job: Job) -> PiplugError | None:
+    request = job.request
     if job.pin is not None:
         # A recorded version is as pinned as its entry was.
-        exact = None if job.pin.get("unpinned") or command_of(want.source) else job.digest
-        want = want._replace(exact=exact, ref=None, rule="entry")
+        exact = None if job.pin.get("unpinned") or command_of(request.source) else job.digest
+        request = request._replace(exact=exact, ref=None, rule="entry")
     included: list[Source] = [
         {"kind": "git", "location": "github:" + re.split("[@#]", key)[0]} for key in (job.pin or {}).get("includes", ())
     ]
-    for policy in session.policies:
-        for error in (policy.refusal(want, job.origin), *map(policy.source_refusal, included)):
+    for policy in policies:
+        for error in (policy.refusal(request, job.origin), *map(policy.source_refusal, included)):
             if error:
                 return error
     return None

@@ -20,7 +20,7 @@ def check_entry(raw: Json) -> Iterator[Fault]:
 
 
 def check_job(job: Job, own: bool) -> Iterator[Fault]:
-    want = job.want
+    want = job.request
     yield from map(from_problem, job.problems)
     if own:
         return

@@ -37,7 +37,7 @@ def check_plugin(candidate: Candidate) -> Iterator[Fault]:
             found += scan_file(tree.root, path, facts, roles.of(path))
     yield from _gravest(found)
     yield from _cleartext(inventory)
-    generated = kind_of(candidate.job.want.source).generates_manifest
+    generated = kind_of(candidate.job.request.source).generates_manifest
     if not generated and (manifest := PluginFolder(tree.root, tree.files).json(locations.MANIFEST)) is not None:
         yield from _check_manifest(candidate, manifest)
     for gap in unsupported(inventory):

@@ -11,8 +11,6 @@ import tomli_w
 from piplug.catalog.catalog import Catalog, entry_gap
 from piplug.catalog.entries import effective_entry, read_entry
 from piplug.catalog.marketplaces import new_marketplace
-from piplug.install.context import Options, Session
-from piplug.install.ui import Ui
 from piplug.model.names import is_name
 from piplug.plugin import behaviour, support
 from piplug.plugin.inventory import inspect
@@ -20,9 +18,9 @@ from piplug.plugin.manifest import FIELDS, component_paths
 from piplug.project.editing import Editor
 from piplug.project.lock import dump_lock, parse_lock
 from piplug.project.manifest import parse_wanted
+from piplug.project.root import Project
 from piplug.sources.identity import identity
 from piplug.store.entries import entry_of, in_order
-from piplug.store.layout import Layout
 from piplug.store.tree import write_tree
 from piplug.util.documents import parse_object
 from targets.choices import Choices, assert_json, document, encoded, refusable, scratch
@@ -155,8 +153,8 @@ def toml(choose: Choices, valid: dict[str, Any]) -> bytes:
     return choose.damaged(encoded(text)) if choose.rarely() else encoded(text)
 
 
-def project() -> Session:
-    return Session(Layout("/nonexistent/agent"), ROOT, Ui(), Options(project=True))
+def project() -> Project:
+    return Project(ROOT)
 
 
 def assert_in_project(source: dict[str, Any]) -> None:
@@ -166,30 +164,30 @@ def assert_in_project(source: dict[str, Any]) -> None:
 
 def project_file(choose: Choices) -> None:
     """What is accepted stays in the project, and an edit changes only its own line."""
-    session, data, wanted = project(), toml(choose, WANTED), None
+    root, data, wanted = project(), toml(choose, WANTED), None
     with refusable():
-        wanted = parse_wanted(session, data)
+        wanted = parse_wanted(root, data)
     if not wanted:
         return
     assert_json(wanted)
     for wish in wanted.plugins.values():
         if hasattr(wish.target, "source"):
             assert_in_project(wish.target.source)
-    editor = Editor(session, data)
+    editor = Editor(root, data)
     editor.put_marketplace(added := new_marketplace("added", {"kind": "git", "location": "github:acme/added"}))
     editor.drop("plugins", "notes")
     others = {name: wish for name, wish in wanted.plugins.items() if name.lower() != "notes"}
-    assert parse_wanted(session, editor.to_bytes()) == (others, wanted.marketplaces | {"added": added})
+    assert parse_wanted(root, editor.to_bytes()) == (others, wanted.marketplaces | {"added": added})
 
 
 def lock_file(choose: Choices) -> None:
     """What is accepted stays in the project, and is written back as it was read."""
-    session, rows = project(), None
+    root, rows = project(), None
     with refusable():
-        rows = parse_lock(session, toml(choose, LOCK))
+        rows = parse_lock(root, toml(choose, LOCK))
     if rows:
         assert_json(rows)
         for row in rows.values():
             assert_in_project(row["source"])
-        written = dump_lock(session, rows.values())
-        assert dump_lock(session, parse_lock(session, written).values()) == written
+        written = dump_lock(root, rows.values())
+        assert dump_lock(root, parse_lock(root, written).values()) == written
