@@ -15,8 +15,8 @@ from piplug.audit.formats import wording
 from piplug.audit.rules import THRESHOLDS, explain
 from piplug.cli import flags
 from piplug.cli.behaviours import difference_lines
-from piplug.cli.console import Line, format_line, styled
 from piplug.cli.invocation import Invocation
+from piplug.cli.lines import Line, format_line, styled
 from piplug.errors import from_os_error
 from piplug.util.documents import Json
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from piplug.cli.console import Line, styled, verbatim
+from piplug.cli.lines import Line, styled, verbatim
 from piplug.model.plugins import Behaviour
 from piplug.plugin.roles import code_first, role_of
 from piplug.util import text

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from piplug.cli.behaviours import behaviour_lines, difference_lines, patch_lines
-from piplug.cli.console import Line, styled
+from piplug.cli.lines import Line, styled
 from piplug.cli.render import table
 from piplug.plugin.behaviour import as_hosts
 from piplug.util.documents import Json

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from piplug.api import Piplug
-from piplug.cli.console import Console, Line, styled
+from piplug.cli.console import Console
+from piplug.cli.lines import Line, styled
 from piplug.errors import PiplugError
 
 Renderer = Callable[[Any, int], Iterable[Line]]  # takes the result and the width

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from piplug.cli import flags, render
-from piplug.cli.console import Line, styled
 from piplug.cli.invocation import Invocation
+from piplug.cli.lines import Line, styled
 from piplug.util import text
 from piplug.util.documents import Json
 

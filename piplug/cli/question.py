@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from piplug.cli.behaviours import behaviour_lines, difference_lines, patch_lines
-from piplug.cli.console import Console, Line, View, styled
+from piplug.cli.lines import Line, View, styled
 from piplug.cli.summary import Summary, heading, summarise
 from piplug.install.ui import Item
 from piplug.plugin.behaviour import as_hosts
@@ -14,7 +14,7 @@ from piplug.plugin.behaviour import as_hosts
 _NO_SCREEN = (100, 40)  # for a log
 
 
-def question(item: Item) -> str:
+def _question(item: Item) -> str:
     if item.kind == "command":
         return "Run this command?"
     if item.switch or (item.losses and not item.runs):
@@ -41,22 +41,18 @@ def _summary(item: Item, size: tuple[int, int]) -> Summary:
     return Summary([title, *(f"  | {line.expandtabs(4)}" for line in item.runs[0]["detail"].split("\n"))], False)
 
 
-def ask_about(console: Console, item: Item) -> bool:
-    summary = _summary(item, console.question_size)
+def question_about(item: Item, size: tuple[int, int]) -> tuple[str, list[Line], list[View]]:
+    """The question, the summary above it, and what else the person can ask to see."""
+    summary = _summary(item, size)
     views = []
     if summary.shortened or item.difference or item.settings:
         views.append(View("f", "the full text", lambda: full_text(item)))
     if (patch := item.patch) and item.difference and item.difference["files"]:
         views.append(View("p", "the patch", lambda: patch_lines(patch())))
-    answer = console.choose(question(item), summary.lines, views, again=False)
-    while isinstance(answer, View):
-        console.err(answer.lines())
-        answer = console.choose(question(item), summary.lines, views, again=True)
-    return answer
+    return _question(item), summary.lines, views
 
 
-def show_unanswered(console: Console, items: list[Item]) -> None:
-    for item in items:
-        summary = _summary(item, _NO_SCREEN)
-        rest = [styled("For the full text, add `--json`.", "dim")] if summary.shortened else []
-        console.err([*summary.lines, *rest, [styled("  token   ", "dim"), item.token], ""])
+def unanswered(item: Item) -> list[Line]:
+    summary = _summary(item, _NO_SCREEN)
+    rest = [styled("For the full text, add `--json`.", "dim")] if summary.shortened else []
+    return [*summary.lines, *rest, [styled("  token   ", "dim"), item.token], ""]

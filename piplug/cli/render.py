@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 
-from piplug.cli.console import Line, styled
+from piplug.cli.lines import Line, styled
 from piplug.util import text
 from piplug.util.documents import Json
 

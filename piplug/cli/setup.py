@@ -9,8 +9,8 @@ import click
 
 from piplug.api import Flags
 from piplug.cli import flags
-from piplug.cli.console import Line, styled
 from piplug.cli.invocation import Invocation
+from piplug.cli.lines import Line, styled
 from piplug.util import text
 from piplug.util.documents import Json
 

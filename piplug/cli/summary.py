@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from piplug.cli.behaviours import MARKS, scripts_in
-from piplug.cli.console import Line, styled
+from piplug.cli.lines import Line, styled
 from piplug.install.ui import Item
 from piplug.model.plugins import Behaviour
 from piplug.plugin.behaviour import AUTOMATIC, HIDDEN_CHANGE, Detail, Difference

@@ -152,7 +152,7 @@ def ask(context: Context, items: list[Item], *, yes: bool) -> None:
 
 
 def ask_for_any(context: Context, items: list[Item]) -> None:
-    """For items that do not depend on each other. Raises if none gets a yes; `session.state.granted_tokens` says which did."""
+    """For items that do not depend on each other. Raises if none gets a yes; those that do are granted."""
     if context.options.yes or not context.ui.answers_each:
         return ask(context, items, yes=context.options.yes)
     context.state.granted_tokens.update(

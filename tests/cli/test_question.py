@@ -8,7 +8,7 @@ import pytest
 from kit import Cli, GitHost, Plugin, read_tree, stable
 
 from piplug import Item, Piplug, PiplugError, Ui
-from piplug.cli.console import format_line
+from piplug.cli.lines import format_line
 from piplug.cli.question import full_text
 from piplug.cli.summary import summarise
 from piplug.plugin import hooks, markdown, servers

@@ -8,8 +8,9 @@ import threading
 from collections.abc import Iterable
 from contextlib import redirect_stdout
 
-from piplug.cli.console import Console, Line, View, format_line
+from piplug.cli.console import Console
 from piplug.cli.invocation import Invocation
+from piplug.cli.lines import Line, View, format_line
 from piplug.cli.run import run
 from piplug.errors import PiplugError
 from piplug.pi.channel import Host

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from piplug.api import Piplug
-from piplug.cli.console import format_line
 from piplug.cli.invocation import Invocation
+from piplug.cli.lines import format_line
 from piplug.cli.render import table
 from piplug.errors import PiplugError
 from piplug.pi.ui.console import PiConsole
