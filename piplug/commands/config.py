@@ -7,11 +7,8 @@ from collections.abc import Mapping, Sequence
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.lookup import require_record
+from piplug.install.option_values import stored_values, withheld_notes
 from piplug.install.options import ask_option, checked_value, declared_option, save_options
-from piplug.store.options import (
-    stored_values,
-    withheld_notes,
-)
 from piplug.util.documents import Json
 
 

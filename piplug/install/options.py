@@ -9,8 +9,8 @@ from typing import Annotated
 from piplug import secrets
 from piplug.errors import PiplugError
 from piplug.install.context import Context
+from piplug.install.option_values import is_too_short, missing_options, option_values, save_values, withheld_notes
 from piplug.model.records import Record
-from piplug.store.options import is_too_short, missing_options, option_values, save_values, withheld_notes
 from piplug.util import text
 from piplug.util.documents import Json
 

@@ -7,6 +7,7 @@ import os
 from piplug.claude.config import CLAUDE_CONSENT, ClaudeConfig
 from piplug.errors import PiplugError
 from piplug.install.context import Context
+from piplug.install.option_values import missing_options, option_values, withheld_notes
 from piplug.install.precedence import by_precedence, installed
 from piplug.install.rereading import reread
 from piplug.model.records import Record
@@ -18,7 +19,6 @@ from piplug.secrets import can_hide
 from piplug.sources.identity import identity, supplier
 from piplug.sources.registry import kind_of
 from piplug.store.layout import USER, Layout
-from piplug.store.options import missing_options, option_values, withheld_notes
 from piplug.store.seals import Restoration, Seal
 from piplug.util import text
 
