@@ -220,7 +220,7 @@ class Piplug:
         from piplug.audit.run import audit
 
         flags: Flags = {"offline": offline, "allow_local": allow_local}
-        return self._run(lambda context: audit(context, AuditRequest(target, **choices)), flags, looks=True)
+        return self._run(lambda context: dict(audit(context, AuditRequest(target, **choices))), flags, looks=True)
 
     def marketplace_add(
         self, source: str, *, name: str | None = None, path: str | None = None, **flags: Unpack[Flags]

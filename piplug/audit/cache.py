@@ -81,10 +81,10 @@ class CachingPipeline(Pipeline):
     def _may_reuse(self, job: Job, pin: Pin) -> bool:
         if self.fetcher.http.offline:
             return True
+        if not kind_of(job.request.source).confirms_pins:
+            return False
         # Submodules have pins of their own.
-        return kind_of(job.request.source).confirms_pins and ".gitmodules" not in browse(
-            job.request, pin, self.fetcher
-        ).list("")
+        return ".gitmodules" not in browse(job.request, pin, self.fetcher).list("")
 
     def _keep(self, key: str, candidate: Candidate) -> None:
         assert candidate.tree

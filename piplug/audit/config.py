@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
-from piplug.audit.locations import Finding
+from piplug.audit.report import Finding
 from piplug.audit.rules import RULES, SEVERITIES, THRESHOLDS, Severity, milder
 from piplug.audit.secrets import presentable
 from piplug.errors import PiplugError
 from piplug.project import toml
 from piplug.util import text
-from piplug.util.documents import Json
 
 CONFIG = "piplug-audit.toml"
 _SEE_DOCS = "`docs/audit.md` shows the file's shape"
@@ -66,30 +65,19 @@ class Suppression(_Table):
         )
 
 
-class Judgement(NamedTuple):
-    findings: list[Finding]
-    suppressed: list[Json]
-    unused: list[Suppression]
-
-
 class Config(_Table):
     fail_on: Annotated[str, _one_of(THRESHOLDS, "severity")] = Field(default="error", alias="fail-on")
     severity: dict[Annotated[str, _one_of(RULES, "rule")], Annotated[Severity, _one_of(SEVERITIES, "severity")]] = {}
     suppress: list[Suppression] = []
 
-    def apply(self, findings: Iterable[Finding]) -> Judgement:
-        judgement = Judgement([], [], list(self.suppress))
-        for finding in findings:
-            if chosen := self.severity.get(finding["rule"]):
-                # A finding that is milder than its rule, such as one in a test's fixture, is never raised.
-                softened = finding["severity"] != RULES[finding["rule"]].severity
-                finding["severity"] = milder(chosen, finding["severity"]) if softened else chosen
-            if covering := [suppression for suppression in self.suppress if suppression.covers(finding)]:
-                judgement.suppressed.append({**finding, "reason": presentable(covering[0].reason)})
-                judgement.unused[:] = [other for other in judgement.unused if other not in covering]
-            else:
-                judgement.findings.append(finding)
-        return judgement
+    def apply(self, finding: Finding) -> Finding:
+        """The finding with its configured severity, and with a `reason` if it is suppressed."""
+        if chosen := self.severity.get(finding["rule"]):
+            # A finding that is milder than its rule, such as one in a test's fixture, is never raised.
+            softened = finding["severity"] != RULES[finding["rule"]].severity
+            finding = {**finding, "severity": milder(chosen, finding["severity"]) if softened else chosen}
+        reasons = [suppression.reason for suppression in self.suppress if suppression.covers(finding)]
+        return {**finding, "reason": presentable(reasons[0])} if reasons else finding
 
 
 def parse_config(data: bytes, name: str) -> Config:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import threading
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from piplug.audit.checks.entry import check_entry, check_job
+from piplug.audit.checks.content import scan_metadata
+from piplug.audit.checks.entry import check_job
 from piplug.audit.checks.plugin import check_plugin
 from piplug.audit.context import AuditContext
 from piplug.audit.faults import Fault, as_refusal, from_problem, from_refusal
-from piplug.audit.locations import Finding, Site
+from piplug.audit.locations import Site
+from piplug.audit.report import NO_VERSION, EntryChange, EntryRow, Finding, VersionFacts, new_row
 from piplug.errors import CommandNotRun, PiplugError, UnknownMarketplace
 from piplug.model.names import check_name
 from piplug.model.plugins import Behaviour, Inventory
@@ -40,7 +42,7 @@ class Subject(NamedTuple):
 class EntryVersion(NamedTuple):
     """What remains of a plugin once its staged files are gone."""
 
-    facts: Json
+    facts: VersionFacts = NO_VERSION
     inventory: Inventory | None = None
     files: Listing | None = None
     command: str | None = None
@@ -49,26 +51,19 @@ class EntryVersion(NamedTuple):
 
 @dataclass
 class Outcome:
-    name: str
-    status: str = "checked"
-    reason: str | None = None  # why it was skipped
-    facts: Json = field(default_factory=dict)
+    row: EntryRow
     findings: list[Finding] = field(default_factory=list)
-    change: Json | None = None
-    untouched: bool = False  # since the base
+    change: EntryChange | None = None
+    unchanged: bool = False  # since the base, so it is left out of the report
     cached: bool = False
-    needs: list[str] = field(default_factory=list)
+    dependencies: list[str] = field(default_factory=list)
 
     def skip(self, reason: str) -> None:
-        self.status, self.reason = "skipped", self.reason or reason
+        self.row.update({"status": "skipped", "reason": self.row["reason"] or reason})
 
     def fail(self, finding: Finding) -> None:
-        self.status = "failed"
+        self.row["status"] = "failed"
         self.findings.append(finding)
-
-    def row(self) -> Json:
-        blank: Json = {"digest": None, "description": "", "runs": [], "hosts": [], "provides": {}}
-        return {"name": self.name, "status": self.status, "reason": self.reason, **_facts(None), **blank, **self.facts}
 
     def inspect(self, site: Site, candidate: Candidate, more: Iterable[Fault] = ()) -> None:
         """Run the checks on a plugin whose files are on disk."""
@@ -85,7 +80,7 @@ class Outcome:
             self.findings += [site.finding(fault, candidate.tree.root) for fault in faults]
         if any(fault.rule == "lfs-pointer" for fault in faults):
             self.skip("its Git LFS files were not read")
-        self.facts |= {
+        self.row |= {
             "digest": candidate.digest or None,
             "version": candidate.version,
             "commit": candidate.pin.get("commit"),
@@ -96,24 +91,20 @@ class Outcome:
         }
 
 
-def _facts(job: Job | None, candidate: Candidate | None = None) -> Json:
-    in_git = job and kind_of(job.request.source).has_commits(job.request.source)
-    return {
-        "source": spell_with_path(job.request.source) if job else None,
-        "version": candidate.version if candidate else None,
-        "commit": candidate.pin.get("commit") if candidate else job.request.exact if job and in_git else None,
-        "digest": candidate.digest if candidate else None,
-    }
-
-
 def _version(subject: Subject, candidate: Candidate | None = None) -> EntryVersion:
-    job = subject.job if isinstance(subject.job, Job) else None
-    facts = _facts(job, candidate)
+    """What the entry itself says, and what its files add if they have been staged."""
+    facts, command = NO_VERSION.copy(), None
+    if isinstance(subject.job, Job):
+        source = subject.job.request.source
+        facts["source"], command = spell_with_path(source), command_of(source)
+        facts["commit"] = subject.job.request.exact if kind_of(source).has_commits(source) else None
+    if candidate:
+        facts |= {"version": candidate.version, "commit": candidate.pin.get("commit"), "digest": candidate.digest}
     if subject.own:
         facts |= {"source": f"./{subject.site.prefix}", "commit": None}
     if candidate and candidate.tree:
         return EntryVersion(facts, candidate.inventory, list_snapshot(candidate.tree.snapshot, candidate.digest))
-    return EntryVersion(facts, command=command_of(job.request.source) if job else None)
+    return EntryVersion(facts, command=command)
 
 
 def read_earlier(sandbox: AuditContext, subject: Subject) -> EntryVersion:
@@ -132,29 +123,31 @@ def _refusal(subject: Subject, error: PiplugError) -> Fault:
     return fault._replace(rule="missing-path") if in_folder and fault.rule == "dead-source" else fault
 
 
-def difference(name: str, old: EntryVersion | None, new: EntryVersion | None) -> Json:
+def difference(name: str, old: EntryVersion | None, new: EntryVersion | None) -> EntryChange:
     """A version that could not be read gives no grounds to say that something was lost."""
 
-    def command(version: EntryVersion | None, other: EntryVersion | None) -> list[Behaviour]:
-        changed = version and version.command and version.command != (other and other.command)
-        return [{"kind": "source", "name": name, "detail": str(version.command)}] if version and changed else []
+    def command_only_in(version: EntryVersion | None, other: EntryVersion | None) -> list[Behaviour]:
+        if not version or not version.command or (other and other.command == version.command):
+            return []
+        return [{"kind": "source", "name": name, "detail": version.command}]
 
-    before = old if old and (not new or new.inventory) else EntryVersion({})
-    after = new or EntryVersion({})
+    before = old if old and (not new or new.inventory) else EntryVersion()
+    after = new or EntryVersion()
     view = behaviour.compare(before.inventory, after.inventory, before.files or {}, after.files or {})
     return {
         "name": name,
         "status": "added" if not old else "updated" if new else "removed",
         **view,
-        "added": command(new, old) + view["added"],
-        "removed": command(old, new) + view["removed"],
-        "before": old and old.facts,
-        "after": new and new.facts,
+        "added": command_only_in(new, old) + view["added"],
+        "removed": command_only_in(old, new) + view["removed"],
+        "before": old.facts if old else None,
+        "after": new.facts if new else None,
         "unread": [side for side, version in (("before", old), ("after", new)) if version and not version.inventory],
     }
 
 
-def unbumped(candidate: Candidate, earlier: str | None) -> list[Fault]:
+def check_version_bump(candidate: Candidate, earlier: str | None) -> list[Fault]:
+    """For a plugin whose files differ from those of its `earlier` version."""
     if not earlier or candidate.version != earlier:
         return []
     in_manifest = candidate.inventory["version"] and candidate.tree and MANIFEST in candidate.tree.files
@@ -187,11 +180,11 @@ def check_dependencies(sandbox: AuditContext, site: Site, candidate: Candidate, 
 
 def examine(sandbox: AuditContext, subject: Subject, earlier: Subject | None, *, compares: bool) -> Outcome:
     site, job = subject.site, subject.job
-    outcome = Outcome(site.plugin or "", facts=_version(subject).facts)
     old = read_earlier(sandbox, earlier) if earlier else None
-    same_entry = earlier is not None and earlier.raw == subject.raw
     new = _version(subject)
-    outcome.findings += map(site.finding, check_entry(subject.raw or {}))
+    outcome = Outcome(new_row(site.plugin or "", new.facts))
+    same_entry = earlier is not None and earlier.raw == subject.raw
+    outcome.findings += map(site.finding, scan_metadata(subject.raw or {}))
     try:
         if isinstance(job, PiplugError):
             raise job
@@ -199,13 +192,14 @@ def examine(sandbox: AuditContext, subject: Subject, earlier: Subject | None, *,
         if refusal := check_policy(sandbox.policies, job):
             raise refusal
         with sandbox.caching.staged(job) as candidate:
-            outcome.name, site = candidate.name, site._replace(plugin=candidate.name)
-            outcome.needs = [need["name"].lower() for need in candidate.inventory["dependencies"]]
+            outcome.row["name"], site = candidate.name, site._replace(plugin=candidate.name)
+            outcome.dependencies = [other["name"].lower() for other in candidate.inventory["dependencies"]]
             if old and same_entry and old.facts["digest"] == candidate.digest:
-                return Outcome(outcome.name, untouched=True, needs=outcome.needs)
+                return replace(outcome, unchanged=True)
             new = _version(subject, candidate) if compares else new
-            moved = old and old.facts["digest"] not in (None, candidate.digest)
-            outcome.inspect(site, candidate, unbumped(candidate, old.facts["version"]) if old and moved else ())
+            files_changed = old and old.facts["digest"] not in (None, candidate.digest)
+            faults = check_version_bump(candidate, old.facts["version"]) if old and files_changed else []
+            outcome.inspect(site, candidate, faults)
             outcome.cached = bool(candidate.pin) and not candidate.learned
             check_name(candidate.name)
             check_dependencies(sandbox, site, candidate, outcome)
@@ -216,9 +210,9 @@ def examine(sandbox: AuditContext, subject: Subject, earlier: Subject | None, *,
         elif isinstance(error, CommandNotRun):
             outcome.skip("it comes from a command, which an audit never runs")
         elif old and same_entry and old.refusal == _refusal(subject, error).rule:
-            return Outcome(outcome.name, untouched=True)
+            return Outcome(outcome.row, unchanged=True)
         else:
             outcome.fail(site.finding(_refusal(subject, error)))
     if compares:
-        outcome.change = difference(outcome.name, old, new)
+        outcome.change = difference(outcome.row["name"], old, new)
     return outcome

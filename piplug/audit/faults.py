@@ -13,7 +13,7 @@ from piplug.model.plugins import Problem
 class Fault(NamedTuple):
     rule: str
     message: str
-    file: str = ""  # within the plugin; nothing for its marketplace entry
+    file: str = ""  # within the plugin; empty for its marketplace entry
     marker_text: str = ""  # text that marks the place, if the line is not known
     line: int = 0
     evidence: str = ""

@@ -6,9 +6,10 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from piplug.audit.examine import Outcome, unbumped
+from piplug.audit.examine import Outcome, check_version_bump
 from piplug.audit.faults import Fault, as_refusal, from_refusal
 from piplug.audit.locations import Site
+from piplug.audit.report import new_row
 from piplug.audit.request import AuditRequest
 from piplug.claude.config import ClaudeConfig, ClaudeInstall
 from piplug.claude.inspection import check_install_policy, inspect_install
@@ -38,15 +39,15 @@ def audit_installed(context: Context, request: AuditRequest) -> list[Outcome]:
         outcomes += run_each(partial(_examine, context.in_scope(scope.key), graph), records)
         for name in scope.damaged["plugins"] if request.leads else ():
             fault = Fault("unreadable", "Its record is damaged", fix="Run `piplug verify --repair`")
-            outcomes.append(Outcome(name, "failed", findings=[Site(name, "index.json").finding(fault)]))
-    return outcomes + run_each(partial(_examine_claudes, context), request.share(context.claude_installs))
+            outcomes.append(Outcome({**new_row(name), "status": "failed"}, [Site(name, "index.json").finding(fault)]))
+    return outcomes + run_each(partial(_examine_claude_install, context), request.share(context.claude_installs))
 
 
-def _examine_claudes(context: Context, install: ClaudeInstall) -> Outcome:
+def _examine_claude_install(context: Context, install: ClaudeInstall) -> Outcome:
     """The files as they are now, and the source that Claude Code has on record for them."""
     name = install.spec
     site = Site(name, install.path)
-    outcome = Outcome(name, facts={"source": name, "scope": install.scope, "origin": "claude"})
+    outcome = Outcome({**new_row(name), "source": name, "scope": install.scope, "origin": "claude"})
     try:
         _, inventory, problems = inspect_install(ClaudeConfig(context.warn), install)
         job = Job(SourceRequest({"kind": "folder", "location": install.path}), install.name)
@@ -64,7 +65,7 @@ def _examine_claudes(context: Context, install: ClaudeInstall) -> Outcome:
 def _examine(context: Context, graph: Graph, record: Record) -> Outcome:
     name, root = record["name"], context.layout.tree(record["folder"])
     site = Site(name, record["folder"])
-    outcome = Outcome(name, facts={"source": spec_of(record), "scope": context.scope.label, "origin": "piplug"})
+    outcome = Outcome({**new_row(name), "source": spec_of(record), "scope": context.scope.label, "origin": "piplug"})
     try:
         if not os.path.isdir(root):
             raise PiplugError("damaged", "Its folder is gone; `piplug verify --repair` restores it", "")
@@ -76,15 +77,14 @@ def _examine(context: Context, graph: Graph, record: Record) -> Outcome:
         candidate = Candidate(
             job, name, record["pin"], tree.digest, record["version"], record["inventory"], problems, tree
         )
-        outcome.inspect(
-            site, candidate, [*_state(context, graph, record, candidate), *_still_served(context, record, job)]
-        )
+        faults = [*_check_state(context, graph, record, candidate), *_check_still_served(context, record, job)]
+        outcome.inspect(site, candidate, faults)
     except Exception as cause:  # One plugin must not hide the rest.
         outcome.fail(site.finding(from_refusal(as_refusal(cause))))
     return outcome
 
 
-def _state(context: Context, graph: Graph, record: Record, candidate: Candidate) -> Iterator[Fault]:
+def _check_state(context: Context, graph: Graph, record: Record, candidate: Candidate) -> Iterator[Fault]:
     layout = context.layout
     drift = measure_drift(layout.tree(record["folder"]), record["digest"], layout.snapshot(record["digest"]))
     if paths := [*drift.worth_keeping, *drift.missing]:
@@ -94,7 +94,8 @@ def _state(context: Context, graph: Graph, record: Record, candidate: Candidate)
     if record["pin"].get("unpinned"):
         yield Fault("unpinned", "Its entry is unpinned, so each update takes whatever is newest")
     for last in record["previous"][:1]:
-        yield from unbumped(candidate, last["version"]) if last["digest"] != record["digest"] else ()
+        if last["digest"] != record["digest"]:
+            yield from check_version_bump(candidate, last["version"])
     for need in record["inventory"]["dependencies"]:
         provider = graph.provider(need)
         if not provider or not fits(provider, [need["range"]] if "range" in need else []):
@@ -102,7 +103,7 @@ def _state(context: Context, graph: Graph, record: Record, candidate: Candidate)
             yield Fault("dependency", message, marker_text=need["name"], fix=f"Run `piplug update {record['name']}`")
 
 
-def _still_served(context: Context, record: Record, job: Job) -> Iterator[Fault]:
+def _check_still_served(context: Context, record: Record, job: Job) -> Iterator[Fault]:
     if (
         kind_of(record["source"]).confirms_pins
         and "commit" in record["pin"]

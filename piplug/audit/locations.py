@@ -8,33 +8,21 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from piplug.audit.faults import Fault
-from piplug.audit.rules import RULES, Severity, milder
+from piplug.audit.report import Finding, Position
+from piplug.audit.rules import RULES, milder
 from piplug.audit.secrets import excerpt, presentable
 from piplug.catalog.catalog import Catalog
 from piplug.errors import PiplugError
 from piplug.plugin.locations import MANIFEST
 from piplug.sources.registry import kind_of
-from piplug.util.documents import Json, read_file
+from piplug.util.documents import read_file
 from piplug.util.paths import inside, join
 
 _BETWEEN = re.compile(r"[\s,:]*")
-_MESSAGE = 1000
-
-
-class Finding(TypedDict):
-    rule: str
-    severity: Severity
-    plugin: str | None
-    file: str
-    line: int
-    message: str
-    evidence: str
-    fix: str
-    source: str | None  # where `file` is, if not in what was audited
-    entry: Json | None  # and then the `file` and `line` of the entry that leads there
+_MAX_MESSAGE = 1000
 
 
 class Span(NamedTuple):
@@ -45,12 +33,10 @@ class Span(NamedTuple):
     line: int = 1
 
     def locate(self, marker_text: str) -> tuple[int, str]:
-        """The line of `needle`, plain or as JSON spells it, and its text; else those of the name, or the start."""
+        """The number and text of the line with `marker_text`; else those of the name's line, or of the first."""
         quoted = json.dumps(marker_text)
-        spellings = (
-            (f"{quoted}:", quoted, marker_text, quoted[1:-1], marker_text.partition("\n")[0]) if marker_text else ()
-        )
-        found = (self.content.find(spelling) for spelling in (*spellings, '"name"'))
+        spellings = [f"{quoted}:", quoted, marker_text, quoted[1:-1], marker_text.partition("\n")[0]]
+        found = map(self.content.find, [*spellings, '"name"'] if marker_text else ['"name"'])
         position = next((at for at in found if at >= 0), 0)
         return self.line + self.content.count("\n", 0, position), excerpt(self.content, position)
 
@@ -104,7 +90,7 @@ class Site(NamedTuple):
     prefix: str = ""  # its folder, within what was audited or within `source`
     source: str | None = None
     entry: Span | None = None
-    indexes: str | None = None  # the folder of an AIR catalog, whose files are blamed but never staged
+    air_folder: str | None = None  # the folder of an AIR catalog, whose files are blamed but never staged
 
     def finding(self, fault: Fault, root: str | None = None) -> Finding:
         """`root` is where its files can be read now."""
@@ -113,23 +99,24 @@ class Site(NamedTuple):
             span, elsewhere = self.entry, None
         else:
             file = fault.file or (MANIFEST if root and os.path.isfile(f"{root}/{MANIFEST}") else "")
-            indexed = _read(self.indexes, file) if self.indexes and not fault.line else ""
+            indexed = _read(self.air_folder, file) if self.air_folder and not fault.line else ""
             content = indexed or (_read(root, file) if root and not fault.line else "")
             span, elsewhere = Span(join(self.prefix, file) or ".", content), None if indexed else self.source
         line, evidence = (fault.line, "") if fault.line else span.locate(fault.marker_text)
+        entry: Position | None = None
+        if elsewhere and self.entry:
+            entry = {"file": self.entry.file, "line": self.entry.locate('"source"')[0]}
         return {
             "rule": fault.rule,
             "severity": milder(rule.severity, fault.ceiling),
             "plugin": self.plugin and presentable(self.plugin),
             "file": presentable(span.file),
             "line": line,
-            "message": presentable(fault.message)[:_MESSAGE],
+            "message": presentable(fault.message)[:_MAX_MESSAGE],
             "evidence": presentable(fault.evidence) or evidence,
             "fix": presentable(fault.fix) or rule.fix,
             "source": elsewhere and presentable(elsewhere),
-            "entry": {"file": self.entry.file, "line": self.entry.locate('"source"')[0]}
-            if elsewhere and self.entry
-            else None,
+            "entry": entry,
         }
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from piplug.audit.context import AuditContext
 from piplug.audit.targets import AuditTarget, open_target
 from piplug.errors import MissingPath, PiplugError
+from piplug.model.sources import Source
 from piplug.sources.locations import is_repository
 from piplug.sources.registry import browse, kind_of, reader
 from piplug.sources.requests import Direct, SourceRequest, check_ref, with_path
@@ -21,33 +22,52 @@ def checkout_of(path: str) -> str | None:
     return next((folder for folder in ancestors(path) if is_repository(folder)), None)
 
 
+def path_within(top: str, path: str) -> str | None:
+    """A path on this machine as the checkout at `top` spells it, if it is inside."""
+    # By spelling alone: a link that the change adds must not lead away from the base's file.
+    folder = top.rstrip("/")
+    return path[len(folder) :].strip("/") if os.path.isabs(top) and within(path, folder) else None
+
+
 class Revision(NamedTuple):
+    """The base. Its methods take paths on this machine."""
+
+    sandbox: AuditContext
     location: str  # a checkout, or a repository's address
     commit: str
     login: str = ""
 
-    def read(self, sandbox: AuditContext, path: str) -> bytes | None:
-        want = SourceRequest({"kind": "git", "location": self.location}, login=self.login)
-        return read_document(browse(want, {"commit": self.commit}, sandbox.fetcher), path)
-
     def inner(self, path: str) -> str | None:
-        """A path on this machine as the repository spells it, if it is inside."""
-        # By spelling alone: a link that the change adds must not lead away from the base's file.
-        path, top = path.replace(os.sep, "/"), self.location.replace(os.sep, "/").rstrip("/")
-        return path[len(top) :].strip("/") if os.path.isabs(self.location) and within(path, top) else None
+        return path_within(self.location, path)
 
-    def earlier(self, sandbox: AuditContext, target: AuditTarget) -> AuditTarget:
+    def holds(self, path: str) -> bool:
+        return self.inner(path) is not None
+
+    def label(self, path: str) -> str:
+        return f"{self.commit[:12]}:{self.inner(path)}"
+
+    def anchor(self, path: str) -> str:
+        """`path` with links resolved only down to the checkout, since those inside it are the change's to make."""
+        outer = [folder for folder in ancestors(path) if os.path.realpath(folder) == self.location]
+        if outer:
+            return self.location + path[len(min(outer, key=len)) :]
+        return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+
+    def read(self, path: str) -> bytes | None:
+        if not (inner := self.inner(path)):
+            return None
+        request = SourceRequest({"kind": "git", "location": self.location}, login=self.login)
+        return read_document(browse(request, {"commit": self.commit}, self.sandbox.fetcher), inner)
+
+    def earlier(self, target: AuditTarget) -> AuditTarget:
         now = target.source
         source = kind_of(now).in_repository(now, self.location)
         assert source  # `find_revision` has checked that it has history
-        above = (
-            self.inner(os.path.realpath(now["location"].removeprefix("file://")))
-            if os.path.isabs(self.location)
-            else ""
-        )
-        source = with_path(with_path(source, above or ""), now.get("path", ""))
+        if os.path.isabs(self.location):
+            source = with_path(source, self.inner(os.path.realpath(now["location"].removeprefix("file://"))) or "")
+        source = with_path(source, now.get("path", ""))
         try:
-            found = open_target(sandbox, Direct(source, self.commit, self.login))
+            found = open_target(self.sandbox, Direct(source, self.commit, self.login))
         except MissingPath:
             return AuditTarget(source)  # The change adds this folder, so all in it is new.
         return found._replace(prefix=target.prefix, only=target.only)
@@ -58,13 +78,12 @@ def find_revision(sandbox: AuditContext, target: AuditTarget, spelling: str) -> 
     if not kind_of(target.source).in_repository(target.source, location):
         raise PiplugError("usage", "`--base` applies only to a git repository or a folder in one", "Leave it out")
     if not os.path.isabs(location):
-        want = SourceRequest(
-            {"kind": "git", "location": location}, check_ref(spelling), rule="entry", login=target.login
-        )
-        return Revision(location, reader(want.source).resolve(want, sandbox.fetcher)["commit"], target.login)
+        source: Source = {"kind": "git", "location": location}
+        request = SourceRequest(source, check_ref(spelling), rule="entry", login=target.login)
+        return Revision(sandbox, location, reader(source).resolve(request, sandbox.fetcher)["commit"], target.login)
     if not (checkout := checkout_of(os.path.realpath(location))):
         raise PiplugError("usage", f"`--base` needs git history, and `{location}` is in no checkout", "Leave it out")
-    return Revision(checkout, _local_commit(checkout, spelling))
+    return Revision(sandbox, checkout, _local_commit(checkout, spelling))
 
 
 def _local_commit(checkout: str, spelling: str) -> str:

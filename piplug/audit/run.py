@@ -10,12 +10,12 @@ from piplug.audit.cache import cache_layout, prune
 from piplug.audit.config import Config
 from piplug.audit.context import AuditContext
 from piplug.audit.examine import Outcome
-from piplug.audit.locations import Finding
+from piplug.audit.report import Finding, Report
 from piplug.audit.request import AuditRequest
-from piplug.audit.revisions import Revision, checkout_of, find_revision
+from piplug.audit.revisions import checkout_of, find_revision, path_within
 from piplug.audit.rules import SEVERITIES
 from piplug.audit.secrets import presentable
-from piplug.audit.standards import Base, find_config, project_policies
+from piplug.audit.standards import find_config, project_policies
 from piplug.audit.survey import Survey
 from piplug.audit.targets import find_targets, local_folder, parse_target
 from piplug.errors import PiplugError
@@ -24,17 +24,16 @@ from piplug.project.policy import load_policies
 from piplug.sources.identity import spell_with_path
 from piplug.sources.requests import Direct
 from piplug.util import text
-from piplug.util.documents import Json
 
 
-def audit(context: Context, request: AuditRequest) -> Json:
+def audit(context: Context, request: AuditRequest) -> Report:
     request.check()
     if request.installed:
         from piplug.audit.installed import audit_installed
 
         config = find_config(context, request, None)
-        result = _result(context, request, config, audit_installed(context, request), [])
-        return result | {"target": "installed plugins", "root": context.layout.plugins}
+        report = _report(context, request, config, audit_installed(context, request), [])
+        return report | {"target": "installed plugins", "root": context.layout.plugins}
     parsed = parse_target(request, context.cwd)
     folder = local_folder(parsed)
     cache = cache_layout(request.cache and os.path.abspath(os.path.join(context.cwd, request.cache)))
@@ -43,31 +42,31 @@ def audit(context: Context, request: AuditRequest) -> Json:
     sandbox = AuditContext(context, cache, () if folder else policies)
     context.state.cleanup.enter_context(sandbox.state.cleanup)
     targets = find_targets(context, sandbox, parsed, request)
-    revision = find_revision(sandbox, targets[0], request.base) if request.base is not None else None
-    base = Base(sandbox, revision) if revision else None
+    base = find_revision(sandbox, targets[0], request.base) if request.base is not None else None
     config = find_config(context, request, folder, base)
     if folder and isinstance(parsed, Direct):
         policies += project_policies(context, request, folder, parsed.source["location"], base)
-    if sandbox.policies:
-        sandbox = AuditContext(context, cache)  # What the base held is only compared, so no policy refuses it.
-        context.state.cleanup.enter_context(sandbox.state.cleanup)
+    if base and sandbox.policies:
+        # What the base held is only compared, so no policy refuses it.
+        base = base._replace(sandbox=AuditContext(context, cache))
+        context.state.cleanup.enter_context(base.sandbox.state.cleanup)
     survey = Survey(context, request, cache, policies)
     for target in targets:
-        survey.add(target, revision.earlier(sandbox, target) if revision else None)
+        survey.add(target, base.earlier(target) if base else None)
     if not context.options.offline:
         prune(cache)
     elif cached := sum(outcome.cached for outcome in survey.outcomes):
         context.warn(f"{text.count(cached, 'entry', 'entries')} came from the cache; offline, no pin is checked")
-    result = _result(context, request, config, survey.outcomes, survey.findings)
-    result["changes"] += _presentable(survey.removals)
-    result["summary"]["unchanged"] = survey.unchanged
+    report = _report(context, request, config, survey.outcomes, survey.findings)
+    report["changes"] += _presentable(survey.removals)
+    report["summary"]["unchanged"] = survey.unchanged
     first = targets[0]
     label = first.only or (first.catalog.name if first.catalog and len(targets) == 1 else None)
     checkout = checkout_of(folder) if folder else None
-    return result | {
+    return report | {
         "target": presentable(label or (os.path.basename(folder) if folder else spell_with_path(first.source))),
-        "root": (Revision(checkout, "").inner(folder) if checkout and folder else None) or "",
-        "base": revision and revision.commit,
+        "root": (path_within(checkout, folder) if checkout and folder else None) or "",
+        "base": base.commit if base else None,
     }
 
 
@@ -79,21 +78,23 @@ def _presentable(value: Any) -> Any:
     return [_presentable(inner) for inner in value] if isinstance(value, list) else value
 
 
-def _result(
+def _report(
     context: Context, request: AuditRequest, config: Config, outcomes: list[Outcome], more: list[Finding]
-) -> Json:
+) -> Report:
     found = [*more, *(finding for outcome in outcomes for finding in outcome.findings)]
-    found = list({repr(finding): finding for finding in found}.values())
-    findings, suppressed, unused = config.apply(found)
+    found = [config.apply(finding) for finding in {repr(finding): finding for finding in found}.values()]
+    findings = [finding for finding in found if "reason" not in finding]
+    suppressed = [finding for finding in found if "reason" in finding]
     findings.sort(key=lambda f: (SEVERITIES.index(f["severity"]), f["plugin"] or "", f["file"], f["line"], f["rule"]))
-    statuses = Counter(outcome.status for outcome in outcomes)
+    statuses = Counter(outcome.row["status"] for outcome in outcomes)
     if request.base is None and request.shard[1] == 1 and not statuses["skipped"]:
-        for suppression in unused:
-            context.warn(f"The suppression of `{suppression.rule}` for `{suppression.plugin}` matches nothing")
+        for suppression in config.suppress:
+            if not any(map(suppression.covers, suppressed)):
+                context.warn(f"The suppression of `{suppression.rule}` for `{suppression.plugin}` matches nothing")
     severities = Counter(finding["severity"] for finding in findings)
     threshold = request.fail_on or config.fail_on
     failing = SEVERITIES[: [*SEVERITIES].index(threshold) + 1] if threshold in SEVERITIES else ()
-    result: Json = {
+    report: Report = {
         "ok": not any(severities[severity] for severity in failing),
         "base": None,
         "shard": "{}/{}".format(*request.shard),
@@ -103,13 +104,15 @@ def _result(
             "suppressed": len(suppressed),
             "unchanged": 0,
         },
-        "entries": _presentable([outcome.row() for outcome in outcomes]),
+        "entries": _presentable([outcome.row for outcome in outcomes]),
         "findings": findings,
         "suppressed": suppressed,
         "changes": _presentable([outcome.change for outcome in outcomes if outcome.change]),
+        "target": "",
+        "root": "",
     }
-    if not result["ok"]:
+    if not report["ok"]:
         counts = " and ".join(text.count(severities[level], level) for level in failing if severities[level])
         hint = f"Run `piplug audit --explain {findings[0]['rule']}` to learn about a rule"
-        result["error"] = PiplugError("findings", f"The audit found {counts}", hint).to_json()
-    return result
+        report["error"] = PiplugError("findings", f"The audit found {counts}", hint).to_json()
+    return report

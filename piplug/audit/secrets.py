@@ -20,4 +20,5 @@ def excerpt(content: str, position: int) -> str:
     near = max(start, position - 2000)
     line = presentable(content[near : min(end, position + 2000)].rstrip("\r").expandtabs(1))
     skipped = max(len(presentable(content[near:position])) - _EVIDENCE // 3, 0) if len(line) > _EVIDENCE else 0
-    return "…" * bool(skipped) + text.shorten(line[skipped:], _EVIDENCE)
+    shown = text.shorten(line[skipped:], _EVIDENCE)
+    return f"…{shown}" if skipped else shown

@@ -7,18 +7,18 @@ import os
 import re
 from collections.abc import Iterator
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import click
 
 from piplug.audit.formats import wording
+from piplug.audit.report import Report
 from piplug.audit.rules import THRESHOLDS, explain
 from piplug.cli import flags
 from piplug.cli.behaviours import difference_lines
 from piplug.cli.invocation import Invocation
 from piplug.cli.lines import Line, format_line, styled
 from piplug.errors import from_os_error
-from piplug.util.documents import Json
 
 SUFFIXES = {".txt": "text", ".json": "json", ".sarif": "sarif", ".md": "markdown", ".html": "html"}
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
@@ -55,19 +55,12 @@ def _reports(ctx: click.Context, param: click.Parameter, files: tuple[str, ...])
 @flags.offline
 @flags.json
 @click.pass_obj
-def audit(
-    run: Invocation,
-    /,
-    style: str,
-    save: dict[str, str],
-    rule: str | None,
-    **rest: Any,
-) -> int:
+def audit(run: Invocation, /, style: str, save: dict[str, str], rule: str | None, **rest: Any) -> int:
     """Check a marketplace or plugin without running any of it."""
     run.as_json |= style == "json"
     if rule is not None:
         return run.finish({"ok": True, "warnings": [], "rule": explain(rule)}, _explanation)
-    result: Json = dict(run.piplug.audit(**rest))
+    result = cast(Report, run.piplug.audit(**rest))
     for file, saved in save.items():
         try:
             with open(os.path.join(run.console.cwd or "", file), "w", encoding="utf-8") as report:
@@ -80,7 +73,7 @@ def audit(
     return run.finish(result, lambda *_: ())
 
 
-def _render(style: str, result: Json) -> str:
+def _render(style: str, result: Report) -> str:
     if style == "text":
         return "".join(f"{format_line(line)}\n" for line in _report(result, 0))
     if style == "json":
@@ -88,23 +81,19 @@ def _render(style: str, result: Json) -> str:
     return str(import_module(f"piplug.audit.formats.{style}").render(result))
 
 
-def _explanation(result: Json, width: int) -> Iterator[Line]:
+def _explanation(result: dict[str, dict[str, str]], width: int) -> Iterator[Line]:
     rule = result["rule"]
-    yield [
-        styled(rule["id"], "bold"),
-        " (",
-        styled(rule["severity"], _COLOURS[rule["severity"]]),
-        f"): {rule['summary']}",
-    ]
+    severity = styled(rule["severity"], _COLOURS[rule["severity"]])
+    yield [styled(rule["id"], "bold"), " (", severity, f"): {rule['summary']}"]
     yield from ("", rule["reason"], "", [styled("fix: ", "cyan"), rule["fix"]])
 
 
-def _report(result: Json, width: int) -> Iterator[Line]:
+def _report(result: Report, width: int) -> Iterator[Line]:
     # The gravest come last, where a terminal leaves them in sight.
     for finding in sorted(result["findings"], key=lambda finding: -list(_COLOURS).index(finding["severity"])):
         label = styled(f"{finding['severity']}[{finding['rule']}]", _COLOURS[finding["severity"]])
         yield [label, " ", styled(f"{finding['plugin']}: " if finding["plugin"] else "", "bold"), finding["message"]]
-        yield [styled("  at   ", "dim"), wording.place(finding)]
+        yield [styled("  at   ", "dim"), wording.location(finding)]
         if finding["evidence"]:
             yield [styled("     | ", "dim"), finding["evidence"]]
         if finding["severity"] != "note":
@@ -116,6 +105,6 @@ def _report(result: Json, width: int) -> Iterator[Line]:
         yield from ([styled("  note    ", "yellow"), note] for note in wording.caveats(change))
         yield ""
     for finding in result["suppressed"]:
-        yield [styled(f"suppressed[{finding['rule']}] ", "dim"), f"{wording.place(finding)}: {finding['reason']}"]
+        yield [styled(f"suppressed[{finding['rule']}] ", "dim"), f"{wording.location(finding)}: {finding['reason']}"]
     yield from ([styled("skipped ", "yellow"), line] for line in wording.skipped(result))
     yield styled(wording.summary(result), "bold")

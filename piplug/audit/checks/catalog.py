@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Iterator, Sequence
 
 from piplug.audit.checks.content import scan_metadata
 from piplug.audit.faults import Fault, from_problem
-from piplug.audit.locations import CatalogText, Finding, Site
+from piplug.audit.locations import CatalogText, Site
+from piplug.audit.report import Finding
 from piplug.catalog.catalog import Catalog
 from piplug.catalog.marketplaces import rightful_owner
 from piplug.model.names import is_name
@@ -26,35 +26,34 @@ _SLIP_LENGTH = 8
 
 
 def check_catalog(catalog: Catalog, prefix: str) -> Iterator[Finding]:
-    places = CatalogText(catalog, prefix)
+    catalog_text = CatalogText(catalog, prefix)
     if not kind_of(catalog.marketplace["source"]).generates_catalog:
-        yield from map(Site(None, entry=places.whole).finding, _header(catalog))
+        yield from map(Site(None, entry=catalog_text.whole).finding, _header(catalog))
     # The catalog reports the rows that it leaves out in their order, so each can be matched with its text.
     seen: set[str] = set()
     left_out = []
-    for name, span in places.rows:
+    for name, span in catalog_text.rows:
         usable = isinstance(name, str) and is_name(name)
         if not usable or str(name).lower() in seen:
             left_out.append(Site(str(name) if usable else None, entry=span))
         seen.add(str(name).lower() if usable else "")
     for problem in catalog.problems:
-        site = left_out.pop(0) if problem.broken and left_out else Site(None, entry=places.whole)
+        site = left_out.pop(0) if problem.broken and left_out else Site(None, entry=catalog_text.whole)
         yield site.finding(from_problem(problem))
 
 
 def _header(catalog: Catalog) -> Iterator[Fault]:
     document, source = catalog.document, catalog.marketplace["source"]
     name, owner = document.get("name"), document.get("owner")
-    yield from scan_metadata(json.dumps({**document, "plugins": []}, ensure_ascii=False))
+    yield from scan_metadata({**document, "plugins": []})
     if not isinstance(name, str) or not is_name(name):
         yield Fault("schema", "The catalog has no usable `name`, so it cannot be added")
     # A folder does not say where it will be published.
     elif not os.path.isabs(source["location"]) and (claimant := rightful_owner(name, source)):
         yield Fault("schema", f"The name `{name}` belongs to {claimant}", fix="Choose another name")
     if not isinstance(owner, dict) or not isinstance(owner.get("name"), str):
-        yield Fault(
-            "claude-rejects", "Claude Code wants an `owner` with a `name` in the catalog", marker_text='"owner"'
-        )
+        message = "Claude Code wants an `owner` with a `name` in the catalog"
+        yield Fault("claude-rejects", message, marker_text='"owner"')
     for field in document:
         if field not in _FIELDS:
             message = f"`{field}` is not a catalog field that Claude Code defines, and is ignored"

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import json
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from piplug.audit.checks.context import Role, command_around, is_cautioned, is_inert
 from piplug.audit.checks.invisible import find_invisible
@@ -45,7 +46,7 @@ def scan_file(root: str, path: str, facts: FileFacts, role: Role) -> Iterator[Fa
             content += file.readline(_WINDOW)
             if path.endswith(".json") and "\\u" in content:
                 content = _ESCAPED.sub(lambda pair: chr(0xE0000 + int(pair[1], 16) - 0xDC00), content)
-            for rule, position, message, ceiling in _matches(path, content, role):
+            for rule, position, message, ceiling in chain(_concealed(content, role), _suspicious(path, content, role)):
                 line = first + content.count("\n", 0, position)
                 yield Fault(rule, message, path, "", line, excerpt(content, position), ceiling=ceiling)
             first += content.count("\n")
@@ -56,14 +57,11 @@ def scan_command(command: str, file: str, marker_text: str) -> Iterator[Fault]:
         yield Fault(rule, message, file, marker_text, evidence=excerpt(command, position))
 
 
-def scan_metadata(content: str) -> Iterator[Fault]:
+def scan_metadata(document: object) -> Iterator[Fault]:
+    """For a catalog or an entry, whose descriptions a model reads when it searches."""
+    content = json.dumps(document, ensure_ascii=False)
     for rule, position, message, _ in _concealed(content, Role.PROMPT):
         yield Fault(rule, message, evidence=excerpt(content, position))
-
-
-def _matches(path: str, content: str, role: Role) -> Iterator[Match]:
-    yield from _concealed(content, role)
-    yield from _suspicious(path, content, role)
 
 
 def _concealed(content: str, role: Role) -> Iterator[Match]:
@@ -96,7 +94,7 @@ def _unless_test(role: Role, severity: Severity) -> Severity:
 
 
 def _weigh(grave: bool, path: str, content: str, position: int, role: Role) -> Severity | None:
-    """The most that a match can be, or nothing if it is harmless."""
+    """The most that a match can be, or `None` if it is harmless."""
     if role is Role.COMMAND:
         return "error"
     if role is Role.SCRIPT:

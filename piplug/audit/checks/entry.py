@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 
-from piplug.audit.checks.content import scan_command, scan_metadata
+from piplug.audit.checks.content import scan_command
 from piplug.audit.faults import Fault, from_problem
 from piplug.resolve.pipeline import Job
 from piplug.resolve.policy import is_pinned
 from piplug.sources.identity import spell
 from piplug.sources.registry import command_of, kind_of
-from piplug.util.documents import Json
-
-
-def check_entry(raw: Json) -> Iterator[Fault]:
-    """A model reads descriptions when it searches a catalog."""
-    return scan_metadata(json.dumps(raw, ensure_ascii=False))
 
 
 def check_job(job: Job, own: bool) -> Iterator[Fault]:

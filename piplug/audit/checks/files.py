@@ -33,9 +33,8 @@ def check_files(tree: Tree, roles: Roles) -> Iterator[Fault]:
             rule, kind = "encrypted-archive", "encrypted"
         else:
             continue
-        fault = Fault(
-            rule, f"`{path}` is {kind}", path, line=1, evidence=f"{text.size(facts.size)}, {facts.head[:8]!r}…"
-        )
+        evidence = f"{text.size(facts.size)}, {facts.head[:8]!r}…"
+        fault = Fault(rule, f"`{path}` is {kind}", path, line=1, evidence=evidence)
         yield fault._replace(ceiling="note") if roles.of(path) is Role.TEST else fault
 
 

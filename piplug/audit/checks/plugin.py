@@ -20,7 +20,6 @@ from piplug.plugin.support import unsupported
 from piplug.resolve.pipeline import Candidate
 from piplug.sources.registry import kind_of
 from piplug.util import text
-from piplug.util.documents import Json
 
 
 def check_plugin(candidate: Candidate) -> Iterator[Fault]:
@@ -41,8 +40,7 @@ def check_plugin(candidate: Candidate) -> Iterator[Fault]:
     if not generated and (manifest := PluginFolder(tree.root, tree.files).json(locations.MANIFEST)) is not None:
         yield from _check_manifest(candidate, manifest)
     for gap in unsupported(inventory):
-        subject = "".join(gap.split("`")[1:2])
-        subject = subject or gap.partition(" ")[0]
+        subject = "".join(gap.split("`")[1:2]) or gap.partition(" ")[0]
         yield Fault("pi-unsupported", f"pi cannot use its {gap}", _declaring(inventory, subject), subject)
 
 
@@ -57,8 +55,9 @@ def _gravest(faults: Iterable[Fault]) -> Iterator[Fault]:
         yield from dict.fromkeys(declared)
         if not declared:
             first = min(group, key=lambda fault: (SEVERITIES.index(fault.ceiling), fault.line))
-            others = len({fault.line for fault in group}) - 1
-            yield first._replace(message=first.message + f" (and on {text.count(others, 'more line')})" * bool(others))
+            if others := len({fault.line for fault in group}) - 1:
+                first = first._replace(message=f"{first.message} (and on {text.count(others, 'more line')})")
+            yield first
 
 
 def _cleartext(inventory: Inventory) -> Iterator[Fault]:
@@ -76,7 +75,7 @@ def _cleartext(inventory: Inventory) -> Iterator[Fault]:
                     yield Fault("cleartext-server", f"{subject} uses `{url}`", declared_in(file), str(url))
 
 
-def _check_manifest(candidate: Candidate, manifest: Json) -> Iterator[Fault]:
+def _check_manifest(candidate: Candidate, manifest: dict[str, object]) -> Iterator[Fault]:
     entry, listed, own = candidate.job.entry or {}, candidate.job.version, candidate.inventory["version"]
     name = manifest.get("name", "")
     if isinstance(name, str) and (not name or " " in name or not name.isprintable()):

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import jinja2
 
 from piplug.audit.formats import wording
-from piplug.audit.rules import SEVERITIES
+from piplug.audit.report import EntryChange, EntryRow, Finding, Report, new_row
+from piplug.audit.rules import SEVERITIES, Severity
+from piplug.model.plugins import Behaviour
 from piplug.util import text
-from piplug.util.documents import Json
 
 # Each column, and the kinds of behaviour that it counts.
 COLUMNS = {
@@ -32,14 +33,14 @@ COLUMNS = {
 class Row(NamedTuple):
     """One plugin in the grid."""
 
-    entry: Json
-    findings: list[Json]
-    change: Json | None
-    severities: Counter[str]  # of the findings that are not suppressed
+    entry: EntryRow
+    findings: list[Finding]
+    change: EntryChange | None
+    severities: Counter[Severity]  # of the findings that are not suppressed
 
     @property
-    def runs(self) -> list[Json]:
-        hosts = ({"kind": "host", "name": host, "detail": ""} for host in self.entry["hosts"])
+    def runs(self) -> list[Behaviour]:
+        hosts = (Behaviour(kind="host", name=host, detail="") for host in self.entry["hosts"])
         return [*self.entry["runs"], *hosts]
 
     @property
@@ -48,7 +49,7 @@ class Row(NamedTuple):
         return [fact for fact in (self.entry["source"], *provides, self.entry["digest"]) if fact]
 
 
-def _count_by_column(behaviours: list[Json]) -> dict[str, int]:
+def _count_by_column(behaviours: list[Behaviour]) -> dict[str, int]:
     return {title: sum(item["kind"] in kinds for item in behaviours) for title, kinds in COLUMNS.items()}
 
 
@@ -61,13 +62,16 @@ def _policy_hash(content: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
 
 
-def render(result: Json) -> str:
-    findings: dict[str | None, list[Json]] = {}
+def render(result: Report) -> str:
+    findings: dict[str | None, list[Finding]] = {}
     for finding in (*result["findings"], *result["suppressed"]):
         findings.setdefault(finding["plugin"], []).append(finding)
     changes = {change["name"]: change for change in result["changes"]}
-    blank: Json = {"status": "removed", "reason": None, "description": "", "runs": [], "hosts": [], "provides": {}}
-    removed = [{"name": name, **change["before"], **blank} for name, change in changes.items() if not change["after"]]
+    removed: list[EntryRow] = [
+        {**new_row(name, change["before"]), "status": "removed"}
+        for name, change in changes.items()
+        if change["before"] and not change["after"]
+    ]
     rows = []
     for entry in (*result["entries"], *removed):
         own = findings.pop(entry["name"], [])

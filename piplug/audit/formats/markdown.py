@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from piplug.audit.formats import wording
+from piplug.audit.report import EntryChange, Finding, Report
+from piplug.model.plugins import Behaviour
 from piplug.util import text
-from piplug.util.documents import Json
 
 LIMIT = 60_000  # bytes; GitHub refuses a comment of more than 65,536
 _LISTED = ("script", "host", "skill", "command", "agent", "output-style")
@@ -44,7 +45,7 @@ def _names(names: Sequence[str]) -> str:
     return text.first_few([code(name) for name in names], _NAMES)
 
 
-def _items(verb: str, items: Sequence[Json]) -> Iterator[str]:
+def _items(verb: str, items: Sequence[Behaviour]) -> Iterator[str]:
     single = [item for item in items if item["kind"] not in _LISTED]
     yield from (f"- {verb} {item['kind']} {code(wording.behaviour(item))}" for item in single[:_ITEMS])
     if len(single) > _ITEMS:
@@ -54,7 +55,7 @@ def _items(verb: str, items: Sequence[Json]) -> Iterator[str]:
             yield f"- {verb} {kind}{'s' if len(names) > 1 else ''} {_names(names)}"
 
 
-def _change(change: Json) -> str:
+def _change(change: EntryChange) -> str:
     lines = [f"#### {code(change['name'])} {prose(wording.movement(change))}", ""]
     lines += [*_items("**Gains**", change["added"]), *_items("Loses", change["removed"])]
     if change["scripts"]:
@@ -64,21 +65,21 @@ def _change(change: Json) -> str:
     return "\n".join([*lines, *(f"- {prose(note)}" for note in wording.caveats(change)), ""])
 
 
-def _finding(finding: Json) -> str:
+def _finding(finding: Finding) -> str:
     subject = f" in {code(finding['plugin'])}" if finding["plugin"] else ""
     lines = [
         f"- **{finding['rule']}**{subject}: {prose(finding['message'])}",
-        f"  - At {code(wording.place(finding))}" + (f": {code(finding['evidence'])}" if finding["evidence"] else ""),
+        f"  - At {code(wording.location(finding))}" + (f": {code(finding['evidence'])}" if finding["evidence"] else ""),
         f"  - Reason: {prose(finding['reason'])}" if "reason" in finding else f"  - Fix: {prose(finding['fix'])}",
     ]
     return "\n".join(lines)
 
 
-def _riskiest_first(change: Json) -> tuple[bool, bool]:
+def _riskiest_first(change: EntryChange) -> tuple[bool, bool]:
     return not any(item["kind"] not in _LISTED for item in change["added"]), not change["scripts"]
 
 
-def render(result: Json) -> str:
+def render(result: Report) -> str:
     """The sections come in the order of their importance, and the last are cut first."""
 
     def findings(severity: str) -> list[str]:

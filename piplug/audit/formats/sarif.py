@@ -8,29 +8,30 @@ import re
 from urllib.parse import quote
 
 from piplug.audit.formats import wording
+from piplug.audit.report import Finding, Report
 from piplug.audit.rules import RULES
-from piplug.util.documents import Json, fingerprint
+from piplug.util.documents import fingerprint
 from piplug.version import __version__
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
-def _message(content: str) -> Json:
+def _message(content: str) -> dict[str, str]:
     """In SARIF's plain text, brackets make a link and braces a placeholder."""
     return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", content).replace("{", "{{").replace("}", "}}")}
 
 
-def _result(finding: Json, root: str) -> Json:
+def _result(finding: Finding, root: str) -> dict[str, object]:
     # A viewer can show only files of the checkout, so what is wrong elsewhere is pinned to its entry.
-    place = finding["entry"] or finding
+    position = finding["entry"] or finding
     message = f"{finding['plugin']}: {finding['message']}" if finding["plugin"] else finding["message"]
     if finding["entry"]:
-        message += f" (at {wording.place(finding)})"
-    region = {"startLine": place["line"]}
+        message += f" (at {wording.location(finding)})"
+    region: dict[str, object] = {"startLine": position["line"]}
     if finding["evidence"] and not finding["entry"]:
         region["snippet"] = {"text": finding["evidence"]}
-    uri = quote(posixpath.normpath(posixpath.join(root, place["file"])))
-    identity = fingerprint(*(finding[key] for key in ("rule", "plugin", "file", "message")))
+    uri = quote(posixpath.normpath(posixpath.join(root, position["file"])))
+    identity = fingerprint(finding["rule"], finding["plugin"], finding["file"], finding["message"])
     return {
         "ruleId": finding["rule"],
         "ruleIndex": list(RULES).index(finding["rule"]),
@@ -42,7 +43,7 @@ def _result(finding: Json, root: str) -> Json:
     }
 
 
-def render(result: Json) -> str:
+def render(result: Report) -> str:
     rules = [
         {
             "id": name,

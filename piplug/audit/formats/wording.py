@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from piplug.audit.report import EntryChange, Finding, Report, VersionFacts
 from piplug.audit.rules import SEVERITIES
+from piplug.model.plugins import Behaviour
 from piplug.plugin.roles import code_first
 from piplug.util import text
-from piplug.util.documents import Json
 
 
-def summary(result: Json) -> str:
+def summary(result: Report) -> str:
     counts = result["summary"]
     entries = [f"{counts[status]:,} {status}" for status in ("checked", "failed", "skipped")]
     if result["base"]:
@@ -22,33 +23,33 @@ def summary(result: Json) -> str:
     return f"{shard}{', '.join(entries)}; {', '.join(findings)}"
 
 
-def place(finding: Json) -> str:
+def location(finding: Finding) -> str:
     where = f"{finding['file']}:{finding['line']}"
     return f"{where} in {finding['source']}" if finding["source"] else where
 
 
-def skipped(result: Json) -> Iterator[str]:
+def skipped(result: Report) -> Iterator[str]:
     """One line for each reason."""
-    reasons: dict[str, list[str]] = {}
+    reasons: dict[str | None, list[str]] = {}
     for entry in result["entries"]:
         if entry["status"] == "skipped":
             reasons.setdefault(entry["reason"], []).append(entry["name"])
     return (f"{text.listing(names, 5)}: {reason}" for reason, names in reasons.items())
 
 
-def _label(version: Json) -> str:
+def _label(version: VersionFacts) -> str:
     exact = (version["commit"] or (version["digest"] or "").removeprefix("sha256:"))[:7]
     return f"{version['version']} ({exact})" if version["version"] and exact else exact or "unread"
 
 
-def movement(change: Json) -> str:
+def movement(change: EntryChange) -> str:
     before, after = change["before"], change["after"]
     if before and after:
         return f"{_label(before)} → {_label(after)}"
     return f"is new, at {_label(after)}" if after else "is removed"
 
 
-def caveats(change: Json) -> Iterator[str]:
+def caveats(change: EntryChange) -> Iterator[str]:
     before, after = change["before"], change["after"]
     if before and after and before["source"] and after["source"] and before["source"] != after["source"]:
         yield f"Its files now come from `{after['source']}`, not `{before['source']}`"
@@ -60,11 +61,11 @@ def caveats(change: Json) -> Iterator[str]:
         yield "Only its entry changed; it does the same"
 
 
-def behaviour(item: Json) -> str:
-    return f"{item['name']}: {item['detail']}" if item["detail"] else str(item["name"])
+def behaviour(item: Behaviour) -> str:
+    return f"{item['name']}: {item['detail']}" if item["detail"] else item["name"]
 
 
-def other_files(change: Json) -> list[str]:
+def other_files(change: EntryChange) -> list[str]:
     """The changed files that are not already listed as scripts, code first."""
     scripts = {item["name"] for item in (*change["added"], *change["removed"]) if item["kind"] == "script"}
     scripts.update(change["scripts"])
