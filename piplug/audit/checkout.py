@@ -18,7 +18,7 @@ from piplug.util.documents import read_file
 from piplug.util.paths import join, within
 
 
-class Gaps(NamedTuple):
+class CheckoutGaps(NamedTuple):
     top: str = ""
     head: str = ""
     reasons: tuple[tuple[str, str], ...] = ()  # each folder, and what is wrong with its files
@@ -62,10 +62,10 @@ class Gaps(NamedTuple):
         return True
 
 
-def find_gaps(folder: str) -> Gaps:
+def find_gaps(folder: str) -> CheckoutGaps:
     top = checkout_of(os.path.realpath(folder))
     if not top or not _may_have_gaps(top):
-        return Gaps()
+        return CheckoutGaps()
     from dulwich.index import IndexEntry
     from dulwich.objects import S_ISGITLINK
     from dulwich.repo import Repo
@@ -75,14 +75,14 @@ def find_gaps(folder: str) -> Gaps:
             head, index = repo.head().decode(), repo.open_index()
             modes = {os.fsdecode(path): entry.mode for path, entry in index.items() if isinstance(entry, IndexEntry)}
     except Exception:  # No commit yet, or a format that dulwich lacks: the working files are all there is.
-        return Gaps()
+        return CheckoutGaps()
     reasons = []
     for path, mode in modes.items():
         if S_ISGITLINK(mode) and not children(f"{top}/{path}"):
             reasons.append((path, f"the submodule `{path}` is not checked out"))
         elif posixpath.basename(path) == ".gitattributes" and stat.S_ISREG(mode) and _reencodes(f"{top}/{path}"):
             reasons.append((posixpath.dirname(path), f"`{path}` has git re-encode working files"))
-    return Gaps(top, head, tuple(reasons), tuple(path for path, mode in modes.items() if stat.S_ISLNK(mode)))
+    return CheckoutGaps(top, head, tuple(reasons), tuple(path for path, mode in modes.items() if stat.S_ISLNK(mode)))
 
 
 def _may_have_gaps(top: str) -> bool:

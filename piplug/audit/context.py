@@ -18,7 +18,7 @@ from piplug.store.layout import Layout
 from piplug.store.workspace import Workspace
 
 
-def onward_reach(user: Context) -> AddressScope:
+def onward_scope(user: Context) -> AddressScope:
     """How far the audited files may point. Even a local folder is someone else's pull request."""
     return AddressScope.LOCAL if user.options.allow_local else AddressScope.PUBLIC
 
@@ -52,7 +52,7 @@ class AuditContext(Context):
         super().__init__(user.layout, user.cwd, user.options._replace(dry_run=True), CommandState(Ui()), index=Index())
         self._policies = list(policies)
         self._catalogs = _AuditedCatalogs(self, user, catalog)
-        self.fetcher.onward = onward_reach(user)
+        self.fetcher.onward = onward_scope(user)
         self.caching = CachingPipeline(cache, Workspace(None), self.fetcher)
         self.state.cleanup.callback(self.caching.close)
 

@@ -1,4 +1,4 @@
-"""One entry: through the pipeline, past the checks, and against its earlier self."""
+"""Examining one entry: staging it, checking it, and comparing it with its version at the base."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from piplug.audit.checks.entry import check_job
 from piplug.audit.checks.plugin import check_plugin
 from piplug.audit.context import AuditContext
 from piplug.audit.faults import Fault, as_refusal, from_problem, from_refusal
-from piplug.audit.locations import Site
+from piplug.audit.locations import PluginLocation
 from piplug.audit.report import NO_VERSION, EntryChange, EntryRow, Finding, VersionFacts, new_row
 from piplug.errors import CommandNotRun, PiplugError, UnknownMarketplace
 from piplug.model.names import check_name
@@ -32,8 +32,8 @@ from piplug.util.documents import Json
 _CHECKING = threading.Lock()
 
 
-class Subject(NamedTuple):
-    site: Site
+class AuditedEntry(NamedTuple):
+    location: PluginLocation
     job: Job | PiplugError  # an error if its entry cannot be read
     raw: Json | None = None  # its entry
     own: bool = True  # its files are part of what was audited
@@ -50,7 +50,7 @@ class EntryVersion(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class EntryResult:
     row: EntryRow
     findings: list[Finding] = field(default_factory=list)
     change: EntryChange | None = None
@@ -65,7 +65,7 @@ class Outcome:
         self.row["status"] = "failed"
         self.findings.append(finding)
 
-    def inspect(self, site: Site, candidate: Candidate, more: Iterable[Fault] = ()) -> None:
+    def inspect(self, location: PluginLocation, candidate: Candidate, more: Iterable[Fault] = ()) -> None:
         """Run the checks on a plugin whose files are on disk."""
         assert candidate.tree
         inventory = candidate.inventory
@@ -77,7 +77,7 @@ class Outcome:
                 if problem not in candidate.job.problems and problem.rule not in obstacles.RULES
             ]
             faults = [*map(from_problem, problems), *check_plugin(candidate), *more]
-            self.findings += [site.finding(fault, candidate.tree.root) for fault in faults]
+            self.findings += [location.finding(fault, candidate.tree.root) for fault in faults]
         if any(fault.rule == "lfs-pointer" for fault in faults):
             self.skip("its Git LFS files were not read")
         self.row |= {
@@ -91,35 +91,35 @@ class Outcome:
         }
 
 
-def _version(subject: Subject, candidate: Candidate | None = None) -> EntryVersion:
+def _version(entry: AuditedEntry, candidate: Candidate | None = None) -> EntryVersion:
     """What the entry itself says, and what its files add if they have been staged."""
     facts, command = NO_VERSION.copy(), None
-    if isinstance(subject.job, Job):
-        source = subject.job.request.source
+    if isinstance(entry.job, Job):
+        source = entry.job.request.source
         facts["source"], command = spell_with_path(source), command_of(source)
-        facts["commit"] = subject.job.request.exact if kind_of(source).has_commits(source) else None
+        facts["commit"] = entry.job.request.exact if kind_of(source).has_commits(source) else None
     if candidate:
         facts |= {"version": candidate.version, "commit": candidate.pin.get("commit"), "digest": candidate.digest}
-    if subject.own:
-        facts |= {"source": f"./{subject.site.prefix}", "commit": None}
+    if entry.own:
+        facts |= {"source": f"./{entry.location.prefix}", "commit": None}
     if candidate and candidate.tree:
         return EntryVersion(facts, candidate.inventory, list_snapshot(candidate.tree.snapshot, candidate.digest))
     return EntryVersion(facts, command=command)
 
 
-def read_earlier(sandbox: AuditContext, subject: Subject) -> EntryVersion:
+def read_earlier(context: AuditContext, entry: AuditedEntry) -> EntryVersion:
     try:
-        if isinstance(job := subject.job, PiplugError) or (not subject.own and check_policy(sandbox.policies, job)):
-            return _version(subject)
-        with sandbox.caching.staged(job) as candidate:
-            return _version(subject, candidate)
+        if isinstance(job := entry.job, PiplugError) or (not entry.own and check_policy(context.policies, job)):
+            return _version(entry)
+        with context.caching.staged(job) as candidate:
+            return _version(entry, candidate)
     except Exception as cause:
-        return _version(subject)._replace(refusal=_refusal(subject, as_refusal(cause)).rule)
+        return _version(entry)._replace(refusal=_refusal(entry, as_refusal(cause)).rule)
 
 
-def _refusal(subject: Subject, error: PiplugError) -> Fault:
+def _refusal(entry: AuditedEntry, error: PiplugError) -> Fault:
     fault = from_refusal(error)
-    in_folder = isinstance(subject.job, Job) and working_folder(subject.job.request.source)
+    in_folder = isinstance(entry.job, Job) and working_folder(entry.job.request.source)
     return fault._replace(rule="missing-path") if in_folder and fault.rule == "dead-source" else fault
 
 
@@ -155,64 +155,67 @@ def check_version_bump(candidate: Candidate, earlier: str | None) -> list[Fault]
     return [Fault("no-version-bump", message, MANIFEST if in_manifest else "", '"version"')]
 
 
-def check_dependencies(sandbox: AuditContext, site: Site, candidate: Candidate, outcome: Outcome) -> None:
+def check_dependencies(
+    context: AuditContext, location: PluginLocation, candidate: Candidate, result: EntryResult
+) -> None:
     if not candidate.inventory["dependencies"]:
         return
     if not candidate.job.origin:
-        return outcome.skip("its dependencies can be checked only through its marketplace")
+        return result.skip("its dependencies can be checked only through its marketplace")
     from piplug.install.dependencies import complete
 
     try:
-        complete(sandbox, [change_for(candidate, None)])
+        complete(context, [change_for(candidate, None)])
     except PiplugError as error:
         cause = error.__cause__ if isinstance(error.__cause__, PiplugError) else error
         if cause.code == "offline":
-            outcome.skip("a dependency was not fetched, since piplug is offline")
+            result.skip("a dependency was not fetched, since piplug is offline")
         elif isinstance(cause, UnknownMarketplace):
-            outcome.skip(f"it needs a plugin from `{cause.name}`, which is not one of your marketplaces")
+            result.skip(f"it needs a plugin from `{cause.name}`, which is not one of your marketplaces")
         else:
             fault = from_refusal(error)
             if not (candidate.job.entry or {}).get("dependencies"):
                 fault = fault._replace(file=MANIFEST)
-            outcome.fail(site.finding(fault, candidate.tree and candidate.tree.root))
+            result.fail(location.finding(fault, candidate.tree and candidate.tree.root))
     return None
 
 
-def examine(sandbox: AuditContext, subject: Subject, earlier: Subject | None, *, compares: bool) -> Outcome:
-    site, job = subject.site, subject.job
-    old = read_earlier(sandbox, earlier) if earlier else None
-    new = _version(subject)
-    outcome = Outcome(new_row(site.plugin or "", new.facts))
-    same_entry = earlier is not None and earlier.raw == subject.raw
-    outcome.findings += map(site.finding, scan_metadata(subject.raw or {}))
+def examine(context: AuditContext, entry: AuditedEntry, earlier: AuditedEntry | None, *, compares: bool) -> EntryResult:
+    """`compares` says that there is a base; `earlier` is then `None` for an entry that is new."""
+    location, job = entry.location, entry.job
+    old = read_earlier(context, earlier) if earlier else None
+    new = _version(entry)
+    result = EntryResult(new_row(location.plugin or "", new.facts))
+    same_entry = earlier is not None and earlier.raw == entry.raw
+    result.findings += map(location.finding, scan_metadata(entry.raw or {}))
     try:
         if isinstance(job, PiplugError):
             raise job
-        outcome.findings += map(site.finding, check_job(job, subject.own))
-        if refusal := check_policy(sandbox.policies, job):
+        result.findings += map(location.finding, check_job(job, entry.own))
+        if refusal := check_policy(context.policies, job):
             raise refusal
-        with sandbox.caching.staged(job) as candidate:
-            outcome.row["name"], site = candidate.name, site._replace(plugin=candidate.name)
-            outcome.dependencies = [other["name"].lower() for other in candidate.inventory["dependencies"]]
+        with context.caching.staged(job) as candidate:
+            result.row["name"], location = candidate.name, location._replace(plugin=candidate.name)
+            result.dependencies = [other["name"].lower() for other in candidate.inventory["dependencies"]]
             if old and same_entry and old.facts["digest"] == candidate.digest:
-                return replace(outcome, unchanged=True)
-            new = _version(subject, candidate) if compares else new
+                return replace(result, unchanged=True)
+            new = _version(entry, candidate) if compares else new
             files_changed = old and old.facts["digest"] not in (None, candidate.digest)
             faults = check_version_bump(candidate, old.facts["version"]) if old and files_changed else []
-            outcome.inspect(site, candidate, faults)
-            outcome.cached = bool(candidate.pin) and not candidate.learned
+            result.inspect(location, candidate, faults)
+            result.cached = bool(candidate.pin) and not candidate.learned
             check_name(candidate.name)
-            check_dependencies(sandbox, site, candidate, outcome)
+            check_dependencies(context, location, candidate, result)
     except Exception as cause:  # Even a fault of piplug's own must not let one entry hide the rest.
         error = as_refusal(cause)
         if error.code == "offline":
-            outcome.skip("it was not fetched, since piplug is offline")
+            result.skip("it was not fetched, since piplug is offline")
         elif isinstance(error, CommandNotRun):
-            outcome.skip("it comes from a command, which an audit never runs")
-        elif old and same_entry and old.refusal == _refusal(subject, error).rule:
-            return Outcome(outcome.row, unchanged=True)
+            result.skip("it comes from a command, which an audit never runs")
+        elif old and same_entry and old.refusal == _refusal(entry, error).rule:
+            return EntryResult(result.row, unchanged=True)
         else:
-            outcome.fail(site.finding(_refusal(subject, error)))
+            result.fail(location.finding(_refusal(entry, error)))
     if compares:
-        outcome.change = difference(outcome.row["name"], old, new)
-    return outcome
+        result.change = difference(result.row["name"], old, new)
+    return result

@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from piplug.audit.examine import Outcome, check_version_bump
+from piplug.audit.examine import EntryResult, check_version_bump
 from piplug.audit.faults import Fault, as_refusal, from_refusal
-from piplug.audit.locations import Site
+from piplug.audit.locations import PluginLocation
 from piplug.audit.report import new_row
 from piplug.audit.request import AuditRequest
 from piplug.claude.config import ClaudeConfig, ClaudeInstall
@@ -31,23 +31,25 @@ from piplug.util import text
 from piplug.util.threads import run_each
 
 
-def audit_installed(context: Context, request: AuditRequest) -> list[Outcome]:
-    outcomes: list[Outcome] = []
+def audit_installed(context: Context, request: AuditRequest) -> list[EntryResult]:
+    results: list[EntryResult] = []
     for scope in context.visible_scopes():
         graph = Graph(scope.plugins.values())
-        records = request.share([scope.plugins[name] for name in sorted(scope.plugins, key=str.lower)])
-        outcomes += run_each(partial(_examine, context.in_scope(scope.key), graph), records)
-        for name in scope.damaged["plugins"] if request.leads else ():
+        records = request.for_this_shard([scope.plugins[name] for name in sorted(scope.plugins, key=str.lower)])
+        results += run_each(partial(_examine, context.in_scope(scope.key), graph), records)
+        for name in scope.damaged["plugins"] if request.is_first_shard else ():
             fault = Fault("unreadable", "Its record is damaged", fix="Run `piplug verify --repair`")
-            outcomes.append(Outcome({**new_row(name), "status": "failed"}, [Site(name, "index.json").finding(fault)]))
-    return outcomes + run_each(partial(_examine_claude_install, context), request.share(context.claude_installs))
+            finding = PluginLocation(name, "index.json").finding(fault)
+            results.append(EntryResult({**new_row(name), "status": "failed"}, [finding]))
+    installs = request.for_this_shard(context.claude_installs)
+    return results + run_each(partial(_examine_claude_install, context), installs)
 
 
-def _examine_claude_install(context: Context, install: ClaudeInstall) -> Outcome:
+def _examine_claude_install(context: Context, install: ClaudeInstall) -> EntryResult:
     """The files as they are now, and the source that Claude Code has on record for them."""
     name = install.spec
-    site = Site(name, install.path)
-    outcome = Outcome({**new_row(name), "source": name, "scope": install.scope, "origin": "claude"})
+    location = PluginLocation(name, install.path)
+    result = EntryResult({**new_row(name), "source": name, "scope": install.scope, "origin": "claude"})
     try:
         _, inventory, problems = inspect_install(ClaudeConfig(context.warn), install)
         job = Job(SourceRequest({"kind": "folder", "location": install.path}), install.name)
@@ -55,17 +57,17 @@ def _examine_claude_install(context: Context, install: ClaudeInstall) -> Outcome
         pin: Pin = {"commit": install.commit} if install.commit else {}
         refusal = check_install_policy(ClaudeConfig(context.warn), context.policies, install)
         faults = [from_refusal(refusal)._replace(fix="Uninstall it in Claude Code")] if refusal else []
-        outcome.inspect(site, Candidate(job, name, pin, "", install.version, inventory, problems, tree), faults)
+        result.inspect(location, Candidate(job, name, pin, "", install.version, inventory, problems, tree), faults)
     except Exception as cause:  # One plugin must not hide the rest.
         fault = from_refusal(as_refusal(cause))._replace(rule="unreadable", fix="Install it again in Claude Code")
-        outcome.fail(site.finding(fault))
-    return outcome
+        result.fail(location.finding(fault))
+    return result
 
 
-def _examine(context: Context, graph: Graph, record: Record) -> Outcome:
+def _examine(context: Context, graph: Graph, record: Record) -> EntryResult:
     name, root = record["name"], context.layout.tree(record["folder"])
-    site = Site(name, record["folder"])
-    outcome = Outcome({**new_row(name), "source": spec_of(record), "scope": context.scope.label, "origin": "piplug"})
+    location = PluginLocation(name, record["folder"])
+    result = EntryResult({**new_row(name), "source": spec_of(record), "scope": context.scope.label, "origin": "piplug"})
     try:
         if not os.path.isdir(root):
             raise PiplugError("damaged", "Its folder is gone; `piplug verify --repair` restores it", "")
@@ -78,10 +80,10 @@ def _examine(context: Context, graph: Graph, record: Record) -> Outcome:
             job, name, record["pin"], tree.digest, record["version"], record["inventory"], problems, tree
         )
         faults = [*_check_state(context, graph, record, candidate), *_check_still_served(context, record, job)]
-        outcome.inspect(site, candidate, faults)
+        result.inspect(location, candidate, faults)
     except Exception as cause:  # One plugin must not hide the rest.
-        outcome.fail(site.finding(from_refusal(as_refusal(cause))))
-    return outcome
+        result.fail(location.finding(from_refusal(as_refusal(cause))))
+    return result
 
 
 def _check_state(context: Context, graph: Graph, record: Record, candidate: Candidate) -> Iterator[Fault]:
@@ -96,19 +98,16 @@ def _check_state(context: Context, graph: Graph, record: Record, candidate: Cand
     for last in record["previous"][:1]:
         if last["digest"] != record["digest"]:
             yield from check_version_bump(candidate, last["version"])
-    for need in record["inventory"]["dependencies"]:
-        provider = graph.provider(need)
-        if not provider or not fits(provider, [need["range"]] if "range" in need else []):
-            message = f"It needs `{need['name']}`, which is {'out of range' if provider else 'not installed'}"
-            yield Fault("dependency", message, marker_text=need["name"], fix=f"Run `piplug update {record['name']}`")
+    for dependency in record["inventory"]["dependencies"]:
+        name, provider = dependency["name"], graph.provider(dependency)
+        if not provider or not fits(provider, [dependency["range"]] if "range" in dependency else []):
+            message = f"It needs `{name}`, which is {'out of range' if provider else 'not installed'}"
+            yield Fault("dependency", message, marker_text=name, fix=f"Run `piplug update {record['name']}`")
 
 
 def _check_still_served(context: Context, record: Record, job: Job) -> Iterator[Fault]:
-    if (
-        kind_of(record["source"]).confirms_pins
-        and "commit" in record["pin"]
-        and not check_policy(context.policies, job)
-    ):
+    can_ask = kind_of(record["source"]).confirms_pins and "commit" in record["pin"]
+    if can_ask and not check_policy(context.policies, job):
         try:
             browse(job.request, record["pin"], context.fetcher)
         except PiplugError as error:

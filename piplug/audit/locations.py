@@ -25,7 +25,7 @@ _BETWEEN = re.compile(r"[\s,:]*")
 _MAX_MESSAGE = 1000
 
 
-class Span(NamedTuple):
+class Snippet(NamedTuple):
     """A piece of a file, and the line that it starts on."""
 
     file: str
@@ -56,13 +56,13 @@ class CatalogText:
         source = catalog.marketplace["source"]
         # An AIR catalog is many files, of which piplug makes one document; no line of that is the author's.
         self._generated = kind_of(source).generates_catalog
-        self.whole = Span(
+        self.whole = Snippet(
             join(prefix, kind_of(source).catalog_label(source)),
             "" if self._generated else catalog.data.decode(json.detect_encoding(catalog.data), "replace"),
         )
 
     @cached_property
-    def rows(self) -> list[tuple[object, Span]]:
+    def rows(self) -> list[tuple[object, Snippet]]:
         if self._generated:
             return []
         content = self.whole.content
@@ -72,37 +72,37 @@ class CatalogText:
         for value, begin, end in _members(content, start):
             line, counted = line + content.count("\n", counted, begin), begin
             name = value.get("name") if isinstance(value, dict) else None
-            rows.append((name, Span(self.whole.file, content[begin:end], line)))
+            rows.append((name, Snippet(self.whole.file, content[begin:end], line)))
         return rows
 
     @cached_property
-    def _first(self) -> dict[str, Span]:
-        return {name: span for name, span in reversed(self.rows) if isinstance(name, str)}
+    def _first(self) -> dict[str, Snippet]:
+        return {name: snippet for name, snippet in reversed(self.rows) if isinstance(name, str)}
 
-    def entry(self, name: str) -> Span:
+    def entry(self, name: str) -> Snippet:
         return self._first.get(name, self.whole)
 
 
-class Site(NamedTuple):
+class PluginLocation(NamedTuple):
     """Where one plugin's files are, for the reader of a report."""
 
     plugin: str | None
     prefix: str = ""  # its folder, within what was audited or within `source`
     source: str | None = None
-    entry: Span | None = None
+    entry: Snippet | None = None
     air_folder: str | None = None  # the folder of an AIR catalog, whose files are blamed but never staged
 
     def finding(self, fault: Fault, root: str | None = None) -> Finding:
         """`root` is where its files can be read now."""
         rule = RULES[fault.rule]
         if not fault.file and self.entry:
-            span, elsewhere = self.entry, None
+            snippet, elsewhere = self.entry, None
         else:
             file = fault.file or (MANIFEST if root and os.path.isfile(f"{root}/{MANIFEST}") else "")
             indexed = _read(self.air_folder, file) if self.air_folder and not fault.line else ""
             content = indexed or (_read(root, file) if root and not fault.line else "")
-            span, elsewhere = Span(join(self.prefix, file) or ".", content), None if indexed else self.source
-        line, evidence = (fault.line, "") if fault.line else span.locate(fault.marker_text)
+            snippet, elsewhere = Snippet(join(self.prefix, file) or ".", content), None if indexed else self.source
+        line, evidence = (fault.line, "") if fault.line else snippet.locate(fault.marker_text)
         entry: Position | None = None
         if elsewhere and self.entry:
             entry = {"file": self.entry.file, "line": self.entry.locate('"source"')[0]}
@@ -110,7 +110,7 @@ class Site(NamedTuple):
             "rule": fault.rule,
             "severity": milder(rule.severity, fault.ceiling),
             "plugin": self.plugin and presentable(self.plugin),
-            "file": presentable(span.file),
+            "file": presentable(snippet.file),
             "line": line,
             "message": presentable(fault.message)[:_MAX_MESSAGE],
             "evidence": presentable(fault.evidence) or evidence,

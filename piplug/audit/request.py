@@ -34,9 +34,9 @@ class AuditRequest(NamedTuple):
             raise PiplugError("usage", f"`{self.fail_on}` is not a severity", f"Give one of {', '.join(THRESHOLDS)}")
 
     @property
-    def leads(self) -> bool:
+    def is_first_shard(self) -> bool:
         """What concerns no single entry is reported once, by the first shard."""
         return self.shard[0] == 1
 
-    def share(self, items: Sequence[T]) -> Sequence[T]:
+    def for_this_shard(self, items: Sequence[T]) -> Sequence[T]:
         return items[self.shard[0] - 1 :: self.shard[1]]

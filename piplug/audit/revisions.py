@@ -32,7 +32,7 @@ def path_within(top: str, path: str) -> str | None:
 class Revision(NamedTuple):
     """The base. Its methods take paths on this machine."""
 
-    sandbox: AuditContext
+    context: AuditContext
     location: str  # a checkout, or a repository's address
     commit: str
     login: str = ""
@@ -57,7 +57,7 @@ class Revision(NamedTuple):
         if not (inner := self.inner(path)):
             return None
         request = SourceRequest({"kind": "git", "location": self.location}, login=self.login)
-        return read_document(browse(request, {"commit": self.commit}, self.sandbox.fetcher), inner)
+        return read_document(browse(request, {"commit": self.commit}, self.context.fetcher), inner)
 
     def earlier(self, target: AuditTarget) -> AuditTarget:
         now = target.source
@@ -67,23 +67,23 @@ class Revision(NamedTuple):
             source = with_path(source, self.inner(os.path.realpath(now["location"].removeprefix("file://"))) or "")
         source = with_path(source, now.get("path", ""))
         try:
-            found = open_target(self.sandbox, Direct(source, self.commit, self.login))
+            found = open_target(self.context, Direct(source, self.commit, self.login))
         except MissingPath:
             return AuditTarget(source)  # The change adds this folder, so all in it is new.
         return found._replace(prefix=target.prefix, only=target.only)
 
 
-def find_revision(sandbox: AuditContext, target: AuditTarget, spelling: str) -> Revision:
+def find_revision(context: AuditContext, target: AuditTarget, spelling: str) -> Revision:
     location = target.source["location"].removeprefix("file://")
     if not kind_of(target.source).in_repository(target.source, location):
         raise PiplugError("usage", "`--base` applies only to a git repository or a folder in one", "Leave it out")
     if not os.path.isabs(location):
         source: Source = {"kind": "git", "location": location}
         request = SourceRequest(source, check_ref(spelling), rule="entry", login=target.login)
-        return Revision(sandbox, location, reader(source).resolve(request, sandbox.fetcher)["commit"], target.login)
+        return Revision(context, location, reader(source).resolve(request, context.fetcher)["commit"], target.login)
     if not (checkout := checkout_of(os.path.realpath(location))):
         raise PiplugError("usage", f"`--base` needs git history, and `{location}` is in no checkout", "Leave it out")
-    return Revision(sandbox, checkout, _local_commit(checkout, spelling))
+    return Revision(context, checkout, _local_commit(checkout, spelling))
 
 
 def _local_commit(checkout: str, spelling: str) -> str:

@@ -6,17 +6,17 @@ import os
 from collections import Counter
 from typing import Any
 
+from piplug.audit.auditor import Auditor
 from piplug.audit.cache import cache_layout, prune
 from piplug.audit.config import Config
+from piplug.audit.config_files import find_config, project_policies
 from piplug.audit.context import AuditContext
-from piplug.audit.examine import Outcome
+from piplug.audit.examine import EntryResult
 from piplug.audit.report import Finding, Report
 from piplug.audit.request import AuditRequest
 from piplug.audit.revisions import checkout_of, find_revision, path_within
 from piplug.audit.rules import SEVERITIES
 from piplug.audit.secrets import presentable
-from piplug.audit.standards import find_config, project_policies
-from piplug.audit.survey import Survey
 from piplug.audit.targets import find_targets, local_folder, parse_target
 from piplug.errors import PiplugError
 from piplug.install.context import Context
@@ -26,40 +26,40 @@ from piplug.sources.requests import Direct
 from piplug.util import text
 
 
-def audit(context: Context, request: AuditRequest) -> Report:
+def audit(user: Context, request: AuditRequest) -> Report:
     request.check()
     if request.installed:
         from piplug.audit.installed import audit_installed
 
-        config = find_config(context, request, None)
-        report = _report(context, request, config, audit_installed(context, request), [])
-        return report | {"target": "installed plugins", "root": context.layout.plugins}
-    parsed = parse_target(request, context.cwd)
+        config = find_config(user, request, None)
+        report = _report(user, request, config, audit_installed(user, request), [])
+        return report | {"target": "installed plugins", "root": user.layout.plugins}
+    parsed = parse_target(request, user.cwd)
     folder = local_folder(parsed)
-    cache = cache_layout(request.cache and os.path.abspath(os.path.join(context.cwd, request.cache)))
-    policies = load_policies(context.layout.policy, None)
+    cache = cache_layout(request.cache and os.path.abspath(os.path.join(user.cwd, request.cache)))
+    policies = load_policies(user.layout.policy, None)
     # Reading a folder contacts nothing, so there a policy's refusal is each entry's finding.
-    sandbox = AuditContext(context, cache, () if folder else policies)
-    context.state.cleanup.enter_context(sandbox.state.cleanup)
-    targets = find_targets(context, sandbox, parsed, request)
-    base = find_revision(sandbox, targets[0], request.base) if request.base is not None else None
-    config = find_config(context, request, folder, base)
+    context = AuditContext(user, cache, () if folder else policies)
+    user.state.cleanup.enter_context(context.state.cleanup)
+    targets = find_targets(user, context, parsed, request)
+    base = find_revision(context, targets[0], request.base) if request.base is not None else None
+    config = find_config(user, request, folder, base)
     if folder and isinstance(parsed, Direct):
-        policies += project_policies(context, request, folder, parsed.source["location"], base)
-    if base and sandbox.policies:
+        policies += project_policies(user, request, folder, parsed.source["location"], base)
+    if base and context.policies:
         # What the base held is only compared, so no policy refuses it.
-        base = base._replace(sandbox=AuditContext(context, cache))
-        context.state.cleanup.enter_context(base.sandbox.state.cleanup)
-    survey = Survey(context, request, cache, policies)
+        base = base._replace(context=AuditContext(user, cache))
+        user.state.cleanup.enter_context(base.context.state.cleanup)
+    auditor = Auditor(user, request, cache, policies)
     for target in targets:
-        survey.add(target, base.earlier(target) if base else None)
-    if not context.options.offline:
+        auditor.add(target, base.earlier(target) if base else None)
+    if not user.options.offline:
         prune(cache)
-    elif cached := sum(outcome.cached for outcome in survey.outcomes):
-        context.warn(f"{text.count(cached, 'entry', 'entries')} came from the cache; offline, no pin is checked")
-    report = _report(context, request, config, survey.outcomes, survey.findings)
-    report["changes"] += _presentable(survey.removals)
-    report["summary"]["unchanged"] = survey.unchanged
+    elif cached := sum(result.cached for result in auditor.results):
+        user.warn(f"{text.count(cached, 'entry', 'entries')} came from the cache; offline, no pin is checked")
+    report = _report(user, request, config, auditor.results, auditor.findings)
+    report["changes"] += _presentable(auditor.removals)
+    report["summary"]["unchanged"] = auditor.unchanged
     first = targets[0]
     label = first.only or (first.catalog.name if first.catalog and len(targets) == 1 else None)
     checkout = checkout_of(folder) if folder else None
@@ -79,18 +79,18 @@ def _presentable(value: Any) -> Any:
 
 
 def _report(
-    context: Context, request: AuditRequest, config: Config, outcomes: list[Outcome], more: list[Finding]
+    user: Context, request: AuditRequest, config: Config, results: list[EntryResult], more: list[Finding]
 ) -> Report:
-    found = [*more, *(finding for outcome in outcomes for finding in outcome.findings)]
+    found = [*more, *(finding for result in results for finding in result.findings)]
     found = [config.apply(finding) for finding in {repr(finding): finding for finding in found}.values()]
     findings = [finding for finding in found if "reason" not in finding]
     suppressed = [finding for finding in found if "reason" in finding]
     findings.sort(key=lambda f: (SEVERITIES.index(f["severity"]), f["plugin"] or "", f["file"], f["line"], f["rule"]))
-    statuses = Counter(outcome.row["status"] for outcome in outcomes)
+    statuses = Counter(result.row["status"] for result in results)
     if request.base is None and request.shard[1] == 1 and not statuses["skipped"]:
         for suppression in config.suppress:
             if not any(map(suppression.covers, suppressed)):
-                context.warn(f"The suppression of `{suppression.rule}` for `{suppression.plugin}` matches nothing")
+                user.warn(f"The suppression of `{suppression.rule}` for `{suppression.plugin}` matches nothing")
     severities = Counter(finding["severity"] for finding in findings)
     threshold = request.fail_on or config.fail_on
     failing = SEVERITIES[: [*SEVERITIES].index(threshold) + 1] if threshold in SEVERITIES else ()
@@ -104,10 +104,10 @@ def _report(
             "suppressed": len(suppressed),
             "unchanged": 0,
         },
-        "entries": _presentable([outcome.row for outcome in outcomes]),
+        "entries": _presentable([result.row for result in results]),
         "findings": findings,
         "suppressed": suppressed,
-        "changes": _presentable([outcome.change for outcome in outcomes if outcome.change]),
+        "changes": _presentable([result.change for result in results if result.change]),
         "target": "",
         "root": "",
     }

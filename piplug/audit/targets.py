@@ -63,11 +63,11 @@ def local_folder(parsed: Direct | Listed) -> str | None:
 
 
 def find_targets(
-    user: Context, sandbox: AuditContext, parsed: Direct | Listed, request: AuditRequest
+    user: Context, context: AuditContext, parsed: Direct | Listed, request: AuditRequest
 ) -> Sequence[AuditTarget]:
     if isinstance(parsed, Listed):
         return [_listed(user, parsed)]
-    target = open_target(sandbox, parsed, request.sha256)
+    target = open_target(context, parsed, request.sha256)
     folder = local_folder(parsed)
     if target.catalog or target.broken or not folder or not working_folder(parsed.source):
         return [target]
@@ -75,7 +75,7 @@ def find_targets(
     # One stray file makes the folder a plugin, and that must not take its marketplaces out of the audit.
     mark = FILE if is_plugin else ".claude-plugin"
     inner = [
-        open_target(sandbox, Direct({"kind": "folder", "location": path}))._replace(prefix=name)
+        open_target(context, Direct({"kind": "folder", "location": path}))._replace(prefix=name)
         for name in children(folder)
         if not os.path.islink(path := os.path.join(folder, name)) and os.path.exists(os.path.join(path, mark))
     ]
@@ -95,28 +95,28 @@ def _listed(user: Context, listed: Listed) -> AuditTarget:
     return AuditTarget(catalog.marketplace["source"], catalog, only=only)
 
 
-def open_target(sandbox: AuditContext, direct: Direct, sha256: str | None = None) -> AuditTarget:
+def open_target(context: AuditContext, direct: Direct, sha256: str | None = None) -> AuditTarget:
     source = direct.source
     target = AuditTarget(source, login=direct.login)
     if kind_of(source).as_marketplace(source, direct.ref) and "select" not in source:
-        target = _with_catalog(sandbox, direct, target)
-        if (target.catalog or target.broken) and not _is_also_plugin(sandbox, direct, target):
+        target = _with_catalog(context, direct, target)
+        if (target.catalog or target.broken) and not _is_also_plugin(context, direct, target):
             return target
         # A plugin's own `mcp.json` or `skills.json` can pass for an AIR index.
-        if not (target.catalog and target.catalog.entries) and not _holds(sandbox, direct, FILE):
+        if not (target.catalog and target.catalog.entries) and not _holds(context, direct, FILE):
             target = AuditTarget(source, login=direct.login)
-    job = direct_job(sandbox, direct, SpecFlags(sha256=sha256))
+    job = direct_job(context, direct, SpecFlags(sha256=sha256))
     # Looking needs no pin, so a branch will do.
-    want = job.request._replace(rule="look")
+    request = job.request._replace(rule="look")
     if kind_of(source).confirms_pins:
         # A ref that is unknown or ambiguous is the asker's mistake, and no finding about the plugin.
-        reader(source).resolve(want, sandbox.fetcher)
-    return target._replace(job=job._replace(request=want))
+        reader(source).resolve(request, context.fetcher)
+    return target._replace(job=job._replace(request=request))
 
 
-def _with_catalog(sandbox: AuditContext, direct: Direct, target: AuditTarget) -> AuditTarget:
+def _with_catalog(context: AuditContext, direct: Direct, target: AuditTarget) -> AuditTarget:
     try:
-        catalog = discover(sandbox, *direct)
+        catalog = discover(context, *direct)
     except PiplugError as error:
         if kind_of(direct.source).may_be_plugin(direct.source, error):
             return target
@@ -129,21 +129,21 @@ def _with_catalog(sandbox: AuditContext, direct: Direct, target: AuditTarget) ->
     return target._replace(catalog=catalog)
 
 
-def _is_also_plugin(sandbox: AuditContext, direct: Direct, target: AuditTarget) -> bool:
+def _is_also_plugin(context: AuditContext, direct: Direct, target: AuditTarget) -> bool:
     """Whether `add` would take the catalog's own folder for a plugin that no entry covers."""
     if target.catalog and any(inside(path) == "" for path in target.catalog.folder_users):
         return False
-    marks = [MANIFEST] if _holds(sandbox, direct, FILE) else _PLUGIN_MARKS
-    return any(_holds(sandbox, direct, mark) for mark in marks)
+    marks = [MANIFEST] if _holds(context, direct, FILE) else _PLUGIN_MARKS
+    return any(_holds(context, direct, mark) for mark in marks)
 
 
-def _holds(sandbox: AuditContext, direct: Direct, path: str) -> bool:
+def _holds(context: AuditContext, direct: Direct, path: str) -> bool:
     source = direct.source
     if not kind_of(source).browsable:
         return False
-    want = SourceRequest(source, direct.ref, rule="entry", login=direct.login)
+    request = SourceRequest(source, direct.ref, rule="entry", login=direct.login)
     try:
-        view = browse(want, reader(source).resolve(want, sandbox.fetcher), sandbox.fetcher)
+        view = browse(request, reader(source).resolve(request, context.fetcher), context.fetcher)
         return locate(view, join(source.get("path", ""), path)).kind is not None
     except PiplugError as error:
         return error.code == "unsafe-link"

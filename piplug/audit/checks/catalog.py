@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from piplug.audit.checks.content import scan_metadata
 from piplug.audit.faults import Fault, from_problem
-from piplug.audit.locations import CatalogText, Site
+from piplug.audit.locations import CatalogText, PluginLocation
 from piplug.audit.report import Finding
 from piplug.catalog.catalog import Catalog
 from piplug.catalog.marketplaces import rightful_owner
@@ -28,18 +28,18 @@ _SLIP_LENGTH = 8
 def check_catalog(catalog: Catalog, prefix: str) -> Iterator[Finding]:
     catalog_text = CatalogText(catalog, prefix)
     if not kind_of(catalog.marketplace["source"]).generates_catalog:
-        yield from map(Site(None, entry=catalog_text.whole).finding, _header(catalog))
+        yield from map(PluginLocation(None, entry=catalog_text.whole).finding, _header(catalog))
     # The catalog reports the rows that it leaves out in their order, so each can be matched with its text.
     seen: set[str] = set()
     left_out = []
-    for name, span in catalog_text.rows:
+    for name, snippet in catalog_text.rows:
         usable = isinstance(name, str) and is_name(name)
         if not usable or str(name).lower() in seen:
-            left_out.append(Site(str(name) if usable else None, entry=span))
+            left_out.append(PluginLocation(str(name) if usable else None, entry=snippet))
         seen.add(str(name).lower() if usable else "")
     for problem in catalog.problems:
-        site = left_out.pop(0) if problem.broken and left_out else Site(None, entry=catalog_text.whole)
-        yield site.finding(from_problem(problem))
+        location = left_out.pop(0) if problem.broken and left_out else PluginLocation(None, entry=catalog_text.whole)
+        yield location.finding(from_problem(problem))
 
 
 def _header(catalog: Catalog) -> Iterator[Fault]:

@@ -13,15 +13,15 @@ from piplug.sources.registry import command_of, kind_of
 
 
 def check_job(job: Job, own: bool) -> Iterator[Fault]:
-    want = job.request
+    request = job.request
     yield from map(from_problem, job.problems)
     if own:
         return
-    if want.login:
+    if request.login:
         yield Fault("credential", "Its address holds a login", marker_text='"url"')
-    if command := command_of(want.source):
+    if command := command_of(request.source):
         yield Fault("command-source", f"Installing it runs `{command}`", marker_text=command)
         yield from scan_command(command, "", command)
-    elif not is_pinned(want):
-        follows = f"`{want.ref}`" if want.ref else kind_of(want.source).default_version
-        yield Fault("unpinned", f"It follows {follows} of `{spell(want.source)}`", marker_text='"source"')
+    elif not is_pinned(request):
+        follows = f"`{request.ref}`" if request.ref else kind_of(request.source).default_version
+        yield Fault("unpinned", f"It follows {follows} of `{spell(request.source)}`", marker_text='"source"')

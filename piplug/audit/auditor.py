@@ -1,4 +1,4 @@
-"""All the entries of what was named: which to examine, and in what company."""
+"""Choosing which entries to examine, and examining them in batches."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from typing import NamedTuple, TypeVar
 
 from piplug.audit.checkout import find_gaps
 from piplug.audit.checks.catalog import check_catalog, look_alikes
-from piplug.audit.context import AuditContext, onward_reach
-from piplug.audit.examine import Outcome, Subject, check_dependencies, difference, examine, read_earlier
+from piplug.audit.context import AuditContext, onward_scope
+from piplug.audit.examine import AuditedEntry, EntryResult, check_dependencies, difference, examine, read_earlier
 from piplug.audit.faults import from_refusal
-from piplug.audit.locations import CatalogText, Site, Span
+from piplug.audit.locations import CatalogText, PluginLocation, Snippet
 from piplug.audit.report import EntryChange, Finding, new_row
 from piplug.audit.request import AuditRequest
 from piplug.audit.targets import AuditTarget
@@ -38,15 +38,15 @@ T = TypeVar("T")
 BATCH = 150
 
 
-class Pair(NamedTuple):
+class EntryPair(NamedTuple):
     """An entry now, and at the base."""
 
-    now: Subject | None
-    before: Subject | None
+    now: AuditedEntry | None
+    before: AuditedEntry | None
 
     @property
     def jobs(self) -> list[Job]:
-        return [subject.job for subject in self if subject and isinstance(subject.job, Job)]
+        return [entry.job for entry in self if entry and isinstance(entry.job, Job)]
 
     @property
     def has_same_pin(self) -> bool:
@@ -58,7 +58,10 @@ class Pair(NamedTuple):
         return next((job.request.source["location"] for job in self.jobs), "")
 
 
-class Survey:
+Work = Callable[[AuditContext, EntryPair], T]
+
+
+class Auditor:
     """Examines this shard's entries of each target, and collects the results."""
 
     def __init__(self, user: Context, request: AuditRequest, cache: Layout, policies: Sequence[Policy]) -> None:
@@ -66,126 +69,129 @@ class Survey:
         self.request = request
         self.cache = cache
         self.policies = policies
-        self.outcomes: list[Outcome] = []
+        self.results: list[EntryResult] = []
         self.findings: list[Finding] = []  # those that are no examined entry's
         self.removals: list[EntryChange] = []
         self.unchanged = 0
 
     def add(self, target: AuditTarget, base: AuditTarget | None) -> None:
-        subjects = self._as_published(target, self._subjects(target))
-        pairs, removed = _pair_up(target, subjects, self._subjects(base) if base else {})
-        if self.request.leads:
-            self.removals += self._each(target, [Pair(None, subject) for subject in removed], _removal)
+        entries = self._as_published(target, self._entries(target))
+        pairs, removed = _pair_up(target, entries, self._entries(base) if base else {})
+        if self.request.is_first_shard:
+            self.removals += self._each(target, [EntryPair(None, entry) for entry in removed], _removal)
             self.unchanged += sum(pair.has_same_pin for pair in pairs)
-        mine = self.request.share([pair for pair in pairs if not pair.has_same_pin])
-        outcomes = self._each(target, mine, partial(_examine, compares=base is not None))
-        changed = [outcome for outcome in outcomes if not outcome.unchanged]
-        self.outcomes += changed
-        self.unchanged += len(outcomes) - len(changed)
-        names = [outcome.row["name"] for outcome in changed]
-        altered = {name.lower() for name in (*names, *(str(subject.site.plugin) for subject in removed))}
-        affected = [pair for pair, outcome in zip(mine, outcomes, strict=True) if self._may_break(outcome, altered)]
+        mine = self.request.for_this_shard([pair for pair in pairs if not pair.has_same_pin])
+        results = self._each(target, mine, partial(_examine, compares=base is not None))
+        changed = [result for result in results if not result.unchanged]
+        self.results += changed
+        self.unchanged += len(results) - len(changed)
+        names = [result.row["name"] for result in changed]
+        altered = {name.lower() for name in (*names, *(str(entry.location.plugin) for entry in removed))}
+        affected = [pair for pair, result in zip(mine, results, strict=True) if self._may_break(result, altered)]
         self.findings += itertools.chain.from_iterable(self._each(target, affected, _check_dependent))
-        self._check_catalog(target, base, [subjects[name] for name in names if name in subjects])
+        self._check_catalog(target, base, [entries[name] for name in names if name in entries])
 
-    def _may_break(self, outcome: Outcome, altered: set[str]) -> bool:
+    def _may_break(self, result: EntryResult, altered: set[str]) -> bool:
         """Whether an unchanged plugin depends on an altered one. What another shard finds is not known here."""
         sharded = self.request.shard[1] > 1
-        return outcome.unchanged and any(sharded or name in altered for name in outcome.dependencies)
+        return result.unchanged and any(sharded or name in altered for name in result.dependencies)
 
-    def _check_catalog(self, target: AuditTarget, base: AuditTarget | None, examined: Sequence[Subject]) -> None:
-        if target.broken and self.request.leads:
+    def _check_catalog(self, target: AuditTarget, base: AuditTarget | None, examined: Sequence[AuditedEntry]) -> None:
+        if target.broken and self.request.is_first_shard:
             file = join(target.prefix, FILE)
             fault = from_refusal(target.broken)._replace(file="")
-            self.findings.append(Site(None, entry=Span(file, "")).finding(fault))
+            self.findings.append(PluginLocation(None, entry=Snippet(file, "")).finding(fault))
         if not target.catalog:
             return
         alike = look_alikes(list(target.catalog.entries), set(base.catalog.entries) if base and base.catalog else set())
-        self.findings += [s.site.finding(alike[str(s.site.plugin)]) for s in examined if s.site.plugin in alike]
-        if self.request.leads and not target.only:
+        locations = [entry.location for entry in examined if entry.location.plugin in alike]
+        self.findings += [location.finding(alike[str(location.plugin)]) for location in locations]
+        if self.request.is_first_shard and not target.only:
             known = list(check_catalog(base.catalog, base.prefix)) if base and base.catalog else []
             old = {(finding["rule"], finding["message"]) for finding in known}
             found = check_catalog(target.catalog, target.prefix)
             self.findings += [finding for finding in found if (finding["rule"], finding["message"]) not in old]
 
-    def _subjects(self, target: AuditTarget) -> dict[str, Subject]:
-        """By entry name; the plugin that the target itself is has none."""
-        subjects = {}
+    def _entries(self, target: AuditTarget) -> dict[str, AuditedEntry]:
+        """By entry name. A target that is itself a plugin has the empty name."""
+        entries = {}
         if catalog := target.catalog:
             catalog_text = CatalogText(catalog, target.prefix)
             for name, raw in catalog.entries.items():
-                site = Site(name, target.prefix, entry=catalog_text.entry(name))
+                location = PluginLocation(name, target.prefix, entry=catalog_text.entry(name))
                 try:
-                    job = job_of(read_entry(catalog, raw, AddressScope.LOCAL, onward_reach(self.user)))
+                    job = job_of(read_entry(catalog, raw, AddressScope.LOCAL, onward_scope(self.user)))
                 except PiplugError as error:
-                    subjects[name] = Subject(site, error, raw, own=False)
+                    entries[name] = AuditedEntry(location, error, raw, own=False)
                     continue
                 own = isinstance(raw["source"], str) or kind_of(job.request.source).generates_catalog
-                subjects[name] = Subject(_locate(site, target, job, own), job, raw, own)
+                entries[name] = AuditedEntry(_locate(location, target, job, own), job, raw, own)
         if target.job:
             name = os.path.basename(target.source.get("path") or target.source["location"])
-            subjects[""] = Subject(_locate(Site(name, target.prefix), target, target.job, own=True), target.job)
+            location = _locate(PluginLocation(name, target.prefix), target, target.job, own=True)
+            entries[""] = AuditedEntry(location, target.job)
         only = target.only
-        return subjects if only is None else {name: subjects[name] for name in subjects if name == only}
+        return entries if only is None else {name: entries[name] for name in entries if name == only}
 
-    def _as_published(self, target: AuditTarget, subjects: dict[str, Subject]) -> dict[str, Subject]:
+    def _as_published(self, target: AuditTarget, entries: dict[str, AuditedEntry]) -> dict[str, AuditedEntry]:
         """A plugin whose working files would mislead is read from the last commit."""
         if not (folder := working_folder(target.source)):
-            return subjects
+            return entries
         gaps = find_gaps(folder)
         affected: dict[str, list[str]] = {}
-        for name, subject in subjects.items():
-            if subject.own and isinstance(subject.job, Job) and (reason := gaps.reason(subject.job)):
-                subjects[name] = subject._replace(job=gaps.committed(subject.job))
-                affected.setdefault(reason, []).append(str(subject.site.plugin))
+        for name, entry in entries.items():
+            if entry.own and isinstance(entry.job, Job) and (reason := gaps.reason(entry.job)):
+                entries[name] = entry._replace(job=gaps.committed(entry.job))
+                affected.setdefault(reason, []).append(str(entry.location.plugin))
         for reason, plugins in affected.items():
             self.user.warn(f"Only what is committed is audited of {text.listing(plugins, 5)}, since {reason}")
-        return subjects
+        return entries
 
-    def _each(self, target: AuditTarget, pairs: Sequence[Pair], work: Callable[[AuditContext, Pair], T]) -> list[T]:
+    def _each(self, target: AuditTarget, pairs: Sequence[EntryPair], work: Work[T]) -> list[T]:
+        """The result of `work` for each pair, in order."""
         done: dict[int, T] = {}
         for batch in _batches(pairs):
             if done:
                 gc.collect()  # A finished context is full of cycles, and the command line collects rarely.
-            sandbox = AuditContext(self.user, self.cache, self.policies, target.catalog)
+            context = AuditContext(self.user, self.cache, self.policies, target.catalog)
             for job in (job for position in batch for job in pairs[position].jobs):
-                sandbox.fetcher.expect(job.request.source)
+                context.fetcher.expect(job.request.source)
                 reader(job.request.source)  # imported here, once, and not by every thread at the same time
 
-            def one(position: int, sandbox: AuditContext = sandbox) -> None:
-                done[position] = work(sandbox, pairs[position])
+            def one(position: int, context: AuditContext = context) -> None:
+                done[position] = work(context, pairs[position])
                 self.user.ui.progress(f"Auditing: {len(done)} of {len(pairs)}")
 
             # Threads only help while they wait for a server.
             waits = not self.user.options.offline and not all(os.path.isabs(pairs[at].source_location) for at in batch)
-            with sandbox.state.cleanup:
+            with context.state.cleanup:
                 for error in filter(None, attempt_each(one, batch, WORKERS if waits else 1)):
                     raise error
         return [done[position] for position in range(len(pairs))]
 
 
 def _pair_up(
-    target: AuditTarget, now: dict[str, Subject], before: dict[str, Subject]
-) -> tuple[list[Pair], list[Subject]]:
+    target: AuditTarget, now: dict[str, AuditedEntry], before: dict[str, AuditedEntry]
+) -> tuple[list[EntryPair], list[AuditedEntry]]:
     """Each entry with its earlier self, under its old name too; and the entries that have been removed."""
     old_names = {(target.catalog and target.catalog.renamed(name)) or name: name for name in before}
-    pairs = [Pair(now[name], before.get(name) or before.get(old_names.get(name, name))) for name in now]
+    pairs = [EntryPair(now[name], before.get(name) or before.get(old_names.get(name, name))) for name in now]
     kept = {id(pair.before) for pair in pairs}
-    return pairs, [] if target.broken else [subject for subject in before.values() if id(subject) not in kept]
+    return pairs, [] if target.broken else [entry for entry in before.values() if id(entry) not in kept]
 
 
-def _locate(site: Site, target: AuditTarget, job: Job, own: bool) -> Site:
+def _locate(location: PluginLocation, target: AuditTarget, job: Job, own: bool) -> PluginLocation:
     source, path = job.request.source, job.request.source.get("path", "")
     if kind_of(source).generates_catalog:
         folder = source["location"] if os.path.isabs(source["location"]) else None
         label = spell({**source, "location": "", "select": source.get("select", "")})
-        return site._replace(source=label, air_folder=folder)
+        return location._replace(source=label, air_folder=folder)
     if own:
-        return site._replace(prefix=join(target.prefix, path[len(target.source.get("path", "")) :].strip("/")))
-    return site._replace(prefix=path, source=spell(source))
+        return location._replace(prefix=join(target.prefix, path[len(target.source.get("path", "")) :].strip("/")))
+    return location._replace(prefix=path, source=spell(source))
 
 
-def _batches(pairs: Sequence[Pair]) -> Iterator[list[int]]:
+def _batches(pairs: Sequence[EntryPair]) -> Iterator[list[int]]:
     """Positions in `pairs`. A repository's entries stay together, so that it is fetched once."""
     groups: dict[str, list[int]] = {}
     for position, pair in enumerate(pairs):
@@ -195,19 +201,19 @@ def _batches(pairs: Sequence[Pair]) -> Iterator[list[int]]:
         yield [position for group in ordered[start : start + BATCH] for position in group]
 
 
-def _examine(sandbox: AuditContext, pair: Pair, compares: bool) -> Outcome:
+def _examine(context: AuditContext, pair: EntryPair, compares: bool) -> EntryResult:
     assert pair.now
-    return examine(sandbox, pair.now, pair.before, compares=compares)
+    return examine(context, pair.now, pair.before, compares=compares)
 
 
-def _removal(sandbox: AuditContext, pair: Pair) -> EntryChange:
+def _removal(context: AuditContext, pair: EntryPair) -> EntryChange:
     assert pair.before
-    return difference(str(pair.before.site.plugin), read_earlier(sandbox, pair.before), None)
+    return difference(str(pair.before.location.plugin), read_earlier(context, pair.before), None)
 
 
-def _check_dependent(sandbox: AuditContext, pair: Pair) -> list[Finding]:
+def _check_dependent(context: AuditContext, pair: EntryPair) -> list[Finding]:
     assert pair.now and isinstance(pair.now.job, Job)
-    outcome = Outcome(new_row(""))
-    with sandbox.caching.staged(pair.now.job) as candidate:
-        check_dependencies(sandbox, pair.now.site, candidate, outcome)
-    return outcome.findings
+    result = EntryResult(new_row(""))
+    with context.caching.staged(pair.now.job) as candidate:
+        check_dependencies(context, pair.now.location, candidate, result)
+    return result.findings

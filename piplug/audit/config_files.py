@@ -18,20 +18,20 @@ from piplug.store.layout import ancestors
 from piplug.util.documents import read_file
 
 
-def _as_named(context: Context, request: AuditRequest, folder: str, base: Revision | None) -> str:
+def _as_named(user: Context, request: AuditRequest, folder: str, base: Revision | None) -> str:
     """The audited folder by the path that was given, which is where the base keeps its files."""
-    named = os.path.abspath(os.path.join(context.cwd, request.target or "", request.path or ""))
+    named = os.path.abspath(os.path.join(user.cwd, request.target or "", request.path or ""))
     if base and os.path.realpath(named) == folder and base.holds(anchored := base.anchor(named)):
         return anchored
     return folder
 
 
-def find_config(context: Context, request: AuditRequest, folder: str | None, base: Revision | None = None) -> Config:
+def find_config(user: Context, request: AuditRequest, folder: str | None, base: Revision | None = None) -> Config:
     if request.config:
-        path = os.path.abspath(os.path.join(context.cwd, request.config))
+        path = os.path.abspath(os.path.join(user.cwd, request.config))
         paths = [base.anchor(path) if base else path]
     elif folder and not request.no_config:
-        folders = (_as_named(context, request, folder, base), checkout_of(folder) or folder)
+        folders = (_as_named(user, request, folder, base), checkout_of(folder) or folder)
         paths = [os.path.join(parent, CONFIG) for parent in dict.fromkeys(folders)]
     else:
         return Config()
@@ -41,7 +41,7 @@ def find_config(context: Context, request: AuditRequest, folder: str | None, bas
             if request.config and data is None and not os.path.lexists(path):
                 raise PiplugError("not-found", f"There is no config file `{request.config}`", "Check the path")
             if (data or b"").splitlines() != working.splitlines():
-                context.warn(f"The change to `{base.inner(path)}` counts only once the base has it")
+                user.warn(f"The change to `{base.inner(path)}` counts only once the base has it")
             if data is not None:
                 return parse_config(data, base.label(path))
         elif request.config or os.path.isfile(path):
@@ -56,7 +56,7 @@ def _working_copy(path: str) -> bytes:
 
 
 def project_policies(
-    context: Context, request: AuditRequest, folder: str, location: str, base: Revision | None
+    user: Context, request: AuditRequest, folder: str, location: str, base: Revision | None
 ) -> list[Policy]:
     """The audited project's policy, as it is and as it was. It judges what the project names, not the project."""
     top = checkout_of(folder) or folder
@@ -67,7 +67,7 @@ def project_policies(
     nearest = next((place for place in up_to_top(folder) if os.path.lexists(os.path.join(place, PROJECT_FILE))), None)
     policies = load_policies("", nearest)
     if base:
-        for place in up_to_top(_as_named(context, request, folder, base)):
+        for place in up_to_top(_as_named(user, request, folder, base)):
             if (data := base.read(path := os.path.join(place, PROJECT_FILE))) is not None:
                 policies.append(parse_policy(data, path)._replace(file=base.label(path)))
                 break
