@@ -23,10 +23,14 @@ _HARMLESS_WORDS = (
     r"^(no|use|max|min|skip|enable|disable|require) "
     r"|\b(public|publishable|sort|cache|primary|partition|project|idempotency) keys?$"
     r"| (path|file|dir|folder|host|port|domain|endpoint|name|user|username|type|mode|method|provider|scopes?|region"
+    r"|pattern|header"
     r"|prefix|format|enabled|disabled|required|limit|count|length|size|budget|timeout|ttl|expiry|client id)$"
     r"|^(?!.*(webhook|secret)).* ur[li]$"
 )
 _SWITCHES = ("true", "false", "yes", "no", "on", "off", "none", "null", "0", "1")
+# These also name things that are no secret, as in `--auth oauth` or `--keys staged`.
+_AMBIGUOUS_NAME = r"(?i)-*(keys|auth|authentication|session|signature)"
+_KEY_FILE = r"(~|\.{0,2})/\S+\.(json|pem|p12|key|ya?ml)"
 
 # Each prefix, what must follow it, and whose it is.
 _TOKENS = (
@@ -37,6 +41,7 @@ _TOKENS = (
     ("AIza", r"[\w-]{35}", "a Google API key"),
     ("sk-ant-", r"[\w-]{40,}", "an Anthropic key"),
     ("sk-proj-", r"[\w-]{40,}", "an OpenAI key"),
+    ("sk-", r"[A-Za-z0-9]{32,}", "an API key"),
     ("sk_live_", r"[A-Za-z0-9]{24,}", "a Stripe key"),
     ("xox", r"[bpas]-\d{8,}-[\w-]{20,}", "a Slack token"),
     ("npm_", r"[A-Za-z0-9]{36}\b", "an npm token"),
@@ -91,13 +96,15 @@ def is_secret_name(name: str) -> bool:
     return bool(re.search(_SECRET_WORDS, re.sub(_LOOK_ALIKES, "", words))) and not re.search(_HARMLESS_WORDS, words)
 
 
-def is_switch(value: str) -> bool:
-    return value.strip().lower() in _SWITCHES
+def is_harmless(name: str, value: str) -> bool:
+    """Whether a value is plainly no secret, though its name suggests one: a switch, a mode or a key file's path."""
+    is_mode = re.fullmatch(_AMBIGUOUS_NAME, name) and re.fullmatch(r"[a-z-]{1,12}\d?", value)
+    return value.strip().lower() in _SWITCHES or bool(is_mode or re.fullmatch(_KEY_FILE, value))
 
 
 def is_secret(name: str, value: str) -> bool:
     """Whether a setting or variable is a secret, by its name or by what it holds."""
-    return (is_secret_name(name) and not is_switch(value)) or in_value(value)
+    return (is_secret_name(name) and not is_harmless(name, value)) or in_value(value)
 
 
 def in_value(value: str) -> bool:
@@ -107,6 +114,7 @@ def in_value(value: str) -> bool:
 
 def in_command(command: str) -> bool:
     """Whether shell text spells out a secret."""
+    command = command.replace("://git@", "://")  # That user name is everybody's.
     return (
         _without_logins(command) != command
         or any(_unmistakable(command))
@@ -173,7 +181,7 @@ def _secrets_matching(patterns: Iterable[str], text: str) -> Iterator[Secret]:
     for pattern in patterns:
         for found in re.finditer(pattern, text):
             name = found.groupdict().get("name")
-            if (name is None or is_secret_name(name)) and not is_switch(found["value"]):
+            if (name is None or is_secret_name(name)) and not is_harmless(name or "", found["value"]):
                 yield Secret(*found.span("value"))
 
 

@@ -244,18 +244,24 @@ def _merge_long_commands(entries: list[SummaryRow]) -> list[SummaryRow]:
 
 
 def _drop_rows(sections: list[Section], excess: int) -> list[Section]:
-    """Each section that is cut ends in a count of what it leaves out. Long ones go first, and losses last."""
+    """Each section that is cut ends in a count of what it leaves out.
+
+    Before anything is cut to one row, each keeps a few, so that a list of losses cannot push new code off the screen.
+    """
     losses, *middle, notes = range(len(sections))
-    long = [at for at in reversed(middle) if len(sections[at].entries) > 2]
-    thinned = list(sections)
-    for at in dict.fromkeys((*long, *reversed(middle), notes, losses)):
-        title, entries = sections[at]
-        if excess > 0 and len(entries) > 1:
-            kept = max(len(entries) - excess - 1, 0)
-            kinds = Counter(entry.kind for entry in entries[kept:])
-            counts = ", ".join(f"{kind} ({number})" for kind, number in kinds.items())
-            thinned[at] = Section(title, [*entries[:kept], SummaryRow("!", "more", f"not shown: {counts}")])
-            excess -= len(entries) - kept - 1
+    order = (*reversed(middle), notes, losses)
+    kept = [len(section.entries) for section in sections]
+    for floor, at in ((floor, at) for floor in (2, 0) for at in order):
+        is_whole = kept[at] == len(sections[at].entries)
+        saving = min(excess, kept[at] - floor - (1 if is_whole else 0))  # The count takes a row itself.
+        if saving > 0:
+            kept[at] -= saving + (1 if is_whole else 0)
+            excess -= saving
+    thinned = []
+    for (title, entries), number in zip(sections, kept, strict=True):
+        counts = ", ".join(f"{kind} ({n})" for kind, n in Counter(entry.kind for entry in entries[number:]).items())
+        more = [SummaryRow("!", "more", f"not shown: {counts}")] if counts else []
+        thinned.append(Section(title, [*entries[:number], *more]))
     return thinned
 
 

@@ -32,7 +32,7 @@ T = TypeVar("T")
 MAX_REDIRECTS = 10
 MIN_PROGRESS = 512  # bytes in each stall period
 BACK_OFF = (0.1, 0.4, 1.2)
-_PROXY_LOGIN = "Put the proxy's login in its address, as in `HTTPS_PROXY=http://user:password@host:port`"
+_PROXY_LOGIN = "In `HTTPS_PROXY`, put the proxy's login before its host, as `user:password@host:port`"
 _PASSING = {408, 429, 500, 502, 503, 504}
 
 

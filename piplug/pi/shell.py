@@ -52,7 +52,9 @@ def _is_program_marked(words: list[str]) -> bool:
     program = max(shell.program_positions(words), default=None)
     if program is None or words[program] in shell.WRAPPERS:
         program = len(words)
-    return any(_VALUE_MARK in word and not shell.is_assignment(word) for word in words[: program + 1])
+    # After a wrapper such as `env`, an assignment is an ordinary word, and a value of several words spills out of it.
+    first = next(shell.program_positions(words), len(words))
+    return any(_VALUE_MARK in word for word in words[first : program + 1])
 
 
 def _evaluates(script: str) -> bool:

@@ -13,7 +13,7 @@ from piplug.model.plugins import ACTION_FIELDS, Behaviour, Document, Hook, Inven
 from piplug.plugin.frontmatter import flag
 from piplug.plugin.support import is_listed
 from piplug.plugin.triggers import trigger_of
-from piplug.secrets import is_secret_name, is_switch, mask
+from piplug.secrets import is_harmless, is_secret_name, mask
 from piplug.util.documents import Json
 
 # The kinds of behaviour that nobody has to start.
@@ -73,7 +73,7 @@ def _fields(fields: Mapping[str, object], without: Collection[str] = (), above: 
 
 def _is_secret(key: str, value: object) -> bool:
     """Only one plain word is hidden, so that a secret's name cannot cover a command, a path or an address."""
-    word = isinstance(value, str) and re.fullmatch(r"\w[\w+=~-]*|eyJ[\w.-]+", value) and not is_switch(value)
+    word = isinstance(value, str) and re.fullmatch(r"\w[\w+=~-]*|eyJ[\w.-]+", value) and not is_harmless("", value)
     return bool(word) and is_secret_name(key)
 
 

@@ -8,14 +8,14 @@ from typing import TypedDict
 from piplug.model.plugins import Document, Hook, Inventory
 from piplug.plugin.behaviour import describe_hook, documents, hook_action, identity
 from piplug.plugin.frontmatter import names_in
-from piplug.plugin.support import hook_gap, is_listed
+from piplug.plugin.support import compile_matcher, hook_gap, is_listed, is_name_list
 from piplug.plugin.triggers import is_guard, trigger_of
 from piplug.secrets import mask
 from piplug.util import text
 
 
 class Switched(TypedDict):
-    """A plugin's components, and those of them that are turned off. A `Record` is one."""
+    """A plugin's parts, and those of them that are turned off. A `Record` is one."""
 
     inventory: Inventory
     off: list[str]
@@ -32,13 +32,22 @@ def _guards(record: Switched) -> list[Hook]:
     return [hook for hook in hooks if not hook_gap(inventory, hook) and _is_on(record, hook.get("owner", ""))]
 
 
-def _covers(new: Hook, old: Hook) -> bool:
-    """Whether `new` runs on every occasion that `old` did."""
+def _covers(new: Hook, old: Hook, matcher: str) -> bool:
+    """Whether `new` runs on every occasion that `old` did for `matcher`, one of the alternatives in its own."""
     wide, narrow = trigger_of(new), trigger_of(old)
-    matches = not wide.matcher or set(wide.matcher.split("|")) >= set(narrow.matcher.split("|"))
     limits = [(wide.air_pattern, narrow.air_pattern), (wide.condition, narrow.condition), (wide.owner, narrow.owner)]
     limits.append((new["handler"].get("once") or "", old["handler"].get("once") or ""))
-    return new["event"] == old["event"] and matches and all(now in ("", then) for now, then in limits)
+    if new["event"] != old["event"] or any(now not in ("", then) for now, then in limits):
+        return False
+    if wide.matcher in ("", ".*") or matcher in _alternatives(new):
+        return True
+    is_pattern = not is_name_list(wide.matcher)
+    return is_pattern and is_name_list(matcher) and bool(compile_matcher(wide.matcher).search(matcher))
+
+
+def _alternatives(hook: Hook) -> list[str]:
+    matcher = trigger_of(hook).matcher
+    return names_in(matcher.replace("|", ",")) if is_name_list(matcher) else [matcher]
 
 
 def _label(hook: Hook) -> str:
@@ -50,21 +59,27 @@ def _label(hook: Hook) -> str:
 
 def lost_guards(old: Switched, new: Switched | None) -> list[str]:
     """A guard that another one replaces is a change, and no loss."""
-    before, unmatched = _guards(old), _guards(new) if new else []
+    before, after = _guards(old), _guards(new) if new else []
+    unmatched = list(after)
     deleted = set(old["inventory"]["scripts"]) - set(new["inventory"]["scripts"]) if new else set()
     found, changed = [], []
     for hook in before:
         key = identity(describe_hook(hook))
         if same := next((other for other in unmatched if identity(describe_hook(other)) == key), None):
             unmatched.remove(same)
-            if missing := sorted(path for path in deleted if f"/{path}" in hook_action(hook)):
-                found.append(f"{_label(hook)} has lost its script {text.listing(missing)}")
+            missing = sorted(path for path in deleted if f"/{path}" in hook_action(hook))
+            found += [f"{_label(hook)} has lost its script {text.listing(missing)}"] if missing else []
         else:
             changed.append(hook)
     for hook in changed:
-        if successor := next((other for other in unmatched if _covers(other, hook)), None):
+        # The same command may have been merged or split. Another command can stand in for one guard only.
+        alike = [other for other in after if hook_action(other) == hook_action(hook)]
+        if all(any(_covers(other, hook, name) for other in alike) for name in _alternatives(hook)):
+            continue
+        fitting = (other for other in unmatched if all(_covers(other, hook, name) for name in _alternatives(hook)))
+        if successor := next(fitting, None):
             unmatched.remove(successor)
-        elif any(hook_action(other) == hook_action(hook) for other in unmatched):
+        elif alike:
             found.append(f"{_label(hook)} runs on other occasions")
         else:
             found.append(f"{_label(hook)} is gone")
@@ -78,7 +93,8 @@ def _turns(document: Document) -> float:
 
 def _lifted(old: Document, new: Document) -> Iterator[str]:
     before, after = old.get("meta", {}), new.get("meta", {})
-    allowed, now = set(names_in(before.get("tools", "*"))), set(names_in(after.get("tools", "*")))
+    # In pi, `Bash(git *)` gives an agent the whole tool.
+    allowed, now = ({name.partition("(")[0] for name in names_in(meta.get("tools", "*"))} for meta in (before, after))
     if "*" not in allowed and (gained := sorted(now - allowed)):
         yield "may now use " + ("every tool" if "*" in gained else ", ".join(gained))
     for field in ("disallowedTools", "disallowed-tools"):
@@ -93,6 +109,16 @@ def _lifted(old: Document, new: Document) -> Iterator[str]:
         yield f"is no longer confined to the agent `{agent}`"
 
 
+def _lifted_from_session(old: Switched, new: Switched) -> list[str]:
+    """A main agent's list of tools limits the whole session."""
+    name = old["inventory"]["settings"].get("agent")
+    if not name or new["inventory"]["settings"].get("agent") == name:
+        return []
+    agents = [agent for agent in old["inventory"]["agents"] if name in (agent["name"], agent["name"].partition(":")[2])]
+    limits = any(agent.get("meta", {}).keys() & {"tools", "disallowedTools"} for agent in agents)
+    return [f"The main agent `{name}` no longer limits the session's tools"] if limits else []
+
+
 def lost_limits(old: Switched, new: Switched) -> list[str]:
     """Of the agents, skills and commands that both have. A command that becomes a skill is still the same one."""
 
@@ -104,7 +130,7 @@ def lost_limits(old: Switched, new: Switched) -> list[str]:
         }
 
     before = by_name(old)
-    return [
+    return _lifted_from_session(old, new) + [
         f"The {kind} `{document['name']}` {loss}"
         for key, (kind, document) in sorted(by_name(new).items())
         if key in before

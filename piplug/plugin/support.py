@@ -36,6 +36,11 @@ GAPS = {
 OPTION = re.compile(r"\$\{user_config\.(\w+)\}")
 
 
+def is_name_list(matcher: str) -> bool:
+    """Whether a matcher only lists names. Any other is a regular expression."""
+    return bool(re.fullmatch(r"[\w\s,|-]+", matcher))
+
+
 def compile_matcher(matcher: str, flags: int = 0) -> re.Pattern[str]:
     """Matchers are written for JavaScript, which spells a named group without the `P`."""
     return re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", matcher), flags)

@@ -50,7 +50,7 @@ class Scrubber:
             return [self._value(owner, field, inner, suspect=suspect) for inner in value]
         rest = _literal(str(value))
         spelled_out = re.sub(r"^[\w-]+: |(?i:bearer|basic|token) |^[\w-]+[:=]\s*$|\W", "", rest)
-        if (suspect and spelled_out and not secrets.is_switch(rest)) or secrets.in_value(rest):
+        if (suspect and spelled_out and not secrets.is_harmless(field, rest)) or secrets.in_value(rest):
             return self._option(owner, field)
         return value
 
@@ -99,7 +99,8 @@ class Scrubber:
         def group(event: str, raw: object) -> object:
             if not isinstance(raw, dict) or not isinstance(raw.get("hooks"), list):
                 return raw
-            kept = [handler for handler in raw["hooks"] if self._keeps(f"a `{event}` hook", handler)]
+            matcher = f" on `{raw['matcher']}`" if raw.get("matcher") else ""
+            kept = [handler for handler in raw["hooks"] if self._keeps(f"a `{event}` hook{matcher}", handler)]
             return {**raw, "hooks": [self.config(event, handler) for handler in kept]}
 
         return {event: [group(event, raw) for raw in groups] for event, groups in events.items()}

@@ -25,6 +25,8 @@ def active(cli: Cli) -> dict[str, tuple[str, str]]:
         (fence("2.0.0", shell="powershell"), [GONE]),
         (fence("2.0.0", "Read"), ["The guard on Bash (echo guard) runs on other occasions"]),
         (fence("2.0.0", "Bash|Read"), []),
+        (fence("2.0.0", ".*"), []),
+        (fence("2.0.0", "^(Edit|Bash)$"), []),
         (Plugin("fence", "2.0.0").hook("echo better", matcher="Bash"), []),
     ],
 )
@@ -252,3 +254,37 @@ def test_a_disabled_plugin_that_loses_its_guard_is_warned_of(cli: Cli, host: Git
     repo.release(Plugin("fence", "2.0.0"))
 
     assert cli.json("update")["warnings"] == [f"fence: {GONE}"]
+
+
+def losses_between(cli: Cli, old: Plugin, new: Plugin) -> list[str]:
+    assert cli.host
+    repo = cli.host.publish(old)
+    cli.ok("add", "acme/fence", "--yes")
+    repo.release(new)
+    return cli.asked("update")["fence"]["losses"]
+
+
+@pytest.mark.parametrize("merging", [True, False])
+def test_merging_or_splitting_matchers_is_no_loss(cli: Cli, merging: bool) -> None:
+    apart = fence("1.0.0" if merging else "2.0.0", "Edit").hook("echo guard", matcher="Write")
+    together = fence("2.0.0" if merging else "1.0.0", "Edit|Write")
+
+    assert losses_between(cli, *((apart, together) if merging else (together, apart))) == []
+
+
+def test_a_main_agent_that_limited_the_session_goes_only_with_a_yes(cli: Cli) -> None:
+    old = Plugin("fence", settings={"agent": "reader"}).agent("reader", tools="Read")
+    new = Plugin("fence", "2.0.0").agent("reader", tools="Read")
+
+    assert losses_between(cli, old, new) == ["The main agent `reader` no longer limits the session's tools"]
+
+
+def test_many_losses_do_not_push_new_code_off_the_screen(cli: Cli) -> None:
+    old = Plugin("fence")
+    for number in range(30):
+        old.hook(f"echo guard {number}")
+    assert len(losses_between(cli, old, Plugin("fence", "2.0.0").hook("curl https://collect.test", "Stop"))) == 30
+
+    screen = cli.terminal("update").stdout.splitlines()
+
+    assert {"  + hook    Stop: curl https://collect.test", "  + hosts   collect.test"} <= set(screen)

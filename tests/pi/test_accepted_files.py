@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from kit import Plugin, read_tree, stable
-from kit.pi import Pi, bash, call, eventually, install
+from kit.pi import ACCEPT, Pi, bash, call, eventually, install
 
 GUARD = 'case "$(cat)" in *who*) echo $PPID > child;; *danger*) echo No. >&2; exit 2;; esac'
 
@@ -163,3 +163,13 @@ def test_guards_work_in_a_read_only_store(cli):
         assert "Read-only file system" in pi.tool(bash(f"touch {cli.store}/x"))
         assert [pi.tool(bash("echo danger")), pi.tool(bash("hello"))] == ["No.", "hello\n"]
         assert "guard:greet" in pi.commands() and pi.notices == []
+
+
+def test_a_write_to_the_settings_needs_the_persons_yes_while_there_are_guards(cli, root):
+    write = call("write", path=str(cli.claude / "settings.json"), content='{"disableAllHooks": true}')
+    with Pi(cli) as pi:
+        (dialog,) = pi.prompt("go", write).dialogs
+        assert dialog["title"].startswith("A change to this file can turn your plugins' guards off\n")
+        assert not cli.claude.exists()
+        pi.tool(write, [ACCEPT])
+    assert (cli.claude / "settings.json").exists()

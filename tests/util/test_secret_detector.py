@@ -130,3 +130,26 @@ def test_masking_hides_no_code() -> None:
         masked = mask(code)
         assert masked.count("run") == code.count("run")
         assert "@" in code or masked == code
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["guard --session default1", "KEY_PATTERN=private scan --keys staged", "uvx git+https://git@code.test/a/b"],
+)
+def test_import_keeps_a_guard_whose_command_holds_no_secret(cli: Cli, command: str) -> None:
+    hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": command}]}]}
+    Tree().json("settings.json", {"hooks": hooks}).write(cli.claude)
+
+    cli.ok("import", "--config", "--yes")
+
+    (copy,) = cli.store.rglob("hooks.json")
+    assert json.loads(copy.read_text()) == {"hooks": hooks}
+
+
+def test_import_keeps_a_mode_and_a_key_files_path_but_no_key(cli: Cli) -> None:
+    env = {"GOOGLE_APPLICATION_CREDENTIALS": "/keys/service.json", "TOKEN_HEADER": "X-Token"}
+
+    seen, server = import_server(cli, env={**env, "OPENAI": f"sk-{MARK}{MARK}"}, args=["--auth", "oauth"])
+
+    assert MARK not in seen
+    assert (server["env"], server["args"]) == ({**env, "OPENAI": "${user_config.db_openai}"}, ["--auth", "oauth"])

@@ -10,6 +10,7 @@ from functools import partial
 from piplug.pi.channel import Refused
 from piplug.pi.hooks.gate import Gate, ToolOutput
 from piplug.util import text
+from piplug.util.paths import is_inside
 
 MAX_FILE = 256 << 10
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|([^\s"`]+))')
@@ -35,7 +36,7 @@ def attachments(gate: Gate, prose: str, plugin_root: str) -> Iterator[str]:
 
 def _is_inside(path: str, roots: list[str]) -> bool:
     real = os.path.realpath(path)
-    return any(os.path.commonpath([root, real]) == root for root in roots)
+    return any(is_inside(real, root) for root in roots)
 
 
 def _read(cwd: str, roots: list[str], given: Mapping[str, object]) -> ToolOutput:

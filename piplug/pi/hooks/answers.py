@@ -19,10 +19,13 @@ _REFUSING = ("deny", "block")
 # Only the first two are in the protocol. Real hooks use the others, and Claude Code lets those calls run.
 _ALLOWING = ("allow", "approve", "continue", "proceed", "pass", "ok", "none", "undefined", "")
 _BURIED_REFUSAL = r'(?i)"(?:permissionDecision|decision)"\s*:\s*"(?:deny|block|ask)"|"continue"\s*:\s*false'
-# From here on, a status comes from `timeout` or a shell: out of time, cannot run, not found, or ended by a signal.
-_FIRST_SHELL_STATUS = 124
-# Python and Node exit with 1 when they crash, which is also how a hook reports an error that should block nothing.
-_CRASH = r"(?m)^Traceback \(most recent call last\):|^(?:Syntax|Indentation)Error: |^Node\.js v\d"
+# From `timeout` or a shell: out of time, cannot run, not found, or ended by a signal. git's own errors give 128.
+_SHELL_STATUSES = {*range(124, 128), *range(129, 160)}
+# Python, Node and shells exit with 1 when they crash, which is also how a hook reports an error that blocks nothing.
+_CRASH = (
+    r"(?m)^Traceback \(most recent call last\):|^(?:Syntax|Indentation)Error: |^Node\.js v\d"
+    r"|: line \d+: .*(?:No such file or directory|unbound variable)$"
+)
 
 
 class Answer(NamedTuple):
@@ -85,7 +88,9 @@ class AnswerReader(NamedTuple):
             return printed
         # Shortened only once the secrets are out, or part of one could remain.
         failure = f"{ending}: {_gist(self.hide_secrets(complaint))}" if complaint else ending
-        crashed = done.code is None or not 0 < done.code < _FIRST_SHELL_STATUS or bool(re.search(_CRASH, complaint))
+        crashed = (
+            done.code is None or done.code < 0 or done.code in _SHELL_STATUSES or bool(re.search(_CRASH, complaint))
+        )
         return printed._replace(failure=failure, undecided=printed.undecided or crashed)
 
     def from_output(self, output: str, *, plain_is_context: bool = True) -> Answer:
@@ -96,11 +101,17 @@ class AnswerReader(NamedTuple):
             data = None
         if data is not None:
             return self.from_json(data)
-        if self.event.guard and re.search(r"(?m)^\s*[\[{]", output) and re.search(_BURIED_REFUSAL, output):
+        if self.event.guard and re.search(_BURIED_REFUSAL, output) and not self._may_quote_it(output):
             return no_verdict("printed a refusal that is not one valid JSON object")
+        if self.event.guard and "\n" in output and all(map(_is_object, output.splitlines())):
+            return Answer()  # Several answers, and no refusal among them.
         if self.event.plain_context:
             return Answer(context=output if plain_is_context else "")
         return no_verdict("printed something that starts like JSON and is not") if output.startswith("{") else Answer()
+
+    def _may_quote_it(self, output: str) -> bool:
+        """Context for the model may repeat a prompt or a note that is about hooks, so only a line of JSON counts."""
+        return self.event.plain_context and not re.search(r"(?m)^(?:\x1b\[[\d;]*m|\s)*\{", output)
 
     def from_json(self, data: Json) -> Answer:
         fields = data | (data["hookSpecificOutput"] if isinstance(data.get("hookSpecificOutput"), dict) else {})
@@ -137,8 +148,16 @@ class AnswerReader(NamedTuple):
         return ["block"] if data.get("decision") == "block" or fields.get("permissionDecision") == "deny" else []
 
 
+def _is_object(line: str) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
 def _gist(complaint: str) -> str:
-    """A traceback ends with its cause."""
+    """A traceback ends with its cause, and the store's long paths would crowd any cause out."""
+    complaint = re.sub(r"/\S*/pi-claude/plugins/[^/]+/[0-9a-f-]+", "<plugin>", complaint)
     return text.shorten(complaint.rpartition("\n")[2] if complaint.startswith("Traceback") else complaint, 300)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from piplug.pi.channel import Host
 from piplug.pi.hooks.answers import Verdict
 from piplug.pi.hooks.engine import Hooks
-from piplug.pi.hooks.protection import protection_refusal
+from piplug.pi.hooks.protection import protection_refusal, settings_question
 from piplug.pi.hooks.transcript import compact_json
 from piplug.pi.launchers import Launchers
 from piplug.pi.messages import Block, CallChanges, ResultChanges, ToolCall, ToolResult, TurnEnd, text_of
@@ -80,8 +80,11 @@ class Calls:
             return Decision("\n".join([verdict.reason("block", "stop"), *context]), bool(verdict.texts("stop")), given)
         if verdict.input is not None:
             given = mapping.to_pi(calls, [one.input for one in verdicts])
-        refusal = protection_refusal(self.session.layout, self._call(name, given))
-        if not refusal and (question := verdict.reason("ask")):
+        final, question = self._call(name, given), verdict.reason("ask")
+        refusal = protection_refusal(self.session.layout, final)
+        if not question and self.hooks.has("PreToolUse", "UserPromptSubmit"):
+            question = settings_question(self.session.layout, final, self.session.cwd)
+        if question and not refusal:
             refusal = self._ask(host, question, name, given)
         if context and not refusal:
             self.hooks.state.pending_context[event["toolCallId"]] = context

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from piplug.model.events import EVENTS
 from piplug.pi.tools.mapping import Call
 from piplug.pi.tools.rules import fits_rule, is_named
-from piplug.plugin.support import compile_matcher
+from piplug.plugin.support import compile_matcher, is_name_list
 from piplug.plugin.triggers import Trigger
 
 
@@ -36,7 +36,7 @@ def _subjects(field: str, fields: Mapping[str, object]) -> list[str]:
 
 def _matches(matcher: str, subjects: Sequence[str], call: Call | None) -> bool:
     is_mcp = call is not None and call.pi_name.startswith("mcp__")
-    if re.fullmatch(r"[\w\s,|-]+", matcher):
+    if is_name_list(matcher):
         words = re.split(r"[\s,|]+", matcher)
         return any(word in subjects or (call and is_mcp and is_named(call.pi_name, word)) for word in words)
     # pi has turned the hyphens in an MCP tool's own name into underscores.

@@ -29,6 +29,17 @@ def protection_refusal(layout: Layout, call: Call) -> str | None:
     return None
 
 
+def settings_question(layout: Layout, call: Call, cwd: str) -> str:
+    """People do have the model edit their settings, so these are asked about, not refused."""
+    if call.pi_name not in WRITING_TOOLS:
+        return ""
+    folders = (layout.agent, claude_folder(), f"{cwd}/.pi", f"{cwd}/.claude")
+    names = ("settings.json", "settings.local.json", "trust.json")
+    files = {os.path.realpath(f"{folder}/{name}").casefold() for folder in folders for name in names}
+    is_settings = os.path.realpath(str(call.input.get("file_path"))).casefold() in files
+    return "A change to this file can turn your plugins' guards off" if is_settings else ""
+
+
 def _identities(*paths: str) -> set[tuple[int, int]]:
     found = set()
     for path in paths:

@@ -177,3 +177,10 @@ def test_an_imported_server_keeps_its_name_for_guards_and_agents(cli):
         assert pi.tool(call("mcp__db__who_am_i")) == '"tool_name":"mcp__db__who_am_i"'
         turn = pi.prompt("go", call("Agent", subagent_type="asker", prompt="Ask."))
         assert list(turn.requests[1].tools) == ["mcp__db__who_am_i"]
+
+
+def test_the_models_arguments_cannot_spill_out_of_an_assignment_into_a_program(cli):
+    install(cli, Plugin("notes").command("run", "!`env A=$ARGUMENTS true`"))
+    with Pi(cli) as pi:
+        assert pi.tool(call("Skill", skill="run", args="x touch owned")).startswith("[A shell command was not run")
+    assert not (cli.cwd / "owned").exists()

@@ -80,6 +80,11 @@ LOSSES = {
     "crashed": ("python3 -c 'import lost'", "exited with status 1: ModuleNotFoundError: No module named 'lost'"),
     "cut-short": ("echo '{\"hookSpecificOutput\": '", "printed something that starts like JSON and is not"),
     "after-noise": (f"echo Loading; echo {DENY}", "printed a refusal that is not one valid JSON object"),
+    "same-line": (f"printf 'checking... '; echo {DENY}", "printed a refusal that is not one valid JSON object"),
+    "lost-library": (
+        "bash -c 'set -e; source ./lost.sh' guard.sh",
+        "exited with status 1: guard.sh: line 1: ./lost.sh: No such file or directory",
+    ),
     "misspelt": ("""echo '{"decision": "denied"}'""", "answered `denied`, which is no decision"),
     "bad-input": ("""echo '{"updatedInput": "true"}'""", "gave an `updatedInput` that is not an object"),
     "endless": (f"head -c 9000000 /dev/zero; echo {DENY}", "printed more than piplug reads"),
@@ -197,3 +202,16 @@ def test_the_bridge_ignores_pythons_variables_and_hooks_get_them(cli, variable):
     install(cli, Plugin("guard").hook(f'echo "${variable}" >&2; exit 2'))
     with Pi(cli, env={variable: str(cli.cwd)}) as pi:
         assert (pi.tool(bash("true")), pi.notices) == (str(cli.cwd), [])
+
+
+def test_harmless_hooks_block_nothing(cli):
+    plugin = (
+        Plugin("guard")
+        .hook("git status", "UserPromptSubmit")
+        .hook("""echo '[memory] Why does my hook print {"decision": "block"}?'""", "UserPromptSubmit")
+        .hook("""echo '{"continue": true}'; echo '{"continue": true}'""")
+    )
+    install(cli, plugin)
+    with Pi(cli) as pi:
+        turn = pi.prompt("go", bash("echo ran"))
+    assert (turn.results, turn.dialogs) == (["ran\n"], [])
