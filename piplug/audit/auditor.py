@@ -1,7 +1,5 @@
 """Choosing which entries to examine, and examining them in batches."""
 
-from __future__ import annotations
-
 import gc
 import itertools
 import os

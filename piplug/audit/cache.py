@@ -1,7 +1,5 @@
 """The pipeline with a cache of trees. Verdicts are never kept, and a kept tree never vouches for its pin."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import time

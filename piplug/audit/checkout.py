@@ -1,7 +1,5 @@
 """Where a checkout's working files are not what an install would get from its commit."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 import stat

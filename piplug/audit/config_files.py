@@ -1,7 +1,5 @@
 """Which config and which policies judge an audit. A fetched source cannot excuse itself, and nor can a change."""
 
-from __future__ import annotations
-
 import glob
 import os
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Examining one entry: staging it, checking it, and comparing it with its version at the base."""
 
-from __future__ import annotations
-
 import threading
 from collections import Counter
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """What a check finds, and the installer's own complaints in the same terms."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from piplug.audit.rules import RULES, Severity

@@ -1,7 +1,5 @@
 """`--installed`: the plugins that are in use here, read where they lie."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """Giving each fault a file and a line."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """What an audit is asked to do."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 

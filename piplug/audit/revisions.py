@@ -1,7 +1,5 @@
 """`--base`: the same marketplace or plugin at an earlier revision."""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Every rule. Ids are stable: config files and code-scanning alerts refer to them."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 from piplug.errors import PiplugError

@@ -1,7 +1,5 @@
 """One audit, from the request to the result that every format is made from."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from typing import Any

@@ -1,7 +1,5 @@
 """Keeping credentials out of reports."""
 
-from __future__ import annotations
-
 from piplug import secrets
 from piplug.util import text
 

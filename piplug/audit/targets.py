@@ -1,7 +1,5 @@
 """From what a person typed to the marketplaces and plugins that it names."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from typing import NamedTuple

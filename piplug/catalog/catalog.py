@@ -1,7 +1,5 @@
 """One `marketplace.json`. Entries are checked one at a time, when used, so a broken one spoils no other."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property

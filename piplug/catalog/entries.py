@@ -1,7 +1,5 @@
 """A marketplace entry, turned into something to fetch."""
 
-from __future__ import annotations
-
 from typing import NamedTuple, cast
 
 from piplug.catalog.catalog import FILE, Catalog

@@ -1,7 +1,5 @@
 """`audit`, and its report for a terminal."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

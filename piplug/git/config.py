@@ -1,7 +1,5 @@
 """The user's git settings. A repository's own are never read."""
 
-from __future__ import annotations
-
 import os
 from fnmatch import fnmatchcase
 

@@ -1,7 +1,5 @@
 """Logins for git over HTTP, looked up only after the server has asked for one."""
 
-from __future__ import annotations
-
 import netrc
 import os
 from contextlib import suppress

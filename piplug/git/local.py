@@ -1,7 +1,5 @@
 """A repository on this machine, read in place."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence

@@ -3,8 +3,6 @@
 dulwich holds each object, and each delta's result, whole and before any cap could apply.
 """
 
-from __future__ import annotations
-
 import hashlib
 import threading
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """The requests and answers of `git upload-pack`, in protocol versions 2 and 0."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple

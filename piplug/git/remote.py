@@ -1,7 +1,5 @@
 """A repository on a server, from which as little as possible is fetched."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial

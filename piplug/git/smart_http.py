@@ -1,7 +1,5 @@
 """Talking to `upload-pack` over HTTP."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """Talking to `upload-pack` over one connection: the user's SSH command, or `git://`."""
 
-from __future__ import annotations
-
 import os
 import queue
 import shlex

@@ -1,7 +1,5 @@
 """Bytes that arrive in chunks, read as git's packets and zlib streams."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterable, Iterator
 

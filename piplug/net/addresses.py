@@ -1,7 +1,5 @@
 """Which addresses may be contacted, given who named them."""
 
-from __future__ import annotations
-
 import os
 import re
 from enum import IntEnum

@@ -1,7 +1,5 @@
 """Every HTTP request: checked addresses and redirects, retries, and a timeout on stalls."""
 
-from __future__ import annotations
-
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator

@@ -1,7 +1,5 @@
 """Zip archives, from HTTPS or a local file."""
 
-from __future__ import annotations
-
 import os
 import stat
 import zipfile

@@ -1,7 +1,5 @@
 """A marketplace entry's command, which prints the plugin's folder. The pipeline gets consent first."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 

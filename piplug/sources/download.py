@@ -1,7 +1,5 @@
 """What zip and npm archives share: a capped, hashed download, and a limit on the size of headers."""
 
-from __future__ import annotations
-
 import hashlib
 import tempfile
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """How sources are compared and shown. Consent tokens and data folders derive from identities, so keep them stable."""
 
-from __future__ import annotations
-
 from piplug.model.records import Marketplace, Release
 from piplug.model.sources import Origin, Pin, Source
 from piplug.sources.registry import kind_of

@@ -1,7 +1,5 @@
 """Loose configuration as a plugin: one `hooks.json`, or the components of a Claude config folder or project."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """npm packages: chosen as npm chooses, checked before unpacking, and never run."""
 
-from __future__ import annotations
-
 import re
 from binascii import b2a_base64
 from collections.abc import Iterable

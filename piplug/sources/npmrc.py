@@ -1,7 +1,5 @@
 """The user's npm settings. A project's `.npmrc` is never read: it could send any variable to any host."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -1,7 +1,5 @@
 """What a source is asked for, and the checks on the parts of a request."""
 
-from __future__ import annotations
-
 import re
 from typing import Literal, NamedTuple
 

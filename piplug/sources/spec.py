@@ -1,7 +1,5 @@
 """What a person types after `add` or `marketplace add`."""
 
-from __future__ import annotations
-
 import os
 import re
 

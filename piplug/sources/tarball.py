@@ -1,7 +1,5 @@
 """Reading tar archives: a verified npm tarball, or a bundle."""
 
-from __future__ import annotations
-
 import gzip
 import tarfile
 import zlib

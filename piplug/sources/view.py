@@ -1,7 +1,5 @@
 """Walking a repository or folder: links are kept, copied or refused, and submodules chosen."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol

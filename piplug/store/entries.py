@@ -1,7 +1,5 @@
 """What a source hands to the tree writer, and the caps on it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Literal, NamedTuple
 

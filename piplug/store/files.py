@@ -1,7 +1,5 @@
 """File operations that must survive a crash."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """`index.json`: read without a lock, replaced in one step under it."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """Where everything lives. `store-layout.md` describes each folder."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Sequence

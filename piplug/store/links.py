@@ -1,7 +1,5 @@
 """Following links without touching the disk, for the walker and the tree writer alike."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import NamedTuple

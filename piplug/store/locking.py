@@ -1,7 +1,5 @@
 """The store's lock, and the marks that keep `gc` away from what a live process uses."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 import time

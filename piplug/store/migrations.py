@@ -5,8 +5,6 @@ still read it. A key that a record lacks gets the value that means "none of thes
 accepted, and `install.rereading` finds what else it has.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, TypeVar, cast
 

@@ -3,8 +3,6 @@
 Only a fetch from the source writes here; a lock or bundle never does.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from contextlib import suppress

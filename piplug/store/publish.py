@@ -1,7 +1,5 @@
 """Moving staged trees into the store, and taking trees out without losing anyone's edits."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 

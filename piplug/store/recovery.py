@@ -1,7 +1,5 @@
 """Rebuilding a damaged or lost index from its spare copy and from whatever of it can still be read."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -4,8 +4,6 @@ A seal records the size, inode and change time of each accepted file. A program 
 but not its change time, so while the seal fits, the files need no hashing.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import posixpath

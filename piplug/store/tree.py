@@ -1,7 +1,5 @@
 """The tree writer. Every byte from every source reaches the disk through `write_tree`."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Callable, Iterable

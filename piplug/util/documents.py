@@ -1,7 +1,5 @@
 """Reading JSON that someone else wrote, and hashing JSON that piplug wrote."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Settings that come from the environment."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -1,7 +1,5 @@
 """The one dialect of path globs: `*` stays within a name, `**` spans any number of names, and both match dot files."""
 
-from __future__ import annotations
-
 
 def matches_glob(path: str, *patterns: str) -> bool:
     from wcmatch import glob

@@ -1,7 +1,5 @@
 """Which paths a plugin may hold, by one rule on every system."""
 
-from __future__ import annotations
-
 import os
 import re
 import unicodedata

@@ -1,7 +1,5 @@
 """Wording helpers, and the one place that makes outside text safe to show."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """Threads for waiting on the network. They are daemons, so Ctrl-C never waits for a slow server."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Generic, TypeVar, cast

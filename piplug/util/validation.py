@@ -3,8 +3,6 @@
 It uses pydantic's engine directly, which starts several times faster than its model classes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from pydantic_core import CoreSchema, SchemaValidator, ValidationError

@@ -1,7 +1,5 @@
 """Ordering versions, matching npm ranges, and choosing among a repository's tags."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """What is wrong with a catalog as a whole."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """The commands that a plugin declares: whether they can start at all."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from piplug.audit.faults import Fault

@@ -1,7 +1,5 @@
 """Reading a plugin's text, and weighing each match by where it stands."""
 
-from __future__ import annotations
-
 import codecs
 import json
 import re

@@ -1,7 +1,5 @@
 """Whether suspicious text is meant to run, or is only talked about."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Sequence

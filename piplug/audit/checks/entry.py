@@ -1,7 +1,5 @@
 """What can be said of an entry without fetching it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from piplug.audit.checks.content import scan_command

@@ -1,7 +1,5 @@
 """What a file's name and first bytes give away."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 

@@ -1,7 +1,5 @@
 """Characters that a reviewer does not see."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

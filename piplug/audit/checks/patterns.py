@@ -1,7 +1,5 @@
 """Suspicious commands. Every repetition is bounded, since the text may be written to stall a search."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 

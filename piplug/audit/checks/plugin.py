@@ -1,7 +1,5 @@
 """Every check of a plugin whose files are on disk."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from piplug.audit.checks.commands import check_commands

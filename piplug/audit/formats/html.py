@@ -1,7 +1,5 @@
 """One self-contained page: a grid of plugins against what they run. It reads without its script, which only filters."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 from collections import Counter

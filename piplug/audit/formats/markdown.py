@@ -1,7 +1,5 @@
 """Markdown that fits a pull-request comment."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 

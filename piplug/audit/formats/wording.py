@@ -1,7 +1,5 @@
 """The sentences that several formats share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from piplug.audit.report import EntryChange, Finding, Report, VersionFacts

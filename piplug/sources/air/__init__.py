@@ -1,7 +1,5 @@
 """AIR plugins. One is a list of ids, so reading it means collecting what they name into an ordinary plugin."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """An AIR plugin as an ordinary plugin: its skills, references and hooks, and a manifest that names the rest."""
 
-from __future__ import annotations
-
 import json
 import posixpath
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """An AIR catalog's artifacts, and how ids find them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 

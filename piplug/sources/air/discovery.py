@@ -1,7 +1,5 @@
 """Reading `air.json` and the indexes that it leads to. Its `extensions` are code, and never run."""
 
-from __future__ import annotations
-
 import io
 import posixpath
 import re

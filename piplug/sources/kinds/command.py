@@ -1,7 +1,5 @@
 """A marketplace entry's command, which prints the plugin's folder."""
 
-from __future__ import annotations
-
 import re
 from typing import ClassVar
 

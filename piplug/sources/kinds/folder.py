@@ -1,7 +1,5 @@
 """A folder on this machine, and the marketplace that ships with piplug."""
 
-from __future__ import annotations
-
 import os
 
 from piplug.errors import NoCatalog, PiplugError

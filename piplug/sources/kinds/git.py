@@ -1,7 +1,5 @@
 """A git repository, on a server or on this machine."""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """Loose configuration: one `hooks.json`, or a Claude config folder or project."""
 
-from __future__ import annotations
-
 import os
 
 from piplug.model.names import to_name

@@ -1,7 +1,5 @@
 """A package on an npm registry, or a link to its tarball."""
 
-from __future__ import annotations
-
 from typing import ClassVar
 
 from piplug.model.sources import EntrySource, Pin, Source

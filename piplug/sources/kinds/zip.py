@@ -1,7 +1,5 @@
 """A zip archive, at an HTTPS address or on this machine."""
 
-from __future__ import annotations
-
 from typing import ClassVar
 
 from piplug.errors import PiplugError
