@@ -4,13 +4,14 @@ from piplug.version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from piplug.api import Piplug, Result
+    from piplug.api import Piplug
     from piplug.errors import PiplugError
     from piplug.install.ui import Item, Ui
+    from piplug.results import Result
 
 __all__ = ["Item", "Piplug", "PiplugError", "Result", "Ui", "__version__"]
 
-_HOMES = {"Item": "install.ui", "Ui": "install.ui", "Piplug": "api", "Result": "api", "PiplugError": "errors"}
+_HOMES = {"Item": "install.ui", "Ui": "install.ui", "Piplug": "api", "Result": "results", "PiplugError": "errors"}
 
 if not TYPE_CHECKING:
 

@@ -4,12 +4,25 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NotRequired, TypedDict, Unpack, cast
+from typing import Any, TypedDict, TypeVar, Unpack, cast
 
 from piplug.install.context import Context, Options, open_context
 from piplug.install.ui import Ui
+from piplug.results import (
+    BaseResult,
+    BundleResult,
+    ConfigResult,
+    DiffResult,
+    GcResult,
+    MarketplaceList,
+    MarketplaceResult,
+    Result,
+    SearchResult,
+    SetupResult,
+    ShowResult,
+    VerifyResult,
+)
 from piplug.store.layout import Layout, agent_folder
-from piplug.util.documents import Json
 
 
 class Flags(TypedDict, total=False):
@@ -23,15 +36,7 @@ class Flags(TypedDict, total=False):
     allow_local: bool
 
 
-class Result(TypedDict):
-    """`ok` is false when only some of the work succeeded. Some calls add keys of their own."""
-
-    ok: bool
-    warnings: list[str]
-    plugins: list[Json]
-    marketplaces: NotRequired[list[Json]]
-    error: NotRequired[dict[str, str]]
-    dry_run: NotRequired[bool]
+R = TypeVar("R", bound=BaseResult)
 
 
 def _many(names: Sequence[str]) -> Sequence[str]:
@@ -46,21 +51,23 @@ class Piplug:
         self.cwd = cwd
         self.ui = ui or Ui()
 
-    def _run(self, work: Callable[[Context], Json], flags: Flags, *, looks: bool = False) -> Result:
+    def _run(self, work: Callable[[Context], R], flags: Flags, *, looks: bool = False) -> R:
         """Work that only `looks` stages outside the store, and runs no command source."""
         options = Options(**flags)
         effective = options._replace(accept=_many(options.accept), dry_run=options.dry_run or looks)
         with open_context(self.layout, self.cwd, self.ui, effective) as context:
-            result = {"ok": True, "warnings": context.state.warnings, "plugins": [], **work(context)}
+            result = work(context)
         if options.dry_run:
             result["dry_run"] = True
-        return cast(Result, result)
+        return result
 
-    def _install(self, work: Callable[[Context], Json], flags: Flags) -> Result:
-        def finish(context: Context) -> Json:
+    def _install(self, work: Callable[[Context], Result], flags: Flags) -> Result:
+        """For work that may activate plugins, which then need their options and pi's extension."""
+
+        def finish(context: Context) -> Result:
             result = work(context)
-            new = [row["name"] for row in result.get("plugins", ()) if row["status"] in ("added", "updated", "enabled")]
-            if result.get("plugins") and not context.options.dry_run:
+            new = [row["name"] for row in result["plugins"] if row["status"] in ("added", "updated", "enabled")]
+            if result["plugins"] and not context.options.dry_run:
                 from piplug.install.options import ask_required
                 from piplug.install.stub import connect_pi
 
@@ -123,12 +130,13 @@ class Piplug:
         sha256: str | None = None,
         pin: bool = False,
         **flags: Unpack[Flags],
-    ) -> Result:
+    ) -> ShowResult:
         from piplug.commands.show import show
+        from piplug.resolve.flags import SpecFlags
 
-        return self._run(lambda context: show(context, spec, path=path, sha256=sha256, pin=pin), flags, looks=True)
+        return self._run(lambda context: show(context, spec, SpecFlags(None, path, sha256, pin)), flags, looks=True)
 
-    def diff(self, name: str, spec: str | None = None, *, patch: bool = False, **flags: Unpack[Flags]) -> Result:
+    def diff(self, name: str, spec: str | None = None, *, patch: bool = False, **flags: Unpack[Flags]) -> DiffResult:
         from piplug.commands.diff import diff
 
         return self._run(lambda context: diff(context, name, spec, patch=patch), flags, looks=True)
@@ -139,12 +147,8 @@ class Piplug:
         return self._run(outdated, flags, looks=True)
 
     def search(
-        self,
-        words: Sequence[str] = (),
-        *,
-        marketplace: str | None = None,
-        **flags: Unpack[Flags],
-    ) -> Result:
+        self, words: Sequence[str] = (), *, marketplace: str | None = None, **flags: Unpack[Flags]
+    ) -> SearchResult:
         from piplug.commands.search import search
 
         return self._run(lambda context: search(context, _many(words), marketplace), flags, looks=True)
@@ -155,7 +159,7 @@ class Piplug:
         values: Mapping[str, str | None] | None = None,
         unset: Sequence[str] = (),
         **flags: Unpack[Flags],
-    ) -> Result:
+    ) -> ConfigResult:
         from piplug.commands.config import configure
 
         return self._run(lambda context: configure(context, name, values or {}, _many(unset)), flags)
@@ -176,7 +180,7 @@ class Piplug:
         """`place` is a bundle, or a folder or host that holds a bundle's files."""
         from piplug.install.synced import already_synced
 
-        def work(context: Context) -> Json:
+        def work(context: Context) -> Result:
             if not relock and (result := already_synced(context)):
                 return result
             from piplug.commands.sync import sync
@@ -185,13 +189,13 @@ class Piplug:
 
         return self._install(work, {**flags, "project": True})
 
-    def bundle(self, file: str, **flags: Unpack[Flags]) -> Result:
+    def bundle(self, file: str, **flags: Unpack[Flags]) -> BundleResult:
         from piplug.commands.bundle import bundle
 
         write = not flags.get("dry_run")
         return self._run(lambda context: bundle(context, file, write=write), {**flags, "project": True}, looks=True)
 
-    def setup(self, *, remove: bool = False, claude: bool = True, **flags: Unpack[Flags]) -> Result:
+    def setup(self, *, remove: bool = False, claude: bool = True, **flags: Unpack[Flags]) -> SetupResult:
         """`claude` is whether Claude Code's own plugins should load in pi."""
         from piplug.commands.setup import setup
 
@@ -202,12 +206,12 @@ class Piplug:
 
         return self._install(lambda context: rollback(context, name), flags)
 
-    def verify(self, *, repair: bool = False, **flags: Unpack[Flags]) -> Result:
+    def verify(self, *, repair: bool = False, **flags: Unpack[Flags]) -> VerifyResult:
         from piplug.commands.verify import verify
 
         return self._run(lambda context: verify(context, repair=repair), flags)
 
-    def gc(self, **flags: Unpack[Flags]) -> Result:
+    def gc(self, **flags: Unpack[Flags]) -> GcResult:
         from piplug.commands.gc import collect_garbage
 
         return self._run(collect_garbage, flags)
@@ -219,27 +223,31 @@ class Piplug:
         from piplug.audit.request import AuditRequest
         from piplug.audit.run import audit
 
-        flags: Flags = {"offline": offline, "allow_local": allow_local}
-        return self._run(lambda context: dict(audit(context, AuditRequest(target, **choices))), flags, looks=True)
+        def work(context: Context) -> Result:
+            return cast(Result, {**context.result(), "plugins": [], **audit(context, AuditRequest(target, **choices))})
+
+        return self._run(work, {"offline": offline, "allow_local": allow_local}, looks=True)
 
     def marketplace_add(
         self, source: str, *, name: str | None = None, path: str | None = None, **flags: Unpack[Flags]
-    ) -> Result:
+    ) -> MarketplaceResult:
         from piplug.commands import marketplaces
 
         return self._run(lambda context: marketplaces.add(context, source, name, path), flags)
 
-    def marketplace_update(self, names: Sequence[str] = (), **flags: Unpack[Flags]) -> Result:
+    def marketplace_update(self, names: Sequence[str] = (), **flags: Unpack[Flags]) -> MarketplaceResult:
         from piplug.commands import marketplaces
 
         return self._run(lambda context: marketplaces.update(context, _many(names)), flags)
 
-    def marketplace_remove(self, names: Sequence[str], *, plugins: bool = False, **flags: Unpack[Flags]) -> Result:
+    def marketplace_remove(
+        self, names: Sequence[str], *, plugins: bool = False, **flags: Unpack[Flags]
+    ) -> MarketplaceResult:
         from piplug.commands import marketplaces
 
         return self._run(lambda context: marketplaces.remove(context, _many(names), plugins=plugins), flags)
 
-    def marketplace_list(self, **flags: Unpack[Flags]) -> Result:
+    def marketplace_list(self, **flags: Unpack[Flags]) -> MarketplaceList:
         from piplug.commands import marketplaces
 
         return self._run(marketplaces.list_marketplaces, flags, looks=True)

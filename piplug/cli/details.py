@@ -8,12 +8,12 @@ from piplug.cli.behaviours import behaviour_lines, difference_lines, patch_lines
 from piplug.cli.lines import Line, styled
 from piplug.cli.render import table
 from piplug.plugin.behaviour import as_hosts
-from piplug.util.documents import Json
+from piplug.results import DiffResult, ShowResult
 
 _PROVIDED = ("skills", "commands", "agents", "output_styles", "themes", "workflows", "options")
 
 
-def show(result: Json, width: int) -> Iterator[Line]:
+def show(result: ShowResult, width: int) -> Iterator[Line]:
     for row in result["plugins"]:
         state = row["status"] if row["installed"] else "not installed"
         yield [
@@ -31,7 +31,7 @@ def show(result: Json, width: int) -> Iterator[Line]:
             "digest": row["digest"],
             "folder": row["path"],
             "needs": ", ".join(row["dependencies"]),
-            **{kind.replace("_", " "): ", ".join(row["provides"][kind]) for kind in _PROVIDED},
+            **{kind.replace("_", " "): ", ".join(map(str, row["provides"][kind])) for kind in _PROVIDED},
             "turned off": ", ".join(row.get("disabled_components", ())),
             "prompt cost": f"about {row['prompt_tokens']:,} tokens in every prompt",
             "versions kept": ", ".join(version["label"] for version in row.get("versions", ())),
@@ -46,7 +46,7 @@ def show(result: Json, width: int) -> Iterator[Line]:
             yield from (f"  {gap}" for gap in row["unsupported"])
 
 
-def diff(result: Json, width: int) -> Iterator[Line]:
+def diff(result: DiffResult, width: int) -> Iterator[Line]:
     for row in result["plugins"]:
         if "previous" not in row:
             yield [styled(row["name"], "bold"), f" {row['label']}: no difference"]

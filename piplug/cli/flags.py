@@ -53,4 +53,4 @@ def _offered(piplug: Piplug) -> list[str]:
 installed = _completer(_installed)
 offered = _completer(_offered)
 installed_or_offered = _completer(lambda piplug: _installed(piplug) + _offered(piplug))
-marketplaces = _completer(lambda piplug: [row["name"] for row in piplug.marketplace_list().get("marketplaces", ())])
+marketplaces = _completer(lambda piplug: [row["name"] for row in piplug.marketplace_list()["marketplaces"]])

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from piplug.api import Piplug
 from piplug.cli.console import Console
 from piplug.cli.lines import Line, styled
 from piplug.errors import PiplugError
 
-Renderer = Callable[[Any, int], Iterable[Line]]  # takes the result and the width
+R = TypeVar("R", bound=Mapping[str, Any])
 
 
 class Invocation:
@@ -22,7 +22,8 @@ class Invocation:
         self.as_json = as_json
         self.piplug = Piplug(cwd=console.cwd, ui=console)
 
-    def finish(self, result: Mapping[str, Any], renderer: Renderer) -> int:
+    def finish(self, result: R, renderer: Callable[[R, int], Iterable[Line]]) -> int:
+        """`renderer` takes the result and the width of the console."""
         if self.as_json:
             self.console.write(json.dumps(result) + "\n")
         else:
@@ -35,14 +36,8 @@ class Invocation:
 
     def fail(self, error: PiplugError) -> int:
         if self.as_json:
-            result = {
-                "ok": False,
-                "warnings": error.details.get("warnings", []),
-                "plugins": [],
-                "error": error.to_json(),
-            }
-            consent = {"consent": error.details["consent"]} if "consent" in error.details else {}
-            self.console.write(json.dumps(result | consent) + "\n")
+            result = {"ok": False, "warnings": [], "plugins": [], "error": error.to_json(), **error.details}
+            self.console.write(json.dumps(result) + "\n")
         self._print_error(error.message, error.hint)
         return error.exit_code
 

@@ -10,8 +10,8 @@ import click
 from piplug.cli import flags, render
 from piplug.cli.invocation import Invocation
 from piplug.cli.lines import Line, styled
+from piplug.results import BundleResult, GcResult, VerifyResult
 from piplug.util import text
-from piplug.util.documents import Json
 
 _GARBAGE = {"tree": "unused tree", "snapshot": "old snapshot", "cache": "cached file", "leftover": "leftover"}
 
@@ -43,7 +43,7 @@ def sync(run: Invocation, /, **arguments: Any) -> int:
 def bundle(run: Invocation, /, **arguments: Any) -> int:
     """Pack the project's lock and plugins into one `.tar.zst`."""
 
-    def written(result: Json, width: int) -> Iterator[Line]:
+    def written(result: BundleResult, width: int) -> Iterator[Line]:
         plugins = text.count(len(result["plugins"]), "plugin")
         if result["bytes"] is None:
             yield f"Would pack {plugins} into {result['path']}"
@@ -65,16 +65,21 @@ def rollback(run: Invocation, /, **arguments: Any) -> int:
     return run.finish(run.piplug.rollback(**arguments), render.changes)
 
 
-def _verified(result: Json, width: int) -> Iterator[Line]:
+def _paths(label: str, paths: list[str], most: int) -> Iterator[Line]:
+    yield from (f"  {label}  {path}" for path in paths[:most])
+    if len(paths) > most:
+        yield f"  {label}  {text.and_more(len(paths) - most)}"
+
+
+def _verified(result: VerifyResult, width: int) -> Iterator[Line]:
     for row in result["plugins"]:
         if row["status"] == "failed" or row["repaired"] or row["extra"]:
             state = "repaired" if row["repaired"] else "damaged" if row["status"] == "failed" else "whole"
             where = f" in {row['project']}" if "project" in row else ""
             yield [styled(row["name"], "bold"), f"{where}: ", styled(state, "red" if state == "damaged" else "green")]
-            for label, key, most in (("changed", "changed", 50), ("missing", "missing", 50), ("added  ", "extra", 10)):
-                yield from (f"  {label}  {path}" for path in row[key][:most])
-                if len(row[key]) > most:
-                    yield f"  {label}  {text.and_more(len(row[key]) - most)}"
+            yield from _paths("changed", row["changed"], 50)
+            yield from _paths("missing", row["missing"], 50)
+            yield from _paths("added  ", row["extra"], 10)
     yield from result["repairs"]
     whole = sum(row["status"] != "failed" for row in result["plugins"])
     yield f"{whole} of {text.count(len(result['plugins']), 'plugin')} whole."
@@ -93,7 +98,7 @@ def verify(run: Invocation, /, **arguments: Any) -> int:
     return run.finish(run.piplug.verify(**arguments), _verified)
 
 
-def _collected(result: Json, width: int) -> Iterator[Line]:
+def _collected(result: GcResult, width: int) -> Iterator[Line]:
     rows = []
     for kind, noun in _GARBAGE.items():
         if sizes := [item["bytes"] for item in result["garbage"] if item["kind"] == kind]:

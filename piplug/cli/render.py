@@ -6,8 +6,17 @@ import time
 from collections.abc import Iterator, Sequence
 
 from piplug.cli.lines import Line, styled
+from piplug.results import (
+    BaseResult,
+    ConfigResult,
+    MarketplaceList,
+    MarketplaceResult,
+    MarketplaceRow,
+    PluginRow,
+    Result,
+    SearchResult,
+)
 from piplug.util import text
-from piplug.util.documents import Json
 
 _COLOURS = {
     "failed": "red",
@@ -28,11 +37,11 @@ def table(rows: Sequence[Sequence[str]], width: int = 10_000) -> Iterator[Line]:
         yield [*line, row[-1] if len(row[-1]) <= room else text.shorten(row[-1], room)]
 
 
-def _status(row: Json) -> str:
+def _status(row: PluginRow | MarketplaceRow) -> str:
     return styled(row["status"], _COLOURS.get(row["status"], "green"))
 
 
-def _notes(row: Json, *more: str) -> str:
+def _notes(row: PluginRow, *more: str) -> str:
     turned_off = row.get("disabled_components")
     notes = [
         *more,
@@ -44,12 +53,12 @@ def _notes(row: Json, *more: str) -> str:
     return styled(", ".join(filter(None, notes)), "dim")
 
 
-def _dry_run(result: Json) -> Iterator[Line]:
+def dry_run_note(result: BaseResult) -> Iterator[Line]:
     if result.get("dry_run"):
         yield styled("This was a dry run; nothing was changed.", "dim")
 
 
-def changes(result: Json, width: int) -> Iterator[Line]:
+def changes(result: Result, width: int) -> Iterator[Line]:
     rows = []
     for row in result["plugins"]:
         version = f"{row['previous']['label']} → {row['label']}" if "previous" in row else row["label"]
@@ -63,10 +72,10 @@ def changes(result: Json, width: int) -> Iterator[Line]:
         row = {**row, "disabled_components": []} if row["status"] == "removed" else row
         rows.append([_status(row), styled(row["name"], "bold"), version, row["source"], _notes(row, *notes, hint)])
     yield from table(rows) if rows else ["Nothing to do."]
-    yield from _dry_run(result)
+    yield from dry_run_note(result)
 
 
-def _plugin_cells(row: Json, indent: str = "") -> list[str]:
+def _plugin_cells(row: PluginRow, indent: str = "") -> list[str]:
     source = (
         f"{row['source']} ({row['subfolder']})" if row.get("subfolder") and not row["marketplace"] else row["source"]
     )
@@ -78,21 +87,21 @@ def _plugin_cells(row: Json, indent: str = "") -> list[str]:
     return [styled(indent + row["name"], "bold"), row["label"], _status(row), source, _notes(row, *notes)]
 
 
-def plugins(result: Json, width: int) -> Iterator[Line]:
+def plugins(result: Result, width: int) -> Iterator[Line]:
     if not result["plugins"]:
         yield "No plugins are installed. Try `piplug search`, or `piplug add guardrails@starter`."
     yield from table([_plugin_cells(row) for row in result["plugins"]])
 
 
-def tree(result: Json, width: int) -> Iterator[Line]:
-    def key(row: Json, name: str) -> tuple[str, str, str]:
+def tree(result: Result, width: int) -> Iterator[Line]:
+    def key(row: PluginRow, name: str) -> tuple[str, str, str]:
         return row["origin"], row["scope"], name.lower()
 
     by_name = {key(row, row["name"]): row for row in result["plugins"]}
     needed = {key(row, name) for row in by_name.values() for name in row["dependencies"]}
     drawn: set[int] = set()
 
-    def branch(row: Json, lead: str, rest: str) -> Iterator[list[str]]:
+    def branch(row: PluginRow, lead: str, rest: str) -> Iterator[list[str]]:
         yield _plugin_cells(row, lead)
         below = (
             [] if id(row) in drawn else [by_name[key(row, n)] for n in row["dependencies"] if key(row, n) in by_name]
@@ -106,7 +115,7 @@ def tree(result: Json, width: int) -> Iterator[Line]:
     yield from table(rows) if rows else plugins(result, width)
 
 
-def matches(result: Json, width: int) -> Iterator[Line]:
+def matches(result: SearchResult, width: int) -> Iterator[Line]:
     if not result["plugins"]:
         yield "Nothing matches in your marketplaces. To look further, add `--marketplace claude-plugins-official`."
     rows = []
@@ -117,7 +126,7 @@ def matches(result: Json, width: int) -> Iterator[Line]:
     yield from table(rows, width)
 
 
-def outdated(result: Json, width: int) -> Iterator[Line]:
+def outdated(result: Result, width: int) -> Iterator[Line]:
     rows = []
     for row in result["plugins"]:
         latest = f"→ {row['latest']['label']}" if "latest" in row else styled("check failed", "red")
@@ -125,7 +134,7 @@ def outdated(result: Json, width: int) -> Iterator[Line]:
     yield from table(rows) if rows else ["Nothing is outdated."]
 
 
-def options(result: Json, width: int) -> Iterator[Line]:
+def options(result: ConfigResult, width: int) -> Iterator[Line]:
     rows = []
     for option in result["options"]:
         if option["sensitive"] and option["set"]:
@@ -136,34 +145,27 @@ def options(result: Json, width: int) -> Iterator[Line]:
             value = str(option["value"]).lower() if isinstance(option["value"], bool) else str(option["value"])
         rows.append([styled(option["key"], "bold"), value, option["description"]])
     yield from table(rows, width) if rows else [f"`{result['name']}` has no options."]
-    yield from _dry_run(result)
+    yield from dry_run_note(result)
 
 
-def _marketplace_cells(row: Json) -> list[str]:
+def _marketplace_cells(row: MarketplaceRow) -> list[str]:
     size = "" if row["plugins"] is None else text.count(row["plugins"], "plugin")
     source = "(built in)" if row["source"] == "starter" else row["source"] + (f"@{row['ref']}" if row["ref"] else "")
     return [styled(row["name"], "bold"), size, source]
 
 
-def marketplace_changes(result: Json, width: int) -> Iterator[Line]:
+def marketplace_changes(result: MarketplaceResult, width: int) -> Iterator[Line]:
     yield from table([[_status(row), *_marketplace_cells(row)] for row in result["marketplaces"]])
-    yield from changes(result, width) if result["plugins"] or not result["marketplaces"] else _dry_run(result)
+    yield from changes(result, width) if result["plugins"] or not result["marketplaces"] else dry_run_note(result)
 
 
-def marketplaces(result: Json, width: int) -> Iterator[Line]:
+def marketplaces(result: MarketplaceList, width: int) -> Iterator[Line]:
     rows = []
     for row in result["marketplaces"]:
-        age = (
-            f"fetched {text.age(time.time() - row['updated'])}"
-            if row["updated"] and not row["source"].startswith("/")
-            else ""
-        )
-        rows.append(
-            [
-                *_marketplace_cells(row),
-                styled(", ".join(filter(None, [age, "project" if row["scope"] == "project" else ""])), "dim"),
-            ]
-        )
+        notes = ["project"] if row["scope"] == "project" else []
+        if row["updated"] and not row["source"].startswith("/"):
+            notes.insert(0, f"fetched {text.age(time.time() - row['updated'])}")
+        rows.append([*_marketplace_cells(row), styled(", ".join(notes), "dim")])
     yield from table(rows)
     if result["well_known"]:
         yield ""

@@ -8,11 +8,11 @@ from typing import Unpack
 import click
 
 from piplug.api import Flags
-from piplug.cli import flags
+from piplug.cli import flags, render
 from piplug.cli.invocation import Invocation
-from piplug.cli.lines import Line, styled
+from piplug.cli.lines import Line
+from piplug.results import SetupResult
 from piplug.util import text
-from piplug.util.documents import Json
 
 
 @click.command()
@@ -32,11 +32,11 @@ def setup(run: Invocation, /, remove: bool, no_claude: bool, **shared: Unpack[Fl
     return run.finish(result, _render)
 
 
-def _render(result: Json, width: int) -> Iterator[Line]:
+def _render(result: SetupResult, width: int) -> Iterator[Line]:
     extension = result["extension"]
     if result.get("dry_run"):
         yield f"{extension['status']}  {extension['path']}"
-        yield styled("This was a dry run; nothing was changed.", "dim")
+        yield from render.dry_run_note(result)
     elif not extension["present"]:
         yield f"Removed `{extension['path']}`." if extension["status"] == "removed" else "pi does not load piplug."
     else:

@@ -15,17 +15,15 @@ from piplug.project.lock import dump_lock, parse_lock
 from piplug.project.manifest import parse_wanted
 from piplug.project.root import LOCK_FILE, no_project
 from piplug.project.state import read_files
-from piplug.util.documents import Json
+from piplug.results import BundledRow, BundleResult
 
 
-def bundle(context: Context, path: str, *, write: bool) -> Json:
+def bundle(context: Context, path: str, *, write: bool) -> BundleResult:
     files = read_files(context.scope_key)
+    if files.lock is None and files.wanted is None:
+        raise no_project(context.cwd)
     if files.lock is None:
-        raise (
-            no_project(context.cwd)
-            if files.wanted is None
-            else PiplugError("lock-outdated", f"The project has no `{LOCK_FILE}`", "Run `piplug sync` first")
-        )
+        raise PiplugError("lock-outdated", f"The project has no `{LOCK_FILE}`", "Run `piplug sync` first")
     locked = parse_lock(context.project, files.lock)
     if files.wanted is not None:
         require_match(parse_wanted(context.project, files.wanted), locked, "Run `piplug sync` first")
@@ -40,5 +38,7 @@ def bundle(context: Context, path: str, *, write: bool) -> Json:
     if write:
         snapshots = {candidate.digest: candidate.tree.snapshot for candidate in candidates if candidate.tree}
         write_bundle(target, dump_lock(context.project, locked.values()), snapshots)
-    rows = [{"name": name, "status": "current", "scope": "project", **release_row(row)} for name, row in locked.items()]
-    return {"plugins": rows, "path": target, "bytes": os.path.getsize(target) if write else None}
+    rows: list[BundledRow] = [
+        {"name": name, "status": "current", "scope": "project", **release_row(row)} for name, row in locked.items()
+    ]
+    return {**context.result(), "plugins": rows, "path": target, "bytes": os.path.getsize(target) if write else None}

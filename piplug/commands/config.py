@@ -9,10 +9,10 @@ from piplug.install.context import Context
 from piplug.install.lookup import require_record
 from piplug.install.option_values import stored_values, withheld_notes
 from piplug.install.options import ask_option, checked_value, declared_option, save_options
-from piplug.util.documents import Json
+from piplug.results import ConfigResult
 
 
-def configure(context: Context, name: str, values: Mapping[str, str | None], unset: Sequence[str] = ()) -> Json:
+def configure(context: Context, name: str, values: Mapping[str, str | None], unset: Sequence[str] = ()) -> ConfigResult:
     """A key whose value is `None` is asked for, which keeps a secret off the command line."""
     record = require_record(context, name)
     converted = {}
@@ -26,12 +26,11 @@ def configure(context: Context, name: str, values: Mapping[str, str | None], uns
         save_options(context, record, converted, unset)
     for note in withheld_notes(context.layout, context.scope_key, record):
         context.warn(note)
-    stored = {
-        key: value
-        for key, value in (stored_values(context.layout, context.scope_key, record) | converted).items()
-        if key not in unset
-    }
+    stored = stored_values(context.layout, context.scope_key, record) | converted
+    for key in unset:
+        stored.pop(key, None)
     return {
+        **context.result(),
         "plugins": [],
         "name": record["name"],
         "options": [

@@ -9,23 +9,30 @@ from piplug.install.lookup import find_in_use, require_record
 from piplug.install.requests import preview
 from piplug.install.rows import change_row
 from piplug.install.updates import UpdateTarget, plan_updates
-from piplug.util.documents import Json
+from piplug.resolve.flags import SpecFlags
+from piplug.results import DiffResult, DiffRow
 
 
-def diff(context: Context, name: str, spec: str | None = None, *, patch: bool = False) -> Json:
+def diff(context: Context, name: str, spec: str | None = None, *, patch: bool = False) -> DiffResult:
+    """`name` may end in `@ref`, unless what follows the `@` is the plugin's marketplace."""
     plain, at, ref = name.partition("@")
-    if found := find_in_use(context, name):
-        at = ""
-    context, record = found or find_in_use(context, plain) or (context, require_record(context, plain))
+    exact = find_in_use(context, name)
+    context, record = exact or find_in_use(context, plain) or (context, require_record(context, plain))
     if spec and not spec.startswith("@"):
-        change = preview(context, spec, record, {})[0]
-    elif spec or at:
+        change = preview(context, spec, SpecFlags(name=record["name"]), record)[0]
+    elif spec or (at and not exact):
         change = plan_updates(context, [UpdateTarget(record, spec[1:] if spec else ref, pin=True)])[0]
     else:
         change = plan_updates(context, [UpdateTarget(record, pin=record["held"] == "commit")])[0]
     if change.error:
         raise change.error
     both = Comparison(context, change)
-    shown = change_row(context.layout, context.scope.label, change) | both.difference
-    shown |= {"started": both.started(), "losses": losses(change, switches=False)}
-    return {"plugins": [shown | {"patch": both.patch()} if patch else shown]}
+    row: DiffRow = {
+        **change_row(context.layout, context.scope.label, change),
+        **both.difference,
+        "started": both.started(),
+        "losses": losses(change, switches=False),
+    }
+    if patch:
+        row["patch"] = both.patch()
+    return {**context.result(), "plugins": [row]}

@@ -12,6 +12,7 @@ from contextlib import suppress
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.project.root import LOCK_FILE
+from piplug.results import GarbageRow, GcResult
 from piplug.store.files import children, delete
 from piplug.store.index import Index, read_index, write_index
 from piplug.store.layout import Layout, cache_folder, snapshot_name
@@ -19,12 +20,12 @@ from piplug.store.locking import is_held, locked
 from piplug.store.pins import recall
 from piplug.store.publish import Publisher
 from piplug.store.snapshot import disk_paths
-from piplug.util.documents import Json, read_file
+from piplug.util.documents import read_file
 
 _SETTLING = 60  # seconds in which a lone mark may belong to a process that is about to lock it
 
 
-def collect_garbage(context: Context) -> Json:
+def collect_garbage(context: Context) -> GcResult:
     layout = context.layout
     garbage = [("cache", path) for path in _cached()]
     if not os.path.isdir(layout.root):
@@ -137,10 +138,10 @@ def _size(path: str) -> int:
     return 0
 
 
-def _sweep(context: Context, garbage: list[tuple[str, str]]) -> Json:
-    items = [{"kind": kind, "path": path, "bytes": _size(path)} for kind, path in garbage]
+def _sweep(context: Context, garbage: list[tuple[str, str]]) -> GcResult:
+    items: list[GarbageRow] = [{"kind": kind, "path": path, "bytes": _size(path)} for kind, path in garbage]
     if not context.options.dry_run:
         for _, path in garbage:
             with suppress(FileNotFoundError):
                 delete(path)
-    return {"garbage": items, "bytes": sum(item["bytes"] for item in items)}
+    return {**context.result(), "plugins": [], "garbage": items, "bytes": sum(item["bytes"] for item in items)}

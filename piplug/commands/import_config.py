@@ -11,12 +11,12 @@ from piplug.install.context import Context
 from piplug.model.names import check_name
 from piplug.model.sources import Source
 from piplug.resolve.pipeline import Job
+from piplug.results import Result
 from piplug.sources.requests import SourceRequest
 from piplug.store.layout import claude_folder
-from piplug.util.documents import Json
 
 
-def import_config(context: Context, folders: Sequence[str], name: str | None) -> Json:
+def import_config(context: Context, folders: Sequence[str], name: str | None) -> Result:
     """Loose skills, commands, agents, styles, hooks and servers, as one plugin for each folder."""
     if name and len(folders) > 1:
         raise PiplugError("usage", "`--name` applies to one folder", "Import that folder by itself")

@@ -21,6 +21,7 @@ from piplug.install.transaction import transact
 from piplug.model.records import Marketplace
 from piplug.resolve.changes import Change, change_for, edited, unchanged
 from piplug.resolve.pipeline import Job, job_of
+from piplug.results import Result
 from piplug.sources.base import Reading
 from piplug.sources.folder import FolderView, enclosing_view
 from piplug.sources.identity import identity
@@ -29,10 +30,9 @@ from piplug.sources.requests import SourceRequest
 from piplug.sources.view import collect
 from piplug.store.tree import Tree
 from piplug.store.workspace import Workspace
-from piplug.util.documents import Json
 
 
-def import_installs(context: Context, requests: Sequence[str]) -> Json:
+def import_installs(context: Context, requests: Sequence[str]) -> Result:
     config = ClaudeConfig(context.warn)
 
     def plan(context: Context) -> Plan:

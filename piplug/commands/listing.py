@@ -6,26 +6,25 @@ from piplug.claude.config import CLAUDE_CONSENT
 from piplug.install.context import Context
 from piplug.install.precedence import claude_installs, installed
 from piplug.install.rows import claude_row, plugin_row
-from piplug.util.documents import Json
+from piplug.results import PluginRow, Result
 
 
-def list_plugins(context: Context) -> Json:
+def list_plugins(context: Context) -> Result:
     ours = installed(context)
-    theirs = [] if context.options.project else claude_installs(context, ours)
-    rows = [
-        {
-            **plugin_row(context.layout, scope.label, record, "enabled" if record["enabled"] else "disabled"),
-            "hidden": hidden,
-        }
-        for scope, record, hidden in ours
+    theirs = [] if context.options.project else [i for i, hidden in claude_installs(context, ours) if not hidden]
+    waiting = _waiting(context) if any(install.enabled for install in theirs) else []
+    rows: list[PluginRow] = [
+        {**plugin_row(context.layout, scope.label, record), "hidden": hidden} for scope, record, hidden in ours
     ]
-    waiting: list[str] = []
-    if any(install.enabled and not hidden for install, hidden in theirs):
-        if context.index.settings.get(CLAUDE_CONSENT):
-            from piplug.install.claude import review_and_warn
+    rows += [{**claude_row(install), "hidden": False, "waiting": install.key in waiting} for install in theirs]
+    return {**context.result(), "plugins": rows}
 
-            waiting = [s.install.key for s in review_and_warn(context, "piplug setup") if s.waits]
-        else:
-            context.warn("Claude Code's plugins do not load in pi until you allow them with `piplug setup`")
-    rows += [{**claude_row(i), "hidden": False, "waiting": i.key in waiting} for i, hidden in theirs if not hidden]
-    return {"plugins": rows}
+
+def _waiting(context: Context) -> list[str]:
+    """The keys of Claude Code's installs whose new or changed code needs a yes."""
+    if not context.index.settings.get(CLAUDE_CONSENT):
+        context.warn("Claude Code's plugins do not load in pi until you allow them with `piplug setup`")
+        return []
+    from piplug.install.claude import review_and_warn
+
+    return [standing.install.key for standing in review_and_warn(context, "piplug setup") if standing.waits]

@@ -13,21 +13,21 @@ from piplug.install.plan import Plan
 from piplug.install.requests import discover
 from piplug.install.transaction import transact
 from piplug.model.names import STARTER, check_name
-from piplug.model.records import Marketplace, Record
-from piplug.resolve.changes import Change
+from piplug.model.records import Marketplace
 from piplug.resolve.graph import plan_removals
+from piplug.results import MarketplaceList, MarketplaceResult, MarketplaceRow, WellKnownRow
 from piplug.sources.identity import identity, spell, spell_with_path
 from piplug.sources.spec import parse_spec
 from piplug.util import text
-from piplug.util.documents import Json
 from piplug.util.threads import attempt_each
 
 
-def _row(context: Context, marketplace: Marketplace, catalog: Catalog | None, status: str | None = None) -> Json:
+def _row(
+    context: Context, marketplace: Marketplace, catalog: Catalog | None, status: str | None = None
+) -> MarketplaceRow:
     in_project = context.options.project and (status is not None or marketplace["name"] in context.scope.marketplaces)
-    return {
+    row: MarketplaceRow = {
         "name": marketplace["name"],
-        **({"status": status} if status else {}),
         "scope": "project" if in_project else "user",
         "source": spell(marketplace["source"]),
         "ref": marketplace["ref"],
@@ -35,6 +35,7 @@ def _row(context: Context, marketplace: Marketplace, catalog: Catalog | None, st
         "updated": marketplace["updated"] or None,
         "plugins": len(catalog.entries) if catalog else None,
     }
+    return {**row, "status": status} if status else row
 
 
 def _report(context: Context, catalog: Catalog) -> None:
@@ -48,7 +49,7 @@ def _report(context: Context, catalog: Catalog) -> None:
         context.warn(f"{catalog.name}: {len(notes) - 20} more entries have faults; `piplug audit` lists them")
 
 
-def add(context: Context, spec: str, name: str | None = None, path: str | None = None) -> Json:
+def add(context: Context, spec: str, name: str | None = None, path: str | None = None) -> MarketplaceResult:
     context.ui.progress("Fetching the catalog")
     context.index  # noqa: B018 (a damaged index is reported before any request)
     catalog = discover(context, *marketplace_source(parse_spec(spec, context.cwd), spec, path))
@@ -57,7 +58,7 @@ def add(context: Context, spec: str, name: str | None = None, path: str | None =
     if name is None and not isinstance(declared, str):
         raise PiplugError("invalid-name", "The catalog does not give its name", "Choose one with `--name`")
     chosen = check_name(name if name is not None else str(declared), "marketplace")
-    rows: list[Json] = []
+    rows: list[MarketplaceRow] = []
 
     def plan(context: Context) -> Plan:
         known = _own(context, chosen)
@@ -74,7 +75,7 @@ def add(context: Context, spec: str, name: str | None = None, path: str | None =
         _report(context, catalog)
         return Plan(catalogs=[catalog])
 
-    return transact(context, plan) | {"marketplaces": rows}
+    return {**transact(context, plan), "marketplaces": rows}
 
 
 def _status(known: Marketplace, catalog: Catalog) -> str:
@@ -86,8 +87,8 @@ def _own(context: Context, name: str) -> Marketplace | None:
     return next((row for key, row in context.scope.marketplaces.items() if key.lower() == name.lower()), None)
 
 
-def update(context: Context, requests: Sequence[str]) -> Json:
-    rows: list[Json] = []
+def update(context: Context, requests: Sequence[str]) -> MarketplaceResult:
+    rows: list[MarketplaceRow] = []
 
     def plan(context: Context) -> Plan:
         chosen = [context.catalog_cache.find(name) for name in requests] or list(context.scope.marketplaces.values())
@@ -100,7 +101,7 @@ def update(context: Context, requests: Sequence[str]) -> Json:
                 error = PiplugError(
                     result.code, f"Cannot refresh `{known['name']}`{kept}. {result.message}", result.hint
                 )
-                rows.append(_row(context, known, None, "failed") | {"error": error.to_json()})
+                rows.append({**_row(context, known, None, "failed"), "error": error.to_json()})
                 continue
             rows.append(_row(context, result.marketplace, result, _status(known, result)))
             if known["name"] != STARTER:
@@ -108,13 +109,13 @@ def update(context: Context, requests: Sequence[str]) -> Json:
                 catalogs.append(result)
         return Plan(catalogs=catalogs)
 
-    result = transact(context, plan) | {"marketplaces": rows}
+    result: MarketplaceResult = {**transact(context, plan), "marketplaces": rows}
     errors = [row["error"] for row in rows if "error" in row]
-    return result | {"ok": False, "error": errors[0]} if errors else result
+    return {**result, "ok": False, "error": errors[0]} if errors else result
 
 
-def remove(context: Context, requests: Sequence[str], *, plugins: bool = False) -> Json:
-    rows: list[Json] = []
+def remove(context: Context, requests: Sequence[str], *, plugins: bool = False) -> MarketplaceResult:
+    rows: list[MarketplaceRow] = []
 
     def plan(context: Context) -> Plan:
         if STARTER in requests:
@@ -127,10 +128,8 @@ def remove(context: Context, requests: Sequence[str], *, plugins: bool = False) 
                 context.warn(f"There is no marketplace `{name}`. {hint}")
         rows[:] = [_row(context, marketplace, None, "removed") for marketplace in found]
         gone = [marketplace["name"] for marketplace in found]
-        affected: list[Record] = [
-            r for r in context.scope.plugins.values() if r["marketplace"] and r["marketplace"]["name"] in gone
-        ]
-        changes: list[Change] = plan_removals(context.scope.plugins.values(), affected) if plugins else []
+        affected = [r for r in context.scope.plugins.values() if r["marketplace"] and r["marketplace"]["name"] in gone]
+        changes = plan_removals(context.scope.plugins.values(), affected) if plugins else []
         if affected and not plugins:
             listed = text.listing((record["name"] for record in affected), 50)
             if context.options.project:
@@ -140,10 +139,10 @@ def remove(context: Context, requests: Sequence[str], *, plugins: bool = False) 
             context.warn(f"These plugins stay installed, with their data, but get no more updates: {listed}")
         return Plan(changes, forget=[*gone, *damaged])
 
-    return transact(context, plan) | {"marketplaces": rows}
+    return {**transact(context, plan), "marketplaces": rows}
 
 
-def list_marketplaces(context: Context) -> Json:
+def list_marketplaces(context: Context) -> MarketplaceList:
     rows = {}
     for scope in reversed(context.visible_scopes()):
         scoped = context.in_scope(scope.key)
@@ -154,7 +153,7 @@ def list_marketplaces(context: Context) -> Json:
                 context.warn(error.about(name).message)
                 catalog = None
             rows[name] = _row(scoped, marketplace, catalog)
-    known = [
+    known: list[WellKnownRow] = [
         {"name": name, "source": row["source"]["location"]} for name, row in well_known().items() if name not in rows
     ]
-    return {"marketplaces": list(rows.values()), "well_known": known}
+    return {**context.result(), "plugins": [], "marketplaces": list(rows.values()), "well_known": known}

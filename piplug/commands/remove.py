@@ -11,11 +11,11 @@ from piplug.install.plan import Plan
 from piplug.install.transaction import transact
 from piplug.model.records import Record
 from piplug.resolve.graph import plan_removals
+from piplug.results import Result
 from piplug.sources.identity import supplier
-from piplug.util.documents import Json
 
 
-def remove(context: Context, requests: Sequence[str], *, purge: bool = False) -> Json:
+def remove(context: Context, requests: Sequence[str], *, purge: bool = False) -> Result:
     removed: list[Record] = []
 
     def plan(context: Context) -> Plan:

@@ -14,10 +14,10 @@ from piplug.install.transaction import transact
 from piplug.model.records import Locked, Record
 from piplug.resolve.changes import Change, change_for, edited, same_content, unchanged
 from piplug.resolve.graph import Graph, fits
-from piplug.util.documents import Json
+from piplug.results import Result
 
 
-def rollback(context: Context, name: str) -> Json:
+def rollback(context: Context, name: str) -> Result:
     def plan(context: Context) -> Plan:
         record = require_record(context, name)
         if not record["previous"]:

@@ -6,37 +6,35 @@ from collections.abc import Sequence
 
 from piplug.catalog.catalog import Catalog, entry_gap
 from piplug.install.context import Context
+from piplug.results import MatchRow, SearchResult
 from piplug.util.documents import Json
 
+_SEARCHED = ("name", "displayName", "description", "category", "tags", "keywords")
 
-def search(context: Context, words: Sequence[str], marketplace: str | None = None) -> Json:
+
+def search(context: Context, words: Sequence[str], marketplace: str | None = None) -> SearchResult:
     """Entries that hold every word, those with a word in their name first."""
     context = context.in_scope(context.visible_scopes()[0].key)
-    catalog_cache = context.catalog_cache
-    catalogs = (
-        [catalog_cache.load(catalog_cache.find(marketplace))] if marketplace else catalog_cache.readable(context.warn)
-    )
+    cache = context.catalog_cache
+    catalogs = [cache.load(cache.find(marketplace))] if marketplace else cache.readable(context.warn)
     wanted = " ".join(words).casefold().split()
-    scopes = [context.scope, context.index.user]
-    present = {(o["name"], o["plugin"]) for s in scopes for r in s.plugins.values() if (o := r["marketplace"])}
-    found = []
+    records = [*context.scope.plugins.values(), *context.index.user.plugins.values()]
+    present = {(origin["name"], origin["plugin"]) for record in records if (origin := record["marketplace"])}
+    rows = []
     for catalog in catalogs:
         for name, entry in catalog.entries.items():
-            fields = [
-                entry.get(field) for field in ("name", "displayName", "description", "category", "tags", "keywords")
-            ]
-            haystack = " ".join(str(field) for field in fields if field).casefold()
+            haystack = " ".join(str(entry[field]) for field in _SEARCHED if entry.get(field)).casefold()
             if all(word in haystack for word in wanted):
-                rank = (
-                    name.casefold() != "-".join(wanted),
-                    -sum(word in name.casefold() for word in wanted),
-                    name.casefold(),
-                )
-                found.append((rank, _entry_row(catalog, entry, (catalog.name, name) in present)))
-    return {"plugins": [row for _, row in sorted(found, key=lambda pair: pair[0])]}
+                rows.append(_entry_row(catalog, entry, (catalog.name, name) in present))
+
+    def rank(row: MatchRow) -> tuple[bool, int, str]:
+        name = row["name"].casefold()
+        return name != "-".join(wanted), -sum(word in name for word in wanted), name
+
+    return {**context.result(), "plugins": sorted(rows, key=rank)}
 
 
-def _entry_row(catalog: Catalog, entry: Json, installed: bool) -> Json:
+def _entry_row(catalog: Catalog, entry: Json, installed: bool) -> MatchRow:
     description, version = entry.get("description"), entry.get("version")
     return {
         "name": entry["name"],

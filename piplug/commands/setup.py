@@ -5,14 +5,15 @@ from __future__ import annotations
 from piplug.install.claude import decide
 from piplug.install.context import Context
 from piplug.install.stub import read_stub, stub_text, write_stub
-from piplug.util.documents import Json
+from piplug.results import ExtensionRow, SetupResult
 
 
-def setup(context: Context, *, remove: bool = False, claude: bool = True) -> Json:
+def setup(context: Context, *, remove: bool = False, claude: bool = True) -> SetupResult:
     """`claude` is whether Claude Code's own plugins should load, which takes consent."""
     before, after = read_stub(context.layout), None if remove else stub_text()
     rows = [] if remove else decide(context, wanted=claude)
     if not context.options.dry_run:
         write_stub(context.layout, after)
     status = "current" if before == after else "removed" if remove else "updated" if before else "added"
-    return {"plugins": rows, "extension": {"path": context.layout.stub, "status": status, "present": not remove}}
+    extension: ExtensionRow = {"path": context.layout.stub, "status": status, "present": not remove}
+    return {**context.result(), "plugins": rows, "extension": extension}

@@ -15,8 +15,8 @@ from piplug.model.records import Record
 from piplug.plugin.behaviour import switchable
 from piplug.resolve.changes import Change, edited, unchanged
 from piplug.resolve.graph import Graph, refuse_if_needed, with_consequences
+from piplug.results import Result
 from piplug.util import text
-from piplug.util.documents import Json
 
 
 def _split(context: Context, request: str) -> tuple[Record, str | None]:
@@ -32,7 +32,7 @@ def _split(context: Context, request: str) -> tuple[Record, str | None]:
     return record, component if colon else None
 
 
-def switch(context: Context, requests: Sequence[str], *, on: bool) -> Json:
+def switch(context: Context, requests: Sequence[str], *, on: bool) -> Result:
     def plan(context: Context) -> Plan:
         planned: dict[str, Change] = {}
         whole = []

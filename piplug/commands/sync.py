@@ -10,10 +10,10 @@ from piplug.catalog.marketplaces import new_marketplace, starter
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.dependencies import complete
-from piplug.install.fetching import all_or_nothing, locked_job, prepare_all
+from piplug.install.fetching import all_or_nothing, locked_job
 from piplug.install.plan import Outdated, Plan
 from piplug.install.precedence import shadowed_plugins
-from piplug.install.requests import explain_or_pin, listed_job
+from piplug.install.requests import listed_job, prepare_requested
 from piplug.install.synced import is_present
 from piplug.install.transaction import transact
 from piplug.model.names import STARTER
@@ -27,11 +27,11 @@ from piplug.project.state import ProjectFiles, Writes, policy_stamp, read_files,
 from piplug.resolve.changes import Change, change_for, edited, unchanged
 from piplug.resolve.pipeline import Job
 from piplug.resolve.policy import check_policy
+from piplug.results import Result
 from piplug.sources.identity import same_catalog, spell
 from piplug.sources.requests import Direct, SourceRequest
 from piplug.store.index import Scope
 from piplug.util import text
-from piplug.util.documents import Json
 from piplug.util.threads import attempt_each
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 _RELOCK = f"Run `piplug sync` without `--frozen`, and commit `{LOCK_FILE}`"
 
 
-def sync(context: Context, *, frozen: bool = False, place: str | None = None, relock: Sequence[str] = ()) -> Json:
+def sync(context: Context, *, frozen: bool = False, place: str | None = None, relock: Sequence[str] = ()) -> Result:
     if frozen and relock:
         raise PiplugError("usage", "`--relock` changes the lock, which `--frozen` forbids", "Leave out one of them")
     supply = None
@@ -123,9 +123,7 @@ def _changes(context: Context, wanted: Wanted, locked: dict[str, Locked], supply
     absent = [locked[name] for name in kept if not kept[name] and (locked[name]["auto"] or name in wanted.plugins)]
     jobs = [_supplied(locked_job(context, row), supply) for row in absent]
     jobs += all_or_nothing(context, attempt_each(partial(_fresh_job, context), fresh))
-    results = [
-        explain_or_pin(context, job, result) for job, result in zip(jobs, prepare_all(context, jobs), strict=True)
-    ]
+    results = prepare_requested(context, jobs)
     planned: dict[str, Change] = {}
     for row in present:
         if refusal := check_policy(context.policies, locked_job(context, row)):

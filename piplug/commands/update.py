@@ -14,10 +14,10 @@ from piplug.install.transaction import transact
 from piplug.install.updates import UpdateTarget, plan_updates
 from piplug.resolve.changes import Change, unchanged
 from piplug.resolve.graph import Graph
-from piplug.util.documents import Json
+from piplug.results import Result
 
 
-def update(context: Context, requests: Sequence[str], *, pin: bool = False) -> Json:
+def update(context: Context, requests: Sequence[str], *, pin: bool = False) -> Result:
     if pin and not requests:
         raise PiplugError("usage", "`--pin` needs the name of a plugin", "Run `piplug update NAME --pin`")
 

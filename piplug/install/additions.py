@@ -7,9 +7,9 @@ from collections.abc import Callable
 from piplug.errors import CommandNotRun, PiplugError
 from piplug.install.context import Context
 from piplug.install.dependencies import complete
-from piplug.install.fetching import all_or_nothing, catalogs_to_keep, is_whole, prepare_all, recorded_job
+from piplug.install.fetching import all_or_nothing, catalogs_to_keep, is_whole, recorded_job
 from piplug.install.plan import Plan
-from piplug.install.requests import explain_or_pin
+from piplug.install.requests import prepare_requested
 from piplug.install.rows import version_label
 from piplug.install.transaction import transact
 from piplug.model.names import check_name
@@ -17,13 +17,13 @@ from piplug.model.records import Record
 from piplug.resolve.changes import Change, change_for, edited, held_by
 from piplug.resolve.graph import Graph, refuse_if_needed
 from piplug.resolve.pipeline import Candidate, Job
+from piplug.results import Result
 from piplug.sources.identity import provenance, spec_of, supplier
 from piplug.sources.registry import kind_of
 from piplug.sources.requests import is_commit
-from piplug.util.documents import Json
 
 
-def install(context: Context, make_jobs: Callable[[Context], list[Job]], *, disabled: bool = False) -> Json:
+def install(context: Context, make_jobs: Callable[[Context], list[Job]], *, disabled: bool = False) -> Result:
     def plan(context: Context) -> Plan:
         changes = plan_additions(context, make_jobs(context), disabled=disabled)
         named = [change.name for change in changes]
@@ -39,10 +39,7 @@ def plan_additions(context: Context, jobs: list[Job], *, disabled: bool = False)
     prepared = [
         _against(context, job, installed.get(repr(provenance(job.request.source, job.origin)), [])) for job in jobs
     ]
-    results = [
-        explain_or_pin(context, job, result)
-        for job, result in zip(prepared, prepare_all(context, prepared), strict=True)
-    ]
+    results = prepare_requested(context, prepared)
     wanted = []
     for job, result in zip(jobs, results, strict=True):
         if isinstance(result, CommandNotRun) and context.options.dry_run:

@@ -14,12 +14,13 @@ from piplug.install.precedence import claude_installs, installed
 from piplug.install.rows import claude_row
 from piplug.install.ui import Item
 from piplug.plugin.behaviour import compare, runs
+from piplug.results import PluginRow
 from piplug.store.layout import claude_folder
 from piplug.util import text
-from piplug.util.documents import Json, fingerprint
+from piplug.util.documents import fingerprint
 
 
-def decide(context: Context, *, wanted: bool) -> list[Json]:
+def decide(context: Context, *, wanted: bool) -> list[PluginRow]:
     """Ask about those that wait, or take every yes back. Returns the plugins that load afterwards."""
     allowed = bool(context.index.settings.get(CLAUDE_CONSENT))
     if not wanted:

@@ -12,6 +12,7 @@ from piplug.errors import PiplugError, as_error
 from piplug.install.ui import Ui
 from piplug.model.sources import Source
 from piplug.project.root import LOCK_FILE, PROJECT_FILE, Project, find_project, new_project_root
+from piplug.results import BaseResult
 from piplug.secrets import redact
 from piplug.store.index import Index, Scope, read_index
 from piplug.store.layout import USER, Layout
@@ -82,6 +83,12 @@ class Context:
         if (message := redact(message)) not in self.state.warnings:
             self.state.warnings.append(message)
             self.ui.warn(message)
+
+    def result(self, errors: Sequence[PiplugError] = ()) -> BaseResult:
+        """The keys that every result has. `errors` are those of the parts that failed."""
+        if errors:
+            return {"ok": False, "warnings": self.state.warnings, "error": errors[0].to_json()}
+        return {"ok": True, "warnings": self.state.warnings}
 
     @property
     def index(self) -> Index:

@@ -135,7 +135,12 @@ def request_jobs(context: Context, specs: Sequence[str], flags: SpecFlags) -> li
     ]
 
 
-def explain_or_pin(context: Context, job: Job, result: Candidate | PiplugError) -> Candidate | PiplugError:
+def prepare_requested(context: Context, jobs: Sequence[Job]) -> list[Candidate | PiplugError]:
+    """`prepare_all`, for jobs that come from a spec which a person wrote."""
+    return [_explain_or_pin(context, job, result) for job, result in zip(jobs, prepare_all(context, jobs), strict=True)]
+
+
+def _explain_or_pin(context: Context, job: Job, result: Candidate | PiplugError) -> Candidate | PiplugError:
     """Turn a marketplace into a hint, and offer to pin a repository that has no tag."""
     if job.origin or job.pin is not None:
         return result
@@ -169,22 +174,18 @@ def discover(context: Context, source: Source, ref: str | None, login: str = "")
         raise
 
 
-def preview(context: Context, spec: str, before: Record | None, flags: dict[str, object]) -> list[Change]:
+def preview(context: Context, spec: str, flags: SpecFlags, before: Record | None = None) -> list[Change]:
+    """What installing `spec` over `before` would be."""
     try:
-        jobs = request_jobs(context, [spec], SpecFlags(name=before["name"] if before else None, **flags))  # type: ignore[arg-type]
+        jobs = request_jobs(context, [spec], flags)
     except PiplugError as error:
-        if (
-            error.code == "not-found"
-            and is_name(spec)
-            and isinstance((absent := why_absent(context, spec)).hint, Suggestion)
-        ):
-            raise absent from error
+        if error.code == "not-found" and is_name(spec):
+            absent = why_absent(context, spec)
+            if isinstance(absent.hint, Suggestion):
+                raise absent from error
         raise
     # Looking needs no pin, so a branch will do.
     jobs = [
         job._replace(request=job.request._replace(rule="look")) if job.request.rule == "person" else job for job in jobs
     ]
-    results = [
-        explain_or_pin(context, job, result) for job, result in zip(jobs, prepare_all(context, jobs), strict=True)
-    ]
-    return [change_for(candidate, before) for candidate in all_or_nothing(context, results)]
+    return [change_for(candidate, before) for candidate in all_or_nothing(context, prepare_requested(context, jobs))]

@@ -5,9 +5,9 @@ from __future__ import annotations
 from piplug.claude.config import ClaudeInstall
 from piplug.model.records import Record, Release
 from piplug.resolve.changes import Change
+from piplug.results import OccasionalKeys, PluginRow, ReleaseRow
 from piplug.sources.identity import spec_of
 from piplug.store.layout import Layout
-from piplug.util.documents import Json
 
 
 def version_label(release: Release) -> str:
@@ -19,7 +19,7 @@ def version_label(release: Release) -> str:
     return exact if not version else version if exact.endswith(version) else f"{version} ({exact})"
 
 
-def release_row(release: Release) -> Json:
+def release_row(release: Release) -> ReleaseRow:
     pin = release["pin"]
     return {
         "source": spec_of(release),
@@ -32,15 +32,17 @@ def release_row(release: Release) -> Json:
     }
 
 
-def plugin_row(layout: Layout, scope: str, record: Record, status: str) -> Json:
+def plugin_row(layout: Layout, scope: str, record: Record, status: str | None = None) -> PluginRow:
+    """Without a `status`, the row says whether the plugin is enabled."""
     origin = record["marketplace"]
     return {
         "name": record["name"],
-        "status": status,
+        "status": status or ("enabled" if record["enabled"] else "disabled"),
         "enabled": record["enabled"] and status != "removed",
         "origin": "piplug",
         "scope": scope,
         **release_row(record),
+        **OccasionalKeys(),  # mypy wants every optional key accounted for next to a `**`
         "path": layout.tree(record["folder"]),
         "marketplace": origin["name"] if origin else None,
         "subfolder": record["source"].get("path"),
@@ -52,7 +54,7 @@ def plugin_row(layout: Layout, scope: str, record: Record, status: str) -> Json:
     }
 
 
-def change_row(layout: Layout, scope: str, change: Change) -> Json:
+def change_row(layout: Layout, scope: str, change: Change) -> PluginRow:
     result = plugin_row(layout, scope, change.record, change.status)
     if change.before and change.status in ("updated", "rolled-back"):
         result["previous"] = release_row(change.before)
@@ -61,14 +63,14 @@ def change_row(layout: Layout, scope: str, change: Change) -> Json:
     return result
 
 
-def claude_row(install: ClaudeInstall) -> Json:
+def claude_row(install: ClaudeInstall) -> PluginRow:
     return {
         "name": install.name,
         "status": "enabled" if install.enabled else "disabled",
         "enabled": install.enabled,
         "origin": "claude",
         "scope": install.scope,
-        "source": f"{install.name}@{install.marketplace}",
+        "source": install.spec,
         "ref": None,
         "version": install.version,
         "commit": install.commit,

@@ -6,14 +6,14 @@ import os
 
 from piplug.install.consent import needs_consent
 from piplug.install.context import Context
-from piplug.install.rows import change_row
+from piplug.install.rows import plugin_row
 from piplug.model.records import Locked
 from piplug.project.state import policy_stamp, read_files
-from piplug.resolve.changes import same_content, unchanged
-from piplug.util.documents import Json
+from piplug.resolve.changes import same_content
+from piplug.results import Result
 
 
-def already_synced(context: Context) -> Json | None:
+def already_synced(context: Context) -> Result | None:
     """The result of a `sync` that has nothing to do."""
     scope = context.scope
     records = scope.plugins.values()
@@ -23,7 +23,8 @@ def already_synced(context: Context) -> Json | None:
         return None
     if any(not record["consent"] and needs_consent(context, record) for record in records):
         return None
-    return {"plugins": [change_row(context.layout, scope.label, unchanged(record)) for record in records]}
+    rows = [plugin_row(context.layout, scope.label, record, "current") for record in records]
+    return {**context.result(), "plugins": rows}
 
 
 def is_present(context: Context, row: Locked) -> bool:

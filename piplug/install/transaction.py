@@ -14,10 +14,10 @@ from piplug.install.prefixes import keep_projects_first, report_clashes, with_ra
 from piplug.install.rows import change_row, plugin_row
 from piplug.resolve.changes import Change, edited, with_history
 from piplug.resolve.graph import Graph
+from piplug.results import Result
 from piplug.sources.registry import kind_of
 from piplug.store.index import Index, Scope, read_index, write_index
 from piplug.store.layout import scope_label
-from piplug.util.documents import Json
 
 if TYPE_CHECKING:
     from piplug.store.publish import Publisher
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 MAX_ATTEMPTS = 50
 
 
-def transact(context: Context, make_plan: Callable[[Context], Plan]) -> Json:
+def transact(context: Context, make_plan: Callable[[Context], Plan]) -> Result:
     """`make_plan` is called again, with a fresh context, whenever another process got in between."""
     refused: set[str] = set()
     for _ in range(MAX_ATTEMPTS):
@@ -88,19 +88,19 @@ def _report(context: Context, changes: Sequence[Change]) -> None:
                 context.warn(f"{change.name}: {len(notes) - 20} more; `piplug audit --installed` lists them all")
 
 
-def _result(context: Context, plan: Plan, changes: Sequence[Change]) -> Json:
-    rows = [change_row(context.layout, scope_label(context.scope_key), change) for change in changes]
+def _result(context: Context, plan: Plan, changes: Sequence[Change]) -> Result:
+    layout, scope = context.layout, scope_label(context.scope_key)
+    rows = [change_row(layout, scope, change) for change in changes]
     if context.options.dry_run:
-        for change, shown in zip(changes, rows, strict=True):
-            shown["needs_consent"] = needs_answer(context, change, switches=plan.switches)
+        for change, row in zip(changes, rows, strict=True):
+            row["needs_consent"] = needs_answer(context, change, switches=plan.switches)
     for change in plan.declined:
-        shown = plugin_row(context.layout, scope_label(context.scope_key), change.before or change.record, "declined")
-        rows.append(shown if change.before else shown | {"enabled": False, "path": None})
-    result: Json = {"plugins": rows}
-    if failed := [change.error for change in changes if change.error]:
-        message = failed[0].message + (f" ({len(failed) - 1} more failed)" if len(failed) > 1 else "")
-        result |= {"ok": False, "error": {**failed[0].to_json(), "message": message}}
-    return result
+        row = plugin_row(layout, scope, change.before or change.record, "declined")
+        rows.append(row if change.before else {**row, "enabled": False, "path": None})
+    errors = [change.error for change in changes if change.error]
+    if len(errors) > 1:
+        errors[0] = errors[0].reworded(f"{errors[0].message} ({len(errors) - 1} more failed)")
+    return {**context.result(errors), "plugins": rows}
 
 
 def _with_folders(index: Index, changes: Sequence[Change]) -> list[Change]:

@@ -11,8 +11,8 @@ from piplug.cli.lines import format_line
 from piplug.cli.render import table
 from piplug.errors import PiplugError
 from piplug.pi.ui.console import PiConsole
+from piplug.results import MatchRow, PluginRow
 from piplug.util import text
-from piplug.util.documents import Json
 
 MenuLine = tuple[Sequence[str], Callable[[], object]]  # the cells of a line, and what choosing it does
 _WIDTH = 76
@@ -53,7 +53,7 @@ class Picker:
         entries.append((["Add from a source"], partial(self._add, ["add"], "owner/repo, npm:package or ./folder")))
         return [*entries, *([self._command("Update all", "update")] if rows else [])]
 
-    def _installed(self, row: Json) -> None:
+    def _installed(self, row: PluginRow) -> None:
         name = [row["name"], *(["--project"] if row["scope"] == "project" and row["origin"] == "piplug" else [])]
         entries = [self._command("Show what it provides and runs", "show", *name)]
         if row["origin"] == "claude":
@@ -65,11 +65,13 @@ class Picker:
         self._menu(f"{row['name']} {row['label']}", entries, row["source"])
 
     def _marketplaces(self) -> None:
-        listed: Json = dict(self.piplug.marketplace_list())
+        listed = self.piplug.marketplace_list()
+        counts = {row["name"]: row["plugins"] for row in listed["marketplaces"]}
+        counts |= {row["name"]: None for row in listed["well_known"]}
         entries: list[MenuLine] = []
-        for row in (*listed["marketplaces"], *listed["well_known"]):
-            size = text.count(row["plugins"], "plugin") if row.get("plugins") is not None else "not fetched yet"
-            entries.append(([row["name"], size], partial(self._browse, row["name"], [], row["name"])))
+        for name, count in counts.items():
+            size = "not fetched yet" if count is None else text.count(count, "plugin")
+            entries.append(([name, size], partial(self._browse, name, [], name)))
         add = partial(self._add, ["marketplace", "add"], "owner/repo, an address or ./folder")
         self._menu("Marketplaces", [*entries, (["Add a marketplace"], add)])
 
@@ -86,7 +88,7 @@ class Picker:
             entries.append((cells, partial(self._offered, row)))
         self._menu(heading, entries, "" if entries else "There are none.")
 
-    def _offered(self, row: Json) -> None:
+    def _offered(self, row: MatchRow) -> None:
         spec = row["source"]
         entries = [
             self._command("Install", "add", "--", spec),
@@ -100,7 +102,7 @@ class Picker:
             self.console.run([*command, "--", source])
 
 
-def _installed_cells(row: Json) -> list[str]:
+def _installed_cells(row: PluginRow) -> list[str]:
     marks = {"project": row["scope"] == "project", "Claude Code's": row["origin"] == "claude", "hidden": row["hidden"]}
     notes = [row["status"], *(note for note, applies in marks.items() if applies)]
     bullet = "●" if row["enabled"] and not row["hidden"] else "○"
