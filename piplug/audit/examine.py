@@ -160,10 +160,10 @@ def check_dependencies(
         return
     if not candidate.job.origin:
         return result.skip("its dependencies can be checked only through its marketplace")
-    from piplug.install.dependencies import complete
+    from piplug.install.dependencies import with_dependencies
 
     try:
-        complete(context, [change_for(candidate, None)])
+        with_dependencies(context, [change_for(candidate, None)])
     except PiplugError as error:
         cause = error.__cause__ if isinstance(error.__cause__, PiplugError) else error
         if cause.code == "offline":

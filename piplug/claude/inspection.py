@@ -36,17 +36,14 @@ def listed_entry(catalog: Catalog | None, install: ClaudeInstall) -> Marketplace
     return None
 
 
-def declarations(offer: MarketplaceEntry | None, install: ClaudeInstall) -> Json:
-    if offer:
-        return offer.entry
+def declarations(listed: MarketplaceEntry | None, install: ClaudeInstall) -> Json:
+    """What the marketplace declares of the plugin. With no entry, what Claude Code kept of it."""
+    if listed:
+        return listed.entry
     declared: Json = {field: install.declared[field] for field in ("skills", "commands") if field in install.declared}
     return (
         {**declared, "shared": True} if declared and install.declared.get("relativeSource") in (".", "./") else declared
     )
-
-
-def entry_of(config: ClaudeConfig, install: ClaudeInstall) -> Json:
-    return declarations(listed_entry(claude_catalog(config, install.marketplace), install), install)
 
 
 def inspect_install(config: ClaudeConfig, install: ClaudeInstall) -> Inspection:
@@ -54,14 +51,18 @@ def inspect_install(config: ClaudeConfig, install: ClaudeInstall) -> Inspection:
     return inspect(install.path, survey_folder(install.path), entry_of(config, install), install.name)
 
 
+def entry_of(config: ClaudeConfig, install: ClaudeInstall) -> Json:
+    return declarations(listed_entry(claude_catalog(config, install.marketplace), install), install)
+
+
 def check_install_policy(
     config: ClaudeConfig, policies: Sequence[Policy], install: ClaudeInstall
 ) -> PiplugError | None:
     """As `add` would judge its entry. With no record of where it came from, its source is just its folder."""
     known = claude_marketplace_source(config.marketplaces().get(install.marketplace, {}))
-    if offer := listed_entry(claude_catalog(config, install.marketplace), install):
-        job = job_of(offer)
-        if job.request.source["location"] == offer.origin["source"]["location"]:
+    if listed := listed_entry(claude_catalog(config, install.marketplace), install):
+        job = job_of(listed)
+        if job.request.source["location"] == listed.origin["source"]["location"]:
             # What lies in the marketplace's own repository is pinned by the catalog's commit.
             job = job._replace(request=job.request._replace(rule=SourceRequest(job.request.source).rule))
     elif known and "relativeSource" in install.declared:
@@ -74,4 +75,4 @@ def check_install_policy(
 def require_files(install: ClaudeInstall) -> None:
     if not os.path.isdir(install.path):
         message = f"Claude Code's files for `{install.name}` are missing from `{install.path}`"
-        raise PiplugError("not-found", message, f"Run `piplug add {install.name}@{install.marketplace}` instead")
+        raise PiplugError("not-found", message, f"Run `piplug add {install.spec}` instead")

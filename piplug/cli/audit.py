@@ -57,7 +57,8 @@ def audit(run: Invocation, /, style: str, save: dict[str, str], rule: str | None
     """Check a marketplace or plugin without running any of it."""
     run.as_json |= style == "json"
     if rule is not None:
-        return run.finish({"ok": True, "warnings": [], "rule": explain(rule)}, _explanation)
+        about = explain(rule)
+        return run.finish({"ok": True, "warnings": [], "rule": about}, lambda *_: _explanation(about))
     result = cast(Report, run.piplug.audit(**rest))
     for file, saved in save.items():
         try:
@@ -79,8 +80,7 @@ def _render(style: str, result: Report) -> str:
     return str(import_module(f"piplug.audit.formats.{style}").render(result))
 
 
-def _explanation(result: dict[str, dict[str, str]], width: int) -> Iterator[Line]:
-    rule = result["rule"]
+def _explanation(rule: dict[str, str]) -> Iterator[Line]:
     severity = styled(rule["severity"], _COLOURS[rule["severity"]])
     yield [styled(rule["id"], "bold"), " (", severity, f"): {rule['summary']}"]
     yield from ("", rule["reason"], "", [styled("fix: ", "cyan"), rule["fix"]])

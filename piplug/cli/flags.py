@@ -19,6 +19,9 @@ project = click.option("--project", is_flag=True, help="Act on this project's pl
 offline = click.option("--offline", is_flag=True, help="Make no request.")
 dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 allow_local = click.option("--allow-local", is_flag=True, help="Let a project's files point at this machine.")
+# Accepted without effect, so that a script can pass the same flags to every command.
+ignored_yes = click.option("-y", "--yes", is_flag=True, hidden=True)
+ignored_project = click.option("--project", is_flag=True, hidden=True)
 _yes = click.option("-y", "--yes", is_flag=True, help="Accept whatever the plugins run.")
 _accept = click.option("--accept", multiple=True, metavar="TOKEN", help="Accept exactly the item with this token.")
 
@@ -31,6 +34,11 @@ def changing(command: F) -> F:
 def consenting(command: F) -> F:
     """The options of every command that may ask for consent."""
     return _yes(_accept(command))
+
+
+def installing(command: F) -> F:
+    """The options of every command that fetches plugins and installs them."""
+    return consenting(offline(allow_local(changing(command))))
 
 
 def _completer(choices: Callable[[Piplug], list[str]]) -> Callable[[click.Context, click.Parameter, str], list[str]]:

@@ -20,7 +20,7 @@ def marketplace() -> None:
 @click.argument("source")
 @click.option("--name", help="Register it under this name.")
 @click.option("--path", metavar="DIR", help="The marketplace's folder inside the source.")
-@click.option("-y", "--yes", is_flag=True, hidden=True)
+@flags.ignored_yes
 @flags.changing
 @click.pass_obj
 def add(run: Invocation, /, **arguments: Any) -> int:
@@ -44,7 +44,7 @@ def update(run: Invocation, /, **arguments: Any) -> int:
 @marketplace.command()
 @click.argument("names", nargs=-1, required=True, metavar="NAME...", shell_complete=flags.marketplaces)
 @click.option("--plugins", is_flag=True, help="Remove its plugins too, keeping their data.")
-@click.option("-y", "--yes", is_flag=True, hidden=True)
+@flags.ignored_yes
 @flags.changing
 @click.pass_obj
 def remove(run: Invocation, /, **arguments: Any) -> int:

@@ -18,10 +18,7 @@ from piplug.cli.invocation import Invocation
 @click.option("--sha256", metavar="HEX", help="The checksum that a zip must have.")
 @click.option("--root", help="With `air:` and no id: the root whose default plugins to add.")
 @click.option("--disabled", is_flag=True, help="Install without activating; `enable` asks for consent.")
-@flags.consenting
-@flags.offline
-@flags.allow_local
-@flags.changing
+@flags.installing
 @click.pass_obj
 def add(run: Invocation, /, **arguments: Any) -> int:
     """Install plugins, all or none.
@@ -43,10 +40,7 @@ def add(run: Invocation, /, **arguments: Any) -> int:
 @click.command()
 @click.argument("names", nargs=-1, metavar="[NAME[@REF]]...", shell_complete=flags.installed)
 @click.option("--pin", is_flag=True, help="Move to the current commit of the branch.")
-@flags.consenting
-@flags.offline
-@flags.allow_local
-@flags.changing
+@flags.installing
 @click.pass_obj
 def update(run: Invocation, /, **arguments: Any) -> int:
     """Move plugins to newer versions.
@@ -59,7 +53,7 @@ def update(run: Invocation, /, **arguments: Any) -> int:
 @click.command()
 @click.argument("names", nargs=-1, required=True, metavar="NAME...", shell_complete=flags.installed)
 @click.option("--purge", is_flag=True, help="Delete the plugin's data and options too.")
-@click.option("-y", "--yes", is_flag=True, hidden=True)
+@flags.ignored_yes
 @flags.changing
 @click.pass_obj
 def remove(run: Invocation, /, **arguments: Any) -> int:
@@ -79,7 +73,7 @@ def enable(run: Invocation, /, **arguments: Any) -> int:
 
 @click.command()
 @click.argument("names", nargs=-1, required=True, metavar="NAME[:COMPONENT]...", shell_complete=flags.installed)
-@click.option("-y", "--yes", is_flag=True, hidden=True)
+@flags.ignored_yes
 @flags.changing
 @click.pass_obj
 def disable(run: Invocation, /, **arguments: Any) -> int:

@@ -20,7 +20,7 @@ _GARBAGE = {"tree": "unused tree", "snapshot": "old snapshot", "cache": "cached 
 @click.option("--frozen", is_flag=True, help="Fail if the lock does not match `piplug.toml`.")
 @click.option("--from", "place", metavar="BUNDLE|FOLDER|URL", help="Take the files from here.")
 @click.option("--relock", multiple=True, metavar="NAME", help="Lock this plugin afresh from its source.")
-@click.option("--project", is_flag=True, hidden=True)
+@flags.ignored_project
 @flags.offline
 @flags.allow_local
 @flags.consenting
@@ -34,7 +34,7 @@ def sync(run: Invocation, /, **arguments: Any) -> int:
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False))
-@click.option("--project", is_flag=True, hidden=True)
+@flags.ignored_project
 @flags.offline
 @flags.allow_local
 @flags.dry_run
@@ -55,10 +55,7 @@ def bundle(run: Invocation, /, **arguments: Any) -> int:
 
 @click.command()
 @click.argument("name", shell_complete=flags.installed)
-@flags.consenting
-@flags.offline
-@flags.allow_local
-@flags.changing
+@flags.installing
 @click.pass_obj
 def rollback(run: Invocation, /, **arguments: Any) -> int:
     """Return a plugin to its previous version."""
@@ -87,8 +84,8 @@ def _verified(result: VerifyResult, width: int) -> Iterator[Line]:
 
 @click.command()
 @click.option("--repair", is_flag=True, help="Restore what is damaged, keeping a copy of any edits.")
-@click.option("-y", "--yes", is_flag=True, hidden=True)
-@click.option("--project", is_flag=True, hidden=True)
+@flags.ignored_yes
+@flags.ignored_project
 @flags.offline
 @flags.dry_run
 @flags.json
@@ -109,7 +106,7 @@ def _collected(result: GcResult, width: int) -> Iterator[Line]:
 
 
 @click.command()
-@click.option("-y", "--yes", is_flag=True, hidden=True)
+@flags.ignored_yes
 @flags.dry_run
 @flags.json
 @click.pass_obj

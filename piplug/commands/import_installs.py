@@ -14,7 +14,7 @@ from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall
 from piplug.claude.inspection import claude_catalog, declarations, listed_entry, require_files
 from piplug.errors import PiplugError
 from piplug.install.context import Context
-from piplug.install.dependencies import complete
+from piplug.install.dependencies import with_dependencies
 from piplug.install.fetching import all_or_nothing, prepare_all
 from piplug.install.plan import Plan
 from piplug.install.transaction import transact
@@ -41,31 +41,37 @@ def import_installs(context: Context, requests: Sequence[str]) -> Result:
         catalogs = {name: catalog for name in wanted if (catalog := _importable(context, config, name))}
         context.catalog_cache.registered |= {name: catalog.marketplace for name, catalog in catalogs.items()}
         context.catalog_cache.fetched |= catalogs
-        jobs: dict[str, tuple[Job, ClaudeInstall]] = {}
-        changes: list[Change] = []
-        for install in installs:
-            if record := context.scope.find(install.name):
-                changes.append(unchanged(record))
-            elif install.scope == "project" and not context.options.project and not requests:
-                context.warn(
-                    f"`{install.name}` is left out, since Claude Code has it for this project only; use `--project`"
-                )
-            elif install.name.lower() in jobs or (not os.path.isdir(install.path) and not requests):
-                context.warn(
-                    f"`{install.name}@{install.marketplace}` is left out: its name is taken or its files are missing"
-                )
-            else:
-                jobs[install.name.lower()] = _job(context, install, catalogs.get(install.marketplace)), install
-        candidates = all_or_nothing(context, prepare_all(context, [job for job, _ in jobs.values()]))
-        for candidate, (_, install) in zip(candidates, jobs.values(), strict=True):
-            changes.append(edited(change_for(candidate, None), enabled=install.enabled))
+        changes = _changes(context, installs, catalogs, named=bool(requests))
         new = [catalog for name, catalog in catalogs.items() if name not in context.scope.marketplaces]
-        return Plan(complete(context, list({change.name: change for change in changes}.values())), new)
+        return Plan(with_dependencies(context, changes), new)
 
     result = transact(context, plan)
     if not result["plugins"]:
         context.warn(f"Claude Code has no plugins in `{config.folder}`")
     return result
+
+
+def _changes(
+    context: Context, installs: list[ClaudeInstall], catalogs: dict[str, Catalog], *, named: bool
+) -> list[Change]:
+    """Unless the person `named` them, installs that cannot be copied are passed over with a warning."""
+    chosen: dict[str, ClaudeInstall] = {}
+    changes = {}
+    for install in installs:
+        if record := context.scope.find(install.name):
+            changes[record["name"]] = unchanged(record)
+        elif install.scope == "project" and not context.options.project and not named:
+            context.warn(
+                f"`{install.name}` is left out, since Claude Code has it for this project only; use `--project`"
+            )
+        elif install.name.lower() in chosen or (not os.path.isdir(install.path) and not named):
+            context.warn(f"`{install.spec}` is left out: its name is taken or its files are missing")
+        else:
+            chosen[install.name.lower()] = install
+    jobs = [_job(context, install, catalogs.get(install.marketplace)) for install in chosen.values()]
+    for candidate, install in zip(all_or_nothing(context, prepare_all(context, jobs)), chosen.values(), strict=True):
+        changes[candidate.name] = edited(change_for(candidate, None), enabled=install.enabled)
+    return list(changes.values())
 
 
 def _named(context: Context, request: str) -> ClaudeInstall:
@@ -107,12 +113,12 @@ def _dated(marketplace: Marketplace, file: str) -> Marketplace:
 def _job(context: Context, install: ClaudeInstall, catalog: Catalog | None) -> Job:
     """The copy has no pin: only a fetch can say which commit these bytes are, and `update` does that."""
     require_files(install)
-    offer = listed_entry(catalog, install)
-    if offer and context.options.project:
-        return job_of(offer)  # A lock needs a pin that colleagues can fetch.
-    job = job_of(offer) if offer else Job(SourceRequest({"kind": "folder", "location": install.path}), install.name)
+    listed = listed_entry(catalog, install)
+    if listed and context.options.project:
+        return job_of(listed)  # A lock needs a pin that colleagues can fetch.
+    job = job_of(listed) if listed else Job(SourceRequest({"kind": "folder", "location": install.path}), install.name)
     return job._replace(
-        entry=declarations(offer, install), version=install.version, pin={}, supply=partial(_copy, install)
+        entry=declarations(listed, install), version=install.version, pin={}, supply=partial(_copy, install)
     )
 
 

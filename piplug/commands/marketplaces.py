@@ -38,7 +38,7 @@ def _row(
     return {**row, "status": status} if status else row
 
 
-def _report(context: Context, catalog: Catalog) -> None:
+def _warn_of_faults(context: Context, catalog: Catalog) -> None:
     notes = [problem.message for problem in catalog.problems]
     notes += [
         f"`{name}` cannot be installed: {gap}" for name, entry in catalog.entries.items() if (gap := entry_gap(entry))
@@ -72,7 +72,7 @@ def add(context: Context, spec: str, name: str | None = None, path: str | None =
             check_tag(known, catalog.marketplace)
         status = _status(known, catalog) if known else "added"
         rows[:] = [_row(context, catalog.marketplace, catalog, status)]
-        _report(context, catalog)
+        _warn_of_faults(context, catalog)
         return Plan(catalogs=[catalog])
 
     return {**transact(context, plan), "marketplaces": rows}
@@ -105,7 +105,7 @@ def update(context: Context, requests: Sequence[str]) -> MarketplaceResult:
                 continue
             rows.append(_row(context, result.marketplace, result, _status(known, result)))
             if known["name"] != STARTER:
-                _report(context, result)
+                _warn_of_faults(context, result)
                 catalogs.append(result)
         return Plan(catalogs=catalogs)
 

@@ -13,6 +13,8 @@ from piplug.model.records import Record
 from piplug.resolve.graph import plan_removals
 from piplug.results import Result
 from piplug.sources.identity import supplier
+from piplug.store.files import children, delete
+from piplug.store.layout import state_prefix
 
 
 def remove(context: Context, requests: Sequence[str], *, purge: bool = False) -> Result:
@@ -40,9 +42,6 @@ def remove(context: Context, requests: Sequence[str], *, purge: bool = False) ->
 
 def _purge(context: Context, removed: Sequence[Record], earlier: Sequence[str]) -> None:
     """Of a plugin that was removed `earlier`, only the name is left to go by."""
-    from piplug.store.files import children, delete
-    from piplug.store.layout import state_prefix
-
     layout, scope = context.layout, context.scope_key
     paths = [
         path

@@ -6,7 +6,7 @@ from typing import cast
 
 from piplug.errors import PiplugError
 from piplug.install.context import Context
-from piplug.install.dependencies import complete
+from piplug.install.dependencies import with_dependencies
 from piplug.install.fetching import all_or_nothing, prepare_all, recorded_job
 from piplug.install.lookup import require_record
 from piplug.install.plan import Plan
@@ -34,7 +34,7 @@ def rollback(context: Context, name: str) -> Result:
         changes = [edited(first, held="rollback", previous=record["previous"][1:])]
         graph = Graph(context.scope.plugins.values(), [*changes, *others])
         changes += [change for change in others if _goes_back(change, graph.ranges(change.name))]
-        return Plan(complete(context, changes), switches=True, indivisible=True)
+        return Plan(with_dependencies(context, changes), switches=True, indivisible=True)
 
     return transact(context, plan)
 

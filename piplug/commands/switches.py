@@ -19,7 +19,7 @@ from piplug.results import Result
 from piplug.util import text
 
 
-def _split(context: Context, request: str) -> tuple[Record, str | None]:
+def _find_component(context: Context, request: str) -> tuple[Record, str | None]:
     """A component is named by the plugin's own name or by its prefix, as pi shows it."""
     name, colon, component = request.partition(":")
     by_prefix = [record for record in context.scope.plugins.values() if colon and record["inventory"]["prefix"] == name]
@@ -36,7 +36,7 @@ def switch(context: Context, requests: Sequence[str], *, on: bool) -> Result:
     def plan(context: Context) -> Plan:
         planned: dict[str, Change] = {}
         whole = []
-        for record, component in (_split(context, request) for request in requests):
+        for record, component in (_find_component(context, request) for request in requests):
             change = planned.get(record["name"]) or unchanged(record, "enabled" if on else "disabled")
             if component is None:
                 whole.append(record["name"])

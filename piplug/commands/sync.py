@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from piplug.catalog.marketplaces import new_marketplace, starter
 from piplug.errors import PiplugError
 from piplug.install.context import Context
-from piplug.install.dependencies import complete
+from piplug.install.dependencies import with_dependencies
 from piplug.install.fetching import all_or_nothing, locked_job
 from piplug.install.plan import Outdated, Plan
 from piplug.install.precedence import shadowed_plugins
@@ -57,8 +57,8 @@ def sync(context: Context, *, frozen: bool = False, place: str | None = None, re
         if frozen and lock is None:
             raise PiplugError("lock-outdated", f"The project has no `{LOCK_FILE}`", _RELOCK)
         locked = parse_lock(context.project, lock)
-        wishes = on_disk.wanted if on_disk.wanted is not None else _wishes_of(context, locked)
-        wanted = parse_wanted(context.project, wishes)
+        manifest_data = on_disk.wanted if on_disk.wanted is not None else _manifest_for(context, locked)
+        wanted = parse_wanted(context.project, manifest_data)
         if frozen:
             require_match(wanted, locked, _RELOCK)
         marketplaces = _marketplaces(context, wanted)
@@ -70,14 +70,13 @@ def sync(context: Context, *, frozen: bool = False, place: str | None = None, re
         same = lock is not None and tables(context.project, rows) == tables(context.project, locked.values())
         if frozen and not same:
             raise PiplugError("lock-outdated", f"`{LOCK_FILE}` does not hold exactly what its plugins need", _RELOCK)
-        new = ProjectFiles(wishes, lock if same else dump_lock(context.project, rows))
+        new = ProjectFiles(manifest_data, lock if same else dump_lock(context.project, rows))
 
         def save(scope: Scope) -> Writes:
             if read_files(scope.key) != on_disk:
                 raise Outdated
-            used = {
-                name: context.catalog_cache.keep(catalog) for name, catalog in context.catalog_cache.fetched.items()
-            }
+            cache = context.catalog_cache
+            used = {name: cache.keep(catalog) for name, catalog in cache.fetched.items()}
             scope.marketplaces = {name: used.get(name, row) for name, row in marketplaces.items()}
             scope.damaged = {"plugins": {}, "marketplaces": {}}
             return writes_for(scope, on_disk, new, policy)
@@ -87,7 +86,7 @@ def sync(context: Context, *, frozen: bool = False, place: str | None = None, re
     return transact(context, plan)
 
 
-def _wishes_of(context: Context, locked: dict[str, Locked]) -> bytes:
+def _manifest_for(context: Context, locked: dict[str, Locked]) -> bytes:
     """A `piplug.toml` for a folder that got only a lock."""
     from piplug.project.editing import Editor
 
@@ -113,53 +112,62 @@ def _marketplaces(context: Context, wanted: Wanted) -> dict[str, Marketplace]:
 
 def _changes(context: Context, wanted: Wanted, locked: dict[str, Locked], supply: BundleReader | None) -> list[Change]:
     usable = usable_marketplaces(wanted)
-    fresh = [
-        wish for name, wish in wanted.plugins.items() if name not in locked or not wish.met_by(locked[name], usable)
+    # The lock's rows that still answer the project's file. Every other line of that file is resolved afresh.
+    valid = {n: row for n, row in locked.items() if n not in wanted.plugins or wanted.plugins[n].met_by(row, usable)}
+    planned = []
+    for name, change in _obtain(context, wanted, valid, supply).items():
+        if row := valid.get(name):
+            change = edited(change, held=row["held"], enabled=row["enabled"], off=row["off"])
+        if requirement := wanted.plugins.get(name):
+            change = _as_required(context, change, requirement)
+        planned.append(_with_switch_status(edited(change, auto=requirement is None)))
+    staying = {change.name for change in planned}
+    planned += [
+        Change("removed", record, record) for name, record in context.scope.plugins.items() if name not in staying
     ]
-    moving = {wish.name for wish in fresh}
-    kept = {name: is_present(context, row) for name, row in locked.items() if name not in moving}
-    present = [locked[name] for name in kept if kept[name]]
-    # A plugin that is no longer wanted is fetched only if it turns out to be needed.
-    absent = [locked[name] for name in kept if not kept[name] and (locked[name]["auto"] or name in wanted.plugins)]
-    jobs = [_supplied(locked_job(context, row), supply) for row in absent]
-    jobs += all_or_nothing(context, attempt_each(partial(_fresh_job, context), fresh))
-    results = prepare_requested(context, jobs)
-    planned: dict[str, Change] = {}
-    for row in present:
-        if refusal := check_policy(context.policies, locked_job(context, row)):
-            raise refusal.about(row["name"])
-        planned[row["name"]] = edited(
-            unchanged(context.scope.plugins[row["name"]]), pin=row["pin"], version=row["version"]
-        )
-    for candidate in all_or_nothing(context, results):
-        before = context.scope.find(candidate.name)
-        change = edited(change_for(candidate, before), held=None)
-        planned[candidate.name] = change
-    for name, change in planned.items():
-        wish = wanted.plugins.get(name)
-        if name in locked and name not in moving:
-            change = edited(change, **{field: locked[name][field] for field in ("held", "enabled", "off")})
-        if wish:
-            change = edited(change, enabled=wish.enabled is not False, off=wish.off, held=wish.holds(change.record))
-            if change.before and set(wish.off) - set(change.before["off"]) and shadowed_plugins(context, change.record):
-                change = edited(change, consent=None)  # It would now stand in for the person's own with less.
-            if unknown := [part for part in wish.off if part not in switchable(change.record["inventory"])]:
-                hint = text.suggest(unknown[0], switchable(change.record["inventory"]), "")
-                context.warn(f"`{name}` has no {text.listing(unknown)} to turn off. {hint}".rstrip(". "))
-        planned[name] = _switched(edited(change, auto=wish is None))
-    names_kept = {change.name for change in planned.values()}
-    extras = [
-        Change("removed", record, record) for name, record in context.scope.plugins.items() if name not in names_kept
-    ]
-    changes = complete(context, [*planned.values(), *extras])
+    changes = with_dependencies(context, planned)
+    turned_off = {name for name, requirement in wanted.plugins.items() if requirement.enabled is False}
     for change in changes:
-        if (wish := wanted.plugins.get(change.name)) and wish.enabled is False and change.record["enabled"]:
+        if change.name in turned_off and change.record["enabled"]:
             message = f"`{PROJECT_FILE}` turns `{change.name}` off, but an enabled plugin needs it"
             raise PiplugError("needed", message, "Turn it on there, or turn off what needs it")
     return changes
 
 
-def _switched(change: Change) -> Change:
+def _obtain(
+    context: Context, wanted: Wanted, valid: dict[str, Locked], supply: BundleReader | None
+) -> dict[str, Change]:
+    """The files of each plugin: those that are here already, the locked ones, or else what its line asks for."""
+    present = {name: row for name, row in valid.items() if is_present(context, row)}
+    # A plugin that is no longer wanted is fetched only if it turns out to be needed.
+    absent = [row for name, row in valid.items() if name not in present and (row["auto"] or name in wanted.plugins)]
+    unlocked = [requirement for name, requirement in wanted.plugins.items() if name not in valid]
+    jobs = [_supplied(locked_job(context, row), supply) for row in absent]
+    jobs += all_or_nothing(context, attempt_each(partial(_fresh_job, context), unlocked))
+    results = prepare_requested(context, jobs)
+    changes = {}
+    for name, row in present.items():
+        if refusal := check_policy(context.policies, locked_job(context, row)):
+            raise refusal.about(name)
+        changes[name] = edited(unchanged(context.scope.plugins[name]), pin=row["pin"], version=row["version"])
+    for candidate in all_or_nothing(context, results):
+        changes[candidate.name] = edited(change_for(candidate, context.scope.find(candidate.name)), held=None)
+    return changes
+
+
+def _as_required(context: Context, change: Change, requirement: Requirement) -> Change:
+    """With the switches that its line in the project's file sets."""
+    off, choices = requirement.off, switchable(change.record["inventory"])
+    change = edited(change, enabled=requirement.enabled is not False, off=off, held=requirement.holds(change.record))
+    if change.before and set(off) - set(change.before["off"]) and shadowed_plugins(context, change.record):
+        change = edited(change, consent=None)  # It would now stand in for the person's own with less.
+    if unknown := [component for component in off if component not in choices]:
+        hint = text.suggest(unknown[0], choices, "")
+        context.warn(f"`{requirement.name}` has no {text.listing(unknown)} to turn off. {hint}".rstrip(". "))
+    return change
+
+
+def _with_switch_status(change: Change) -> Change:
     if change.status != "current" or not change.before or change.before["enabled"] == change.record["enabled"]:
         return change
     return change._replace(status="enabled" if change.record["enabled"] else "disabled")
@@ -169,15 +177,15 @@ def _supplied(job: Job, supply: BundleReader | None) -> Job:
     return job._replace(supply=partial(supply.tree, job.digest)) if supply and job.digest else job
 
 
-def _fresh_job(context: Context, wish: Requirement) -> Job:
-    if isinstance(wish.target, Direct):
-        source = wish.target.source
-        retry = f"piplug add {spell(source)}@{{}} --name {wish.name} --project"
+def _fresh_job(context: Context, requirement: Requirement) -> Job:
+    name, target, ref = requirement.name, requirement.target, requirement.ref
+    if isinstance(target, Direct):
+        retry = f"piplug add {spell(target.source)}@{{}} --name {name} --project"
+        max_scope = context.max_scope(target.source)
         return Job(
-            SourceRequest(source, wish.ref, wish.checksum, "person", context.max_scope(source), wish.name, retry=retry),
-            wish.name,
+            SourceRequest(target.source, ref, requirement.checksum, "person", max_scope, name, retry=retry), name
         )
-    job = listed_job(context, wish.target, wish.name)
+    job = listed_job(context, target, name)
     if job.origin:
-        job = job._replace(origin={**job.origin, "plugin": wish.target.name})  # even if it has been renamed
-    return job._replace(request=job.request._replace(ref=wish.ref, exact=None, rule="person")) if wish.ref else job
+        job = job._replace(origin={**job.origin, "plugin": target.name})  # even if it has been renamed
+    return job._replace(request=job.request._replace(ref=ref, exact=None, rule="person")) if ref else job

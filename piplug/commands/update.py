@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from piplug.errors import DependencyError, PiplugError
 from piplug.install.context import Context
-from piplug.install.dependencies import complete
+from piplug.install.dependencies import with_dependencies
 from piplug.install.fetching import catalogs_to_keep
 from piplug.install.lookup import find_record, require_record
 from piplug.install.plan import Plan
@@ -26,7 +26,7 @@ def update(context: Context, requests: Sequence[str], *, pin: bool = False) -> R
 
     def plan(context: Context) -> Plan:
         targets = {target.record["name"]: target for target in (target_of(context, r, pin) for r in requests)}
-        changes = _with_dependencies(context, plan_updates(context, list(targets.values()) or _everything(context)))
+        changes = _complete_each(context, plan_updates(context, list(targets.values()) or _everything(context)))
         return Plan(changes, catalogs_to_keep(context, changes), switches=True)
 
     return transact(context, plan)
@@ -49,11 +49,11 @@ def target_of(context: Context, request: str, pin: bool = False) -> UpdateTarget
     return UpdateTarget(record, ref if at else None, True, pin)
 
 
-def _with_dependencies(context: Context, changes: list[Change]) -> list[Change]:
+def _complete_each(context: Context, changes: list[Change]) -> list[Change]:
     """A plugin whose dependencies cannot be met fails alone."""
     while True:
         try:
-            return complete(context, changes, updating=True)
+            return with_dependencies(context, changes, updating=True)
         except DependencyError as error:
             changes = [
                 unchanged(change.before, "failed", error) if change.before and change.name in error.culprits else change

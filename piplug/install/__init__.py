@@ -1,1 +1,1 @@
-"""The commands: each plans changes, gets consent for them, and commits them in one step."""
+"""What the commands share: their context, planning changes, consent, and the transaction that commits them."""

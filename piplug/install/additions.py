@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from piplug.errors import CommandNotRun, PiplugError
 from piplug.install.context import Context
-from piplug.install.dependencies import complete
+from piplug.install.dependencies import with_dependencies
 from piplug.install.fetching import all_or_nothing, catalogs_to_keep, is_whole, recorded_job
 from piplug.install.plan import Plan
 from piplug.install.requests import prepare_requested
@@ -14,13 +14,14 @@ from piplug.install.rows import version_label
 from piplug.install.transaction import transact
 from piplug.model.names import check_name
 from piplug.model.records import Record
+from piplug.model.sources import Pin
 from piplug.resolve.changes import Change, change_for, edited, held_by
 from piplug.resolve.graph import Graph, refuse_if_needed
 from piplug.resolve.pipeline import Candidate, Job
 from piplug.results import Result
 from piplug.sources.identity import provenance, spec_of, supplier
 from piplug.sources.registry import kind_of
-from piplug.sources.requests import is_commit
+from piplug.sources.requests import SourceRequest, is_commit
 
 
 def install(context: Context, make_jobs: Callable[[Context], list[Job]], *, disabled: bool = False) -> Result:
@@ -37,7 +38,8 @@ def plan_additions(context: Context, jobs: list[Job], *, disabled: bool = False)
     for record in context.scope.plugins.values():
         installed.setdefault(repr(supplier(record)), []).append(record)
     prepared = [
-        _against(context, job, installed.get(repr(provenance(job.request.source, job.origin)), [])) for job in jobs
+        _keeping_installed(context, job, installed.get(repr(provenance(job.request.source, job.origin)), []))
+        for job in jobs
     ]
     results = prepare_requested(context, prepared)
     wanted = []
@@ -53,41 +55,37 @@ def plan_additions(context: Context, jobs: list[Job], *, disabled: bool = False)
             sources = f"`{spec_of(twin.record)}` and `{spec_of(change.record)}`"
             hint = "Add them one at a time, giving one another name with `--name`"
             raise PiplugError("name-taken", f"{sources} are both called `{change.name}`", hint)
-    planned = complete(context, list(changes.values()))
+    planned = with_dependencies(context, list(changes.values()))
     if disabled:
-        _check_not_needed(context, planned, set(changes))
+        asked = [change.name for change in planned if change.name.lower() in changes]
+        refuse_if_needed(Graph(context.scope.plugins.values(), planned), asked, "disable")
     return planned
 
 
-def _against(context: Context, job: Job, same_supplier: list[Record]) -> Job:
+def _keeping_installed(context: Context, job: Job, same_supplier: list[Record]) -> Job:
     """Nothing moves without `update`: adding a plugin again checks the version that is there."""
-    request = job.request
     matches = [r for r in same_supplier if r["name"].lower() == (job.name or r["name"]).lower()]
     if not matches:
         return job
     record = min(matches, key=lambda match: match["name"] != match["inventory"]["prefix"])
     pin, whole = record["pin"], is_whole(context, record)
     job = job._replace(name=record["name"], installed=record if whole else None)
-    if not job.origin and (
-        not pin.keys() & {"commit", "checksum"} or request.exact or kind_of(request.source).takes_checksum
-    ):
-        return job  # A folder or a file has no versions: naming it names what it holds now.
-    if (
-        not job.origin
-        and request.ref
-        and not ((request.rule == "pin" or "commit" not in pin) and request.ref == pin.get("follows"))
-    ):
+    if not job.origin and _names_a_version(job.request, pin):
         return job
+    recorded = recorded_job(context, record)._replace(installed=job.installed)
     if "commit" in pin and (tag := pin.get("ref")) and not is_commit(tag) and not context.options.offline and whole:
-        recorded = recorded_job(context, record)
-        return recorded._replace(
-            request=recorded.request._replace(exact=None, login=request.login),
-            pin=None,
-            digest=None,
-            supply=None,
-            installed=record,
-        )
-    return recorded_job(context, record)._replace(installed=job.installed)
+        # The tag is resolved again, which tells whether it has moved.
+        request = recorded.request._replace(exact=None, login=job.request.login)
+        return recorded._replace(request=request, pin=None, digest=None, supply=None)
+    return recorded
+
+
+def _names_a_version(request: SourceRequest, installed: Pin) -> bool:
+    """A folder or a file has no versions, so naming it names what it holds now."""
+    if not installed.keys() & {"commit", "checksum"} or request.exact or kind_of(request.source).takes_checksum:
+        return True
+    follows_already = (request.rule == "pin" or "commit" not in installed) and request.ref == installed.get("follows")
+    return bool(request.ref) and not follows_already
 
 
 def _change(context: Context, job: Job, candidate: Candidate, disabled: bool) -> Change:
@@ -107,25 +105,15 @@ def _change(context: Context, job: Job, candidate: Candidate, disabled: bool) ->
     if not before or chosen:
         change = edited(change, held=held_by(job.request, candidate))
     if disabled and change.record["enabled"]:
-        change = edited(change, enabled=False)._replace(
-            status="disabled" if change.status == "current" else change.status
-        )
+        status = "disabled" if change.status == "current" else change.status
+        change = edited(change, enabled=False)._replace(status=status)
     elif not disabled and not change.record["enabled"]:
         context.warn(f"`{change.name}` is disabled; `piplug enable {change.name}` turns it on")
-    if (
-        before
-        and change.status == "current"
-        and not chosen
-        and job.request.exact not in (None, before["pin"].get("commit"), before["pin"].get("checksum"))
-    ):
+    kept = change.status == "current" and not chosen
+    if before and kept and job.request.exact not in (None, before["pin"].get("commit"), before["pin"].get("checksum")):
         context.warn(
             f"`{change.name}` stays at {version_label(before)}; `piplug update {change.name}` looks for a newer one"
         )
     if not before and (theirs := context.claude_install(change.name)) and theirs.enabled and not job.supply:
         context.warn(f"Claude Code also has `{theirs.name}`; in pi this one is used instead")
     return change
-
-
-def _check_not_needed(context: Context, planned: list[Change], asked: set[str]) -> None:
-    graph = Graph(context.scope.plugins.values(), planned)
-    refuse_if_needed(graph, [change.name for change in planned if change.name.lower() in asked], "disable")

@@ -67,7 +67,7 @@ def needs_answer(context: Context, change: Change, *, switches: bool) -> bool:
 def _item_for(context: Context, change: Change, lost: list[str]) -> Item:
     record = change.record
     if _asks_to_run(context, change) or (record["enabled"] and not _same_files(change)):
-        item = _item(context, change)
+        item = _run_item(context, change)
         own = context.index.user.find(change.name) if context.options.project else None
         hidden = [f"Your own `{own['name']}`: {guard}" for guard in hidden_guards(own, record)] if own else []
         return item._replace(losses=[*lost, *hidden])
@@ -80,8 +80,9 @@ def _item_for(context: Context, change: Change, lost: list[str]) -> Item:
     return Item("plugin", change.name, token, source, version, [], [], [], losses=lost, switch=switch)
 
 
-def _item(context: Context, change: Change) -> Item:
-    record, before, inventory = change.record, change.before, change.record["inventory"]
+def _notes(context: Context, change: Change) -> list[str]:
+    """What a person should know besides what the plugin runs."""
+    record, before = change.record, change.before
     notes = []
     if context.options.project and (hidden := shadowed_plugins(context, record)):
         notes.append(f"In this project it hides your own {text.listing(hidden)}")
@@ -98,12 +99,18 @@ def _item(context: Context, change: Change) -> Item:
         notes.append("Its entry is unpinned, so each update takes whatever is newest")
     if record["auto"]:
         notes.append("Another plugin needs it")
+    if before and identity(before["source"]) != identity(record["source"]):
+        notes.append(f"Its files used to come from {spell_with_path(before['source'])}")
+    return notes
+
+
+def _run_item(context: Context, change: Change) -> Item:
+    record, before, inventory = change.record, change.before, change.record["inventory"]
     source = spec_of(record)
     if not kind_of(record["source"]).built_in:
         where = spell_with_path(record["source"])
         source = f"{source}, from {where}" if record["marketplace"] else where
-    if before and identity(before["source"]) != identity(record["source"]):
-        notes.append(f"Its files used to come from {spell_with_path(before['source'])}")
+    notes = _notes(context, change)
     token = token_of(context.scope_key, record)
     item = Item(
         "plugin", record["name"], token, source, version_label(record), runs(inventory), notes, inventory["hosts"]
@@ -179,7 +186,7 @@ def with_consent(
         for change in asking
         if _asks_to_run(context, change) or (change.record["enabled"] and not _same_files(change))
     }
-    return [_stamped(context, change, tokens.get(change.name)) for change in changes if change.name not in held]
+    return [_with_tokens(context, change, tokens.get(change.name)) for change in changes if change.name not in held]
 
 
 def _ask_each(context: Context, changes: Sequence[Change], items: list[Item], refused: set[str]) -> set[str]:
@@ -205,7 +212,7 @@ def _ask_each(context: Context, changes: Sequence[Change], items: list[Item], re
     return held
 
 
-def _stamped(context: Context, change: Change, token: str | None) -> Change:
+def _with_tokens(context: Context, change: Change, token: str | None) -> Change:
     job = change.candidate.job if change.candidate else None
     if job and command_of(job.request.source) and (ran := command_token(context, job)) in context.state.granted_tokens:
         change = edited(change, command_consent=ran)

@@ -11,6 +11,7 @@ from piplug.claude.config import ClaudeConfig, ClaudeInstall
 from piplug.errors import PiplugError, as_error
 from piplug.install.ui import Ui
 from piplug.model.sources import Source
+from piplug.net.addresses import AddressScope
 from piplug.project.root import LOCK_FILE, PROJECT_FILE, Project, find_project, new_project_root
 from piplug.results import BaseResult
 from piplug.secrets import redact
@@ -20,7 +21,6 @@ from piplug.util.threads import Memo
 
 if TYPE_CHECKING:
     from piplug.catalog.marketplaces import CatalogCache
-    from piplug.net.addresses import AddressScope
     from piplug.resolve.pipeline import Pipeline
     from piplug.resolve.policy import Policy
     from piplug.sources.base import Fetcher
@@ -126,8 +126,6 @@ class Context:
 
     def max_scope(self, source: Source) -> AddressScope:
         """How far a recorded source may point. A person typed the user's; a project's may come from a clone."""
-        from piplug.net.addresses import AddressScope
-
         if not self.options.project or source in self.state.typed_sources:
             return AddressScope.ANY
         from piplug.project.scope import max_scope_in
@@ -167,7 +165,6 @@ class Context:
         return CatalogCache(self.layout, registered, lambda: self.fetcher, self.max_scope)
 
     def _new_fetcher(self) -> Fetcher:
-        from piplug.net.addresses import AddressScope
         from piplug.resolve.warmup import Warmup
         from piplug.sources.base import Fetcher
 

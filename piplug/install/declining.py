@@ -24,12 +24,12 @@ def held_back(installed: Collection[Record], changes: Sequence[Change], declined
 
 def _conflicts(now: Graph, graph: Graph, going: dict[str, Change]) -> Iterator[str]:
     for record in graph.records.values():
-        for need in record["inventory"]["dependencies"]:
-            provider = graph.provider(need)
-            ranges = [need["range"]] if "range" in need else []
+        for dependency in record["inventory"]["dependencies"]:
+            provider = graph.provider(dependency)
+            ranges = [dependency["range"]] if "range" in dependency else []
             if provider and fits(provider, ranges) and (provider["enabled"] or not record["enabled"]):
                 continue
-            provider = provider or now.provider(need)
+            provider = provider or now.provider(dependency)
             if provider and provider["name"] in going:
                 yield provider["name"]
             elif record["name"] in going:

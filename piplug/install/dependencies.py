@@ -66,7 +66,7 @@ class _Resolver:
         return DependencyError(message, hint, culprits=reached or moved)
 
     def unmet(self) -> dict[str, tuple[Dependency, Chain]]:
-        """Each need that is missing or out of range, with the chain that leads to it."""
+        """Each dependency that is missing or out of range, with the chain that leads to it."""
         self.chains = {}
         unmet: dict[str, tuple[Dependency, Chain]] = {}
 
@@ -79,15 +79,15 @@ class _Resolver:
             self.chains[record["name"]] = chain = [*above, record]
             if not fits(record, self.graph.ranges(record["name"])):
                 unmet[record["name"]] = {"name": record["name"]}, above
-            for need in record["inventory"]["dependencies"]:
-                if not (provider := self.graph.provider(need)):
-                    unmet.setdefault(need["name"], (need, chain))
+            for dependency in record["inventory"]["dependencies"]:
+                if not (provider := self.graph.provider(dependency)):
+                    unmet.setdefault(dependency["name"], (dependency, chain))
                     continue
                 origin = provider["marketplace"]
-                if origin and need.get("marketplace", origin["name"]) != origin["name"]:
-                    wanted = _spelled(chain, f"{need['name']}@{need['marketplace']}")
+                if origin and dependency.get("marketplace", origin["name"]) != origin["name"]:
+                    wanted = _spelled(chain, f"{dependency['name']}@{dependency['marketplace']}")
                     message = f"{wanted}, but `{spec_of(provider)}` has that name"
-                    raise self.error(message, f"Remove `{provider['name']}` first", need["name"])
+                    raise self.error(message, f"Remove `{provider['name']}` first", dependency["name"])
                 visit(provider, chain)
 
         for root in self.roots:
@@ -118,16 +118,16 @@ class _Resolver:
                 change = edited(change, auto=True, enabled=False)  # enabled if a dependent is
             self.planned[change.name] = change
 
-    def job(self, need: Dependency, chain: Chain) -> Job:
-        name, ranges = need["name"], self.graph.ranges(need["name"])
-        present = self.graph.provider(need)
+    def job(self, dependency: Dependency, chain: Chain) -> Job:
+        name, ranges = dependency["name"], self.graph.ranges(dependency["name"])
+        present = self.graph.provider(dependency)
         if (attempt := (name, *ranges)) in self.tried or (present and not self.may_move(present)):
             raise self.conflict(name, present)
         self.tried.add(attempt)
         if present and (origin := present["marketplace"]):
             marketplace, listed = origin["name"], origin["plugin"]
         else:
-            marketplace, listed = self.marketplace_for(need, chain), name
+            marketplace, listed = self.marketplace_for(dependency, chain), name
         catalogs = self.context.catalog_cache
         catalog = catalogs.refreshed_for(catalogs.load(catalogs.find(marketplace)), listed)
         if not (entry := catalog.find(listed)):
@@ -144,10 +144,10 @@ class _Resolver:
         free = record["auto"] or self.updating or (change is not None and change.status == "added")
         return free and not record["held"] and record["marketplace"] is not None
 
-    def marketplace_for(self, need: Dependency, chain: Chain) -> str:
+    def marketplace_for(self, dependency: Dependency, chain: Chain) -> str:
         asked, own = chain[0]["marketplace"], chain[-1]["marketplace"]
-        marketplace = need.get("marketplace") or (own["name"] if own else None)
-        hint = f"If you trust it, add `{need['name']}@{marketplace or '<marketplace>'}` in the same command"
+        marketplace = dependency.get("marketplace") or (own["name"] if own else None)
+        hint = f"If you trust it, add `{dependency['name']}@{marketplace or '<marketplace>'}` in the same command"
         if not asked or not marketplace:
             raise PiplugError("dependency", "A plugin that is added directly cannot bring others with it", hint)
         if marketplace != asked["name"] and not self.context.catalog_cache.load(
@@ -160,9 +160,9 @@ class _Resolver:
 
     def conflict(self, name: str, present: Record | None) -> PiplugError:
         demands = [
-            f"{_spelled(self.chains.get(record['name'], [record]), name)} {need['range']}"
-            for record, need in self.graph.demands(name)
-            if "range" in need
+            f"{_spelled(self.chains.get(record['name'], [record]), name)} {dependency['range']}"
+            for record, dependency in self.graph.demands(name)
+            if "range" in dependency
         ]
         version = f"is {version_of(present) or 'without a version'}" if present else "is missing"
         change = self.planned.get(name)
@@ -178,7 +178,7 @@ class _Resolver:
         return self.error(f"{message}: {'; '.join(demands)}", hint, name)
 
 
-def complete(context: Context, changes: list[Change], *, updating: bool = False) -> list[Change]:
+def with_dependencies(context: Context, changes: list[Change], *, updating: bool = False) -> list[Change]:
     """`changes` with every dependency present, in range and enabled as needed."""
     planned = with_consequences(context.scope.plugins.values(), _Resolver(context, changes, updating).resolve())
     return [ready_to_load(context, change) if change.status == "enabled" else change for change in planned]

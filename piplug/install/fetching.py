@@ -9,6 +9,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from piplug.catalog.catalog import Catalog
+from piplug.catalog.entries import catalog_scope, read_entry
+from piplug.catalog.marketplaces import new_marketplace, tag_moved
 from piplug.errors import PiplugError
 from piplug.install.consent import allow_commands, needs_consent
 from piplug.install.context import Context
@@ -70,8 +72,6 @@ def _runs_command(context: Context, job: Job) -> bool:
 
 
 def _check_tag(context: Context, candidate: Candidate) -> None:
-    from piplug.catalog.marketplaces import tag_moved
-
     job, tag = candidate.job, candidate.pin.get("ref")
     record = context.scope.find(candidate.name)
     if not record or job.pin is not None:
@@ -103,8 +103,6 @@ def all_or_nothing(context: Context, results: Sequence[T | PiplugError]) -> list
 
 
 def entry_job(context: Context, catalog: Catalog, entry: Json, name: str | None = None) -> Job:
-    from piplug.catalog.entries import catalog_scope, read_entry
-
     own = min(context.max_scope(catalog.marketplace["source"]), AddressScope.LOCAL)
     onward = min(own, context.fetcher.grant(catalog_scope(catalog.marketplace)))
     return job_of(read_entry(catalog, entry, own, onward), name)
@@ -113,7 +111,7 @@ def entry_job(context: Context, catalog: Catalog, entry: Json, name: str | None 
 def locked_job(context: Context, row: Locked) -> Job:
     """The job that gives exactly this version."""
     pin = row["pin"]
-    request = SourceRequest(row["source"], pin.get("ref"), pin.get("commit"), "entry", recorded_reach(context, row))
+    request = SourceRequest(row["source"], pin.get("ref"), pin.get("commit"), "entry", recorded_scope(context, row))
     return Job(request, row["name"], row["marketplace"], row["entry"], row["version"], pin=pin, digest=row["digest"])
 
 
@@ -134,10 +132,7 @@ def recorded_job(context: Context, row: Locked) -> Job:
     return locked_job(context, row)._replace(supply=from_tree, recorded=True, verified=row["verified"])
 
 
-def recorded_reach(context: Context, release: Release) -> AddressScope:
-    from piplug.catalog.entries import catalog_scope
-    from piplug.catalog.marketplaces import new_marketplace
-
+def recorded_scope(context: Context, release: Release) -> AddressScope:
     origin = release["marketplace"]
     if not origin:
         return context.max_scope(release["source"])

@@ -10,6 +10,7 @@ from typing import TypedDict, cast
 from piplug import secrets
 from piplug.model.records import Record
 from piplug.sources.identity import supplier
+from piplug.store.files import write_atomic
 from piplug.store.layout import Layout
 from piplug.util.documents import parse_object, read_file
 
@@ -75,8 +76,6 @@ def missing_options(record: Record, values: Mapping[str, object]) -> list[str]:
 
 def save_values(layout: Layout, scope: str, record: Record, values: Mapping[str, object], unset: Sequence[str]) -> None:
     """Other keys keep their values. The caller holds the store's lock."""
-    from piplug.store.files import write_atomic
-
     path, declared = layout.options(scope, record["name"], supplier(record)), record["inventory"]["options"]
     rows = _read(path) | {
         key: _Saved(value=value, sensitive=declared[key]["sensitive"]) for key, value in values.items()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from piplug.catalog.catalog import Catalog
+from piplug.project.state import Writes
 from piplug.resolve.changes import Change
 from piplug.store.index import Scope
 
@@ -15,7 +16,7 @@ class Plan(NamedTuple):
     catalogs: Sequence[Catalog] = ()  # marketplaces to register or refresh
     forget: Sequence[str] = ()  # marketplaces to drop
     named: Collection[str] = ()  # plugins that a project's files must list, even if nothing else changes
-    save: Callable[[Scope], list[tuple[str, bytes]]] | None = None  # the project's files, in place of the usual edit
+    save: Callable[[Scope], Writes] | None = None  # the project's files, in place of the usual edit
     switches: bool = False  # nobody typed what it removes or turns off, so a guard lost that way needs consent
     indivisible: bool = False  # a no to one change is a no to all
     declined: Sequence[Change] = ()

@@ -6,9 +6,8 @@ import os
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from piplug.catalog.catalog import FILE
+from piplug.catalog.catalog import FILE, Catalog
 from piplug.catalog.marketplaces import new_marketplace
 from piplug.errors import NoCatalog, PiplugError, Suggestion, UnpinnedBranch
 from piplug.install.context import Context
@@ -17,6 +16,7 @@ from piplug.install.lookup import why_absent
 from piplug.model.names import check_name, is_name
 from piplug.model.records import Record
 from piplug.model.sources import Pin, Source
+from piplug.plugin.locations import MARKERS
 from piplug.resolve.changes import Change, change_for
 from piplug.resolve.flags import SpecFlags, complete_source, misplaced_flag
 from piplug.resolve.pipeline import Candidate, Job
@@ -26,10 +26,8 @@ from piplug.sources.requests import Direct, Listed, SourceRequest, marketplace_h
 from piplug.sources.spec import parse_spec
 from piplug.util import text
 from piplug.util.documents import Json
+from piplug.util.paths import join
 from piplug.util.threads import attempt_each
-
-if TYPE_CHECKING:
-    from piplug.catalog.catalog import Catalog
 
 
 def request_job(context: Context, spec: str, flags: SpecFlags) -> Job:
@@ -74,9 +72,7 @@ def _retry(context: Context, source: Source, flags: SpecFlags) -> str:
 
 
 def is_only_marketplace(context: Context, request: SourceRequest, commit: str | None) -> bool:
-    from piplug.plugin.locations import MARKERS
     from piplug.sources.view import find_folder
-    from piplug.util.paths import join
 
     kind, pin = kind_of(request.source), Pin(commit=commit) if commit else Pin()
     if kind.browsable and kind.accepts_pin(request.source, pin):

@@ -49,7 +49,7 @@ def plugin_row(layout: Layout, scope: str, record: Record, status: str | None = 
         "unpinned": record["pin"].get("unpinned", False),
         "held": record["held"],
         "auto": record["auto"],
-        "dependencies": list(dict.fromkeys(need["name"] for need in record["inventory"]["dependencies"])),
+        "dependencies": list(dict.fromkeys(dependency["name"] for dependency in record["inventory"]["dependencies"])),
         "disabled_components": record["off"],
     }
 

@@ -68,15 +68,17 @@ def record_changes(context: Context, plan: Plan, scope: Scope) -> Writes:
         if moved or not line:
             editor.put_marketplace(marketplace)
     for change in _recorded(plan):
-        wish = wanted.plugins.get(change.name)
+        requirement = wanted.plugins.get(change.name)
         if change.status == "removed":
             locked.pop(change.name, None)
             editor.drop("plugins", change.name)
             continue
         locked[change.name] = change.record
         if not change.record["auto"]:
-            met = wish is not None and wish.met_by(change.record, usable_marketplaces(wanted) | scope.marketplaces)
-            editor.put_plugin(change.record, wish, met)
+            met = requirement is not None and requirement.met_by(
+                change.record, usable_marketplaces(wanted) | scope.marketplaces
+            )
+            editor.put_plugin(change.record, requirement, met)
     if not (locked or editor.to_bytes() or any(old)):
         return []
     if not any(old):

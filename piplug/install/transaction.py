@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
 
 from piplug.errors import PiplugError
 from piplug.install.consent import needs_answer, with_consent
@@ -12,17 +11,17 @@ from piplug.install.context import Context
 from piplug.install.plan import Outdated, Plan
 from piplug.install.prefixes import keep_projects_first, report_clashes, with_ranks
 from piplug.install.rows import change_row, plugin_row
+from piplug.model.records import Record
+from piplug.project.state import Writes
 from piplug.resolve.changes import Change, edited, with_history
 from piplug.resolve.graph import Graph
 from piplug.results import Result
 from piplug.sources.registry import kind_of
 from piplug.store.index import Index, Scope, read_index, write_index
-from piplug.store.layout import scope_label
-
-if TYPE_CHECKING:
-    from piplug.store.publish import Publisher
+from piplug.store.layout import Layout, scope_label
 
 MAX_ATTEMPTS = 50
+MAX_NOTES = 20
 
 
 def transact(context: Context, make_plan: Callable[[Context], Plan]) -> Result:
@@ -35,7 +34,8 @@ def transact(context: Context, make_plan: Callable[[Context], Plan]) -> Result:
             from piplug.install.saving import check_plan
 
             check_plan(context, plan)
-        _report(context, plan.changes)
+        for change in plan.changes:
+            _report(context, change)
         report_clashes(context, plan.changes)
         if context.options.dry_run:
             return _result(context, plan, _with_folders(context.index, plan.changes))
@@ -54,38 +54,37 @@ def transact(context: Context, make_plan: Callable[[Context], Plan]) -> Result:
     )
 
 
-def _report(context: Context, changes: Sequence[Change]) -> None:
-    """Before the question, so that it can be answered knowing these."""
-    for change in changes:
-        source = change.record["source"]
-        checkout = (
-            kind_of(source).has_commits(source)
-            and os.path.isabs(source["location"])
-            and not change.record["marketplace"]
+def _report(context: Context, change: Change) -> None:
+    """Before the question, so that it can be answered knowing this."""
+    if not change.candidate:
+        return
+    source = change.record["source"]
+    is_checkout = kind_of(source).has_commits(source) and os.path.isabs(source["location"])
+    if change.status == "current" and is_checkout and not change.record["marketplace"]:
+        context.ui.notice(
+            f"`{change.name}` follows its checkout's tags and commits; `folder:PATH` installs working files"
         )
-        if checkout and change.candidate and change.status == "current":
-            context.ui.notice(
-                f"`{change.name}` follows its checkout's tags and commits; `folder:PATH` installs working files"
-            )
-        if change.candidate and change.status in ("added", "updated", "rolled-back"):
-            from piplug.plugin.support import unsupported
+    if change.status in ("added", "updated", "rolled-back"):
+        notes = [*map(str, change.candidate.problems), *_caveats(change.record, change.before)]
+        for note in notes[:MAX_NOTES]:
+            context.warn(f"{change.name}: {note}")
+        if len(notes) > MAX_NOTES:
+            context.warn(f"{change.name}: {len(notes) - MAX_NOTES} more; `piplug audit --installed` lists them all")
 
-            notes = [str(problem) for problem in change.candidate.problems]
-            notes += [f"pi cannot use its {gap}" for gap in unsupported(change.record["inventory"])]
-            if change.before and not change.before["enabled"]:
-                # Nothing is asked about a disabled plugin, and `enable` has no old version to compare with.
-                from piplug.plugin.losses import lost_guards, lost_limits
 
-                notes += [*lost_guards(change.before, change.record), *lost_limits(change.before, change.record)]
-            if change.record["pin"].get("unpinned"):
-                pin = change.record["pin"]
-                exact = pin.get("commit") or pin.get("ref") or pin.get("checksum")
-                exact = exact or ", ".join(pin["includes"].values())  # a folder has no version of its own
-                notes.append(f"its entry is unpinned, so it is recorded at {exact}")
-            for note in notes[:20]:
-                context.warn(f"{change.name}: {note}")
-            if len(notes) > 20:
-                context.warn(f"{change.name}: {len(notes) - 20} more; `piplug audit --installed` lists them all")
+def _caveats(record: Record, before: Record | None) -> Iterator[str]:
+    from piplug.plugin.support import unsupported
+
+    yield from (f"pi cannot use its {gap}" for gap in unsupported(record["inventory"]))
+    if before and not before["enabled"]:
+        # Nothing is asked about a disabled plugin, and `enable` has no old version to compare with.
+        from piplug.plugin.losses import lost_guards, lost_limits
+
+        yield from (*lost_guards(before, record), *lost_limits(before, record))
+    if (pin := record["pin"]).get("unpinned"):
+        # A folder has no version of its own, only those of what it includes.
+        exact = pin.get("commit") or pin.get("ref") or pin.get("checksum") or ", ".join(pin["includes"].values())
+        yield f"its entry is unpinned, so it is recorded at {exact}"
 
 
 def _result(context: Context, plan: Plan, changes: Sequence[Change]) -> Result:
@@ -121,50 +120,32 @@ def _commit(context: Context, plan: Plan) -> list[Change]:
         index = read_index(context.layout)
         scope = index.scope(context.scope_key)
         _check_basis(context, plan, scope)
-        graph = Graph(scope.plugins.values())
-        changes = [
-            with_history(change, graph.closure([change.before])[1:])
-            if change.before and change.status == "updated"
-            else change
-            for change in _with_folders(index, with_ranks(scope, plan.changes))
-        ]
+        changes = _with_histories(scope, _with_folders(index, with_ranks(scope, plan.changes)))
         in_use = {record["folder"] for other in index.scopes() for record in other.plugins.values()}
-        _apply(context, plan, changes, scope)
-        if not context.options.project:
-            keep_projects_first(index, changes)
-        files = _project_files(context, plan._replace(changes=changes), scope)
-        if plan.save and plan.declined:
-            scope.synced = None  # The next `sync` asks again.
-        publisher: Publisher | None = None
-        try:
-            if any(change.candidate for change in changes):
-                from piplug.store.publish import Publisher
-
-                # Trees land before the index names them: a crash between the two leaves only unused folders.
-                _publish(context, publisher := Publisher(context.layout, index), changes, in_use)
-            write_index(context.layout, index, files)
-        except (OSError, PiplugError):
-            if publisher:
-                publisher.undo()
-            raise
-    for notice in publisher.notices if publisher else ():
+        files = _apply(context, plan._replace(changes=changes), index)
+        notices = _write(context.layout, index, changes, files, in_use)
+    for notice in notices:
         context.warn(notice)
     return changes
 
 
-def _project_files(context: Context, plan: Plan, scope: Scope) -> list[tuple[str, bytes]]:
-    if plan.save or not context.options.project:
-        return plan.save(scope) if plan.save else []
-    from piplug.install.saving import record_changes
-
-    return record_changes(context, plan, scope)
+def _with_histories(scope: Scope, changes: list[Change]) -> list[Change]:
+    graph = Graph(scope.plugins.values())
+    return [
+        with_history(change, graph.closure([change.before])[1:])
+        if change.before and change.status == "updated"
+        else change
+        for change in changes
+    ]
 
 
 def _check_basis(context: Context, plan: Plan, fresh: Scope) -> None:
     names = [change.name for change in plan.changes]
     then, now = Graph(context.scope.plugins.values()), Graph(fresh.plugins.values())
     names += [record["name"] for record in Graph(fresh.plugins.values(), plan.changes).neighbourhood(names).values()]
-    names += [need["name"] for change in plan.changes for need in change.record["inventory"]["dependencies"]]
+    names += [
+        dependency["name"] for change in plan.changes for dependency in change.record["inventory"]["dependencies"]
+    ]
     if then.neighbourhood(names) != now.neighbourhood(names):
         raise Outdated
     for name in (*plan.forget, *(catalog.name for catalog in plan.catalogs)):
@@ -173,19 +154,10 @@ def _check_basis(context: Context, plan: Plan, fresh: Scope) -> None:
             raise Outdated
 
 
-def _publish(context: Context, publisher: Publisher, changes: list[Change], in_use: set[str]) -> None:
-    from piplug.store.pins import remember
-
-    for change in changes:
-        if change.candidate and change.candidate.tree:
-            folder = change.record["folder"]
-            publisher.publish(change.candidate.tree, folder, in_use=folder in in_use)
-            if change.candidate.learned:
-                remember(context.layout, *change.candidate.learned)
-
-
-def _apply(context: Context, plan: Plan, changes: list[Change], scope: Scope) -> None:
-    for change in changes:
+def _apply(context: Context, plan: Plan, index: Index) -> Writes:
+    """Edit `index` in memory. Returns the project's files that must be written with it."""
+    scope = index.scope(context.scope_key)
+    for change in plan.changes:
         if change.status == "removed":
             del scope.plugins[change.name]
         else:
@@ -197,3 +169,34 @@ def _apply(context: Context, plan: Plan, changes: list[Change], scope: Scope) ->
     for name in plan.forget:
         scope.marketplaces.pop(name, None)
         scope.damaged["marketplaces"].pop(name, None)
+    if not context.options.project:
+        keep_projects_first(index, plan.changes)
+        return []
+    if not plan.save:
+        from piplug.install.saving import record_changes
+
+        return record_changes(context, plan, scope)
+    files = plan.save(scope)
+    if plan.declined:
+        scope.synced = None  # The next `sync` asks again.
+    return files
+
+
+def _write(layout: Layout, index: Index, changes: list[Change], files: Writes, in_use: set[str]) -> list[str]:
+    """Trees land before the index names them, so a crash between the two leaves only unused folders."""
+    from piplug.store.pins import remember
+    from piplug.store.publish import Publisher
+
+    publisher = Publisher(layout, index)
+    try:
+        for change in changes:
+            if change.candidate and change.candidate.tree:
+                folder = change.record["folder"]
+                publisher.publish(change.candidate.tree, folder, in_use=folder in in_use)
+                if change.candidate.learned:
+                    remember(layout, *change.candidate.learned)
+        write_index(layout, index, files)
+    except (OSError, PiplugError):
+        publisher.undo()
+        raise
+    return publisher.notices

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from piplug.model.plugins import Behaviour
+
 if TYPE_CHECKING:
-    from piplug.model.plugins import Behaviour
     from piplug.plugin.behaviour import Difference
-    from piplug.util.documents import Json
 
 
 class Item(NamedTuple):
@@ -30,7 +30,7 @@ class Item(NamedTuple):
     patch: Callable[[], str] | None = None
     switch: str | None = None  # what happens to a plugin whose files stay the same, such as "is removed"
 
-    def to_json(self) -> Json:
+    def to_json(self) -> dict[str, object]:
         fields = ("name", "token", "source", "version", "runs", "hosts", "notes")
         update = {**self.difference, "started": list(self.started or ())} if self.difference else {}
         return {**{field: getattr(self, field) for field in fields}, "losses": list(self.losses), **update}

@@ -26,9 +26,9 @@ from piplug.util.versions import parse_version, split_tag
 class UpdateTarget(NamedTuple):
     record: Record
     ref: str | None = None
-    named: bool = True
-    pin: bool = False
-    held: bool = False
+    named: bool = True  # the person typed its name
+    pin: bool = False  # it follows a branch's current commit
+    held: bool = False  # it stays where it is
 
 
 def plan_updates(context: Context, targets: Sequence[UpdateTarget]) -> list[Change]:
@@ -66,7 +66,7 @@ def _is_older(latest: Candidate, record: Record) -> bool:
 
 
 def _job(context: Context, target: UpdateTarget, graph: Graph) -> Job | None:
-    """Nothing if the plugin is held where it is."""
+    """`None` if the plugin is held where it is."""
     record, source = target.record, target.record["source"]
     name, origin, kind = record["name"], record["marketplace"], kind_of(source)
     versioned = kind.has_commits(source)
@@ -81,7 +81,7 @@ def _job(context: Context, target: UpdateTarget, graph: Graph) -> Job | None:
         source, target.ref, None, "pin" if target.pin else "person", context.max_scope(source), name, retry=retry
     )
     if origin:
-        if not (job := _listed_job(context, target, origin)):
+        if not (job := _refreshed_entry_job(context, target, origin)):
             return None
         if target.ref is not None:
             return job._replace(request=request._replace(source=job.request.source, max_scope=job.request.max_scope))
@@ -97,7 +97,7 @@ def _job(context: Context, target: UpdateTarget, graph: Graph) -> Job | None:
     return Job(request, name, installed=record)
 
 
-def _listed_job(context: Context, target: UpdateTarget, origin: Origin) -> Job | None:
+def _refreshed_entry_job(context: Context, target: UpdateTarget, origin: Origin) -> Job | None:
     name = target.record["name"]
     marketplace = context.catalog_cache.registered.get(origin["name"])
     if not marketplace or identity(marketplace["source"]) != identity(origin["source"]):

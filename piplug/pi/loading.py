@@ -103,7 +103,7 @@ def _from_claude(context: Context) -> list[Plugin]:
     plugins = []
     for install, inventory, withheld in claude_plugins(context):
         stored: object = settings
-        for key in ("pluginConfigs", f"{install.name}@{install.marketplace}", "options"):
+        for key in ("pluginConfigs", install.spec, "options"):
             stored = stored.get(key) if isinstance(stored, dict) else None
         defaults = {key: option["default"] for key, option in inventory["options"].items() if "default" in option}
         options = defaults | (stored if isinstance(stored, dict) else {})

@@ -11,7 +11,6 @@ from piplug.model.records import Locked, Marketplace
 from piplug.project.lock import lock_table
 from piplug.project.manifest import Wanted
 from piplug.project.root import LOCK_FILE, PROJECT_FILE, Project
-from piplug.util.documents import Json
 
 
 def usable_marketplaces(wanted: Wanted) -> dict[str, Marketplace]:
@@ -24,19 +23,19 @@ def mismatches(wanted: Wanted, locked: dict[str, Locked]) -> dict[str, str]:
     found = {
         name: "is no longer wanted" for name, row in locked.items() if not row["auto"] and name not in wanted.plugins
     }
-    for name, wish in wanted.plugins.items():
+    for name, requirement in wanted.plugins.items():
         if not (row := locked.get(name)) or row["auto"]:
             found[name] = "is not locked"
-        elif not wish.met_by(row, marketplaces):
+        elif not requirement.met_by(row, marketplaces):
             found[name] = "is locked to another source or version"
-        elif wish.holds(row) != row["held"]:
+        elif requirement.holds(row) != row["held"]:
             found[name] = "is pinned differently"
-        elif (wish.enabled is not False, wish.off) != (row["enabled"], row["off"]):
+        elif (requirement.enabled is not False, requirement.off) != (row["enabled"], row["off"]):
             found[name] = "is switched differently"
     return found
 
 
-def tables(project: Project, rows: Iterable[Locked]) -> dict[str, Json]:
+def tables(project: Project, rows: Iterable[Locked]) -> dict[str, object]:
     return {row["name"]: lock_table(project, row) for row in rows}
 
 

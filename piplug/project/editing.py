@@ -17,8 +17,8 @@ from piplug.project.toml import decode
 from piplug.sources.identity import identity, spec_of, spell
 from piplug.sources.registry import kind_of
 from piplug.sources.requests import Direct
-from piplug.util.documents import Json
 
+_Fields = dict[str, str | bool | list[str] | None]
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -49,8 +49,8 @@ class Editor:
             del self._rows(table)[key]
             self._edited = True
 
-    def _put(self, table: str, name: str, fields: Json) -> None:
-        """Set these fields of a row; one whose value is nothing is taken out."""
+    def _put(self, table: str, name: str, fields: _Fields) -> None:
+        """Set these fields of a row; one whose value is `None` is taken out."""
         key = self._key(table, name)
         old = self._rows(table).get(key)
         before = {} if old is None else {"source": str(old)} if isinstance(old, str) else old.unwrap()
@@ -71,7 +71,7 @@ class Editor:
             del old[field]
         old.update({field: value for field, value in after.items() if before.get(field) != value})
 
-    def _spec(self, source: Source, ref: str | None) -> Json:
+    def _spec(self, source: Source, ref: str | None) -> _Fields:
         location, _, select = spell(portable(self._project, source)).partition("#")
         prefix = kind_of(source).project_prefix(source, location)
         spec = prefix + location + (f"@{ref}" if ref else "") + (f"#{select}" if select else "")
@@ -80,21 +80,21 @@ class Editor:
     def put_marketplace(self, marketplace: Marketplace) -> None:
         self._put("marketplaces", marketplace["name"], self._spec(marketplace["source"], marketplace["ref"]))
 
-    def put_plugin(self, row: Locked, wish: Requirement | None, met: bool) -> None:
-        """A line that already asks for this version keeps its spelling."""
+    def put_plugin(self, row: Locked, line: Requirement | None, met: bool) -> None:
+        """`line` is the plugin's present one. If `row` has `met` it, the line keeps its spelling."""
         pin, origin = row["pin"], row["marketplace"]
-        chosen = row["held"] in ("ref", "commit") or (row["held"] == "rollback" and wish is not None and not met)
+        chosen = row["held"] in ("ref", "commit") or (row["held"] == "rollback" and line is not None and not met)
         kind = kind_of(row["source"])
         ref = pin.get("ref") if chosen else None if origin else kind.followed_ref(pin)
         checksum = pin.get("checksum") if chosen and kind.takes_checksum and not origin else None
-        fields: Json = {"off": row["off"] or None}
-        if not (wish and wish.enabled and row["enabled"]):
+        fields: _Fields = {"off": row["off"] or None}
+        if not (line and line.enabled and row["enabled"]):
             fields["enabled"] = None if row["enabled"] else False
-        if not (wish and met and (row["held"] == "rollback" or (wish.ref, wish.checksum) == (ref, checksum))):
-            spec = {"source": spec_of(row), "ref": ref, "path": None} if origin else self._spec(row["source"], ref)
-            line = self._rows("plugins").get(self._key("plugins", row["name"]))
-            same = wish and isinstance(wish.target, Direct) and identity(wish.target.source) == identity(row["source"])
-            if same and isinstance(line, Mapping) and "ref" in line:
+        if not (line and met and (row["held"] == "rollback" or (line.ref, line.checksum) == (ref, checksum))):
+            spec = _Fields(source=spec_of(row), ref=ref, path=None) if origin else self._spec(row["source"], ref)
+            written = self._rows("plugins").get(self._key("plugins", row["name"]))
+            same = line and isinstance(line.target, Direct) and identity(line.target.source) == identity(row["source"])
+            if same and isinstance(written, Mapping) and "ref" in written:
                 spec = {"ref": ref}
-            fields = spec | {"sha256": checksum and checksum[7:]} | fields
+            fields = spec | {"sha256": checksum and checksum.removeprefix("sha256:")} | fields
         self._put("plugins", row["name"], fields)

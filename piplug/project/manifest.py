@@ -70,7 +70,7 @@ def parse_wanted(project: Project, data: bytes | None) -> Wanted:
         for name, row in rows.items():
             try:
                 if table == "plugins":
-                    wanted.plugins[name] = _wish(project, check_name(name), row)
+                    wanted.plugins[name] = _requirement(project, check_name(name), row)
                 else:
                     wanted.marketplaces[name] = _marketplace(project, check_name(name, "marketplace"), row)
             except PiplugError as error:
@@ -83,7 +83,7 @@ def _no_login(login: str) -> None:
         raise PiplugError("bad-config", "The address holds a login", "Take it out, and use a git credential helper")
 
 
-def _wish(project: Project, name: str, row: Json) -> Requirement:
+def _requirement(project: Project, name: str, row: Json) -> Requirement:
     ref, checksum = row.get("ref"), None
     target = parse_project_spec(row["source"], project.root)
     if isinstance(target, Direct):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from piplug.project.root import PROJECT_FILE
+from piplug.project.state import project_path
 from piplug.resolve.policy import Policy
 from piplug.util.documents import read_file
 
@@ -26,7 +27,5 @@ def parse_policy(data: bytes, path: str) -> Policy:
 def load_policies(user_file: str, project: str | None) -> list[Policy]:
     policies = [parse_policy(read_file(user_file), user_file)] if os.path.lexists(user_file) else []
     if project and os.path.lexists(file := os.path.join(project, PROJECT_FILE)):
-        from piplug.project.state import project_path
-
         policies.append(parse_policy(read_file(project_path(os.path.realpath(project), PROJECT_FILE)), file))
     return policies

@@ -25,16 +25,16 @@ class Graph:
         self._aliases = {r["marketplace"]["plugin"].lower(): r for r in self.records.values() if r["marketplace"]}
         self._demands: dict[str, list[tuple[Record, Dependency]]] = {}
         for record in self.records.values():
-            for need in record["inventory"]["dependencies"]:
-                target = self.provider(need)
-                self._demands.setdefault((target or need)["name"].lower(), []).append((record, need))
+            for dependency in record["inventory"]["dependencies"]:
+                target = self.provider(dependency)
+                self._demands.setdefault((target or dependency)["name"].lower(), []).append((record, dependency))
 
-    def provider(self, need: Dependency) -> Record | None:
-        key = need["name"].lower()
+    def provider(self, dependency: Dependency) -> Record | None:
+        key = dependency["name"].lower()
         return self.records.get(key) or self._aliases.get(key)
 
     def needs(self, record: Record) -> list[Record]:
-        return [found for need in record["inventory"]["dependencies"] if (found := self.provider(need))]
+        return [found for dependency in record["inventory"]["dependencies"] if (found := self.provider(dependency))]
 
     def demands(self, name: str) -> list[tuple[Record, Dependency]]:
         return self._demands.get(name.lower(), [])
@@ -43,7 +43,7 @@ class Graph:
         return list({record["name"]: record for record, _ in self.demands(name)}.values())
 
     def ranges(self, name: str) -> list[str]:
-        return sorted({need["range"] for _, need in self.demands(name) if "range" in need})
+        return sorted({dependency["range"] for _, dependency in self.demands(name) if "range" in dependency})
 
     def closure(self, roots: Iterable[Record]) -> list[Record]:
         """`roots` and all that they need."""

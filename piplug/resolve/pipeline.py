@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,7 +14,6 @@ from piplug.sources.base import Fetcher, ReadFile, Reading
 from piplug.sources.identity import pin_key, spell_with_path
 from piplug.sources.registry import command_of, kind_of, reader
 from piplug.sources.requests import SourceRequest
-from piplug.store.entries import Entry
 from piplug.store.layout import Layout
 from piplug.store.pins import KnownPin, recall
 from piplug.store.workspace import Workspace
@@ -44,8 +43,8 @@ class Job(NamedTuple):
     verified: bool = False  # the source supplied `digest` before
 
 
-def job_of(offer: MarketplaceEntry, name: str | None = None) -> Job:
-    request, origin, entry, version, description, problems = offer
+def job_of(listed: MarketplaceEntry, name: str | None = None) -> Job:
+    request, origin, entry, version, description, problems = listed
     return Job(request, name or origin["plugin"], origin, entry, version, description, problems)
 
 
@@ -57,7 +56,7 @@ class Candidate(NamedTuple):
     version: str | None
     inventory: Inventory
     problems: list[Problem]
-    tree: Tree | None  # nothing if the installed one still serves
+    tree: Tree | None  # `None` if the installed one still serves
     learned: tuple[str, KnownPin] | None = None  # a pin that this fetch established
     verified: bool = True  # whether the source itself has supplied these bytes
 
@@ -77,66 +76,51 @@ class Pipeline:
     def prepare(self, job: Job) -> Candidate:
         pin = job.pin if job.pin is not None else reader(job.request.source).resolve(job.request, self.fetcher)
         key = pin_key(job.request.source, pin, job.entry)
-        if (
-            (old := job.installed)
-            and old["verified"]
-            and key
-            and key == pin_key(old["source"], old["pin"], old["entry"])
-        ):
+        old = job.installed
+        if key and old and old["verified"] and key == pin_key(old["source"], old["pin"], old["entry"]):
             return Candidate(job, old["name"], pin, old["digest"], old["version"], old["inventory"], [], None)
         # A plan that is made again, after another process changed the index, fetches and runs nothing twice.
         again = fingerprint(job.request.source, pin, job.name, job.origin, job.entry, job.digest)
         return self._memo.get(again, lambda: self._build(job, pin, key))._replace(job=job)
 
     def _build(self, job: Job, pin: Pin, key: str | None) -> Candidate:
-        known = recall(self.layout, key) if key else None
-        found = list(known.problems) if known else []
-        digest = job.digest or (known.digest if known else None)
-        if known and known.digest != digest:
-            raise _differs(job, known.digest)
-        if known and self._policy not in ("", known.policy) and not self.fetcher.http.offline:
-            known = None  # It may hold a submodule that this policy does not allow.
-        # A lock's digest is checked against the source, unless the source cannot or need not be asked.
-        reuse = known or job.recorded or job.supply or self.fetcher.http.offline or command_of(job.request.source)
-        tree = (self._restore(digest) if digest and reuse else None) or (job.supply and job.supply(self.workspace))
+        known = self._known_pin(job, key)
+        problems: list[Problem] = []
         learned = None
-        if fetched := tree is None:
-            found = []
-            tree = self._fetch(job, pin, found)
-            learned = (key, KnownPin(tree.digest, found, self._policy)) if key else None
-        assert tree
+        if tree := self._tree_at_hand(job, known):
+            problems += known.problems if known else ()
+            verified = bool(known) or job.verified
+        else:
+            tree, verified = self._fetch(job, pin, problems), True
+            learned = (key, KnownPin(tree.digest, problems, self._policy)) if key else None
         if job.digest and tree.digest != job.digest:
             raise _differs(job, tree.digest)
-        from piplug.plugin.inventory import inspect
-        from piplug.store.publish import flush_snapshot
-
-        kind = kind_of(job.request.source)
-        with BUSY:
-            name, inventory, problems = inspect(
-                tree.root, tree.files, job.entry, job.name, kind.default_name(job.request.source)
-            )
-        inventory["description"] = job.description or inventory["description"]
-        version = inventory["version"] or job.version or kind.version(pin)
+        candidate = _inspect(job, pin, tree, problems)
         if self._durable:
-            flush_snapshot(tree)
-        problems = [*job.problems, *found, *problems]
-        return Candidate(
-            job,
-            name,
-            pin,
-            tree.digest,
-            version,
-            inventory,
-            problems,
-            tree,
-            learned,
-            fetched or bool(known) or job.verified,
-        )
+            from piplug.store.publish import flush_snapshot
 
-    def _restore(self, digest: str) -> Tree | None:
-        with suppress(FileNotFoundError, PiplugError), open(self.layout.snapshot(digest), "rb") as file:
-            return self.workspace.restore(file, digest)
-        return None
+            flush_snapshot(tree)
+        return candidate._replace(learned=learned, verified=verified)
+
+    def _known_pin(self, job: Job, key: str | None) -> KnownPin | None:
+        """What an earlier fetch of the same pin gave, if that may stand for a fetch now."""
+        if not (key and (known := recall(self.layout, key))):
+            return None
+        if job.digest and job.digest != known.digest:
+            raise _differs(job, known.digest)
+        if self._policy not in ("", known.policy) and not self.fetcher.http.offline:
+            return None  # It may hold a submodule that this policy does not allow.
+        return known
+
+    def _tree_at_hand(self, job: Job, known: KnownPin | None) -> Tree | None:
+        """The files from a snapshot or from the job's own supply, with no request."""
+        digest = known.digest if known else job.digest
+        # A lock's digest is checked against the source, unless the source cannot or need not be asked.
+        reuse = known or job.recorded or job.supply or self.fetcher.http.offline or command_of(job.request.source)
+        if digest and reuse:
+            with suppress(FileNotFoundError, PiplugError), open(self.layout.snapshot(digest), "rb") as file:
+                return self.workspace.restore(file, digest)
+        return job.supply(self.workspace) if job.supply else None
 
     def _fetch(self, job: Job, pin: Pin, problems: list[Problem]) -> Tree:
         def components(read: ReadFile) -> list[str]:
@@ -144,14 +128,23 @@ class Pipeline:
 
             return component_paths(read, job.entry)
 
-        entries: Iterable[Entry] = reader(job.request.source).read(
-            job.request, pin, self.fetcher, Reading(components, problems)
-        )
+        entries = reader(job.request.source).read(job.request, pin, self.fetcher, Reading(components, problems))
         tree = self.workspace.stage(entries)
         if not tree.files:
             message = f"`{spell_with_path(job.request.source)}` holds no files"
             raise PiplugError("not-found", message, "Check the path; files that git ignores are left out")
         return tree
+
+
+def _inspect(job: Job, pin: Pin, tree: Tree, fetch_problems: list[Problem]) -> Candidate:
+    from piplug.plugin.inventory import inspect
+
+    kind = kind_of(source := job.request.source)
+    with BUSY:
+        name, inventory, problems = inspect(tree.root, tree.files, job.entry, job.name, kind.default_name(source))
+    inventory["description"] = job.description or inventory["description"]
+    version = inventory["version"] or job.version or kind.version(pin)
+    return Candidate(job, name, pin, tree.digest, version, inventory, [*job.problems, *fetch_problems, *problems], tree)
 
 
 def _differs(job: Job, found: str) -> PiplugError:

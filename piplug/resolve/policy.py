@@ -13,11 +13,11 @@ from piplug.model.sources import Origin, Source
 from piplug.sources.identity import spell
 from piplug.sources.locations import repository_key
 from piplug.sources.registry import command_of, kind_of, kind_of_spec
+from piplug.sources.requests import SourceRequest
 from piplug.util import text
 
 if TYPE_CHECKING:
     from piplug.resolve.pipeline import Job
-    from piplug.sources.requests import SourceRequest
 
 
 class Policy(NamedTuple):
