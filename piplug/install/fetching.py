@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from piplug.catalog.catalog import Catalog
-from piplug.catalog.entries import catalog_scope, read_entry
 from piplug.catalog.marketplaces import new_marketplace, tag_moved
 from piplug.errors import PiplugError
 from piplug.install.consent import allow_commands, needs_consent
@@ -103,6 +102,8 @@ def all_or_nothing(context: Context, results: Sequence[T | PiplugError]) -> list
 
 
 def entry_job(context: Context, catalog: Catalog, entry: Json, name: str | None = None) -> Job:
+    from piplug.catalog.entries import catalog_scope, read_entry
+
     own = min(context.max_scope(catalog.marketplace["source"]), AddressScope.LOCAL)
     onward = min(own, context.fetcher.grant(catalog_scope(catalog.marketplace)))
     return job_of(read_entry(catalog, entry, own, onward), name)
@@ -136,6 +137,8 @@ def recorded_scope(context: Context, release: Release) -> AddressScope:
     origin = release["marketplace"]
     if not origin:
         return context.max_scope(release["source"])
+    from piplug.catalog.entries import catalog_scope
+
     own = min(context.max_scope(origin["source"]), AddressScope.LOCAL)
     if release["source"]["location"] == origin["source"]["location"]:
         return own
