@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import time
+from contextlib import suppress
 
 from piplug.install.stub import refresh_stub
 from piplug.pi.channel import Host, Refused, background, explain
@@ -16,6 +18,8 @@ from piplug.util import text
 _START_SOURCES = {"new": "clear", "reload": "startup"}
 _END_REASONS = {"quit": "prompt_input_exit", "new": "clear", "resume": "resume"}
 _ASYNC_GRACE_SECONDS = 2
+_FALLBACK_THEME = "system"
+_THEME_TRIES, _THEME_PAUSE = 100, 0.05
 
 
 def start(active: PluginSet, host: Host, params: SessionStart) -> None:
@@ -72,9 +76,7 @@ def discover_resources(active: PluginSet, host: Host, _: object) -> dict[str, li
         session.warn(host, f"The plugins' commands work, but are missing from the menu: {explain(error)}")
     themes = [os.path.join(plugin.root, path) for plugin in active.plugins for path in plugin.inventory["pi_themes"]]
     if themes and session.mode == "tui":
-        from piplug.pi.components.themes import restore_theme
-
-        background(restore_theme, host.detached())
+        background(_restore_theme, host.detached())
     return {"promptPaths": menus, "themePaths": themes}
 
 
@@ -106,3 +108,17 @@ def shut_down(active: PluginSet, host: Host, event: Reason) -> None:
         reason = _END_REASONS.get(event["reason"], "other") if active.session.has_ui else "other"
         active.hooks.fire(host, "SessionEnd", {"reason": reason})
     active.hooks.state.unawaited.finish(_ASYNC_GRACE_SECONDS)
+
+
+def _restore_theme(host: Host) -> None:
+    """pi applies the chosen theme before it reads the plugins' themes, and no event tells when it has read them."""
+    with suppress(Refused):
+        for _ in range(_THEME_TRIES):
+            themes = host.ask("themes")
+            if (chosen := themes.get("chosen", _FALLBACK_THEME)) == _FALLBACK_THEME or themes.get(
+                "current"
+            ) != _FALLBACK_THEME:
+                return
+            if chosen in themes["offered"]:
+                return host.tell("setTheme", name=chosen)
+            time.sleep(_THEME_PAUSE)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -106,3 +107,11 @@ def _reference(value: Value, inside: str, variable: Callable[[str], str]) -> str
     # After an assignment, a second word would be the program.
     words = [value.text] if value.words is None or inside == "=" else value.words
     return " ".join(f'"{variable(word)}"' for word in words)
+
+
+def split_words(typed: str) -> list[str]:
+    """What a person has typed, split as a shell would split it."""
+    try:
+        return shlex.split(typed)
+    except ValueError:  # an apostrophe in plain prose
+        return typed.split()

@@ -12,6 +12,9 @@ from piplug.util import shell
 from piplug.util.documents import Json
 
 ROOT = re.compile(r"\$\{CLAUDE_PLUGIN_ROOT(?::-[^}]*)?\}|\$CLAUDE_PLUGIN_ROOT\b")
+# A shell span is a command in a skill's text that runs when the skill is used.
+# The inventory lists spans and the bridge runs them by this one pattern, so what is shown is what runs.
+SPAN = re.compile(r"^[ \t]*```![ \t]*\n(?P<block>(?:(?!```)[\s\S])*)```|(?<!\S)!`(?P<inline>[^`\n]+)`", re.MULTILINE)
 SHELLS = (*shell.SHELLS, "source", ".")
 _INTERPRETERS = (*SHELLS, "python", "node", "bun", "deno", "tsx", "ruby", "perl", "pwsh", "php", "uv")
 _MAX_NESTED_SHELLS = 3
@@ -83,3 +86,13 @@ def starts_of(words: list[str], depth: int = 0) -> Iterator[Start]:
         elif program in _INTERPRETERS:
             scripts = [word for word in command[1:] if word != "run" and not re.fullmatch(r"-[uBSIx]|--no-.*", word)]
             yield from (Start(script, program) for script in scripts[:1])
+
+
+def span_command(span: re.Match[str]) -> str:
+    return (span["inline"] or span["block"]).strip()
+
+
+def find_spans(body: str) -> list[str]:
+    if "!`" not in body and "```!" not in body:
+        return []
+    return [command for span in SPAN.finditer(body) if (command := span_command(span))]

@@ -7,12 +7,12 @@ import posixpath
 from piplug.errors import PiplugError
 from piplug.model.events import EVENTS
 from piplug.model.plugins import Document, Hook
+from piplug.plugin.commands import find_spans
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.frontmatter import Markdown, parse_markdown
 from piplug.plugin.hooks import parse_events
 from piplug.plugin.limits import UnreadableLimit, with_limits
 from piplug.plugin.manifest import Declared, Manifest, items
-from piplug.plugin.spans import find_spans
 from piplug.util import text
 from piplug.util.documents import Json
 from piplug.util.paths import join

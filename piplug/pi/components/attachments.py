@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from piplug.pi.channel import Refused
-from piplug.pi.hooks.gate import Gate, ToolOutput
+from piplug.pi.hooks.calls import Gate, ToolOutput
 from piplug.util import text
 from piplug.util.paths import is_inside
 

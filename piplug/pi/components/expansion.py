@@ -5,17 +5,16 @@ from __future__ import annotations
 import os
 import re
 
-from piplug.pi.arguments import split_words
 from piplug.pi.channel import Refused
 from piplug.pi.components.attachments import attachments
 from piplug.pi.components.spans import Span, check_span, run_span
-from piplug.pi.hooks.gate import Gate
+from piplug.pi.hooks.calls import Gate
 from piplug.pi.plugins import HIDDEN, Component
 from piplug.pi.session import PiSession
-from piplug.pi.shell import Value, bind, could_become_code, could_choose_program
+from piplug.pi.shell import Value, bind, could_become_code, could_choose_program, split_words
 from piplug.pi.variables import shell_value
+from piplug.plugin.commands import SPAN, span_command
 from piplug.plugin.frontmatter import names_in
-from piplug.plugin.spans import SPAN, span_command
 
 _VARIABLES = r"\$\{(?P<variable>CLAUDE_\w+)\}|\$\{user_config\.(?P<option>\w+)\}"
 _CLAUDE_PLACEHOLDER = rf"{_VARIABLES}|\$ARGUMENTS\[(?P<item>\d{{1,4}})\]|\$(?P<index>\d{{1,4}})(?!\w)|\$(?P<name>\w+)"

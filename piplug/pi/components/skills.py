@@ -6,8 +6,7 @@ import os
 import re
 
 from piplug.pi.channel import Host
-from piplug.pi.hooks.calls import Calls
-from piplug.pi.hooks.gate import Gate
+from piplug.pi.hooks.calls import Calls, Gate
 from piplug.pi.plugins import Component, Plugin, enabled_components, find_component
 from piplug.pi.tools.registry import BY_NAME, name_in_pi
 from piplug.plugin.frontmatter import flag, names_in

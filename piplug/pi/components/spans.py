@@ -10,7 +10,7 @@ from typing import NamedTuple
 from piplug.errors import PiplugError
 from piplug.pi import runner
 from piplug.pi.channel import Host, Refused, explain
-from piplug.pi.hooks.gate import Gate, ToolOutput
+from piplug.pi.hooks.calls import Gate, ToolOutput
 from piplug.pi.plugins import Component
 from piplug.pi.session import PiSession
 from piplug.pi.shell import is_plain

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from piplug.pi.arguments import split_words
+from piplug.pi.shell import split_words
 
 
 def complete_command(typed: str) -> list[dict[str, str]] | None:
