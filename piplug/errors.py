@@ -102,9 +102,9 @@ class ConsentNeeded(PiplugError):
 
 
 class BadDocument(PiplugError):
-    def __init__(self, code: Code, message: str, hint: str, *, file: str, line: int) -> None:
+    def __init__(self, code: Code, message: str, hint: str, *, file: str, line: int, reason: str = "") -> None:
         super().__init__(code, message, hint)
-        self.file, self.line = file, line
+        self.file, self.line, self.reason = file, line, reason
 
 
 class UnpinnedBranch(PiplugError):

@@ -12,7 +12,7 @@ from typing import TypedDict, TypeVar, cast
 
 from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall
 from piplug.errors import PiplugError
-from piplug.model.plugins import READER, Inventory
+from piplug.model.plugins import READER, Inventory, all_servers
 from piplug.plugin.behaviour import documents, runs
 from piplug.project.root import PROJECT_FILE, find_project
 from piplug.store.files import write_atomic
@@ -121,7 +121,7 @@ def _hash(path: str) -> str:
 
 
 def _code(root: str, inventory: Inventory, files: dict[str, str]) -> list[str]:
-    servers = (*inventory["mcp_servers"], *inventory["lsp_servers"], *inventory["monitors"])
+    servers = all_servers(inventory)
     declaring = {hook["file"] for hook in inventory["hooks"]} | {server["file"] for server in servers}
     declaring |= {document["path"] for _, document in documents(inventory) if document.get("spans")}
     code: set[str] = set()

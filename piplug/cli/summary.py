@@ -12,7 +12,10 @@ from typing import NamedTuple
 from piplug.cli.behaviours import MARKS, scripts_in
 from piplug.cli.lines import Line, styled
 from piplug.install.ui import Item
-from piplug.model.plugins import Behaviour
+from piplug.model.plugins import (
+    Behaviour,
+    short_name,
+)
 from piplug.plugin.behaviour import AUTOMATIC, HIDDEN_CHANGE, Detail, Difference
 from piplug.plugin.roles import code_first, role_of
 from piplug.util import text
@@ -121,9 +124,8 @@ def _update_sections(item: Item, difference: Difference, *, merged: bool) -> lis
     ]
     rest = []
     for mark, items in (("+", added), ("-", removed)):
-        rest += [
-            SummaryRow(mark, "setting", i["detail"], lead=f"{i['name']}: ") for i in items if i["kind"] == "setting"
-        ]
+        settings = (item for item in items if item["kind"] == "setting")
+        rest += [SummaryRow(mark, "setting", one["detail"], lead=f"{one['name']}: ") for one in settings]
         for kind in ("dependency", "skill", "command", "agent", "output-style"):
             rest += _name_row(mark, "needs" if kind == "dependency" else _LABELS.get(kind, kind), _named(items, kind))
     nouns = {"config": "config file", "prose": "page", "test": "test"}
@@ -168,12 +170,11 @@ def _automatic_rows(
             else:
                 action = _action_and_notes(item)[0]
             groups.setdefault((kind, action, 0 if merged else position), []).append(item)
-    return [
-        SummaryRow(
-            mark, _LABELS.get(kind, kind), _with_short_root(action), lead=f"{_occasions(group, merged=merged)}: "
-        )
-        for (kind, action, _), group in groups.items()
-    ]
+    return [_command_row(mark, kind, _occasions(group, merged), action) for (kind, action, _), group in groups.items()]
+
+
+def _command_row(mark: str, kind: str, occasions: str, command: str) -> SummaryRow:
+    return SummaryRow(mark, _LABELS.get(kind, kind), _with_short_root(command), lead=f"{occasions}: ")
 
 
 def _changed_fields(
@@ -182,22 +183,22 @@ def _changed_fields(
     """A row for each command that stays while its fields change, and what is left of both lists."""
     entries, gained, lost = [], [], list(removed)
     for item in added:
-        new = _action_and_notes(item)
-        counterparts = (
-            o for o in lost if (o["kind"], o["name"], _action_and_notes(o)[0]) == (item["kind"], item["name"], new[0])
-        )
-        if item["kind"] not in AUTOMATIC or not (counterpart := next(counterparts, None)):
+        counterpart = next((other for other in lost if _command_of(other) == _command_of(item)), None)
+        if item["kind"] not in AUTOMATIC or not counterpart:
             gained.append(item)
             continue
         lost.remove(counterpart)
-        old = _action_and_notes(counterpart)
-        now = ", ".join(note for note in new[1] if note not in old[1])
-        was = ", ".join(note for note in old[1] if note not in new[1])
+        (action, new), (_, old) = _action_and_notes(item), _action_and_notes(counterpart)
+        now = ", ".join(note for note in new if note not in old)
+        was = ", ".join(note for note in old if note not in new)
         changes = [now if now == HIDDEN_CHANGE else now and f"now {now}", was and f"no longer {was}"]
-        command = f" ({new[0]})" if len(new[0]) < _INLINE_CODE // 3 else ""
-        content = _with_short_root("; ".join(filter(None, changes)) + command)
-        entries.append(SummaryRow("~", _LABELS.get(item["kind"], item["kind"]), content, lead=f"{item['name']}: "))
+        command = f" ({action})" if len(action) < _INLINE_CODE // 3 else ""
+        entries.append(_command_row("~", item["kind"], item["name"], "; ".join(filter(None, changes)) + command))
     return entries, gained, lost
+
+
+def _command_of(item: Behaviour) -> tuple[str, str, str]:
+    return item["kind"], item["name"], _action_and_notes(item)[0]
 
 
 def _action_and_notes(item: Behaviour) -> tuple[str, list[str]]:
@@ -211,18 +212,13 @@ def _from_first_difference(detail: str, counterparts: list[str]) -> str:
     return f"…{detail[same - 12 :]}" if same > 24 else str(detail)
 
 
-def _occasions(group: list[Behaviour], *, merged: bool) -> str:
-    """When these run: their events or names."""
-    detail = group[0]["detail"]
-    if (
-        merged
-        and len(group) == 1
-        and group[0]["kind"] == "hook"
-        and isinstance(detail, Detail)
-        and 0 < len(detail.when) < 20
-    ):
-        return f"{group[0]['name']} {detail.when}"
-    counts = Counter(item["name"].partition(":")[2] if item["kind"] == "shell" else item["name"] for item in group)
+def _occasions(group: list[Behaviour], merged: bool) -> str:
+    """When these run: their events or names. A merged row has no notes, so a lone hook's short matcher goes here."""
+    first = group[0]
+    when = first["detail"].when if isinstance(first["detail"], Detail) else ""
+    if merged and len(group) == 1 and first["kind"] == "hook" and 0 < len(when) < 20:
+        return f"{first['name']} {when}"
+    counts = Counter(short_name(item["name"]) if item["kind"] == "shell" else item["name"] for item in group)
     return ", ".join(name if number == 1 else f"{name} ({number})" for name, number in counts.items())
 
 

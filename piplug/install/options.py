@@ -10,12 +10,14 @@ from piplug import secrets
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.option_values import is_too_short, missing_options, option_values, save_values, withheld_notes
+from piplug.model.plugins import (
+    Option,
+)
 from piplug.model.records import Record
 from piplug.util import text
-from piplug.util.documents import Json
 
 
-def _convert(key: str, option: Json, typed: str, cwd: str) -> object:
+def _convert(key: str, option: Option, typed: str, cwd: str) -> object:
     """The typed text as a value of the option's type. An error never repeats the text, which may be a secret."""
     from pydantic import Field, TypeAdapter, ValidationError  # `add` imports this module, and mostly converts nothing
 
@@ -42,7 +44,8 @@ def _convert(key: str, option: Json, typed: str, cwd: str) -> object:
             number: float = TypeAdapter(Annotated[float, limits]).validate_python(typed)
             return int(number) if number.is_integer() else number
     except ValidationError:
-        bounds = (f" {word} {option[name]:g}" for name, word in (("min", "from"), ("max", "up to")) if name in option)
+        ends = {"from": option.get("min"), "up to": option.get("max")}
+        bounds = (f" {word} {end:g}" for word, end in ends.items() if end is not None)
         raise refuse("`true` or `false`" if option["type"] == "boolean" else f"a number{''.join(bounds)}") from None
     if option["type"] in ("file", "directory"):
         return os.path.abspath(os.path.join(cwd, os.path.expanduser(typed)))
@@ -62,7 +65,7 @@ def checked_value(record: Record, key: str, typed: str, cwd: str) -> object:
     return value
 
 
-def declared_option(record: Record, key: str) -> Json:
+def declared_option(record: Record, key: str) -> Option:
     declared = record["inventory"]["options"]
     if key not in declared:
         hint = text.suggest(

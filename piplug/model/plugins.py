@@ -21,12 +21,59 @@ class Document(TypedDict):
     spans: NotRequired[list[str]]
 
 
+class Action(TypedDict, total=False):
+    """What hooks and servers have in common: a program to start or an address to call. `type` is always there."""
+
+    type: str
+    command: str
+    args: list[str | float | bool]
+    url: str
+    headers: dict[str, str]
+    allowedEnvVars: list[str]
+
+
+_ReservedWords = TypedDict("_ReservedWords", {"if": str, "async": bool}, total=False)
+
+
+class HookHandler(Action, _ReservedWords, total=False):
+    prompt: str
+    model: str
+    shell: str
+    timeout: float
+    once: bool
+    asyncRewake: bool
+    statusMessage: str
+    air: Json
+
+
+class ServerConfig(Action, total=False):
+    """The fields that piplug reads. Any others are kept as their author wrote them."""
+
+    env: dict[str, str]
+    headersHelper: str
+
+
+class Option(TypedDict, total=False):
+    """A value that the plugin asks its user for. `type` and `sensitive` are always there."""
+
+    type: str
+    sensitive: bool
+    title: str
+    description: str
+    required: bool
+    multiple: bool
+    default: object
+    min: float
+    max: float
+    options: list[object]  # the values to choose from
+
+
 class Hook(TypedDict):
     """One handler of one event."""
 
     event: str
     matcher: str
-    handler: Json
+    handler: HookHandler
     file: str
     owner: NotRequired[str]  # the skill or command whose frontmatter declares it
 
@@ -35,7 +82,7 @@ class Server(TypedDict):
     """An MCP server, LSP server or monitor."""
 
     name: str
-    config: Json
+    config: ServerConfig
     file: str
 
 
@@ -67,7 +114,7 @@ class Inventory(TypedDict):
     scripts: list[str]
     hosts: list[str]
     settings: Json
-    options: dict[str, Json]
+    options: dict[str, Option]
     channels: list[str]
     dependencies: list[Dependency]
     extensions: list[str]
@@ -93,3 +140,20 @@ class Problem(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.file}: {self.message}" if self.file else self.message
+
+
+def short_name(name: str) -> str:
+    """A component's name without its plugin's prefix, which is how a record's `off` holds it."""
+    return name.partition(":")[2]
+
+
+def skills_and_commands(inventory: Inventory) -> list[Document]:
+    return [*inventory["skills"], *inventory["commands"]]
+
+
+def all_servers(inventory: Inventory) -> list[Server]:
+    return [*inventory["mcp_servers"], *inventory["lsp_servers"], *inventory["monitors"]]
+
+
+def command_words(action: Action) -> list[str]:
+    return [action.get("command", ""), *map(str, action.get("args", ()))]

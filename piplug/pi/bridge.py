@@ -19,10 +19,6 @@ from piplug.pi.startup import LoadedPlugins, as_text, load_plugins, take_over
 from piplug.pi.tools.registry import TOOLS, method_of, register_tools
 
 
-def _style(active: PluginSet, host: Host, params: Typed) -> CommandOutcome:
-    return {"code": active.styles.command(host, params["typed"].strip())}
-
-
 def _complete(active: PluginSet, host: Host, params: Typed) -> object:
     from piplug.pi.ui.completion import complete_command, complete_style
 
@@ -46,7 +42,7 @@ _REQUESTS: dict[str, Callable[[PluginSet, Host, Any], object]] = {
     "turn_end": lambda active, host, turn: active.calls.after_batch(host, turn),
     "agent_before_settle": runs.before_end,
     "agent_settled": runs.end,
-    "style": _style,
+    "style": lambda active, host, params: {"code": active.styles.command(host, params["typed"].strip())},
     "complete": _complete,
     **{method_of(tool): tool.run for tool in TOOLS},
 }

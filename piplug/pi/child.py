@@ -12,6 +12,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     from piplug.pi.bridge import Bridge
     from piplug.pi.channel import Channel, Host
+    from piplug.pi.runner import end_all
 
     bridge: Bridge | None = None
 
@@ -27,8 +28,6 @@ def main() -> None:
     try:
         Channel().serve(handle)
     finally:
-        from piplug.pi.runner import end_all
-
         end_all()
         if bridge:
             bridge.session.lease.release()

@@ -115,9 +115,8 @@ def _restore_theme(host: Host) -> None:
     with suppress(Refused):
         for _ in range(_THEME_TRIES):
             themes = host.ask("themes")
-            if (chosen := themes.get("chosen", _FALLBACK_THEME)) == _FALLBACK_THEME or themes.get(
-                "current"
-            ) != _FALLBACK_THEME:
+            chosen = themes.get("chosen", _FALLBACK_THEME)
+            if chosen == _FALLBACK_THEME or themes.get("current") != _FALLBACK_THEME:
                 return
             if chosen in themes["offered"]:
                 return host.tell("setTheme", name=chosen)

@@ -8,7 +8,12 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from piplug.model.plugins import Document, Inventory, Server
+from piplug.model.plugins import (
+    Document,
+    Inventory,
+    Server,
+    short_name,
+)
 from piplug.plugin.frontmatter import parse_markdown
 from piplug.plugin.support import server_gap
 from piplug.plugin.triggers import is_guard
@@ -106,7 +111,7 @@ def enabled_components(plugins: list[Plugin], *kinds: Kind) -> dict[str, Compone
     for plugin in plugins:
         for kind in kinds:
             for document in plugin.inventory[kind]:
-                if document["name"].partition(":")[2] not in plugin.off:
+                if short_name(document["name"]) not in plugin.off:
                     found.setdefault(document["name"], Component(plugin, kind, document))
     return found
 
@@ -115,7 +120,7 @@ def find_component(among: dict[str, Component], name: str, near: Plugin | None =
     """By full name, or by the name less its prefix: in the plugin `near`, or wherever that is unique."""
     if component := among.get(name) or (near and among.get(f"{near.inventory['prefix']}:{name}")):
         return component
-    short = [component for full, component in among.items() if full.partition(":")[2] == name]
+    short = [component for full, component in among.items() if short_name(full) == name]
     return short[0] if len(short) == 1 else None
 
 

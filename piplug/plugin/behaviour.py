@@ -9,12 +9,21 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TypedDict
 
-from piplug.model.plugins import ACTION_FIELDS, Behaviour, Document, Hook, Inventory, Server
+from piplug.model.plugins import (
+    ACTION_FIELDS,
+    Action,
+    Behaviour,
+    Document,
+    Hook,
+    Inventory,
+    Server,
+    short_name,
+    skills_and_commands,
+)
 from piplug.plugin.frontmatter import flag
 from piplug.plugin.support import is_listed
 from piplug.plugin.triggers import trigger_of
 from piplug.secrets import is_harmless, is_secret_name, mask
-from piplug.util.documents import Json
 
 # The kinds of behaviour that nobody has to start.
 AUTOMATIC = (
@@ -45,7 +54,7 @@ class Detail(str):
     data: str
 
 
-def _item(
+def _behaviour(
     kind: str, name: str, action: str = "", when: Sequence[str] = (), how: Sequence[str] = (), data: object = None
 ) -> Behaviour:
     shown, notes = mask(action), [mask(note) for note in (*when, *how)]
@@ -61,13 +70,13 @@ def identity(item: Behaviour) -> tuple[str, str, str]:
     return item["kind"], item["name"], detail.data if isinstance(detail, Detail) else detail
 
 
-def _fields(fields: Mapping[str, object], without: Collection[str] = (), above: str = "") -> dict[str, object]:
+def _flatten(fields: Mapping[str, object], without: Collection[str] = (), above: str = "") -> dict[str, object]:
     """Nested fields as `outer.inner`, sorted."""
     flat: dict[str, object] = {}
     for key in sorted(fields, key=str):
         if (path := f"{above}{key}") not in without:
             value = fields[key]
-            flat |= _fields(value, without, f"{path}.") if isinstance(value, dict) and value else {path: value}
+            flat |= _flatten(value, without, f"{path}.") if isinstance(value, dict) and value else {path: value}
     return flat
 
 
@@ -77,7 +86,7 @@ def _is_secret(key: str, value: object) -> bool:
     return bool(word) and is_secret_name(key)
 
 
-def _spelled(key: str, value: object) -> str:
+def _field_text(key: str, value: object) -> str:
     if _is_secret(key, value):
         return f"{key}: ***"
     if isinstance(value, list):
@@ -85,25 +94,25 @@ def _spelled(key: str, value: object) -> str:
     return key if value is True else f"{key}: {value if isinstance(value, str) else json.dumps(value, default=str)}"
 
 
-def _settings(config: Json, without: Collection[str]) -> list[str]:
+def _other_fields(config: Action, without: Collection[str]) -> list[str]:
     """Every field but those `without`, so that a field that piplug learns later is shown with no change here."""
     # A literal header may be a secret; one that names a variable says what leaves this machine.
     headers = [f"{key}: {value}" if "${" in value else key for key, value in config.get("headers", {}).items()]
     sent = [*headers, *(f"${name}" for name in config.get("allowedEnvVars", ()))]
-    others = _fields(config, {"headers", "allowedEnvVars", *without})
-    return [*([f"sends {', '.join(sent)}"] if sent else []), *(_spelled(*field) for field in others.items())]
+    others = _flatten(config, {"headers", "allowedEnvVars", *without})
+    return [*([f"sends {', '.join(sent)}"] if sent else []), *(_field_text(*field) for field in others.items())]
 
 
-def _word(word: object) -> str:
+def _quoted(word: object) -> str:
     spelling = str(word)
     return shlex.quote(spelling) if " " in spelling or not spelling else spelling
 
 
-def _command_line(config: Json, environment: object) -> str:
+def _command_line(config: Action, environment: object) -> str:
     """Variables are shown too: `NODE_OPTIONS` or `LD_PRELOAD` runs code as surely as the command does."""
     variables = environment.items() if isinstance(environment, dict) else ()
-    settings = [f"{key}=***" if _is_secret(key, value) else f"{key}={_word(value)}" for key, value in variables]
-    return " ".join([*settings, config["command"], *map(_word, config.get("args", ()))])
+    settings = [f"{key}=***" if _is_secret(key, value) else f"{key}={_quoted(value)}" for key, value in variables]
+    return " ".join([*settings, config["command"], *map(_quoted, config.get("args", ()))])
 
 
 def hook_action(hook: Hook) -> str:
@@ -114,57 +123,65 @@ def hook_action(hook: Hook) -> str:
 
 
 def describe_hook(hook: Hook) -> Behaviour:
-    handler = {key: value for key, value in hook["handler"].items() if value is not False or key not in _OFF_UNLESS_SET}
+    handler = hook["handler"]
+    unset = [key for key in _OFF_UNLESS_SET if handler.get(key) is False]
     trigger = trigger_of(hook)
     when = [f"and {event}" for event in trigger.events if event != hook["event"]]
     limits = {"on": trigger.matcher, "on text matching": trigger.air_pattern, "if": trigger.condition}
     when += [f"{word} {limit}" for word, limit in (limits | {"with": trigger.owner}).items() if limit]
-    covered = {*_HARMLESS_IN_HOOKS, "type", ACTION_FIELDS[handler["type"]], "if", "air.matcher"}
+    shown_elsewhere = {*_HARMLESS_IN_HOOKS, *unset, "type", ACTION_FIELDS[handler["type"]], "if", "air.matcher"}
     action, how = hook_action(hook), []
     if handler["type"] == "command":
-        covered |= {"args", "air.env"}
-        how += ["no shell"] if "args" in handler else []
+        shown_elsewhere |= {"args", "air.env"}
+        if "args" in handler:
+            how.append("no shell")
     else:
         action = f"{handler['type']}: {action}"
-    how += ["AIR"] if "air" in handler else []
-    data = _fields(handler, _HARMLESS_IN_HOOKS)
-    return _item("hook", hook["event"], action, when, [*how, *_settings(handler, covered)], data)
+    if "air" in handler:
+        how.append("AIR")
+    data = _flatten(handler, {*_HARMLESS_IN_HOOKS, *unset})
+    return _behaviour("hook", hook["event"], action, when, [*how, *_other_fields(handler, shown_elsewhere)], data)
 
 
-def _server(kind: str, server: Server) -> Iterator[Behaviour]:
+def _describe_server(kind: str, server: Server) -> Iterator[Behaviour]:
     config = server["config"]
-    covered = {*_HARMLESS_IN_SERVERS, "headersHelper", *(["type"] if config["type"] in ("stdio", "http") else [])}
+    shown_elsewhere = {
+        *_HARMLESS_IN_SERVERS,
+        "headersHelper",
+        *(["type"] if config["type"] in ("stdio", "http") else []),
+    }
     if config["type"] == "stdio":
-        action, covered = _command_line(config, config.get("env")), covered | {"command", "args", "env"}
+        action, shown_elsewhere = _command_line(config, config.get("env")), shown_elsewhere | {"command", "args", "env"}
     else:
-        action, covered = config["url"], covered | {"url"}
-    data = _fields(config, {*_HARMLESS_IN_SERVERS, "headersHelper"})
-    yield _item(kind, server["name"], action, how=_settings(config, covered), data=data)
+        action, shown_elsewhere = config["url"], shown_elsewhere | {"url"}
+    data = _flatten(config, {*_HARMLESS_IN_SERVERS, "headersHelper"})
+    yield _behaviour(kind, server["name"], action, how=_other_fields(config, shown_elsewhere), data=data)
     if config.get("headersHelper"):
-        yield _item("headers-helper", server["name"], config["headersHelper"])
+        yield _behaviour("headers-helper", server["name"], config["headersHelper"])
 
 
 def runs(inventory: Inventory) -> list[Behaviour]:
     """Everything that can execute, or that takes over the session. A plugin with any of these needs consent."""
     found = [describe_hook(hook) for hook in inventory["hooks"]]
     servers = {"mcp": inventory["mcp_servers"], "lsp": inventory["lsp_servers"], "monitor": inventory["monitors"]}
-    found += [item for kind in servers for server in servers[kind] for item in _server(kind, server)]
-    for document in (*inventory["skills"], *inventory["commands"]):
+    found += [item for kind in servers for server in servers[kind] for item in _describe_server(kind, server)]
+    for document in skills_and_commands(inventory):
         when = [] if is_listed(document) else ["only when typed"]
-        found += [_item("shell", document["name"], span, when) for span in document.get("spans", ())]
+        found += [_behaviour("shell", document["name"], span, when) for span in document.get("spans", ())]
     if agent := inventory["settings"].get("agent"):
-        found.append(_item("main-agent", agent, "takes over the main session"))
+        found.append(_behaviour("main-agent", agent, "takes over the main session"))
     for style in inventory["output_styles"]:
         if flag((meta := style.get("meta", {})).get("force-for-plugin")):
             effect = "adds to" if flag(meta.get("keep-coding-instructions")) else "replaces"
-            found.append(_item("forced-style", style["name"], f"{effect} pi's instructions"))
-    found += [_item("extension", path, "runs inside pi") for path in inventory["extensions"]]
-    found += [_item("bin", name, "on the bash tool's PATH") for name in inventory["bin"]]
+            found.append(_behaviour("forced-style", style["name"], f"{effect} pi's instructions"))
+    found += [_behaviour("extension", path, "runs inside pi") for path in inventory["extensions"]]
+    found += [_behaviour("bin", name, "on the bash tool's PATH") for name in inventory["bin"]]
     listed = {*inventory["extensions"], *(f"bin/{name}" for name in inventory["bin"])}
-    return found + [_item("script", path) for path in inventory["scripts"] if path not in listed]
+    return found + [_behaviour("script", path) for path in inventory["scripts"] if path not in listed]
 
 
 def documents(inventory: Inventory) -> Iterator[tuple[str, Document]]:
+    """Each Markdown component, with its kind."""
     yield from (("skill", document) for document in inventory["skills"])
     yield from (("command", document) for document in inventory["commands"])
     yield from (("agent", document) for document in inventory["agents"])
@@ -175,14 +192,14 @@ def frontmatter(inventory: Inventory) -> list[Behaviour]:
     """Each field that changes how a skill, command, agent or style behaves."""
     found = []
     for _, document in documents(inventory):
-        for key, value in _fields(document.get("meta", {}), _HARMLESS_IN_FRONTMATTER).items():
+        for key, value in _flatten(document.get("meta", {}), _HARMLESS_IN_FRONTMATTER).items():
             if (key, value) != ("name", document["name"].rpartition(":")[2]):
-                found.append(_item("setting", document["name"], _spelled(key, value)))
+                found.append(_behaviour("setting", document["name"], _field_text(key, value)))
     return found
 
 
 def as_hosts(hosts: list[str]) -> list[Behaviour]:
-    return [_item("host", host) for host in hosts]
+    return [_behaviour("host", host) for host in hosts]
 
 
 def behaviours(inventory: Inventory | None) -> list[Behaviour]:
@@ -192,8 +209,8 @@ def behaviours(inventory: Inventory | None) -> list[Behaviour]:
     return [
         *runs(inventory),
         *as_hosts(inventory["hosts"]),
-        *(_item("dependency", other["name"], other.get("range", "")) for other in inventory["dependencies"]),
-        *(_item(kind, document["name"]) for kind, document in documents(inventory)),
+        *(_behaviour("dependency", other["name"], other.get("range", "")) for other in inventory["dependencies"]),
+        *(_behaviour(kind, document["name"]) for kind, document in documents(inventory)),
     ]
 
 
@@ -208,11 +225,11 @@ def _without(items: list[Behaviour], others: list[Behaviour]) -> list[Behaviour]
     return left
 
 
-def _marked(item: Behaviour, removed: list[Behaviour]) -> Behaviour:
+def _with_hidden_change(item: Behaviour, removed: list[Behaviour]) -> Behaviour:
     """`item`, with a note if it reads the same as a removed one, which happens when only a masked value differs."""
     if item not in removed or not isinstance(detail := item["detail"], Detail):
         return item
-    return _item(item["kind"], item["name"], detail.action, how=[*detail.notes, HIDDEN_CHANGE])
+    return _behaviour(item["kind"], item["name"], detail.action, how=[*detail.notes, HIDDEN_CHANGE])
 
 
 def compare(
@@ -220,7 +237,9 @@ def compare(
 ) -> Difference:
     before, after = behaviours(old), behaviours(new)
     if old and new:
-        kept = {document["name"] for _, document in documents(old)} & {d["name"] for _, d in documents(new)}
+        kept = {document["name"] for _, document in documents(old)} & {
+            document["name"] for _, document in documents(new)
+        }
         before += [item for item in frontmatter(old) if item["name"] in kept]
         after += [item for item in frontmatter(new) if item["name"] in kept]
     removed = _without(before, after)
@@ -229,7 +248,7 @@ def compare(
     # A hook can run any file, whatever it is called.
     commands = " ".join(item["detail"] for item in after if item["kind"] in ("hook", "mcp", "shell", "headers-helper"))
     return {
-        "added": [_marked(item, removed) for item in _without(after, before)],
+        "added": [_with_hidden_change(item, removed) for item in _without(after, before)],
         "removed": removed,
         "files": files,
         "scripts": [path for path in files if path in scripts or (path in old_files and f"/{path}" in commands)],
@@ -267,6 +286,6 @@ def provides(inventory: Inventory) -> dict[str, Sequence[object]]:
 
 def switchable(inventory: Inventory) -> list[str]:
     """What may follow `plugin:` in `disable`. These names are what a record's `off` holds."""
-    names = [document["name"].partition(":")[2] for _, document in documents(inventory)]
+    names = [short_name(document["name"]) for _, document in documents(inventory)]
     names += [server["name"] for server in inventory["mcp_servers"]]
     return list(dict.fromkeys([*names, *(["hooks"] if inventory["hooks"] else [])]))

@@ -7,9 +7,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from piplug.model.plugins import Hook, Inventory
+from piplug.model.plugins import (
+    Hook,
+    Inventory,
+    all_servers,
+    command_words,
+    skills_and_commands,
+)
 from piplug.util import shell
-from piplug.util.documents import Json
 
 ROOT = re.compile(r"\$\{CLAUDE_PLUGIN_ROOT(?::-[^}]*)?\}|\$CLAUDE_PLUGIN_ROOT\b")
 # A shell span is a command in a skill's text that runs when the skill is used.
@@ -41,10 +46,6 @@ class Start(NamedTuple):
     interpreter: str | None = None  # None if it is run directly
 
 
-def _words(config: Json) -> list[str]:
-    return [config["command"], *config.get("args", ())]
-
-
 def hook_command(hook: Hook) -> Command:
     """For a hook of the type `command`."""
     handler = hook["handler"]
@@ -52,7 +53,7 @@ def hook_command(hook: Hook) -> Command:
         f"A `{hook['event']}` hook",
         hook["file"],
         handler["command"],
-        _words(handler) if "args" in handler else None,
+        command_words(handler) if "args" in handler else None,
         starts=handler.get("shell") != "powershell",
         in_project="air" not in handler and "owner" not in hook,
     )
@@ -60,13 +61,14 @@ def hook_command(hook: Hook) -> Command:
 
 def declared_commands(inventory: Inventory) -> Iterator[Command]:
     yield from (hook_command(hook) for hook in inventory["hooks"] if hook["handler"]["type"] == "command")
-    for server in (*inventory["mcp_servers"], *inventory["lsp_servers"], *inventory["monitors"]):
+    for server in all_servers(inventory):
         config, subject, file = server["config"], f"`{server['name']}`", server["file"]
         if config["type"] == "stdio":
-            yield Command(subject, file, config["command"], None if server in inventory["monitors"] else _words(config))
+            words = None if server in inventory["monitors"] else command_words(config)
+            yield Command(subject, file, config["command"], words)
         if helper := config.get("headersHelper"):
             yield Command(subject, file, helper, None)
-    for document in (*inventory["skills"], *inventory["commands"]):
+    for document in skills_and_commands(inventory):
         for span in document.get("spans", ()):
             yield Command(f"`{document['name']}`", document["path"], span, None, starts=False)
 

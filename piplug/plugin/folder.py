@@ -6,10 +6,11 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from piplug.errors import PiplugError
+from piplug.errors import BadDocument, PiplugError
 from piplug.model.plugins import Problem
 from piplug.store.tree import FileFacts
-from piplug.util.documents import parse_json, read_file
+from piplug.util import text
+from piplug.util.documents import MAX_DOCUMENT, parse_json, read_file
 from piplug.util.paths import inside, join
 
 
@@ -19,8 +20,8 @@ class PluginFolder:
         self.files = files
         self.problems: list[Problem] = []
         # Without links, `files` answers every question, and the disk is asked only for content.
-        self._linked = any(facts.kind == "link" for facts in files.values())
-        self._folders: dict[str, set[str]] = {"": set()}
+        self._has_links = any(facts.kind == "link" for facts in files.values())
+        self._folders: dict[str, set[str]] = {"": set()}  # the names in each
         for path in files:
             known = False
             while not known:
@@ -35,25 +36,23 @@ class PluginFolder:
 
     def mistyped(self, file: str, subject: str = "") -> Callable[[str, str], None]:
         """A reporter for `Shape.clean`."""
-        return lambda field, message: self.report(
-            "field-type", file, f"{subject}{message}; it is ignored", f'"{field}"'
-        )
+        return lambda field, fault: self.report("field-type", file, f"{subject}{fault}; it is ignored", f'"{field}"')
 
     def is_file(self, path: str) -> bool:
-        return os.path.isfile(f"{self.root}/{path}") if self._linked else path in self.files
+        return os.path.isfile(f"{self.root}/{path}") if self._has_links else path in self.files
 
     def is_folder(self, path: str) -> bool:
-        return os.path.isdir(f"{self.root}/{path}") if self._linked else path in self._folders
+        return os.path.isdir(f"{self.root}/{path}") if self._has_links else path in self._folders
 
     def names(self, folder: str) -> list[str]:
         if not self.is_folder(folder):
             return []
-        return sorted(os.listdir(f"{self.root}/{folder}") if self._linked else self._folders[folder])
+        return sorted(os.listdir(f"{self.root}/{folder}") if self._has_links else self._folders[folder])
 
     def walk(self, folder: str, suffix: str, seen: set[str] | None = None) -> Iterator[str]:
         """Files below `folder`. Each real folder is entered once, however links lead to it."""
         seen = set() if seen is None else seen
-        if (real := os.path.realpath(f"{self.root}/{folder}") if self._linked else folder) in seen:
+        if (real := os.path.realpath(f"{self.root}/{folder}") if self._has_links else folder) in seen:
             return
         seen.add(real)
         for name in self.names(folder):
@@ -73,8 +72,10 @@ class PluginFolder:
             if isinstance(value := parse_json(data, path, "bad-manifest"), kind):
                 return value
             reason = f"it should hold a JSON {'list' if kind is list else 'object'}"
-        except PiplugError as error:
-            reason = error.message.replace(f"`{path}`", "it")
+        except BadDocument as error:
+            reason = f"it is not valid JSON: {error.reason}"
+        except PiplugError:
+            reason = f"it is larger than the limit of {text.size(MAX_DOCUMENT)}"
         self.report("bad-json", path, f"{reason}; it is ignored", broken=True)
         return None
 

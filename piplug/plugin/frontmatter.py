@@ -1,4 +1,4 @@
-"""Markdown frontmatter, at least as loosely as Claude Code reads it. What it cannot read, it names."""
+"""Reading Markdown frontmatter, at least as loosely as Claude Code does, and naming the fields that are unreadable."""
 
 from __future__ import annotations
 
@@ -8,14 +8,13 @@ import re
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from piplug.util.documents import Json
-
+Fields = dict[str, object]  # each value is a text, a list, an object or `None`
 MAX_BLOCK = 64 << 10
 MAX_NODES = 5000
 MAX_DEPTH = 20
 _BLOCK = re.compile(r"([\s\ufeff]*)---[ \t]*\n(.*?)^---[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
 _PAIR = re.compile(r"([A-Za-z_-]+):[ \t]+(\S.*)")
-_AWKWARD = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
+_YAML_SYNTAX = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
 _TOP_KEY = re.compile(r"^[\"']?([A-Za-z_][\w-]*)[\"']?[ \t]*:", re.MULTILINE)
 # A line that was meant as a field, however it is indented or marked. Prose starts with a capital.
 _ANY_KEY = r"(?m)^[^\w#\n]{0,40}([a-z][\w-]*)[\"']?[ \t]*[:=\uff1a]"
@@ -24,7 +23,7 @@ _MISPLACED = "it is not between two `---` lines at the top of the file"
 
 
 class Markdown(NamedTuple):
-    fields: Json
+    fields: Fields
     body: str
     fault: str | None  # what is wrong with a block that is there
     unread: dict[str, str]  # each field that is written but not surely in `fields`, by `plain_key`, and why
@@ -63,7 +62,8 @@ def _misplaced_keys(text: str, *, at_top: bool) -> set[str]:
     return _keys("\n".join([*fenced, paragraphs[0]] if at_top and _TOP_KEY.match(prose) else fenced))
 
 
-def _read_block(block: str) -> tuple[Json, str | None, dict[str, str]]:
+def _read_block(block: str) -> tuple[Fields, str | None, dict[str, str]]:
+    """The `fields`, `fault` and `unread` of a `Markdown`."""
     if len(block) > MAX_BLOCK:
         fault = "its frontmatter is longer than 64 KiB"
         return {}, f"{fault}, and is ignored", dict.fromkeys(_keys(block) | _top_keys(block), fault)
@@ -71,20 +71,20 @@ def _read_block(block: str) -> tuple[Json, str | None, dict[str, str]]:
         fields = _load_fields(block)
     except ValueError:
         return _read_each_field(block)
-    swallowed = _top_keys(block) - set(map(plain_key, fields))
-    return fields, None, dict.fromkeys(swallowed, "a quote or bracket above it is still open")
+    lost_in_quote = _top_keys(block) - set(map(plain_key, fields))
+    return fields, None, dict.fromkeys(lost_in_quote, "a quote or bracket above it is still open")
 
 
 def _top_keys(block: str) -> set[str]:
     return set(map(plain_key, _TOP_KEY.findall(block)))
 
 
-def _read_each_field(block: str) -> tuple[Json, str | None, dict[str, str]]:
+def _read_each_field(block: str) -> tuple[Fields, str | None, dict[str, str]]:
     """One broken line costs its own field, and no other."""
-    fields: Json = {}
+    fields: Fields = {}
     fault = None
     unread: dict[str, str] = {}
-    buried: dict[str, str] = {}
+    nested: dict[str, str] = {}
     starts = [found.start() for found in _TOP_KEY.finditer(block)]
     for start, end in pairwise([0, *starts, len(block)]):
         lines = block[start:end]
@@ -95,31 +95,31 @@ def _read_each_field(block: str) -> tuple[Json, str | None, dict[str, str]]:
             own = _TOP_KEY.match(lines)
             fault = fault or f"{reason}, so {f'`{own[1]}`' if own else 'part of it'} is ignored"
             unread |= dict.fromkeys(_top_keys(lines), reason)
-            buried |= dict.fromkeys(_keys(lines), reason)
+            nested |= dict.fromkeys(_keys(lines), reason)
             continue
         unread |= {plain_key(key): "it is given twice" for key in found if fields.get(key, found[key]) != found[key]}
         fields |= found
     read = set(map(plain_key, fields))
-    return fields, fault, {key: reason for key, reason in buried.items() if key not in read} | unread
+    return fields, fault, {key: reason for key, reason in nested.items() if key not in read} | unread
 
 
-def _load_loosely(lines: str) -> Json:
+def _load_loosely(lines: str) -> Fields:
     try:
         return _load_fields(lines)
     except ValueError:
         return _load_fields(_repair(lines))
 
 
-def _load_fields(lines: str) -> Json:
+def _load_fields(lines: str) -> Fields:
     fields = _load(lines)
     if not isinstance(fields, dict | None):
         raise ValueError("a line is not `key: value`")
     return fields or {}
 
 
-def _mapping(items: list[Any]) -> Json:
+def _mapping(items: list[Any]) -> Fields:
     """From keys and values in turn."""
-    mapping: Json = {}
+    mapping: Fields = {}
     for key, value in zip(map(str, items[::2]), items[1::2], strict=True):
         if mapping.setdefault(key, value) != value:
             raise ValueError("a key is given twice")
@@ -135,7 +135,7 @@ def _repair(block: str) -> str:
     lines = []
     for line in block.split("\n"):
         pair = _PAIR.fullmatch(line.rstrip())
-        if pair and _AWKWARD.search(value := pair[2]) and not (value[0] == value[-1] and value[0] in "'\""):
+        if pair and _YAML_SYNTAX.search(value := pair[2]) and not (value[0] == value[-1] and value[0] in "'\""):
             line = f"{pair[1]}: {json.dumps(value, ensure_ascii=False)}"
         bare = line.lstrip("\t")
         lines.append("  " * (len(line) - len(bare)) + bare)

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from typing import cast
 
 from piplug.model.events import EVENTS
-from piplug.model.plugins import ACTION_FIELDS, Hook
+from piplug.model.plugins import (
+    ACTION_FIELDS,
+    Hook,
+    HookHandler,
+)
 from piplug.plugin import locations
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.manifest import Declared, Manifest, items
 from piplug.util import text
 from piplug.util import validation as v
-from piplug.util.documents import Json
 
+_GROUP_EXAMPLE = '{"matcher": "…", "hooks": […]}'
 _HANDLER = v.Shape(
     **dict.fromkeys(("type", "command", "url", "prompt", "tool", "server", "if", "shell", "model"), v.TEXT),
     **dict.fromkeys(("async", "asyncRewake", "once"), v.FLAG),
@@ -25,6 +30,7 @@ _HANDLER = v.Shape(
 
 
 def read_hooks(folder: PluginFolder, manifest: Manifest) -> list[Hook]:
+    """An event that the marketplace entry has hooks for keeps none of the plugin's own."""
     files: set[str] = set()
 
     def load(declared: Declared) -> list[Hook]:
@@ -42,9 +48,7 @@ def read_hooks(folder: PluginFolder, manifest: Manifest) -> list[Hook]:
             folder.report("bad-hook", path, 'it has no top-level `"hooks"`, so no hook in it loads', broken=True)
         return [] if document.get("disableAllHooks") is True else parse_events(document.get("hooks", {}), path, folder)
 
-    sources = list(items(manifest.primary("hooks")))
-    if folder.is_file(locations.HOOKS) and not manifest.only_declared:
-        sources.insert(0, Declared(f"./{locations.HOOKS}", locations.HOOKS))
+    sources = [*manifest.default_file(locations.HOOKS), *items(manifest.primary("hooks"))]
     hooks = [hook for declared in sources for hook in load(declared)]
     from_entry = [hook for declared in items(manifest.appended("hooks")) for hook in load(declared)]
     replaced = {hook["event"] for hook in from_entry}
@@ -65,9 +69,7 @@ def parse_events(events: object, file: str, folder: PluginFolder) -> list[Hook]:
             fields = group if isinstance(group, dict) else {}
             handlers, matcher = fields.get("hooks"), fields.get("matcher") or ""
             if not isinstance(handlers, list) or not isinstance(matcher, str):
-                message = (
-                    f'`{event}` should be a list of `{{"matcher": "…", "hooks": […]}}`; a hook in it does not load'
-                )
+                message = f"`{event}` should be a list of `{_GROUP_EXAMPLE}`; a hook in it does not load"
                 folder.report("bad-hook", file, message, event, broken=True)
                 continue
             for raw in handlers:
@@ -76,14 +78,14 @@ def parse_events(events: object, file: str, folder: PluginFolder) -> list[Hook]:
     return hooks
 
 
-def _handler(raw: object, event: str, file: str, folder: PluginFolder) -> Json | None:
-    handler = _HANDLER.clean(raw, folder.mistyped(file, f"in a `{event}` hook, ")) if isinstance(raw, dict) else {}
-    if missing := _missing_field(handler, raw if isinstance(raw, dict) else ()):
-        folder.report(
-            "bad-hook", file, f"a `{event}` hook has no valid `{missing}`, and does not load", event, broken=True
-        )
+def _handler(raw: object, event: str, file: str, folder: PluginFolder) -> HookHandler | None:
+    written = raw if isinstance(raw, dict) else {}
+    handler = _HANDLER.clean(written, folder.mistyped(file, f"in a `{event}` hook, "))
+    if missing := _missing_field(handler, written):
+        message = f"a `{event}` hook has no valid `{missing}`, and does not load"
+        folder.report("bad-hook", file, message, event, broken=True)
         return None
-    return {field: value for field, value in handler.items() if field in _HANDLER.fields}
+    return cast(HookHandler, {field: value for field, value in handler.items() if field in _HANDLER.fields})
 
 
 def _missing_field(handler: Mapping[str, object], written: Collection[str]) -> str | None:

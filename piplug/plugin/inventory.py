@@ -4,10 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from piplug.model.names import is_name
-from piplug.model.plugins import READER, Dependency, Inventory, Problem
+from piplug.model.plugins import (
+    READER,
+    Dependency,
+    Inventory,
+    Option,
+    Problem,
+)
 from piplug.plugin.behaviour import documents
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.hooks import read_hooks
@@ -74,7 +80,8 @@ def inspect(
     name = name or own_name or fallback
     prefix = own_name if own_name and is_name(own_name) else name
     inventory = _read_components(folder, manifest, package, prefix)
-    if inventory["extensions"] and manifest.present and _has_claude_components(inventory):
+    has_components = any(documents(inventory)) or inventory["hooks"] or inventory["mcp_servers"]
+    if inventory["extensions"] and manifest.present and has_components:
         message = "its pi extension is not loaded, since it is installed as a Claude Code plugin and both would act"
         folder.report("pi-unsupported", PACKAGE, message, '"pi"')
         inventory["extensions"] = []
@@ -114,10 +121,6 @@ def _read_components(folder: PluginFolder, manifest: Manifest, package: Package,
     }
 
 
-def _has_claude_components(inventory: Inventory) -> bool:
-    return bool(any(documents(inventory)) or inventory["hooks"] or inventory["mcp_servers"])
-
-
 def _report_obstacles(folder: PluginFolder, package: Package, inventory: Inventory) -> None:
     """What would keep the plugin's code from running."""
     if inventory["hooks"]:
@@ -136,9 +139,8 @@ def _root_version(folder: PluginFolder) -> str | None:
 
 
 def _files(folder: PluginFolder, manifest: Manifest, field: str, suffix: str) -> list[str]:
-    primary = manifest.primary(field)
-    paths = [] if primary or manifest.only_declared else [field]
-    for value, file in (*items(primary), *items(manifest.appended(field))):
+    paths = [] if manifest.primary(field) or manifest.only_declared else [field]
+    for value, file in manifest.declared(field):
         if (path := folder.declared(str(value), field, file)) is not None:
             paths.append(path)
     files = (file for path in paths for file in ([path] if folder.is_file(path) else folder.walk(path, suffix)))
@@ -153,14 +155,14 @@ def _settings(folder: PluginFolder, manifest: Manifest) -> dict[str, object]:
     return {key: value if key != "agent" else str(value) for key, value in kept.items()}
 
 
-def _options(folder: PluginFolder, manifest: Manifest) -> dict[str, Json]:
+def _options(folder: PluginFolder, manifest: Manifest) -> dict[str, Option]:
     options = {}
     if declared := manifest.primary("userConfig"):
         for key, raw in declared.value.items():
             if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) and isinstance(raw, dict):
                 option = _OPTION.clean(raw, folder.mistyped(declared.file, f"in the option `{key}`, "))
                 # When in doubt, a value is kept secret.
-                options[key] = {"type": "string", "sensitive": "sensitive" in raw, **option}
+                options[key] = cast(Option, {"type": "string", "sensitive": "sensitive" in raw, **option})
             else:
                 folder.report("field-type", declared.file, f"`{key}` is not a valid option; it is ignored", key)
     return options

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from piplug.plugin.frontmatter import Markdown, flag, plain_key
-from piplug.util.documents import Json
+from piplug.plugin.frontmatter import Fields, Markdown, flag, plain_key
 
-_OF_SKILLS = ("disable-model-invocation", "user-invocable", "disallowed-tools", "hooks")
-_LIMITS = {"skills": _OF_SKILLS, "commands": _OF_SKILLS, "agents": ("tools", "disallowedTools", "maxTurns")}
+_SKILL_LIMITS = ("disable-model-invocation", "user-invocable", "disallowed-tools", "hooks")
+_LIMITS = {"skills": _SKILL_LIMITS, "commands": _SKILL_LIMITS, "agents": ("tools", "disallowedTools", "maxTurns")}
 # Each switch, and its stricter setting.
 _SWITCHES = {"disable-model-invocation": "true", "user-invocable": "false"}
 
@@ -17,21 +16,21 @@ class UnreadableLimit(Exception):
     """Its text says which limit, and why."""
 
 
-def with_limits(kind: str, parsed: Markdown, warn: Callable[[str, str], None]) -> Json:
+def with_limits(kind: str, parsed: Markdown, warn: Callable[[str, str], None]) -> Fields:
     """The fields, with each limit under its usual name and in a form that pi obeys. `warn` gets a key and a message."""
     fields = dict(parsed.fields)
     for name in _LIMITS.get(kind, ()):
-        values = _written(parsed, name)
+        values = _values_of(parsed, name)
         if name == "tools" and not values:
-            values = _written(parsed, "allowed-tools")  # a skill's word, which on an agent can only mean a limit
+            values = _values_of(parsed, "allowed-tools")  # a skill's word, which on an agent can only mean a limit
         if values:
-            fields[name] = _read(name, values[0], warn)
+            fields[name] = _checked(name, values[0], warn)
     if isinstance(context := fields.get("context"), str) and context.strip().lower() == "fork":
         fields["context"] = "fork"
     return fields
 
 
-def _written(parsed: Markdown, name: str) -> list[object]:
+def _values_of(parsed: Markdown, name: str) -> list[object]:
     """The field's values under any spelling of its name, which all agree."""
     if reason := parsed.unread.get(plain_key(name)):
         raise UnreadableLimit(f"its `{name}` cannot be read, since {reason}")
@@ -41,7 +40,7 @@ def _written(parsed: Markdown, name: str) -> list[object]:
     return values
 
 
-def _read(name: str, value: object, warn: Callable[[str, str], None]) -> object:
+def _checked(name: str, value: object, warn: Callable[[str, str], None]) -> object:
     if name in _SWITCHES:
         if flag(value, True) == flag(value, False):
             return value

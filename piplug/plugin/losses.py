@@ -1,11 +1,16 @@
-"""The protection that one state of a plugin gives and the next does not."""
+"""The guards and limits that a plugin loses when it is updated, turned off or removed."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import TypedDict
 
-from piplug.model.plugins import Document, Hook, Inventory
+from piplug.model.plugins import (
+    Document,
+    Hook,
+    Inventory,
+    short_name,
+)
 from piplug.plugin.behaviour import describe_hook, documents, hook_action, identity
 from piplug.plugin.frontmatter import names_in
 from piplug.plugin.support import compile_matcher, hook_gap, is_listed, is_name_list
@@ -22,11 +27,11 @@ class Switched(TypedDict):
 
 
 def _is_on(record: Switched, name: str) -> bool:
-    return name.partition(":")[2] not in record["off"]
+    return short_name(name) not in record["off"]
 
 
 def _guards(record: Switched) -> list[Hook]:
-    """Those that pi runs."""
+    """The guards that are on, and that pi can run."""
     inventory = record["inventory"]
     hooks = [] if "hooks" in record["off"] else filter(is_guard, inventory["hooks"])
     return [hook for hook in hooks if not hook_gap(inventory, hook) and _is_on(record, hook.get("owner", ""))]
@@ -36,7 +41,8 @@ def _covers(new: Hook, old: Hook, matcher: str) -> bool:
     """Whether `new` runs on every occasion that `old` did for `matcher`, one of the alternatives in its own."""
     wide, narrow = trigger_of(new), trigger_of(old)
     limits = [(wide.air_pattern, narrow.air_pattern), (wide.condition, narrow.condition), (wide.owner, narrow.owner)]
-    limits.append((new["handler"].get("once") or "", old["handler"].get("once") or ""))
+    if new["handler"].get("once") and not old["handler"].get("once"):
+        return False
     if new["event"] != old["event"] or any(now not in ("", then) for now, then in limits):
         return False
     if wide.matcher in ("", ".*") or matcher in _alternatives(new):
@@ -86,12 +92,12 @@ def lost_guards(old: Switched, new: Switched | None) -> list[str]:
     return found
 
 
-def _turns(document: Document) -> float:
+def _max_turns(document: Document) -> float:
     limit = str(document.get("meta", {}).get("maxTurns"))
     return (int(limit) if limit.isdecimal() else 0) or float("inf")
 
 
-def _lifted(old: Document, new: Document) -> Iterator[str]:
+def _lifted_limits(old: Document, new: Document) -> Iterator[str]:
     before, after = old.get("meta", {}), new.get("meta", {})
     # In pi, `Bash(git *)` gives an agent the whole tool.
     allowed, now = ({name.partition("(")[0] for name in names_in(meta.get("tools", "*"))} for meta in (before, after))
@@ -102,7 +108,7 @@ def _lifted(old: Document, new: Document) -> Iterator[str]:
             yield f"is no longer barred from {', '.join(freed)}"
     if is_listed(new) and not is_listed(old):
         yield "can now be started by the model"
-    if _turns(new) > _turns(old):
+    if _max_turns(new) > _max_turns(old):
         yield f"no longer stops after {before['maxTurns']} turns"
     agent = before.get("agent") if before.get("context") == "fork" else None
     if agent and (after.get("context"), after.get("agent")) != ("fork", agent):
@@ -124,7 +130,7 @@ def lost_limits(old: Switched, new: Switched) -> list[str]:
 
     def by_name(record: Switched) -> dict[tuple[bool, str], tuple[str, Document]]:
         return {
-            (kind == "agent", document["name"].partition(":")[2]): (kind, document)
+            (kind == "agent", short_name(document["name"])): (kind, document)
             for kind, document in reversed(list(documents(record["inventory"])))
             if kind != "output-style" and _is_on(record, document["name"])
         }
@@ -134,5 +140,5 @@ def lost_limits(old: Switched, new: Switched) -> list[str]:
         f"The {kind} `{document['name']}` {loss}"
         for key, (kind, document) in sorted(by_name(new).items())
         if key in before
-        for loss in _lifted(before[key][1], document)
+        for loss in _lifted_limits(before[key][1], document)
     ]

@@ -9,17 +9,16 @@ from piplug.model.events import EVENTS
 from piplug.model.plugins import Document, Hook
 from piplug.plugin.commands import find_spans
 from piplug.plugin.folder import PluginFolder
-from piplug.plugin.frontmatter import Markdown, parse_markdown
+from piplug.plugin.frontmatter import Fields, Markdown, parse_markdown
 from piplug.plugin.hooks import parse_events
 from piplug.plugin.limits import UnreadableLimit, with_limits
 from piplug.plugin.manifest import Declared, Manifest, items
 from piplug.util import text
-from piplug.util.documents import Json
 from piplug.util.paths import join
 
 SKILL = "SKILL.md"
 MAX_DESCRIPTION = 1536
-DEFAULTS = {"commands": "commands", "agents": "agents", "outputStyles": "output-styles"}
+_DEFAULT_FOLDERS = {"commands": "commands", "agents": "agents", "outputStyles": "output-styles"}
 
 # The frontmatter that changes how a component behaves. The rest is not recorded.
 _META = (
@@ -37,9 +36,9 @@ class MarkdownReader:
         self.prefix = prefix
         self.hooks: list[Hook] = []  # declared in the frontmatter of skills and commands
 
-    def skills(self, extra: list[str]) -> list[Document]:
-        """`extra` are the files that a pi package names."""
-        declared = [*items(self.manifest.primary("skills")), *items(self.manifest.appended("skills"))]
+    def skills(self, from_package: list[str]) -> list[Document]:
+        """`from_package` are the files that a pi package names."""
+        declared = self.manifest.declared("skills")
         if self.manifest.only_listed_skills:
             declared = list(items(self.manifest.appended("skills") or self.manifest.primary("skills")))
         paths: list[str] = []
@@ -55,23 +54,22 @@ class MarkdownReader:
                 paths += [path] if posixpath.basename(path) == SKILL else []
             else:
                 paths += [join(path, SKILL)] if SKILL in self.folder.names(path) else self._skills_in(path)
-        named = [(_skill_name(path), path) for path in (*paths, *extra)]
-        return self._load_all("skills", named)
+        return self._load_all("skills", [(_skill_name(path), path) for path in (*paths, *from_package)])
 
     def _skills_in(self, folder: str) -> list[str]:
         inner = (join(folder, name) for name in self.folder.names(folder))
         return [f"{path}/{SKILL}" for path in inner if SKILL in self.folder.names(path)]
 
-    def documents(self, field: str, extra: list[str]) -> list[Document]:
-        """`field` is `commands`, `agents` or `outputStyles`. `extra` are the files that a pi package names."""
+    def documents(self, field: str, from_package: list[str]) -> list[Document]:
+        """`field` is `commands`, `agents` or `outputStyles`."""
         primary = self.manifest.primary(field)
         # An entry adds to the default folder; only a plugin's own manifest replaces it.
-        replaced = self.manifest.only_declared or (primary is not None and not self.manifest.entry_rules)
-        named = [] if replaced else self._files_in(DEFAULTS[field])
+        replaced = self.manifest.only_declared or (primary is not None and not self.manifest.entry_replaces)
+        named = [] if replaced else self._files_in(_DEFAULT_FOLDERS[field])
         inline: list[Document] = []
-        for declared in (*items(primary), *items(self.manifest.appended(field))):
+        for declared in self.manifest.declared(field):
             if isinstance(declared.value, dict) and field == "commands":
-                inline += self._mapped_commands(declared)
+                inline += self._inline_commands(declared)
             elif (path := self.folder.declared(str(declared.value), field, declared.file)) is None:
                 continue
             elif self.folder.is_folder(path):
@@ -81,10 +79,10 @@ class MarkdownReader:
                 named += self._files_in(path)
             else:
                 named.append((_stem(posixpath.basename(path)), path))
-        named += [(_stem(posixpath.basename(path)), path) for path in extra]
+        named += [(_stem(posixpath.basename(path)), path) for path in from_package]
         found = self._load_all(field, named)
         for document in found:
-            if document["path"] in extra:  # a pi prompt template, whose arguments count from 1
+            if document["path"] in from_package:  # a pi prompt template, whose arguments count from 1
                 document["meta"] = {**document.get("meta", {}), "pi": True}
         return found + inline
 
@@ -92,7 +90,7 @@ class MarkdownReader:
         paths = self.folder.walk(folder, ".md")
         return [(_stem(path[len(folder) :].lstrip("/")).replace("/", ":"), path) for path in paths]
 
-    def _mapped_commands(self, declared: Declared) -> list[Document]:
+    def _inline_commands(self, declared: Declared) -> list[Document]:
         commands = []
         for name, value in declared.value.items():
             value = value if isinstance(value, dict) else {}
@@ -138,6 +136,7 @@ class MarkdownReader:
         return list(found.values())
 
     def _own_hooks(self, declared: object, path: str) -> list[Hook]:
+        """Raises `UnreadableLimit` if one that does not load could be a guard."""
         known = len(self.folder.problems)
         hooks = parse_events(declared, path, self.folder) if declared else []
         lost = any(problem.broken or problem.rule == "unknown-event" for problem in self.folder.problems[known:])
@@ -145,7 +144,7 @@ class MarkdownReader:
             raise UnreadableLimit("a guard in its `hooks` may be lost")
         return hooks
 
-    def _document(self, field: str, name: str, path: str, parsed: Markdown, overrides: Json) -> Document | None:
+    def _document(self, field: str, name: str, path: str, parsed: Markdown, overrides: Fields) -> Document | None:
         """`None`, and a report, if it would load without one of its limits."""
 
         def warn(key: str, message: str) -> None:
@@ -159,29 +158,28 @@ class MarkdownReader:
             return None
         if parsed.fault:
             warn("", parsed.fault)
-        if not isinstance(description := fields.get("description"), str):
-            if description is not None:
-                warn("description", "`description` should be text")
-            description = text.shorten(parsed.body.strip()[:1000].partition("\n")[0].lstrip("# "), 100)
-        document: Document = {
-            "name": f"{self.prefix}:{name}",
-            "path": path,
-            "description": description.strip()[:MAX_DESCRIPTION],
-        }
-        meta = {key: fields[key] for key in _META if fields.get(key) is not None}
-        if isinstance(hint := meta.get("argument-hint"), list):
-            meta["argument-hint"] = f"[{', '.join(map(str, hint))}]"  # YAML reads `[file]` as a list
-        if meta:
-            document["meta"] = meta
+        if not isinstance(fields.get("description"), str | None):
+            warn("description", "`description` should be text")
+        document = _describe(f"{self.prefix}:{name}", path, fields, parsed.body)
         if field in ("skills", "commands"):
             if spans := find_spans(parsed.body):
                 document["spans"] = spans
             self.hooks += [{**hook, "owner": document["name"]} for hook in hooks]
         elif field == "agents" and (ignored := [key for key in ("hooks", "mcpServers") if fields.get(key)]):
-            self.folder.report(
-                "claude-ignores", path, f"a plugin's agent cannot have {text.listing(ignored)}", ignored[0]
-            )
+            message = f"a plugin's agent cannot have {text.listing(ignored)}"
+            self.folder.report("claude-ignores", path, message, ignored[0])
         return document
+
+
+def _describe(name: str, path: str, fields: Fields, body: str) -> Document:
+    if not isinstance(description := fields.get("description"), str):
+        description = text.shorten(body.strip()[:1000].partition("\n")[0].lstrip("# "), 100)
+    document: Document = {"name": name, "path": path, "description": description.strip()[:MAX_DESCRIPTION]}
+    if meta := {key: fields[key] for key in _META if fields.get(key) is not None}:
+        if isinstance(hint := meta.get("argument-hint"), list):
+            meta["argument-hint"] = f"[{', '.join(map(str, hint))}]"  # YAML reads `[file]` as a list
+        document["meta"] = meta
+    return document
 
 
 def _stem(path: str) -> str:

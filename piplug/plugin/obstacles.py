@@ -61,15 +61,15 @@ def report_hooks(folder: PluginFolder, inventory: Inventory) -> None:
     """Name each hook that pi would run, and that cannot start on this machine."""
     hooks = [hook for hook in inventory["hooks"] if hook["handler"]["type"] == "command"]
     commands = [hook_command(hook) for hook in hooks]
-    stopped: dict[tuple[str, str, str], dict[str, None]] = {}
+    subjects_by_cause: dict[tuple[str, str, str], dict[str, None]] = {}
     for hook, command in zip(hooks, commands, strict=True):
         if hook_gap(inventory, hook):
             continue
         subject = f"`{hook['event']}` {'guard' if is_guard(hook) else 'hook'}"
         for obstacle in (*find_obstacles(folder.root, command, commands), *_missing_programs(folder, command)):
             if not obstacle.allowed_for:
-                stopped.setdefault((obstacle.rule, command.file, obstacle.reason), {})[subject] = None
-    for (rule, file, reason), (*others, last) in stopped.items():
+                subjects_by_cause.setdefault((obstacle.rule, command.file, obstacle.reason), {})[subject] = None
+    for (rule, file, reason), (*others, last) in subjects_by_cause.items():
         subjects = f"{', '.join(others)} and {last} run" if others else f"{last} runs"
         folder.report(rule, file, f"its {subjects} {reason}")
 
@@ -99,40 +99,38 @@ def _check_file(root: str, command: Command, start: Start) -> Iterator[Obstacle]
     if within(path, ".."):
         yield Obstacle("missing-script", start, f"`{path}`, which is outside the plugin and is not installed with it")
     elif not (os.path.exists(location) or (interpreter == "node" and os.path.exists(f"{location}.js"))):
-        allowed = bool(re.search(_ALLOWS_FOR_ABSENCE, command.text)) or not set(path.split("/")).isdisjoint(
-            _BUILT_LATER
-        )
+        built_later = any(part in _BUILT_LATER for part in path.split("/"))
+        allowed = built_later or bool(re.search(_ALLOWS_FOR_ABSENCE, command.text))
         yield Obstacle("missing-script", start, f"`{path}`, which the plugin does not have", allowed)
     elif os.path.isfile(location):
         if not interpreter and not os.stat(location).st_mode & 0o100:
             yield Obstacle("not-executable", start, f"`{path}` directly, but it is not executable")
         first = _first_line(location)
         if first.startswith("#!") and first.endswith("\r\n") and interpreter in (None, *SHELLS):
-            yield Obstacle(
-                "crlf-shebang", start, f"`{path}`, whose lines end in CRLF", path=path, first_line=first[:-1]
-            )
+            reason = f"`{path}`, whose lines end in CRLF"
+            yield Obstacle("crlf-shebang", start, reason, path=path, first_line=first[:-1])
 
 
 def _missing_programs(folder: PluginFolder, command: Command) -> Iterator[Obstacle]:
     """Only what the command surely runs is looked for, since a wrong warning is a fault too."""
     if re.search(_FINDS_ITS_OWN, command.text):
         return
-    intricate = re.search(_BRANCHES_OR_NESTS, command.text)
+    has_branches = re.search(_BRANCHES_OR_NESTS, command.text)
     commands = command.simple_commands()
-    if intricate and command.words is None:
+    if has_branches and command.words is None:
         opening = re.split(_BRANCHES_OR_NESTS, command.text.lstrip().removeprefix("if "))[0]
         commands = islice(shell.simple_commands(opening), 1)
     for words in commands:
         direct = (start for start in starts_of(words) if not start.interpreter)
-        for start in islice(direct, 1 if intricate else None):
+        for start in islice(direct, 1 if has_branches else None):
             path = _own_path(start.word)
             if path is None and _is_absent(start.word) and not folder.is_file(f"bin/{start.word}"):
-                yield Obstacle("missing-program", start, _absence(start.word))
+                yield Obstacle("missing-program", start, _describe_absent(start.word))
             elif path and not within(path, "..") and folder.is_file(path):
                 first = _first_line(f"{folder.root}/{path}")
                 for program, interpreter in starts_of(first[2:].split()) if first.startswith("#!") else ():
                     if not interpreter and _is_absent(program):
-                        yield Obstacle("missing-program", start, f"`{path}` with {_absence(program)}")
+                        yield Obstacle("missing-program", start, f"`{path}` with {_describe_absent(program)}")
 
 
 def _is_absent(program: str) -> bool:
@@ -143,5 +141,5 @@ def _is_absent(program: str) -> bool:
     return not any(os.access(os.path.join(folder, program), os.X_OK) for folder in os.get_exec_path())
 
 
-def _absence(program: str) -> str:
+def _describe_absent(program: str) -> str:
     return f"`{program}`, which is not on {'this machine' if '/' in program else 'your PATH'}"

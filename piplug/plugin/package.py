@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from piplug.errors import PiplugError
 from piplug.plugin.folder import PluginFolder
 from piplug.util import text
-from piplug.util.documents import Json, parse_object
+from piplug.util.documents import parse_object
 from piplug.util.globs import matches_glob
 from piplug.util.paths import inside, join, within
 
@@ -22,13 +22,13 @@ _FROM_PI = ("@earendil-works/pi-*", "@mariozechner/pi-*", "typebox", "@sinclair/
 class Package:
     def __init__(self, folder: PluginFolder, file: str = PACKAGE) -> None:
         self.folder = folder
-        self.data: Json = {}
+        self.data: dict[str, object] = {}
         # For most plugins this file means nothing, so a broken one is no fault of the plugin's.
         with suppress(PiplugError):
             self.data = parse_object(folder.read(file) or b"{}", file, "bad-manifest")
         self.pi = self._object("pi")
 
-    def _object(self, field: str) -> Json:
+    def _object(self, field: str) -> dict[str, object]:
         value = self.data.get(field)
         return value if isinstance(value, dict) else {}
 
@@ -61,9 +61,8 @@ class Package:
 
     def _expand(self, pattern: str, kind: str) -> list[str]:
         if not set(pattern) & set("*?["):
-            path = self.folder.declared(
-                pattern if pattern.startswith((".", "/")) else f"./{pattern}", f"pi.{kind}", PACKAGE
-            )
+            relative = pattern if pattern.startswith((".", "/")) else f"./{pattern}"
+            path = self.folder.declared(relative, f"pi.{kind}", PACKAGE)
             return [] if path is None else [path]
         paths = {*self.folder.files, *map(posixpath.dirname, self.folder.files)}
         glob = inside(pattern)
@@ -103,15 +102,12 @@ class Package:
     def report_missing(self, for_extensions: bool) -> None:
         needed = set(self._object("dependencies")) - set(self._object("optionalDependencies"))
         if for_extensions:
-            optional = {
-                name for name, meta in self._object("peerDependenciesMeta").items() if meta == {"optional": True}
-            }
+            peers = self._object("peerDependenciesMeta")
+            optional = {name for name in peers if peers[name] == {"optional": True}}
             needed |= set(self._object("peerDependencies")) - optional
             needed = {name for name in needed if not any(fnmatchcase(name, own) for own in _FROM_PI)}
-        missing = sorted(
-            name for name in needed if not self.folder.is_folder(f"node_modules/{inside(name) or '.none'}")
-        )
-        if missing:
+        bundled = {name for name in needed if (path := inside(name)) and self.folder.is_folder(f"node_modules/{path}")}
+        if missing := sorted(needed - bundled):
             remedy = "`pi install` installs a package with" if for_extensions else "run `npm install` in its folder for"
             message = (
                 f"it needs Node packages that it does not bundle: {text.listing(missing, 60)}. "

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from piplug.model.plugins import Server
+from typing import cast
+
+from piplug.model.plugins import (
+    Server,
+    ServerConfig,
+)
 from piplug.plugin import locations
 from piplug.plugin.folder import PluginFolder
-from piplug.plugin.manifest import Declared, Manifest, items
+from piplug.plugin.manifest import Manifest, items
 from piplug.util import validation as v
 
 _SERVER = v.Shape(
@@ -17,15 +22,11 @@ _SERVER = v.Shape(
 _REMOTE = {"http": "http", "streamable-http": "http", "sse": "sse", "ws": "ws"}
 
 
-def _sources(folder: PluginFolder, manifest: Manifest, field: str, default: str) -> list[Declared]:
-    own = [Declared(f"./{default}", default)] if folder.is_file(default) and not manifest.only_declared else []
-    return own + list(items(manifest.primary(field)))
-
-
 def read_servers(folder: PluginFolder, manifest: Manifest, field: str) -> list[Server]:
     """`field` is `mcpServers` or `lspServers`. Of two servers with one name, the later wins."""
     servers: dict[str, Server] = {}
-    for value, file in _sources(folder, manifest, field, locations.MCP if field == "mcpServers" else locations.LSP):
+    default = manifest.default_file(locations.MCP if field == "mcpServers" else locations.LSP)
+    for value, file in (*default, *items(manifest.primary(field))):
         if isinstance(value, str) and value.partition("?")[0].endswith((".mcpb", ".dxt")):
             servers[value] = {"name": value.rpartition("/")[2], "config": {"type": "mcpb", "url": value}, "file": file}
             continue
@@ -55,11 +56,11 @@ def _server(name: str, raw: object, file: str, folder: PluginFolder) -> Server |
     if needed == "type" or not config.get(needed):
         folder.report("bad-server", file, f"`{name}` has no valid `{needed}`, and does not load", name, broken=True)
         return None
-    return {"name": name, "config": {**config, "type": _REMOTE.get(kind, kind)}, "file": file}
+    return {"name": name, "config": cast(ServerConfig, {**config, "type": _REMOTE.get(kind, kind)}), "file": file}
 
 
 def read_monitors(folder: PluginFolder, manifest: Manifest) -> list[Server]:
-    declared = list(items(manifest.primary("monitors"))) or _sources(folder, manifest, "monitors", locations.MONITORS)
+    declared = list(items(manifest.primary("monitors"))) or manifest.default_file(locations.MONITORS)
     monitors: list[Server | None] = []
     for value, file in declared:
         rows = [value]

@@ -6,11 +6,19 @@ import re
 from collections.abc import Iterator, Sequence
 
 from piplug.model.events import EVENTS, event_named
-from piplug.model.plugins import Document, Hook, Inventory, Server
+from piplug.model.plugins import (
+    Action,
+    Document,
+    Hook,
+    Inventory,
+    Server,
+    command_words,
+    short_name,
+    skills_and_commands,
+)
 from piplug.plugin.frontmatter import flag
 from piplug.plugin.triggers import trigger_of
 from piplug.util import text
-from piplug.util.documents import Json
 from piplug.util.shell import script_position
 
 # Each thing that does not work in pi, and why.
@@ -46,8 +54,8 @@ def compile_matcher(matcher: str, flags: int = 0) -> re.Pattern[str]:
     return re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", matcher), flags)
 
 
-def _option_gap(inventory: Inventory, script: str, config: Json) -> str | None:
-    words = [str(word) for word in (config.get("command", ""), *config.get("args", ()))]
+def _option_gap(inventory: Inventory, script: str, config: Action) -> str | None:
+    words = command_words(config)
     if OPTION.search(script) or ((position := script_position(words)) and OPTION.search(words[position])):
         return "option in a shell command"
     exposed = " ".join([*words, config.get("url", "")])
@@ -94,7 +102,7 @@ def _gaps(inventory: Inventory) -> Iterator[tuple[str | None, str]]:
     yield from (("Claude Code theme", path) for path in inventory["themes"])
     if "subagentStatusLine" in inventory["settings"]:
         yield "subagentStatusLine setting", ""
-    for document in (*inventory["skills"], *inventory["commands"]):
+    for document in skills_and_commands(inventory):
         if any(map(OPTION.search, document.get("spans", ()))):
             yield "option in a shell command", document["name"]
     isolated = (agent for agent in inventory["agents"] if agent.get("meta", {}).get("isolation"))
@@ -127,5 +135,5 @@ def listing_line(document: Document) -> str:
 
 def prompt_tokens(inventory: Inventory, off: Sequence[str] = ()) -> int:
     """Roughly what the plugin's listings add to every prompt, at four characters to a token."""
-    listed = (*filter(is_listed, (*inventory["skills"], *inventory["commands"])), *inventory["agents"])
-    return sum(len(listing_line(d)) + 1 for d in listed if d["name"].partition(":")[2] not in off) // 4
+    listed = (*filter(is_listed, skills_and_commands(inventory)), *inventory["agents"])
+    return sum(len(listing_line(document)) + 1 for document in listed if short_name(document["name"]) not in off) // 4

@@ -48,6 +48,7 @@ def parse_json(data: bytes, name: str, code: Code) -> Any:
         "Fix the file, or ask its author to; JSON is UTF-8 and allows no comments or trailing commas",
         file=name,
         line=line,
+        reason=reason,
     )
 
 

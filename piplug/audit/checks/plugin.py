@@ -9,7 +9,7 @@ from piplug.audit.checks.files import check_files
 from piplug.audit.faults import Fault, declared_in
 from piplug.audit.rules import SEVERITIES
 from piplug.errors import PiplugError
-from piplug.model.plugins import Inventory
+from piplug.model.plugins import Inventory, all_servers
 from piplug.net.addresses import check_encrypted
 from piplug.plugin import locations
 from piplug.plugin.commands import declared_commands
@@ -89,7 +89,7 @@ def _check_manifest(candidate: Candidate, manifest: dict[str, object]) -> Iterat
 
 def _declaring(inventory: Inventory, name: str) -> str:
     """The file that declares the server, event or component of this name."""
-    servers = (*inventory["mcp_servers"], *inventory["lsp_servers"], *inventory["monitors"])
+    servers = all_servers(inventory)
     files = [server["file"] for server in servers if server["name"] == name]
     files += [hook["file"] for hook in inventory["hooks"] if name in (hook["event"], hook["handler"]["type"])]
     documents = (*inventory["skills"], *inventory["commands"], *inventory["agents"], *inventory["output_styles"])

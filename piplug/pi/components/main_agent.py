@@ -62,9 +62,8 @@ class MainAgent:
         try:
             yield
         except (OSError, PiplugError):
-            self.session.warn(
-                host, f"`{component.name}` cannot be read, and is left out. Run `/plugin verify --repair`"
-            )
+            message = f"`{component.name}` cannot be read, and is left out. Run `/plugin verify --repair`"
+            self.session.warn(host, message)
 
     def start_run(self, host: Host) -> PromptChanges:
         """The changes to the system prompt."""

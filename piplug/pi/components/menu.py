@@ -27,9 +27,8 @@ def write_menu(session: PiSession, typeable: dict[str, Component]) -> str:
             os.makedirs(menus, mode=0o700, exist_ok=True)
             for old in sorted((os.path.join(menus, name) for name in children(menus)), key=os.path.getmtime)[:-_KEPT]:
                 delete(old)
-        draft = os.path.dirname(
-            session.lease.write("menu/README", "piplug writes these again when they are missing.\n")
-        )
+        readme = session.lease.write("menu/README", "piplug writes these again when they are missing.\n")
+        draft = os.path.dirname(readme)
         for name, description, hint in rows:
             if name.isprintable() and not {" ", "/"} & set(name) and len(name.encode()) < 250:
                 session.lease.write(f"menu/{name}.md", _template(description, hint))

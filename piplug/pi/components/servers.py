@@ -50,7 +50,7 @@ def _config(host: Host, session: PiSession, label: str, plugin: Plugin, server: 
     config = fill(declared, plugin, variables)
     if config["type"] == "http":
         return _http_config(host, session, label, plugin, server, config)
-    words = [declared["command"], *map(_word, declared.get("args", ()))]
+    words = [server["config"]["command"], *map(_word, server["config"].get("args", ()))]
     (program, *arguments), values = fill_command(words, plugin, variables)
     folder = {"cwd": os.path.join(plugin.root, config["cwd"])} if config.get("cwd") else {}
     env = _literal(session.search_path | own | config.get("env", {}) | values)

@@ -5,6 +5,9 @@ from __future__ import annotations
 import os
 import re
 
+from piplug.model.plugins import (
+    short_name,
+)
 from piplug.pi.channel import Host
 from piplug.pi.hooks.calls import Calls, Gate
 from piplug.pi.plugins import Component, Plugin, enabled_components, find_component
@@ -41,7 +44,7 @@ class Skills:
             ours = self.session.recall("aliases")
             taken = set(host.ask("names")["commands"]).difference(ours)
             for skill in templates:
-                if (plain := skill.name.partition(":")[2]) not in taken:
+                if (plain := short_name(skill.name)) not in taken:
                     found.setdefault(plain, skill)
             self.session.remember(host, "aliases", *(name for name in found if name not in self.components))
         return found

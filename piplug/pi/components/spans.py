@@ -36,7 +36,7 @@ def check_span(host: Host, session: PiSession, component: Component, command: st
     if command not in component.document.get("spans", ()):
         raise Refused("it was not there when the plugin was accepted")
     if OPTION.search(command):
-        raise Refused("an option cannot be component of a shell command")
+        raise Refused("an option cannot be part of a shell command")
 
 
 def _check_settings(host: Host, session: PiSession) -> None:

@@ -55,8 +55,7 @@ class Styles:
             host.tell("print", text=text.visible(message), failed=True)
             return 1
         name = style.name if style else DEFAULT
-        write_atomic(
-            self._file, json.dumps(self._choices() | {self.session.cwd: name}, indent=2).encode(), durable=False
-        )
+        choices = self._choices() | {self.session.cwd: name}
+        write_atomic(self._file, json.dumps(choices, indent=2).encode(), durable=False)
         host.tell("print", text=text.visible(f"The output style in this project is now `{name}`"))
         return 0

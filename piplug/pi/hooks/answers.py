@@ -5,15 +5,13 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from piplug.model.events import Event
+from piplug.pi.runner import Finished
 from piplug.pi.session import visible_lines
 from piplug.util import text
 from piplug.util.documents import Json
-
-if TYPE_CHECKING:
-    from piplug.pi.runner import Finished
 
 _REFUSING = ("deny", "block")
 # Only the first two are in the protocol. Real hooks use the others, and Claude Code lets those calls run.

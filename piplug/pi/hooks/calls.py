@@ -173,19 +173,15 @@ class Gate(NamedTuple):
         agent = self.calls.session.run.agents.get(self.agent_id or "")
         if tool not in (agent.tools if agent else self.host.ask("names")["active"]):
             raise Refused(f"the `{tool}` tool is off")
-        event: ToolCall = {
-            "toolName": tool,
-            "toolCallId": os.urandom(8).hex(),
-            "parentToolCallId": self.agent_id,
-            "input": given,
-        }
+        call_id = os.urandom(8).hex()
+        event: ToolCall = {"toolName": tool, "toolCallId": call_id, "parentToolCallId": self.agent_id, "input": given}
         decision = self.calls.decide(self.host, event)
         if decision.refusal:
             raise Refused(decision.refusal)
         outcome = perform(decision.input)
         result: ToolResult = {
             "toolName": tool,
-            "toolCallId": event["toolCallId"],
+            "toolCallId": call_id,
             "parentToolCallId": self.agent_id,
             "input": decision.input,
             "content": [{"type": "text", "text": outcome.text}],

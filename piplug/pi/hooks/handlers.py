@@ -9,15 +9,20 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from piplug.model.events import EVENTS
-from piplug.model.plugins import Hook
+from piplug.model.plugins import (
+    Hook,
+    HookHandler,
+    command_words,
+)
+from piplug.pi import runner
 from piplug.pi.channel import Host
 from piplug.pi.hooks.answers import Answer, AnswerReader, no_verdict
 from piplug.pi.hooks.transcript import compact_json, last_answer
 from piplug.pi.models import agent_session, answer_text, choose_model
 from piplug.pi.plugins import HIDDEN, Plugin
 from piplug.pi.session import PiSession
+from piplug.pi.variables import fill, fill_command
 from piplug.plugin.triggers import is_guard
-from piplug.util.documents import Json
 
 _GUARD_LINGER_SECONDS = 1
 _SECONDS_BY_TYPE = {"prompt": 30, "agent": 60}
@@ -33,7 +38,7 @@ class Handler(NamedTuple):
     hook: Hook
 
     @property
-    def settings(self) -> Json:
+    def settings(self) -> HookHandler:
         return self.hook["handler"]
 
     @property
@@ -71,9 +76,6 @@ class Handler(NamedTuple):
         return {**os.environ, **self.session.search_path, **self.session.variables(self.plugin), **options}
 
     def _command(self, host: Host, payload: str) -> Answer:
-        from piplug.pi import runner
-        from piplug.pi.variables import fill, fill_command
-
         plugin, settings, env, cwd = self.plugin, self.settings, self._environment(), self.session.cwd
         variables = self.session.variables(plugin)
         if air := settings.get("air"):
@@ -82,7 +84,7 @@ class Handler(NamedTuple):
             variables = env = env | own | {"AIR_HOOK_ID": str(air.get("id", "")), "AIR_HOOK_CONFIG": config}
             cwd = os.path.join(plugin.root, str(air.get("folder", "")))
         shell = [runner.bash() if settings.get("shell") == "bash" else "/bin/sh", "-c"]
-        words = [settings["command"], *settings["args"]] if "args" in settings else [*shell, settings["command"]]
+        words = command_words(settings) if "args" in settings else [*shell, settings["command"]]
         command, values = fill_command(words, plugin, variables)
         env = env | values
         exports = None
@@ -98,7 +100,6 @@ class Handler(NamedTuple):
 
     def _http(self, host: Host, payload: str) -> Answer:
         from piplug.pi.hooks.http import NoAnswer, post
-        from piplug.pi.variables import fill
 
         env = self._environment()
         allowed = {name: env.get(name, "") for name in self.settings.get("allowedEnvVars", ())}
@@ -116,16 +117,13 @@ class Handler(NamedTuple):
             return no_verdict(str(failure))
 
     def _judge(self, host: Host, payload: str, agent_id: str) -> Answer:
-        from piplug.pi.variables import fill
-
         shown = {key: HIDDEN if self.plugin.is_sensitive(key) else value for key, value in self.plugin.options.items()}
         prompt = fill(self.settings["prompt"], self.plugin._replace(options=shown), self.session.variables(self.plugin))
         prompt = prompt.replace("$ARGUMENTS", payload) if "$ARGUMENTS" in prompt else f"{prompt}\n\n{payload}"
         model, seconds = self.settings.get("model"), self.seconds
         if self.settings["type"] == "prompt":
-            message = host.ask(
-                "complete", system=_JUDGE, prompt=prompt, model=choose_model(host, model), seconds=seconds
-            )
+            chosen = choose_model(host, model)
+            message = host.ask("complete", system=_JUDGE, prompt=prompt, model=chosen, seconds=seconds)
         else:
             with agent_session(host, agent_id, _JUDGE, model, turns=50, seconds=seconds) as ask:
                 message = last_answer(ask(prompt))

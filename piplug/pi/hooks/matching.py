@@ -6,6 +6,9 @@ import re
 from collections.abc import Mapping, Sequence
 
 from piplug.model.events import EVENTS
+from piplug.model.plugins import (
+    short_name,
+)
 from piplug.pi.tools.mapping import Call
 from piplug.pi.tools.rules import fits_rule, is_named
 from piplug.plugin.support import compile_matcher, is_name_list
@@ -31,7 +34,7 @@ def fits(trigger: Trigger, event: str, fields: Mapping[str, object], call: Call 
 def _subjects(field: str, fields: Mapping[str, object]) -> list[str]:
     """An agent or a command also matches without its plugin's prefix."""
     value = str(fields[field])
-    return [value, value.partition(":")[2]] if field in ("agent_type", "command_name") else [value]
+    return [value, short_name(value)] if field in ("agent_type", "command_name") else [value]
 
 
 def _matches(matcher: str, subjects: Sequence[str], call: Call | None) -> bool:

@@ -59,12 +59,8 @@ class Transcript:
         if role == "assistant":
             content = [block for block in map(self._block, message["content"]) if block]
         elif role == "toolResult":
-            result = {
-                "type": "tool_result",
-                "tool_use_id": message["toolCallId"],
-                "content": text_of(message["content"]),
-            }
-            role, content = "user", [{**result, "is_error": message["isError"]}]
+            result = {"type": "tool_result", "tool_use_id": message["toolCallId"]}
+            role, content = "user", [{**result, "content": text_of(message["content"]), "is_error": message["isError"]}]
         elif role == "user":
             content = text_of(message["content"])
         else:

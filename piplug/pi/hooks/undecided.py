@@ -33,11 +33,8 @@ class UndecidedGuards:
         session, topic = self._session, f"undecided {handler.key}"
         with self._one_dialog:
             if session.has_ui and not session.recall(topic) and not host.cancelled:
-                lines = [
-                    f"{handler.label} gave no verdict: it {failure}",
-                    "",
-                    "Go on without it whenever that happens in this session?",
-                ]
+                question = "Go on without it whenever that happens in this session?"
+                lines = [f"{handler.label} gave no verdict: it {failure}", "", question]
                 title = "\n".join(text.visible(redact(line)) for line in lines)
                 if (choice := host.ask("select", title=title, options=[BLOCK, GO_ON])) in (BLOCK, GO_ON):
                     session.remember(host, topic, choice)
