@@ -1,7 +1,5 @@
 """One plugin's consent question, fitted to a screen. It says so whenever it leaves something out."""
 
-from __future__ import annotations
-
 import os
 import re
 import textwrap

@@ -1,7 +1,5 @@
 """Holds a pi session's plugins, and passes each of pi's requests to the function that answers it."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """What the plugins add to a command of the bash tool: their executables, and what their hooks have exported."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A running pi's claim on the trees that it loaded, and the folder for its own files. `gc` spares both."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

@@ -1,7 +1,5 @@
 """What the plugins do as a session starts, is compacted, changes its model and ends."""
 
-from __future__ import annotations
-
 import os
 import time
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Asking a model: choosing the one that a plugin names, and running a sub-agent's session."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 

@@ -1,7 +1,5 @@
 """What the plugins do in a run: from the prompt that starts it until pi is idle again."""
 
-from __future__ import annotations
-
 import os
 
 from piplug.errors import PiplugError

@@ -1,7 +1,5 @@
 """The pi session that the bridge serves: all that lasts while its plugins are replaced."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import sys

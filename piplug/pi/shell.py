@@ -1,7 +1,5 @@
 """Putting values into shell text without making them code: the text gets a variable, the environment the value."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Callable, Sequence

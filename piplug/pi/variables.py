@@ -1,7 +1,5 @@
 """`${NAME}`, `${NAME:-default}` and `${user_config.KEY}` in a plugin's commands and settings."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """What a plugin runs, and how two versions of it differ."""
 
-from __future__ import annotations
-
 import json
 import re
 import shlex

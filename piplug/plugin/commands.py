@@ -1,7 +1,5 @@
 """The commands that a plugin declares, and the programs and scripts that each would start."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A plugin's files on disk, and the problems found while reading them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Reading Markdown frontmatter, at least as loosely as Claude Code does, and naming the fields that are unreadable."""
 
-from __future__ import annotations
-
 import io
 import json
 import re

@@ -1,7 +1,5 @@
 """Hook declarations, from `hooks.json`, a manifest, an entry or frontmatter."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from typing import cast
 

@@ -1,7 +1,5 @@
 """The hosts that a plugin's code names. This tells a reader where to look; code can always build an address."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """The one answer to what a plugin provides. Consent shows it, the index records it, and pi loads it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import NamedTuple, cast

@@ -1,7 +1,5 @@
 """The frontmatter that limits a component. No component loads with fewer limits than its author wrote."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from piplug.plugin.frontmatter import Fields, Markdown, flag, plain_key

@@ -1,7 +1,5 @@
 """The guards and limits that a plugin loses when it is updated, turned off or removed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TypedDict
 

@@ -1,7 +1,5 @@
 """`plugin.json`, and how a marketplace entry combines with it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The components that are Markdown files: skills, commands, agents and output styles."""
 
-from __future__ import annotations
-
 import posixpath
 
 from piplug.errors import PiplugError

@@ -1,7 +1,5 @@
 """What can be foreseen to keep a declared command from starting. `add` and the audit both go by this."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 import re

@@ -1,7 +1,5 @@
 """`package.json`: a pi package's resources, and the Node packages that a plugin lacks."""
 
-from __future__ import annotations
-
 import posixpath
 from contextlib import suppress
 from fnmatch import fnmatchcase

@@ -1,7 +1,5 @@
 """What a plugin's file is for, told from its path."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable
 from typing import Literal, get_args

@@ -1,7 +1,5 @@
 """MCP servers, LSP servers and monitors."""
 
-from __future__ import annotations
-
 from typing import cast
 
 from piplug.model.plugins import (

@@ -1,7 +1,5 @@
 """What pi can and cannot do for a plugin. `add`, `show`, the bridge and `docs/components.md` all follow these."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """When a hook runs. The engine in pi and the consent question both go by this."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from piplug.model.events import event_named

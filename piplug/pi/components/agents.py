@@ -1,7 +1,5 @@
 """A plugin's agents: as sub-agents behind the `Agent` tool, and as the main session's."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 
 from piplug.model.plugins import Document

@@ -1,7 +1,5 @@
 """The files that a skill's text names after `@`."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Mapping

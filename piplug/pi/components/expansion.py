@@ -1,7 +1,5 @@
 """The text of a skill, command, agent or style, with its arguments, variables, files and shell spans filled in."""
 
-from __future__ import annotations
-
 import os
 import re
 

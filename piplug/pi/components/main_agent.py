@@ -1,7 +1,5 @@
 """What plugins make of the main session: its system prompt, and a main agent's tools and model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 

@@ -1,7 +1,5 @@
 """Prompt templates that only name skills and commands in pi's menu. The bridge does the expanding."""
 
-from __future__ import annotations
-
 import json
 import os
 from contextlib import suppress

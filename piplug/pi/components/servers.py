@@ -1,7 +1,5 @@
 """A plugin's MCP servers, as pi's own client wants them."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

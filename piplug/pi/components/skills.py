@@ -1,7 +1,5 @@
 """Skills and commands: pi's menu, the model's list, and using one."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -1,7 +1,5 @@
 """Running one shell span of a skill, if the person's settings and the hooks allow it."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Output styles, and `/output-style`. The choice is kept for each project, outside it."""
 
-from __future__ import annotations
-
 import json
 from contextlib import suppress
 

@@ -1,7 +1,5 @@
 """What a hook's output and exit status mean, by Claude Code's protocol."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """A tool call's way through the hooks, before it runs and after."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable, Mapping

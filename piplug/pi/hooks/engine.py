@@ -1,7 +1,5 @@
 """The hook engine: which hooks an event reaches, running them together, and what their answers add up to."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Mapping

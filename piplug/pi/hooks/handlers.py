@@ -1,7 +1,5 @@
 """Running one hook."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

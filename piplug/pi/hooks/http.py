@@ -1,7 +1,5 @@
 """The one request of an `http` hook. Unlike a download, it is never sent twice and follows no redirect."""
 
-from __future__ import annotations
-
 import time
 from contextlib import closing
 from functools import cache

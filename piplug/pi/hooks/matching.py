@@ -1,7 +1,5 @@
 """Whether a hook's matcher and `if` fit one occasion of its event."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """pi's `write` and `edit` stay out of the files that decide what runs, or the model could turn a guard off."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 

@@ -1,7 +1,5 @@
 """The conversation as the JSON lines that hooks expect at `transcript_path`, which are Claude Code's."""
 
-from __future__ import annotations
-
 import json
 import os
 import threading

@@ -1,7 +1,5 @@
 """Work that no event waits for, such as `async` hooks, with a bound on how much of it there can be."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """A guard that gave no verdict has allowed nothing. The person says once what should happen then."""
 
-from __future__ import annotations
-
 import threading
 
 from piplug.pi.channel import Host

@@ -1,7 +1,5 @@
 """FileChanged hooks. A few named files are cheap to poll, which works on every file system."""
 
-from __future__ import annotations
-
 import os
 import threading
 

@@ -1,7 +1,5 @@
 """The tool through which the model hands a task to a sub-agent."""
 
-from __future__ import annotations
-
 from piplug.pi.channel import Host
 from piplug.pi.messages import ToolRequest
 from piplug.pi.tools.protocol import Tool, ToolContext

@@ -1,7 +1,5 @@
 """pi's tool calls in Claude Code's terms."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable

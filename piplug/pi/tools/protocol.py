@@ -1,7 +1,5 @@
 """What a tool is, and what it can use while it runs."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """piplug's tools, and registering them with pi."""
 
-from __future__ import annotations
-
 from piplug.pi.channel import Host
 from piplug.pi.session import PiSession
 from piplug.pi.tools import agent, skill

@@ -1,7 +1,5 @@
 """The lists and rules that name tool calls, such as `Bash(git push *)`."""
 
-from __future__ import annotations
-
 import os
 import re
 from fnmatch import fnmatchcase

@@ -1,7 +1,5 @@
 """The tool through which the model loads a skill or a command."""
 
-from __future__ import annotations
-
 from piplug.pi.channel import Host, Refused
 from piplug.pi.messages import ToolRequest
 from piplug.pi.plugins import Component, find_component

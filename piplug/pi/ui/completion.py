@@ -1,7 +1,5 @@
 """Completing the arguments of `/plugin` and `/output-style`."""
 
-from __future__ import annotations
-
 from piplug.pi.shell import split_words
 
 

@@ -1,7 +1,5 @@
 """`/plugin`: the command line, with pi's dialogs for its terminal."""
 
-from __future__ import annotations
-
 import io
 import shlex
 import threading
