@@ -10,10 +10,7 @@ from typing import NamedTuple
 from piplug.cli.behaviours import MARKS, scripts_in
 from piplug.cli.lines import Line, styled
 from piplug.install.ui import Item
-from piplug.model.plugins import (
-    Behaviour,
-    short_name,
-)
+from piplug.model.plugins import Behaviour, short_name
 from piplug.plugin.behaviour import AUTOMATIC, HIDDEN_CHANGE, Detail, Difference
 from piplug.plugin.roles import code_first, role_of
 from piplug.util import text

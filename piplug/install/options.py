@@ -10,9 +10,7 @@ from piplug import secrets
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.option_values import is_too_short, missing_options, option_values, save_values, withheld_notes
-from piplug.model.plugins import (
-    Option,
-)
+from piplug.model.plugins import Option
 from piplug.model.records import Record
 from piplug.util import text
 

@@ -8,12 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from piplug.model.plugins import (
-    Document,
-    Inventory,
-    Server,
-    short_name,
-)
+from piplug.model.plugins import Document, Inventory, Server, short_name
 from piplug.plugin.frontmatter import parse_markdown
 from piplug.plugin.support import server_gap
 from piplug.plugin.triggers import is_guard

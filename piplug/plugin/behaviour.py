@@ -143,17 +143,13 @@ def describe_hook(hook: Hook) -> Behaviour:
 
 def _describe_server(kind: str, server: Server) -> Iterator[Behaviour]:
     config = server["config"]
-    shown_elsewhere = {
-        *_HARMLESS_IN_SERVERS,
-        "headersHelper",
-        *(["type"] if config["type"] in ("stdio", "http") else []),
-    }
+    left_out = {*_HARMLESS_IN_SERVERS, "headersHelper"}
     if config["type"] == "stdio":
-        action, shown_elsewhere = _command_line(config, config.get("env")), shown_elsewhere | {"command", "args", "env"}
+        action, in_action = _command_line(config, config.get("env")), {"type", "command", "args", "env"}
     else:
-        action, shown_elsewhere = config["url"], shown_elsewhere | {"url"}
-    data = _flatten(config, {*_HARMLESS_IN_SERVERS, "headersHelper"})
-    yield _behaviour(kind, server["name"], action, how=_other_fields(config, shown_elsewhere), data=data)
+        action, in_action = config["url"], {"type", "url"} if config["type"] == "http" else {"url"}
+    how = _other_fields(config, left_out | in_action)
+    yield _behaviour(kind, server["name"], action, how=how, data=_flatten(config, left_out))
     if config.get("headersHelper"):
         yield _behaviour("headers-helper", server["name"], config["headersHelper"])
 
@@ -235,9 +231,7 @@ def compare(
 ) -> Difference:
     before, after = behaviours(old), behaviours(new)
     if old and new:
-        kept = {document["name"] for _, document in documents(old)} & {
-            document["name"] for _, document in documents(new)
-        }
+        kept = {one["name"] for _, one in documents(old)} & {one["name"] for _, one in documents(new)}
         before += [item for item in frontmatter(old) if item["name"] in kept]
         after += [item for item in frontmatter(new) if item["name"] in kept]
     removed = _without(before, after)

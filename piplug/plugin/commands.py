@@ -5,13 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from piplug.model.plugins import (
-    Hook,
-    Inventory,
-    all_servers,
-    command_words,
-    skills_and_commands,
-)
+from piplug.model.plugins import Hook, Inventory, all_servers, command_words, skills_and_commands
 from piplug.util import shell
 
 ROOT = re.compile(r"\$\{CLAUDE_PLUGIN_ROOT(?::-[^}]*)?\}|\$CLAUDE_PLUGIN_ROOT\b")

@@ -4,11 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import cast
 
 from piplug.model.events import EVENTS
-from piplug.model.plugins import (
-    ACTION_FIELDS,
-    Hook,
-    HookHandler,
-)
+from piplug.model.plugins import ACTION_FIELDS, Hook, HookHandler
 from piplug.plugin import locations
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.manifest import Declared, Manifest, items

@@ -5,11 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from piplug.model.plugins import (
-    Inventory,
-    all_servers,
-    skills_and_commands,
-)
+from piplug.model.plugins import Inventory, all_servers, skills_and_commands
 from piplug.plugin.roles import role_of
 from piplug.store.snapshot import is_generated
 
@@ -33,10 +29,7 @@ _SHELL_SUFFIXES = (".sh", ".bash", ".zsh", ".fish", ".ps1", ".bat", ".cmd")
 
 def find_hosts(root: str, inventory: Inventory) -> list[str]:
     """Those in what the plugin declares and in its scripts, less comments, messages, prompts and tests."""
-    configs = [
-        *(hook["handler"] for hook in inventory["hooks"]),
-        *(server["config"] for server in all_servers(inventory)),
-    ]
+    configs = [hook["handler"] for hook in inventory["hooks"]] + [server["config"] for server in all_servers(inventory)]
     fields = [value for config in configs for key, value in config.items() if key not in _PROSE_FIELDS]
     spans = [document.get("spans") for document in skills_and_commands(inventory)]
     declared = json.dumps([fields, spans])

@@ -5,13 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, cast
 
 from piplug.model.names import is_name
-from piplug.model.plugins import (
-    READER,
-    Dependency,
-    Inventory,
-    Option,
-    Problem,
-)
+from piplug.model.plugins import READER, Dependency, Inventory, Option, Problem
 from piplug.plugin.behaviour import documents
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.hooks import read_hooks

@@ -3,12 +3,7 @@
 from collections.abc import Iterator
 from typing import TypedDict
 
-from piplug.model.plugins import (
-    Document,
-    Hook,
-    Inventory,
-    short_name,
-)
+from piplug.model.plugins import Document, Hook, Inventory, short_name
 from piplug.plugin.behaviour import describe_hook, documents, hook_action, identity
 from piplug.plugin.frontmatter import names_in
 from piplug.plugin.support import compile_matcher, hook_gap, is_listed, is_name_list

@@ -2,10 +2,7 @@
 
 from typing import cast
 
-from piplug.model.plugins import (
-    Server,
-    ServerConfig,
-)
+from piplug.model.plugins import Server, ServerConfig
 from piplug.plugin import locations
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.manifest import Manifest, items

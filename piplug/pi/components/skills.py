@@ -3,9 +3,7 @@
 import os
 import re
 
-from piplug.model.plugins import (
-    short_name,
-)
+from piplug.model.plugins import short_name
 from piplug.pi.channel import Host
 from piplug.pi.hooks.calls import Calls, Gate
 from piplug.pi.plugins import Component, Plugin, enabled_components, find_component

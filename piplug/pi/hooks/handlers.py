@@ -7,11 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from piplug.model.events import EVENTS
-from piplug.model.plugins import (
-    Hook,
-    HookHandler,
-    command_words,
-)
+from piplug.model.plugins import Hook, HookHandler, command_words
 from piplug.pi import runner
 from piplug.pi.channel import Host
 from piplug.pi.hooks.answers import Answer, AnswerReader, no_verdict
@@ -19,7 +15,6 @@ from piplug.pi.hooks.transcript import compact_json, last_answer
 from piplug.pi.models import agent_session, answer_text, choose_model
 from piplug.pi.plugins import HIDDEN, Plugin
 from piplug.pi.session import PiSession
-from piplug.pi.variables import fill, fill_command
 from piplug.plugin.triggers import is_guard
 
 _GUARD_LINGER_SECONDS = 1
@@ -74,6 +69,8 @@ class Handler(NamedTuple):
         return {**os.environ, **self.session.search_path, **self.session.variables(self.plugin), **options}
 
     def _command(self, host: Host, payload: str) -> Answer:
+        from piplug.pi.variables import fill, fill_command
+
         plugin, settings, env, cwd = self.plugin, self.settings, self._environment(), self.session.cwd
         variables = self.session.variables(plugin)
         if air := settings.get("air"):
@@ -98,6 +95,7 @@ class Handler(NamedTuple):
 
     def _http(self, host: Host, payload: str) -> Answer:
         from piplug.pi.hooks.http import NoAnswer, post
+        from piplug.pi.variables import fill
 
         env = self._environment()
         allowed = {name: env.get(name, "") for name in self.settings.get("allowedEnvVars", ())}
@@ -115,6 +113,8 @@ class Handler(NamedTuple):
             return no_verdict(str(failure))
 
     def _judge(self, host: Host, payload: str, agent_id: str) -> Answer:
+        from piplug.pi.variables import fill
+
         shown = {key: HIDDEN if self.plugin.is_sensitive(key) else value for key, value in self.plugin.options.items()}
         prompt = fill(self.settings["prompt"], self.plugin._replace(options=shown), self.session.variables(self.plugin))
         prompt = prompt.replace("$ARGUMENTS", payload) if "$ARGUMENTS" in prompt else f"{prompt}\n\n{payload}"

@@ -4,9 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from piplug.model.events import EVENTS
-from piplug.model.plugins import (
-    short_name,
-)
+from piplug.model.plugins import short_name
 from piplug.pi.tools.mapping import Call
 from piplug.pi.tools.rules import fits_rule, is_named
 from piplug.plugin.support import compile_matcher, is_name_list
