@@ -26,7 +26,7 @@ class Action(TypedDict, total=False):
 
     type: str
     command: str
-    args: list[str | float | bool]
+    args: list[str]
     url: str
     headers: dict[str, str]
     allowedEnvVars: list[str]
@@ -156,4 +156,4 @@ def all_servers(inventory: Inventory) -> list[Server]:
 
 
 def command_words(action: Action) -> list[str]:
-    return [action.get("command", ""), *map(str, action.get("args", ()))]
+    return [action.get("command", ""), *action.get("args", ())]
