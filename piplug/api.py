@@ -96,13 +96,11 @@ class Piplug:
         return self._install(lambda context: add(context, _many(specs), spec_flags, disabled=disabled), flags)
 
     def update(self, names: Sequence[str] = (), *, pin: bool = False, **flags: Unpack[Flags]) -> Result:
-
         from piplug.commands.update import update
 
         return self._install(lambda context: update(context, _many(names), pin=pin), flags)
 
     def remove(self, names: Sequence[str], *, purge: bool = False, **flags: Unpack[Flags]) -> Result:
-
         from piplug.commands.remove import remove
 
         return self._run(lambda context: remove(context, _many(names), purge=purge), flags)

@@ -68,7 +68,7 @@ class Context:
         self.state: Final = state
         self.ui: Final = state.ui
         self.scope_key: Final = scope_key
-        self.project: Final = Project(scope_key, options.allow_local)  # only of use in a project's scope
+        self.project: Final = Project(scope_key, options.allow_local)  # meaningful only in a project's scope
         self._index: Final = index
         self._memo: Final = Memo()
 

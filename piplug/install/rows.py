@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from piplug.claude.config import ClaudeInstall
 from piplug.model.records import Record, Release
-from piplug.resolve.changes import Change
 from piplug.results import OccasionalKeys, PluginRow, ReleaseRow
 from piplug.sources.identity import spec_of
 from piplug.store.layout import Layout
+
+if TYPE_CHECKING:
+    from piplug.resolve.changes import Change
 
 
 def version_label(release: Release) -> str:
