@@ -1,4 +1,4 @@
-"""Claude Code's hook events, and what each one is in pi. `docs/components.md` shows the same table."""
+"""Claude Code's hook events, and what each one is in pi. `docs/hooks.md` shows the same table."""
 
 from typing import NamedTuple
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from piplug.api import Piplug
-from piplug.pi import lifecycle, runs
+from piplug.pi import lifecycle, prompts, runs
 from piplug.pi.channel import Host, Refused
 from piplug.pi.hooks.engine import HookState
 from piplug.pi.messages import CommandOutcome, Facts, Typed
@@ -33,8 +33,8 @@ _REQUESTS: dict[str, Callable[[PluginSet, Host, Any], object]] = {
     "session_compact": lifecycle.after_compaction,
     "model_select": lifecycle.model_selected,
     "session_shutdown": lifecycle.shut_down,
-    "input": runs.submit,
-    "before_agent_start": runs.start,
+    "input": prompts.submit,
+    "before_agent_start": prompts.start,
     "tool_call": lambda active, host, call: active.main_agent.refusal(call) or active.calls.before(host, call),
     "tool_result": lambda active, host, result: active.calls.after(host, result),
     "turn_end": lambda active, host, turn: active.calls.after_batch(host, turn),

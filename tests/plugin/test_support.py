@@ -12,18 +12,18 @@ from piplug.model import events
 from piplug.plugin.support import GAPS
 
 EVENTS = {name: event.fires for name, event in events.EVENTS.items() if event.fires}
-DOCS = Path(__file__).parents[2] / "docs" / "components.md"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
-def table(heading: str) -> dict[str, str]:
+def table(page: str, heading: str) -> dict[str, str]:
     """The first two columns of the table under a heading."""
-    section = DOCS.read_text().partition(f"# {heading}\n")[2].partition("\n#")[0]
+    section = (DOCS / page).read_text().partition(f"# {heading}\n")[2].partition("\n#")[0]
     return dict(re.findall(r"^\| (.+?) \| (.+?) \|", section, re.MULTILINE)[2:])
 
 
 def test_the_docs_hold_the_same_tables() -> None:
-    assert table("Events") == EVENTS
-    assert table("What pi cannot do") == GAPS
+    assert table("hooks.md", "Events") == EVENTS
+    assert table("components.md", "What pi cannot do") == GAPS
 
 
 def test_every_hook_event_is_either_carried_or_named_as_a_gap() -> None:
