@@ -225,7 +225,7 @@ class Http:
         proxy = self._vet(url, max_scope, request.route)
         agent = f"git/2.0 (piplug {__version__})" if request.git else f"piplug/{__version__}"
         headers = {"User-Agent": agent, "Accept-Encoding": "identity", **request.headers}
-        route = request.route if same_origin else request.route._replace(certificate=None, key=None)
+        route = request.route if same_origin else request.route.without_client_certificate()
         if same_origin:
             headers |= request.secrets or {}
         if not all(value.isascii() and value.isprintable() for value in headers.values()):

@@ -22,6 +22,11 @@ class Route(NamedTuple):
     certificate: str | None = None
     key: str | None = None
     setting: str = "`SSL_CERT_FILE`"  # where to name a missing authority
+    ca_data: str = ""  # more authorities, as PEM text
+    certificate_data: str = ""  # a client's certificate and its key as PEM text, in place of the two files
+
+    def without_client_certificate(self) -> Route:
+        return self._replace(certificate=None, key=None, certificate_data="")
 
 
 def _variable(name: str) -> str:
@@ -64,4 +69,21 @@ def tls_context(route: Route) -> ssl.SSLContext:
         raise PiplugError(
             "bad-config", f"Cannot load the certificate file `{path}`: {error.strerror}", f"Check {route.setting}"
         ) from error
+    try:
+        _load_inline(context, route)
+    except (OSError, TypeError) as error:  # `TypeError` is for text that is not ASCII
+        message = "A certificate or key that is written out in your settings is not valid PEM"
+        raise PiplugError("bad-config", message, f"Check {route.setting}") from error
     return context
+
+
+def _load_inline(context: ssl.SSLContext, route: Route) -> None:
+    if route.ca_data:
+        context.load_verify_locations(cadata=route.ca_data)
+    if route.certificate_data:
+        import tempfile
+
+        # `ssl` takes a client's certificate only from a file. This one is private, and gone once it is read.
+        with tempfile.NamedTemporaryFile(buffering=0) as file:
+            file.write(route.certificate_data.encode())
+            context.load_cert_chain(file.name, password="")
