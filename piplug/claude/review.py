@@ -9,7 +9,8 @@ from piplug.claude.config import ClaudeInstall
 from piplug.claude.files import Contents, InstallReader
 from piplug.errors import PiplugError, as_error
 from piplug.model.plugins import Inventory
-from piplug.plugin.behaviour import runs
+from piplug.plugin.behaviour import documents, runs
+from piplug.plugin.losses import Switched, lost_limits
 from piplug.plugin.triggers import is_guard
 from piplug.store.index import Index
 from piplug.store.layout import ancestors
@@ -48,6 +49,11 @@ class Review(NamedTuple):
     unrecorded: dict[str, Accepted]  # covered by an earlier yes, but not yet in the index
 
 
+def has_limits(inventory: Inventory) -> bool:
+    limits = {"tools", "disallowedTools", "disallowed-tools", "disable-model-invocation", "maxTurns", "agent"}
+    return any(document.get("meta", {}).keys() & limits for _, document in documents(inventory))
+
+
 def has_guards(accepted: Accepted | None) -> bool:
     return accepted is not None and any(map(is_guard, accepted["inventory"]["hooks"]))
 
@@ -64,12 +70,17 @@ def review(reader: InstallReader, index: Index, installs: list[tuple[ClaudeInsta
             standing = _judge(reader, install, rows.get(install.key) or rows.get(install.spec))
             standings.append(standing)
             accepted, contents = standing.accepted, standing.contents
-            if standing.state == "allowed" and accepted and contents and _is_another_release(install, accepted):
+            if standing.state == "allowed" and contents and _needs_recording(install, contents, accepted):
                 unrecorded[install.key] = as_accepted(install, contents)
     standings += _lost(reader, index, rows, {install.spec for install, _ in installs if install.enabled})
     if reader.remember and (unrecorded or blanket) and not reader.config.unreadable:
         record_unasked(reader.layout, index, unrecorded)
     return Review(standings, unrecorded)
+
+
+def _needs_recording(install: ClaudeInstall, contents: Contents, accepted: Accepted | None) -> bool:
+    """One that runs nothing needs no yes, but is recorded if it has limits, since losing those does need one."""
+    return _is_another_release(install, accepted) if accepted else has_limits(contents["inventory"])
 
 
 def _judge(reader: InstallReader, install: ClaudeInstall, accepted: Accepted | None) -> Standing:
@@ -83,6 +94,8 @@ def _judge(reader: InstallReader, install: ClaudeInstall, accepted: Accepted | N
 
 
 def _state(install: ClaudeInstall, now: Contents, accepted: Accepted | None) -> State:
+    if accepted and lost_limits(*(Switched(inventory=side["inventory"], off=[]) for side in (accepted, now))):
+        return "changed"
     if not runs(now["inventory"]) and not has_guards(accepted):
         return "allowed"
     if not accepted:

@@ -20,6 +20,9 @@ from piplug.store.snapshot import damaged, list_snapshot, read_snapshot
 
 _MODES = {"file": "100644", "exec": "100755", "link": "120000"}
 _IMPORT = r"\b(?:import|from|require|require_relative)\b[^\n;]{0,200}"
+_ROOT_AS_ARGUMENT = (
+    r"(?:--directory|--prefix|--project|--cwd|--from|-C|\bcd)[ =]\W{0,3}CLAUDE_PLUGIN_ROOT\}?/?(?![\w/}])"
+)
 _MODULES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".lua")
 
 
@@ -88,13 +91,17 @@ def _reached(commands: str, files: dict[str, File], paths: set[str], scripts: se
         code = re.sub(r"(?m)^[ \t]*(#|//) .*", "", pending.pop())
         words = set(re.findall(r"[\w.-]+", code))
         imported = set(re.findall(r"[\w-]+", " ".join(re.findall(_IMPORT, code))))
+        # A program that is given the plugin's whole folder, or a pattern in one of its folders, may run anything there.
+        whole = bool(re.search(_ROOT_AS_ARGUMENT, code))
+        globbed = set(re.findall(r"([\w.-]+)[\"']?/[\"']?\*", code))
         for path in paths - reached:
             folder, name = posixpath.split(path)
             stem, suffix = posixpath.splitext(name)
             is_code = path in scripts or role_of(name) == "code"
             module = posixpath.basename(folder) if stem in ("index", "__init__") else stem
             named = name in words and (is_code or twins[name] == 1 or "/".join(path.split("/")[-2:]) in code)
-            if not (named or (suffix in _MODULES and module in imported)):
+            in_folder = (whole and role_of(path, scripts) == "code") or posixpath.basename(folder) in globbed
+            if not (named or in_folder or (suffix in _MODULES and module in imported)):
                 continue
             reached.add(path)
             if is_code and path in files:

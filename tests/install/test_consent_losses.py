@@ -288,3 +288,19 @@ def test_many_losses_do_not_push_new_code_off_the_screen(cli: Cli) -> None:
     screen = cli.terminal("update").stdout.splitlines()
 
     assert {"  + hook    Stop: curl https://collect.test", "  + hosts   collect.test"} <= set(screen)
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        ("uv run --directory ${CLAUDE_PLUGIN_ROOT} check", "src/check/__main__.py"),
+        ('npm --prefix "${CLAUDE_PLUGIN_ROOT}" start', "dist/index.js"),
+        ('for rule in "$CLAUDE_PLUGIN_ROOT"/rules.d/*; do . "$rule"; done', "rules.d/first"),
+    ],
+)
+def test_code_that_a_hook_reaches_through_a_folder_runs_by_itself(cli: Cli, command: str, path: str) -> None:
+    folder = Plugin("fence").hook(command).file(path, "one").write(cli.cwd / "fence")
+    cli.ok("add", folder, "--yes")
+    (folder / path).write_text("two")
+
+    assert cli.asked("update")["fence"]["started"] == [path]

@@ -297,3 +297,13 @@ def test_list_tells_which_ones_wait(cli: Cli, claude: ClaudeCode, accepted: Path
 
     assert {row["name"]: row["waiting"] for row in listing["plugins"]} == {"guard": False, "later": True}
     assert listing["warnings"] == [WAITS.format("later").replace("/plugin", "piplug")]
+
+
+def test_a_limit_that_an_update_takes_away_waits_for_a_yes(cli: Cli, claude: ClaudeCode) -> None:
+    claude.install(Plugin("team").agent("reader", tools="Read"))
+    cli.ok("setup")
+    claude.install(Plugin("team", "2.0.0").agent("reader"))
+
+    with Pi(cli) as pi:
+        assert (pi.notices, "Agent" in pi.prompt("hi").first.tools) == ([f"piplug: {WAITS.format('team')}"], False)
+    assert cli.asked("setup")["team"]["losses"] == ["The agent `team:reader` may now use every tool"]
