@@ -58,7 +58,7 @@ def _inspect_snapshot(layout: Layout, record: Record) -> Inventory:
 
 
 def _accepted_part(whole: Inventory, record: Record) -> Inventory:
-    """Only the Markdown is taken from the new reading, and without what it would newly run."""
+    """Only the Markdown and the tools that it names are taken from the new reading, less what it would newly run."""
     recorded = record["inventory"]
 
     def limited(documents: list[Document], before: list[Document]) -> list[Document]:
@@ -72,6 +72,7 @@ def _accepted_part(whole: Inventory, record: Record) -> Inventory:
         "skills": limited(whole["skills"], recorded["skills"]),
         "commands": limited(whole["commands"], recorded["commands"]),
         "agents": whole["agents"],
+        "tools": whole["tools"],
         "output_styles": limited(whole["output_styles"], recorded["output_styles"]),
     }
 

@@ -119,6 +119,7 @@ class Inventory(TypedDict):
     dependencies: list[Dependency]
     extensions: list[str]
     pi_themes: list[str]
+    tools: list[str]  # those of Claude Code's tools that it names, and that pi lacks by itself
 
 
 class Behaviour(TypedDict):

@@ -13,7 +13,9 @@ from piplug.plugin.hosts import find_hosts
 from piplug.plugin.manifest import Manifest, items, parse_dependency
 from piplug.plugin.markdown import MarkdownReader
 from piplug.plugin.package import PACKAGE, Package
+from piplug.plugin.pages import read_pages
 from piplug.plugin.servers import read_monitors, read_servers
+from piplug.plugin.tools import named_tools
 from piplug.store.snapshot import disk_entry, disk_paths, is_generated
 from piplug.store.tree import HEAD, FileFacts
 from piplug.util import text
@@ -78,12 +80,13 @@ def inspect(
         folder.report("pi-unsupported", PACKAGE, message, '"pi"')
         inventory["extensions"] = []
     inventory["hosts"] = find_hosts(root, inventory)
+    inventory["tools"] = named_tools(inventory, (page.content for page in read_pages(folder, inventory)))
     _report_obstacles(folder, package, inventory)
     return Inspection(name, inventory, folder.problems)
 
 
 def _read_components(folder: PluginFolder, manifest: Manifest, package: Package, prefix: str) -> Inventory:
-    """All but `hosts`, which are found in the rest."""
+    """All but `hosts` and `tools`, which are found in the rest."""
     markdown = MarkdownReader(folder, manifest, prefix)
     return {
         "reader": READER,
@@ -110,6 +113,7 @@ def _read_components(folder: PluginFolder, manifest: Manifest, package: Package,
         "dependencies": _dependencies(manifest),
         "extensions": package.resources("extensions"),
         "pi_themes": package.resources("themes"),
+        "tools": [],
     }
 
 
