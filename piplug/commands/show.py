@@ -9,7 +9,8 @@ from piplug.install.rows import claude_row, plugin_row, release_row
 from piplug.model.plugins import Inventory
 from piplug.model.records import Record
 from piplug.plugin.behaviour import provides, runs
-from piplug.plugin.support import prompt_tokens, unsupported
+from piplug.plugin.listing import prompt_tokens
+from piplug.plugin.support import unsupported
 from piplug.resolve.changes import Change
 from piplug.resolve.flags import SpecFlags
 from piplug.results import PluginRow, ShownRow, ShowResult

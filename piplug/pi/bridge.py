@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from piplug.api import Piplug
@@ -14,7 +15,7 @@ from piplug.pi.messages import CommandOutcome, Facts, Typed
 from piplug.pi.plugin_set import PluginSet
 from piplug.pi.session import PiSession
 from piplug.pi.startup import LoadedPlugins, as_text, load_plugins, take_over
-from piplug.pi.tools.registry import TOOLS, method_of, register_tools
+from piplug.pi.tools.registry import TOOLS, answer_call, method_of, register_tools
 
 
 def _complete(active: PluginSet, host: Host, params: Typed) -> object:
@@ -42,7 +43,7 @@ _REQUESTS: dict[str, Callable[[PluginSet, Host, Any], object]] = {
     "agent_settled": runs.end,
     "style": lambda active, host, params: {"code": active.styles.command(host, params["typed"].strip())},
     "complete": _complete,
-    **{method_of(tool): tool.run for tool in TOOLS},
+    **{method_of(tool): partial(answer_call, tool) for tool in TOOLS},
 }
 
 

@@ -113,6 +113,7 @@ class ToolCall(TypedDict):
 class ToolResult(ToolCall):
     content: list[Block]
     structuredContent: NotRequired[object]
+    details: NotRequired[object]  # what the tool keeps beside its content
     isError: bool
 
 
@@ -133,6 +134,7 @@ class ToolRequest(TypedDict):
 
     id: str
     input: Json
+    takesDetails: NotRequired[bool]
 
 
 class Typed(TypedDict):

@@ -15,7 +15,7 @@ from piplug.pi.hooks.engine import Hooks, HookState
 from piplug.pi.hooks.protection import WRITING_TOOLS
 from piplug.pi.launchers import Launchers
 from piplug.pi.messages import Loaded
-from piplug.pi.plugins import named_servers
+from piplug.pi.plugins import Component, named_servers
 from piplug.pi.session import PiSession
 from piplug.pi.startup import LoadedPlugins, as_text
 
@@ -39,6 +39,10 @@ class PluginSet:
         self.main_agent = MainAgent(host, self.agents, self.styles, self.plugins)
         for warning in loaded.warnings:
             session.warn(host, warning)
+
+    @property
+    def components(self) -> list[Component]:
+        return [*self.skills.components.values(), *self.agents.components.values(), *self.styles.components.values()]
 
     def for_pi(self) -> Loaded:
         hooked = [EVENTS[name] for name in self.hooks.by_event]

@@ -19,7 +19,7 @@ from piplug.model.plugins import (
     skills_and_commands,
 )
 from piplug.plugin.frontmatter import flag
-from piplug.plugin.support import is_listed
+from piplug.plugin.listing import is_listed
 from piplug.plugin.triggers import trigger_of
 from piplug.secrets import is_harmless, is_secret_name, mask
 

@@ -6,7 +6,8 @@ from typing import TypedDict
 from piplug.model.plugins import Document, Hook, Inventory, short_name
 from piplug.plugin.behaviour import describe_hook, documents, hook_action, identity
 from piplug.plugin.frontmatter import names_in
-from piplug.plugin.support import compile_matcher, hook_gap, is_listed, is_name_list
+from piplug.plugin.listing import is_listed
+from piplug.plugin.support import compile_matcher, hook_gap, is_name_list
 from piplug.plugin.triggers import is_guard, trigger_of
 from piplug.secrets import mask
 from piplug.util import text

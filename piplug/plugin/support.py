@@ -1,20 +1,17 @@
 """What pi can and cannot do for a plugin. `add`, `show`, the bridge and `docs/components.md` all follow these."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from piplug.model.events import EVENTS, event_named
 from piplug.model.plugins import (
     Action,
-    Document,
     Hook,
     Inventory,
     Server,
     command_words,
-    short_name,
     skills_and_commands,
 )
-from piplug.plugin.frontmatter import flag
 from piplug.plugin.triggers import trigger_of
 from piplug.util import text
 from piplug.util.shell import script_position
@@ -118,20 +115,3 @@ def unsupported(inventory: Inventory) -> list[str]:
         listed = text.listing(dict.fromkeys(filter(None, names)))
         lines.append(f"{gap} ({listed}): {GAPS[gap]}" if any(names) else f"{gap}: {GAPS[gap]}")
     return lines
-
-
-def is_listed(document: Document) -> bool:
-    """Whether the model is told of this skill or command. A pi prompt template is only ever typed."""
-    meta = document.get("meta", {})
-    return not flag(meta.get("disable-model-invocation")) and not meta.get("pi")
-
-
-def listing_line(document: Document) -> str:
-    about = f"{document['description']} {document.get('meta', {}).get('when_to_use', '')}"
-    return f"- {document['name']}: {' '.join(about.split())[:1536]}"
-
-
-def prompt_tokens(inventory: Inventory, off: Sequence[str] = ()) -> int:
-    """Roughly what the plugin's listings add to every prompt, at four characters to a token."""
-    listed = (*filter(is_listed, skills_and_commands(inventory)), *inventory["agents"])
-    return sum(len(listing_line(document)) + 1 for document in listed if short_name(document["name"]) not in off) // 4

@@ -14,7 +14,7 @@ from piplug.pi.session import RunningAgent
 from piplug.pi.tools.registry import BY_NAME
 from piplug.pi.tools.rules import is_named
 from piplug.plugin.frontmatter import names_in
-from piplug.plugin.support import listing_line
+from piplug.plugin.listing import listing_line
 from piplug.util import text
 
 GENERAL = "general-purpose"

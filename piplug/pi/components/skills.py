@@ -9,7 +9,7 @@ from piplug.pi.hooks.calls import Calls, Gate
 from piplug.pi.plugins import Component, Plugin, enabled_components, find_component
 from piplug.pi.tools.registry import BY_NAME, name_in_pi
 from piplug.plugin.frontmatter import flag, names_in
-from piplug.plugin.support import is_listed, listing_line
+from piplug.plugin.listing import is_listed, listing_line
 from piplug.util import text
 
 

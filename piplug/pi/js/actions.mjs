@@ -62,8 +62,8 @@ export function createActions(host, { request, command, guard, forward }) {
         ...tool,
         label: tool.name,
         async execute(id, input, signal, _onUpdate, ctx) {
-          const text = await request(method, { id, input }, ctx, signal);
-          return { content: [{ type: "text", text }], details: {} };
+          const { text, details } = await request(method, { id, input, takesDetails: true }, ctx, signal);
+          return { content: [{ type: "text", text }], details };
         },
       }),
     loadExtension: async ({ file, event }, ctx) =>

@@ -1,12 +1,19 @@
 """What a tool is, and what it can use while it runs."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from piplug.pi.channel import Host
 from piplug.pi.messages import ToolRequest
 from piplug.pi.plugins import Component, Plugin
 from piplug.pi.session import PiSession
+
+
+class Reply(NamedTuple):
+    """A tool's result, where there is more to it than text."""
+
+    text: str  # for the model
+    details: Mapping[str, object]  # a hook's `tool_response`; pi keeps it with the result
 
 
 class SkillSource(Protocol):
@@ -36,12 +43,16 @@ class ToolContext(Protocol):
     @property
     def agents(self) -> AgentRunner: ...
 
+    @property
+    def components(self) -> list[Component]:
+        """The enabled skills, commands, agents and styles, for a tool that is offered only if one of them names it."""
+
 
 class Tool(Protocol):
     """A tool that piplug gives the model. To add one, subclass this in a file and list it in `registry.py`."""
 
     name: str  # Claude Code's, by which hooks and agents' tool lists know it
-    fallback_name: str  # its name in pi when another extension has `name`
+    fallback_name: str | None = None  # its name in pi when another extension has `name`; `None` yields to that one
     parameters: Mapping[str, object]  # a JSON Schema
     aliases: tuple[str, ...] = ()  # other names that plugins use for it
     for_agents: bool = True
@@ -52,5 +63,5 @@ class Tool(Protocol):
     def description(self, context: ToolContext) -> str:
         """What the model is told of it."""
 
-    def run(self, context: ToolContext, host: Host, call: ToolRequest) -> str:
+    def run(self, context: ToolContext, host: Host, call: ToolRequest) -> str | Reply:
         """The result for the model. Raises `Refused` to give it an error."""

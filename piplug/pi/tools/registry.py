@@ -1,20 +1,28 @@
 """piplug's tools, and registering them with pi."""
 
 from piplug.pi.channel import Host
+from piplug.pi.messages import ToolRequest
 from piplug.pi.session import PiSession
 from piplug.pi.tools import agent, skill
-from piplug.pi.tools.protocol import Tool, ToolContext
+from piplug.pi.tools.protocol import Reply, Tool, ToolContext
 
 TOOLS: list[Tool] = [
     skill.SkillTool(),
     agent.AgentTool(),
 ]
-BY_NAME = {name: tool for tool in TOOLS for name in (tool.name, tool.fallback_name, *tool.aliases)}
+BY_NAME = {name: tool for tool in TOOLS for name in (tool.name, tool.fallback_name, *tool.aliases) if name}
 
 
 def method_of(tool: Tool) -> str:
     """The request that pi sends when the tool is called."""
     return tool.name.lower()
+
+
+def answer_call(tool: Tool, context: ToolContext, host: Host, call: ToolRequest) -> object:
+    """A pi that still runs an earlier piplug's JavaScript takes only text."""
+    result = tool.run(context, host, call)
+    reply = result if isinstance(result, Reply) else Reply(result, {})
+    return reply._asdict() if call.get("takesDetails") else reply.text
 
 
 def name_in_pi(session: PiSession, tool: Tool) -> str:
@@ -32,7 +40,9 @@ def register_tools(context: ToolContext, host: Host, *, again: bool = False) -> 
         if tool not in offered:
             continue
         taken = in_pi.difference(session.recall(_topic(tool)))
-        name = free_name(session, host, tool.name, tool.fallback_name, taken)
+        if tool.name in taken and not tool.fallback_name:
+            continue
+        name = free_name(session, host, tool.name, tool.fallback_name or tool.name, taken)
         aliases = {alias: f"Another name for the {name} tool." for alias in tool.aliases if alias not in taken}
         session.replace(host, _topic(tool), [*aliases, name])
         for spelling, about in {name: tool.description(context), **aliases}.items():

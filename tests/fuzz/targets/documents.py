@@ -12,7 +12,7 @@ from piplug.catalog.catalog import Catalog, entry_gap
 from piplug.catalog.entries import effective_entry, read_entry
 from piplug.catalog.marketplaces import new_marketplace
 from piplug.model.names import is_name
-from piplug.plugin import behaviour, support
+from piplug.plugin import behaviour, listing, support
 from piplug.plugin.inventory import inspect
 from piplug.plugin.manifest import FIELDS, component_paths
 from piplug.project.editing import Editor
@@ -98,7 +98,7 @@ def inventory(choose: Choices) -> None:
         stored = json.loads(json.dumps(found.inventory))
         assert stored == found.inventory
         runs, provides = behaviour.runs(stored), behaviour.provides(stored)
-        assert_json([found, runs, provides, support.unsupported(stored), support.prompt_tokens(stored)])
+        assert_json([found, runs, provides, support.unsupported(stored), listing.prompt_tokens(stored)])
         assert all(isinstance(value, str) for run in behaviour.behaviours(stored) for value in run.values())
         assert all(held["path"] in files or "content" in held for _, held in behaviour.documents(stored))
 
