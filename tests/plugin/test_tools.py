@@ -29,4 +29,4 @@ def test_paths_effort_memory_and_background_are_recorded(cli):
     inventory = recorded(cli, plugin.markdown("agents/b.md", memory="project", background=True))
 
     assert inventory["skills"][0]["meta"] == {"paths": "*.py", "effort": "high"}
-    assert inventory["agents"][0]["meta"] == {"memory": "project", "background": True}
+    assert inventory["agents"][0]["meta"] == {"memory": "project", "background": "true"}
