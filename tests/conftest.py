@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -8,15 +9,27 @@ import pytest
 pytest.register_assert_rewrite("kit")
 
 from kit import Cli, GitHost, Registry, Server  # noqa: E402
+from kit.daemons import Daemon, GitDaemon, Nginx, Sshd, Verdaccio  # noqa: E402
+from kit.gitea import Gitea  # noqa: E402
 from kit.messages import hide_folders_in  # noqa: E402
 from kit.tls import Authority  # noqa: E402
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--require-servers", action="store_true", help="Fail, rather than skip, without a real server")
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in sorted(reasons.items()):
+        terminalreporter.line(f"{count} skipped: {reason.removeprefix('Skipped: ')}", yellow=True)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    """Keep the tests that share a machine on one worker, which then builds it once."""
+    """Keep the tests that share a machine or a slow server on one worker, which then starts it once."""
     for item in items:
-        if "shared_cli" in item.fixturenames:
+        if {"shared_cli", "gitea", "verdaccio"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
 
 
@@ -69,3 +82,48 @@ def registry(cli: Cli, serve: Callable) -> Registry:
 @pytest.fixture(scope="session")
 def authority(tmp_path_factory: pytest.TempPathFactory) -> Authority:
     return Authority(tmp_path_factory.mktemp("authority"))
+
+
+def require(config: pytest.Config, kind: type[Daemon]) -> None:
+    if obstacle := kind.obstacle():
+        if config.getoption("--require-servers"):
+            pytest.fail(obstacle, pytrace=False)
+        pytest.skip(obstacle)
+
+
+@pytest.fixture
+def nginx(pytestconfig, tmp_path_factory, serve: Callable, authority: Authority) -> Callable[..., Nginx]:
+    """Puts nginx, with TLS, in front of a server: `nginx(host, rate=10)`."""
+    require(pytestconfig, Nginx)
+    return lambda behind, **options: serve(Nginx(tmp_path_factory.mktemp("nginx"), behind.url, authority, **options))
+
+
+@pytest.fixture
+def git_daemon(tmp_path: Path, serve: Callable, host: GitHost) -> GitDaemon:
+    """Serves the repositories of `host`."""
+    return serve(GitDaemon(tmp_path / "git-daemon", host.root))
+
+
+@pytest.fixture
+def sshd(pytestconfig, tmp_path: Path, serve: Callable, host: GitHost) -> Sshd:
+    """Serves the repositories of `host`."""
+    require(pytestconfig, Sshd)
+    return serve(Sshd(tmp_path / "sshd", host.root))
+
+
+@pytest.fixture(scope="module")
+def gitea(pytestconfig, tmp_path_factory, authority: Authority) -> Iterator[Gitea]:
+    """One Gitea for all the tests of a file, so each needs names of its own."""
+    require(pytestconfig, Gitea)
+    server = Gitea(tmp_path_factory.mktemp("gitea"), authority).start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="module")
+def verdaccio(pytestconfig, tmp_path_factory) -> Iterator[Verdaccio]:
+    """One Verdaccio for all the tests of a file, so each needs names of its own."""
+    require(pytestconfig, Verdaccio)
+    server = Verdaccio(tmp_path_factory.mktemp("verdaccio")).start()
+    yield server
+    server.stop()

@@ -13,6 +13,11 @@ from kit.plugin import Plugin
 from kit.server import Reply, Request, Server
 
 
+def digests(data: bytes) -> dict[str, str]:
+    integrity = "sha512-" + base64.b64encode(hashlib.sha512(data).digest()).decode()
+    return {"integrity": integrity, "shasum": hashlib.sha1(data).hexdigest()}
+
+
 class Registry(Server):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -24,11 +29,7 @@ class Registry(Server):
         """Publish exactly the plugin's files, or `data`. Returns the version's record, which a test may alter."""
         package = package or plugin.name
         data = tarball(plugin) if data is None else data
-        dist = {
-            "tarball": self.put(f"{package}/-/{plugin.name}-{plugin.version}.tgz", data),
-            "integrity": "sha512-" + base64.b64encode(hashlib.sha512(data).digest()).decode(),
-            "shasum": hashlib.sha1(data).hexdigest(),
-        }
+        dist = {"tarball": self.put(f"{package}/-/{plugin.name}-{plugin.version}.tgz", data), **digests(data)}
         document = self.packages.setdefault(package, {"name": package, "dist-tags": {}, "versions": {}})
         document["versions"][plugin.version] = {"name": package, "version": plugin.version, "dist": dist, **fields}
         if tag:
