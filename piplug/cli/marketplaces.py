@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from piplug.cli import flags, render
+from piplug.cli.group import Group
 from piplug.cli.invocation import Invocation
-from piplug.cli.main import Group
 
 
 @click.group(cls=Group)
