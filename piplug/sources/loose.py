@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import takewhile
 
 from piplug.errors import PiplugError
 from piplug.model.plugins import Problem
@@ -17,11 +18,11 @@ from piplug.sources.secrets import Scrubber
 from piplug.sources.view import collect
 from piplug.store.entries import Entry, entry_of, in_order
 from piplug.store.files import children
-from piplug.store.layout import claude_folder
+from piplug.store.layout import ancestors, claude_folder, is_home_or_above
 from piplug.store.links import refuse_link
 from piplug.store.snapshot import disk_entry
 from piplug.util.documents import Json, parse_object, read_file
-from piplug.util.paths import is_inside
+from piplug.util.paths import is_inside, join
 
 _FOLDERS = ("skills", "commands", "agents", "output-styles")
 
@@ -93,6 +94,21 @@ class _Config:
             raise refuse_link(os.path.relpath(path, self.top), "leaves its source")
         return real
 
+    def linked_file(self, link: str) -> str | None:
+        """What a link in a component's folder leads to, if that is a page or lies beside the real `SKILL.md`."""
+        real = os.path.realpath(link)
+        if not os.path.isfile(real) or not (self.is_own or is_inside(real, self.top)):
+            return None
+        if link.lower().endswith(".md") and real.lower().endswith(".md"):
+            return real
+        # GNU Stow and its like link every file of a skill, each at its own place in a second folder.
+        for folder in takewhile(lambda above: above != self.top, ancestors(os.path.dirname(link))):
+            if os.path.islink(skill := f"{folder}/SKILL.md"):
+                twin = os.path.dirname(os.path.realpath(skill))
+                at_its_place = real == os.path.join(twin, os.path.relpath(link, folder))
+                return real if self.is_own and at_its_place and not is_home_or_above(twin) else None
+        return None
+
     def document(self, path: str) -> Json:
         return _document(self.real(path)) if os.path.exists(path) else {}
 
@@ -119,7 +135,7 @@ class _Config:
         return servers if isinstance(servers, dict) else {}
 
     def components(self, folder: str) -> Iterator[Entry]:
-        """Each is read as a source of its own, so that no link in it can reach credentials or history."""
+        """Each is read as a source of its own, so that a link in it reaches pages, not credentials or history."""
         for name in children(f"{self.folder}/{folder}"):
             path, place = f"{self.folder}/{folder}/{name}", f"{folder}/{name}"
             if name.startswith(".") or not os.path.exists(path):
@@ -129,8 +145,29 @@ class _Config:
                 if real.lower().endswith(".md") and folder != "skills":
                     yield disk_entry(real, place)
             elif os.path.isdir(real) and (folder != "skills" or os.path.isfile(f"{real}/SKILL.md")):
-                for entry in collect(FolderView(real, partial(_is_unwanted, folder)), "", self.reading):
+                for entry in collect(_ComponentView(real, folder, self.linked_file), "", self.reading):
                     yield entry._replace(path=f"{place}/{entry.path}")
+
+
+class _ComponentView(FolderView):
+    """A skill's folder, or a folder of other components. The links that `linked_file` follows are files in it."""
+
+    def __init__(self, top: str, component_folder: str, linked_file: Callable[[str], str | None]) -> None:
+        super().__init__(top, partial(_is_unwanted, component_folder))
+        self._linked_file = linked_file
+
+    def _target(self, path: str) -> str | None:
+        """`None` for a link that stays in the folder, and so stays a link."""
+        link = f"{self.top}/{path}"
+        return None if is_inside(os.path.realpath(link), self.top) else self._linked_file(link)
+
+    def list(self, folder: str) -> Mapping[str, str]:
+        kinds = super().list(folder)
+        followed = [name for name, kind in kinds.items() if kind == "link" and self._target(join(folder, name))]
+        return {**kinds, **dict.fromkeys(followed, "file")}
+
+    def entry(self, path: str) -> Entry:
+        return disk_entry(self._target(path) or f"{self.top}/{path}", path)
 
 
 def _is_unwanted(component_folder: str, path: str, is_folder: bool) -> bool:

@@ -140,6 +140,28 @@ def test_a_link_in_a_projects_config_cannot_reach_other_files(cli: Cli) -> None:
         assert cli.refused("import", "--config", project.write(cli.cwd / str(number)))["code"] == "unsafe-link"
 
 
+def test_a_skill_whose_files_are_links_into_a_dotfiles_folder_is_imported(cli: Cli) -> None:
+    dotfiles = Plugin("", manifest=False).skill("plan", "Plan it.").script("skills/plan/bin/run.sh").command("ship")
+    dotfiles.write(cli.home / "dotfiles")
+    places = {path: path for path in dotfiles.entries} | {"commands/git/ship.md": "commands/ship.md"}
+    config = Tree()
+    for path, target in places.items():
+        config.link(path, str(cli.home / "dotfiles" / target))
+    config.write(cli.claude)
+
+    imported = read_tree(cli.plugin("import", "--config", "--yes")["path"])
+
+    assert {path: imported[path] for path in places} == {path: dotfiles.entries[places[path]] for path in places}
+
+
+def test_a_linked_skill_opens_no_way_to_other_files(cli: Cli) -> None:
+    Plugin("", manifest=False).skill("plan").file("token.json", "dummy").write(cli.home / "dotfiles")
+    config = Tree().link("skills/plan/SKILL.md", str(cli.home / "dotfiles/skills/plan/SKILL.md"))
+    config.link("skills/plan/notes.md", str(cli.home / "dotfiles/token.json")).write(cli.claude)
+
+    assert cli.refused("import", "--config")["code"] == "unsafe-link"
+
+
 def test_a_second_config_folder_with_a_servers_file_keeps_its_other_components(cli: Cli) -> None:
     config = components().json(".mcp.json", {"mcpServers": {"db": {"command": "serve"}}}).json("settings.json", {})
 
