@@ -220,8 +220,8 @@ _WARNINGS = {
     ),
     "left-out": (
         "Part of the source is not installed or loaded",
-        "A dangling link, an unused submodule, an unknown AIR id or a component whose name is taken is passed over.",
-        "Remove it, or supply what it names",
+        "A misplaced component, dangling link, unused submodule, unknown AIR id or taken name is passed over.",
+        "Move or remove it, or supply what it names",
     ),
     "missing-packages": (
         "Node packages are needed but not bundled",

@@ -40,10 +40,14 @@ def show(result: ShowResult, width: int) -> Iterator[Line]:
         yield ""
         yield "It runs:" if row["runs"] else "It runs nothing."
         yield from behaviour_lines([*row["runs"], *as_hosts(row["hosts"])], most=40)
+        yield ""
         if row["unsupported"]:
-            yield ""
             yield "pi cannot use:"
             yield from (f"  {gap}" for gap in row["unsupported"])
+        elif not (any(row["provides"].values()) or row["runs"] or row["dependencies"]):
+            yield "It provides nothing."
+        else:
+            yield "Apart from the warnings, it works whole in pi." if result["warnings"] else "It works whole in pi."
 
 
 def diff(result: DiffResult, width: int) -> Iterator[Line]:

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
 from piplug.claude.config import ClaudeConfig
+from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.lookup import find_in_use
+from piplug.install.rereading import reread
 from piplug.install.rows import claude_row, plugin_row, release_row
-from piplug.model.plugins import Inventory
+from piplug.model.plugins import Inventory, Problem
 from piplug.model.records import Record
 from piplug.plugin.behaviour import provides, runs
 from piplug.plugin.listing import prompt_tokens
@@ -14,7 +20,8 @@ from piplug.plugin.support import unsupported
 from piplug.resolve.changes import Change
 from piplug.resolve.flags import SpecFlags
 from piplug.results import PluginRow, ShownRow, ShowResult
-from piplug.sources.identity import spell_with_path, supplier
+from piplug.sources.identity import pin_key, spell_with_path, supplier
+from piplug.store.pins import recall
 
 
 def show(context: Context, spec: str, flags: SpecFlags) -> ShowResult:
@@ -23,7 +30,9 @@ def show(context: Context, spec: str, flags: SpecFlags) -> ShowResult:
     elif not any(flags) and (install := context.claude_install(spec)):
         from piplug.claude.inspection import inspect_install
 
-        rows = [_described(claude_row(install), inspect_install(ClaudeConfig(context.warn), install).inventory)]
+        inspection = inspect_install(ClaudeConfig(context.warn), install)
+        _warn(context, install.name, inspection.problems)
+        rows = [_described(claude_row(install), inspection.inventory)]
     else:
         from piplug.install.requests import preview
 
@@ -44,9 +53,30 @@ def _described(row: PluginRow, inventory: Inventory) -> ShownRow:
     }
 
 
+def _warn(context: Context, name: str, problems: Iterable[Problem]) -> None:
+    for problem in problems:
+        context.warn(f"{name}: {problem}")
+
+
+def _read_again(context: Context, record: Record) -> Inventory:
+    """Repeats the warnings of `add` that still hold: a program or package may have been installed since."""
+    from piplug.plugin.inventory import inspect, survey_folder
+
+    key = pin_key(record["source"], record["pin"], record["entry"])
+    if key and (fetched := recall(context.layout, key)):
+        _warn(context, record["name"], fetched.problems)
+    inventory, root = reread(context.layout, record).accepted, context.layout.tree(record["folder"])
+    if os.path.isdir(root):
+        with suppress(OSError, PiplugError):  # `verify` names damaged files.
+            inspection = inspect(root, survey_folder(root), record["entry"], record["name"])
+            _warn(context, record["name"], inspection.problems)
+            return {**inventory, "relies_on": inspection.inventory["relies_on"]}
+    return inventory
+
+
 def _installed(context: Context, record: Record) -> ShownRow:
     return {
-        **_described(plugin_row(context.layout, context.scope.label, record), record["inventory"]),
+        **_described(plugin_row(context.layout, context.scope.label, record), _read_again(context, record)),
         "fetched_from": spell_with_path(record["source"]),
         "data": context.layout.data(context.scope_key, record["name"], supplier(record)),
         "versions": [release_row(release) for release in record["previous"]],
@@ -54,8 +84,7 @@ def _installed(context: Context, record: Record) -> ShownRow:
 
 
 def _uninstalled(context: Context, change: Change) -> ShownRow:
-    for problem in change.candidate.problems if change.candidate else ():
-        context.warn(f"{change.name}: {problem}")
+    _warn(context, change.name, change.candidate.problems if change.candidate else ())
     row = plugin_row(context.layout, context.scope.label, change.record)
     del row["status"]
     shown = _described({**row, "enabled": False, "path": None}, change.record["inventory"])

@@ -58,7 +58,7 @@ def _inspect_snapshot(layout: Layout, record: Record) -> Inventory:
 
 
 def _accepted_part(whole: Inventory, record: Record) -> Inventory:
-    """Only the Markdown and the tools that it names are taken from the new reading, less what it would newly run."""
+    """Only the Markdown and what it names are taken from the new reading, less what it would newly run."""
     recorded = record["inventory"]
 
     def limited(documents: list[Document], before: list[Document]) -> list[Document]:
@@ -73,6 +73,7 @@ def _accepted_part(whole: Inventory, record: Record) -> Inventory:
         "commands": limited(whole["commands"], recorded["commands"]),
         "agents": whole["agents"],
         "tools": whole["tools"],
+        "relies_on": whole["relies_on"],
         "output_styles": limited(whole["output_styles"], recorded["output_styles"]),
     }
 

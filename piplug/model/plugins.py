@@ -51,6 +51,11 @@ class ServerConfig(Action, total=False):
 
     env: dict[str, str]
     headersHelper: str
+    cwd: str
+    timeout: float  # in milliseconds
+    oauth: dict[str, object]
+    tools: object
+    toolPermissions: object
 
 
 class Option(TypedDict, total=False):
@@ -120,6 +125,7 @@ class Inventory(TypedDict):
     extensions: list[str]
     pi_themes: list[str]
     tools: list[str]  # those of Claude Code's tools that it names, and that pi lacks by itself
+    relies_on: dict[str, list[str]]  # each gap in pi that its text or code meets, and where
 
 
 class Behaviour(TypedDict):
@@ -154,6 +160,16 @@ def skills_and_commands(inventory: Inventory) -> list[Document]:
 
 def all_servers(inventory: Inventory) -> list[Server]:
     return [*inventory["mcp_servers"], *inventory["lsp_servers"], *inventory["monitors"]]
+
+
+def tools_ruled(server: Server, rules: tuple[str, ...]) -> list[str]:
+    """The tools to which a remote server's entry gives one of these rules, in either of its two spellings."""
+    config = server["config"]
+    by_name, rows = config.get("toolPermissions"), config.get("tools")
+    pairs = list(by_name.items()) if isinstance(by_name, dict) else []
+    if isinstance(rows, list):
+        pairs += [(row.get("name"), row.get("permission_policy")) for row in rows if isinstance(row, dict)]
+    return [tool for tool, rule in pairs if rule in rules and isinstance(tool, str)]
 
 
 def command_words(action: Action) -> list[str]:

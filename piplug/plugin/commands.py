@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from piplug.model.plugins import Hook, Inventory, all_servers, command_words, skills_and_commands
+from piplug.model.plugins import Hook, Inventory, Server, all_servers, command_words, skills_and_commands
 from piplug.util import shell
 
 ROOT = re.compile(r"\$\{CLAUDE_PLUGIN_ROOT(?::-[^}]*)?\}|\$CLAUDE_PLUGIN_ROOT\b")
@@ -51,15 +51,18 @@ def hook_command(hook: Hook) -> Command:
     )
 
 
+def server_commands(inventory: Inventory, server: Server) -> Iterator[Command]:
+    config, subject, file = server["config"], f"`{server['name']}`", server["file"]
+    if config["type"] == "stdio":
+        words = None if server in inventory["monitors"] else [str(word) for word in command_words(config)]
+        yield Command(subject, file, config["command"], words, in_project="cwd" not in config)
+    if helper := config.get("headersHelper"):
+        yield Command(subject, file, helper, None, in_project=True)
+
+
 def declared_commands(inventory: Inventory) -> Iterator[Command]:
     yield from (hook_command(hook) for hook in inventory["hooks"] if hook["handler"]["type"] == "command")
-    for server in all_servers(inventory):
-        config, subject, file = server["config"], f"`{server['name']}`", server["file"]
-        if config["type"] == "stdio":
-            words = None if server in inventory["monitors"] else command_words(config)
-            yield Command(subject, file, config["command"], words)
-        if helper := config.get("headersHelper"):
-            yield Command(subject, file, helper, None)
+    yield from (command for server in all_servers(inventory) for command in server_commands(inventory, server))
     for document in skills_and_commands(inventory):
         for span in document.get("spans", ()):
             yield Command(f"`{document['name']}`", document["path"], span, None, starts=False)

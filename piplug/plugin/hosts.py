@@ -1,20 +1,16 @@
 """The hosts that a plugin's code names. This tells a reader where to look; code can always build an address."""
 
 import json
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from piplug.model.plugins import Inventory, all_servers, skills_and_commands
-from piplug.plugin.roles import role_of
-from piplug.store.snapshot import is_generated
 
 # It starts at `://`, since a search for a literal is many times as fast.
 _ADDRESS = re.compile(
     rb"://(?:(?<=http://)|(?<=https://)|(?<=ws://)|(?<=wss://))"
     rb"(?:[^/\s@'\"?#;&|\\]{1,200}@)?([A-Za-z0-9][A-Za-z0-9.-]{0,250}[A-Za-z0-9])"
 )
-_MAX_BYTES = 8 << 20  # that are read of each script
 _CONTEXT = 200  # how much of its line, before an address, is looked at
 _PROSE_FIELDS = ("prompt", "statusMessage", "description")
 _NAMESPACES = {"www.w3.org", "json-schema.org"}  # they name formats, and nothing is fetched from them
@@ -27,20 +23,25 @@ _SHELL = rb"#!.*\b(ba|da|k|z|fi)?sh\b"
 _SHELL_SUFFIXES = (".sh", ".bash", ".zsh", ".fish", ".ps1", ".bat", ".cmd")
 
 
-def find_hosts(root: str, inventory: Inventory) -> list[str]:
-    """Those in what the plugin declares and in its scripts, less comments, messages, prompts and tests."""
+def declarations(inventory: Inventory) -> str:
+    """The plugin's hooks, servers and spans as one text, less their prose."""
     configs = [hook["handler"] for hook in inventory["hooks"]] + [server["config"] for server in all_servers(inventory)]
     fields = [value for config in configs for key, value in config.items() if key not in _PROSE_FIELDS]
     spans = [document.get("spans") for document in skills_and_commands(inventory)]
-    declared = json.dumps([fields, spans])
-    found = set(_ADDRESS.findall(declared.encode()))
-    for path in inventory["scripts"]:
-        if not is_generated(path):
-            with open(os.path.join(root, path), "rb", buffering=0) as file:
-                content = file.read(_MAX_BYTES)
-            if b"://" in content and (role_of(path) != "test" or path in declared):
-                found.update(_in_script(path, content))
-    return sorted({host.decode().lower() for host in found} - _NAMESPACES)
+    return json.dumps([fields, spans])
+
+
+def declared_hosts(declared: str) -> set[str]:
+    return _as_names(_ADDRESS.findall(declared.encode()))
+
+
+def script_hosts(path: str, content: bytes) -> set[str]:
+    """Less those in comments, messages and prompts."""
+    return _as_names(_in_script(path, content) if b"://" in content else ())
+
+
+def _as_names(hosts: Iterable[bytes]) -> set[str]:
+    return {host.decode().lower() for host in hosts} - _NAMESPACES
 
 
 def _in_script(path: str, content: bytes) -> Iterator[bytes]:

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from typing import NamedTuple, cast
 
 from piplug.model.names import is_name
-from piplug.model.plugins import READER, Dependency, Inventory, Option, Problem
+from piplug.model.plugins import READER, Dependency, Inventory, Option, Problem, all_servers
 from piplug.plugin.behaviour import documents
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.hooks import read_hooks
-from piplug.plugin.hosts import find_hosts
 from piplug.plugin.manifest import Manifest, items, parse_dependency
 from piplug.plugin.markdown import MarkdownReader
 from piplug.plugin.package import PACKAGE, Package
-from piplug.plugin.pages import read_pages
+from piplug.plugin.reliance import NODE_PACKAGES
 from piplug.plugin.servers import read_monitors, read_servers
-from piplug.plugin.tools import named_tools
+from piplug.plugin.strays import report_strays
+from piplug.plugin.texts import scan_texts
 from piplug.store.snapshot import disk_entry, disk_paths, is_generated
 from piplug.store.tree import HEAD, FileFacts
 from piplug.util import text
@@ -79,14 +79,16 @@ def inspect(
         message = "its pi extension is not loaded, since it is installed as a Claude Code plugin and both would act"
         folder.report("pi-unsupported", PACKAGE, message, '"pi"')
         inventory["extensions"] = []
-    inventory["hosts"] = find_hosts(root, inventory)
-    inventory["tools"] = named_tools(inventory, (page.content for page in read_pages(folder, inventory)))
-    _report_obstacles(folder, package, inventory)
+    scan_texts(folder, inventory)
+    if any(path.endswith(_NODE) for path in inventory["scripts"]) and (missing := package.missing(inventory)):
+        inventory["relies_on"][NODE_PACKAGES] = missing
+    _report_obstacles(folder, inventory)
+    report_strays(folder, manifest, inventory)
     return Inspection(name, inventory, folder.problems)
 
 
 def _read_components(folder: PluginFolder, manifest: Manifest, package: Package, prefix: str) -> Inventory:
-    """All but `hosts` and `tools`, which are found in the rest."""
+    """All but what `scan_texts` finds in the rest."""
     markdown = MarkdownReader(folder, manifest, prefix)
     return {
         "reader": READER,
@@ -114,17 +116,17 @@ def _read_components(folder: PluginFolder, manifest: Manifest, package: Package,
         "extensions": package.resources("extensions"),
         "pi_themes": package.resources("themes"),
         "tools": [],
+        "relies_on": {},
     }
 
 
-def _report_obstacles(folder: PluginFolder, package: Package, inventory: Inventory) -> None:
+def _report_obstacles(folder: PluginFolder, inventory: Inventory) -> None:
     """What would keep the plugin's code from running."""
-    if inventory["hooks"]:
-        from piplug.plugin.obstacles import report_hooks
+    if inventory["hooks"] or all_servers(inventory):
+        from piplug.plugin.obstacles import report_hooks, report_servers
 
         report_hooks(folder, inventory)
-    if any(path.endswith(_NODE) for path in inventory["scripts"]):
-        package.report_missing(for_extensions=bool(inventory["extensions"]))
+        report_servers(folder, inventory)
     if pointers := [path for path, facts in folder.files.items() if is_lfs_pointer(facts)]:
         folder.report("lfs-pointer", "", f"Git LFS files are left as pointers: {text.listing(pointers, 5)}")
 

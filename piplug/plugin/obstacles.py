@@ -8,9 +8,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from piplug.model.plugins import Inventory
-from piplug.plugin.commands import ROOT, SHELLS, Command, Start, hook_command, starts_of
+from piplug.plugin.commands import ROOT, SHELLS, Command, Start, hook_command, server_commands, starts_of
 from piplug.plugin.folder import PluginFolder
-from piplug.plugin.support import hook_gap
+from piplug.plugin.support import hook_gap, server_gap
 from piplug.plugin.triggers import is_guard
 from piplug.util import shell
 from piplug.util.paths import within
@@ -18,6 +18,7 @@ from piplug.util.paths import within
 RULES = ("missing-script", "not-executable", "crlf-shebang", "missing-program")
 
 _ALLOWS_FOR_ABSENCE = r"\[ +(! +)?-[efxrs] |\btest +-[efxrs] |\|\|"
+_CHANGES_FOLDER = r"cd |--(cwd|directory|chdir)\b"
 # What a first run installs or compiles.
 _BUILT_LATER = ("node_modules", ".venv", "venv", "target")
 # The command looks for its program, has another to fall back on, or may find it elsewhere than on this PATH.
@@ -72,6 +73,27 @@ def report_hooks(folder: PluginFolder, inventory: Inventory) -> None:
         folder.report(rule, file, f"its {subjects} {reason}")
 
 
+def report_servers(folder: PluginFolder, inventory: Inventory) -> None:
+    """Name each server and monitor that cannot start on this machine."""
+    kinds = {
+        "MCP server": [server for server in inventory["mcp_servers"] if not server_gap(inventory, server)],
+        "language server": inventory["lsp_servers"],
+        "monitor": inventory["monitors"],
+    }
+    # A hook may prepare the server's files.
+    hooks = [hook_command(hook) for hook in inventory["hooks"] if hook["handler"]["type"] == "command"]
+    for kind, servers in kinds.items():
+        for server in servers:
+            for command in server_commands(inventory, server):
+                obstacles = list(find_obstacles(folder.root, command, [command, *hooks]))
+                if "PATH" not in server["config"].get("env", {}):
+                    obstacles += _missing_programs(folder, command)
+                for obstacle in obstacles:
+                    if not obstacle.allowed_for:
+                        message = f"its {kind} {command.subject} runs {obstacle.reason}"
+                        folder.report(obstacle.rule, command.file, message)
+
+
 def _own_path(word: str) -> str | None:
     """The path within the plugin that `word` names, if no more than the plugin's root must be filled in."""
     root = ROOT.match(word)
@@ -89,8 +111,10 @@ def _first_line(location: str) -> str:
 def _check_file(root: str, command: Command, start: Start) -> Iterator[Obstacle]:
     word, interpreter = start
     if (path := _own_path(word)) is None:
-        relative = "/" in word and not word.startswith(("/", "../")) and "/../" not in word and "\0" not in word
-        if command.in_project and relative and "cd " not in command.text and os.path.isfile(f"{root}/{word}"):
+        is_path = "/" in word or (interpreter is not None and "." in word)
+        relative = is_path and not word.startswith(("/", "../")) and "/../" not in word and "\0" not in word
+        is_own = relative and os.path.isfile(f"{root}/{word}")
+        if is_own and command.in_project and not re.search(_CHANGES_FOLDER, command.text):
             yield Obstacle("missing-script", start, f"`{word}` from the user's project, not from the plugin")
         return
     location = f"{root}/{path}"

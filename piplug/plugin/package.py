@@ -1,12 +1,14 @@
 """`package.json`: a pi package's resources, and the Node packages that a plugin lacks."""
 
+import os
 import posixpath
+import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from piplug.errors import PiplugError
+from piplug.model.plugins import Inventory
 from piplug.plugin.folder import PluginFolder
-from piplug.util import text
 from piplug.util.documents import parse_object
 from piplug.util.globs import matches_glob
 from piplug.util.paths import inside, join, within
@@ -97,18 +99,24 @@ class Package:
                 return found
         return []
 
-    def report_missing(self, for_extensions: bool) -> None:
+    def missing(self, inventory: Inventory) -> list[str]:
+        """The packages that it needs, and neither bundles nor installs for itself."""
+        if self._installs_on_start(inventory):
+            return []
         needed = set(self._object("dependencies")) - set(self._object("optionalDependencies"))
-        if for_extensions:
+        if inventory["extensions"]:
             peers = self._object("peerDependenciesMeta")
             optional = {name for name in peers if peers[name] == {"optional": True}}
             needed |= set(self._object("peerDependencies")) - optional
             needed = {name for name in needed if not any(fnmatchcase(name, own) for own in _FROM_PI)}
-        bundled = {name for name in needed if (path := inside(name)) and self.folder.is_folder(f"node_modules/{path}")}
-        if missing := sorted(needed - bundled):
-            remedy = "`pi install` installs a package with" if for_extensions else "run `npm install` in its folder for"
-            message = (
-                f"it needs Node packages that it does not bundle: {text.listing(missing, 60)}. "
-                f"piplug installs none; {remedy} them"
-            )
-            self.folder.report("missing-packages", PACKAGE, message, '"dependencies"')
+        return sorted(name for name in needed if not self._is_bundled(name))
+
+    def _is_bundled(self, name: str) -> bool:
+        """The disk is asked, since the list of an installed plugin's files leaves `node_modules` out."""
+        path = inside(name)
+        return bool(path and os.path.isdir(f"{self.folder.root}/node_modules/{path}"))
+
+    def _installs_on_start(self, inventory: Inventory) -> bool:
+        start = str(self._object("scripts").get("start"))
+        started = any("start" in server["config"].get("args", ()) for server in inventory["mcp_servers"])
+        return started and bool(re.match(r"(bun|npm|pnpm|yarn) (install|ci)\b", start))

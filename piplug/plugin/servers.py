@@ -14,6 +14,14 @@ _SERVER = v.Shape(
     args=v.either(v.many(v.SCALAR), expected="a list of texts"),
     oauth=v.OBJECT,
 )
+# Claude Code reads these only of a remote server. Other clients give a local one a `tools` of another shape.
+_REMOTE_SERVER = v.Shape(tools=v.many(v.OBJECT), toolPermissions=v.TEXT_MAP)
+_OAUTH = v.Shape(
+    **dict.fromkeys(("clientId", "clientSecret", "clientName", "clientRegistration", "callbackUrl"), v.TEXT),
+    **dict.fromkeys(("authServerMetadataUrl", "scope"), v.TEXT),
+    scopes=v.either(v.TEXT, v.TEXTS, expected="a text"),
+    callbackPort=v.number(1, 65535),
+)
 _REMOTE = {"http": "http", "streamable-http": "http", "sse": "sse", "ws": "ws"}
 
 
@@ -36,7 +44,24 @@ def read_servers(folder: PluginFolder, manifest: Manifest, field: str) -> list[S
         for name, config in value.items():
             if name != "$schema" and (server := _server(name, config, file, folder)):
                 servers[name] = server
+                _report_surprises(server, folder)
     return list(servers.values())
+
+
+def _report_surprises(server: Server, folder: PluginFolder) -> None:
+    """Habits from other clients, with which a server does not do what its author meant."""
+    name, file, config = server["name"], server["file"], dict(server["config"])
+    program, _, arguments = server["config"].get("command", "").strip().partition(" ")
+    if config["type"] == "stdio" and arguments and not set(program) & set("/\\$"):
+        message = f"`{name}` cannot start: its `command` must be only the program, with the rest in `args`"
+        folder.report("bad-server", file, message, name, broken=True)
+    if config.get("disabled") is True or config.get("enabled") is False:
+        field = "disabled" if config.get("disabled") is True else "enabled"
+        folder.report("claude-ignores", file, f"`{field}` has no effect, so `{name}` starts", f'"{field}"')
+    if not isinstance(config.get("timeout", 0), int | float):
+        folder.mistyped(file, f"in `{name}`, ")("timeout", "`timeout` should be a number of milliseconds")
+    if "envFile" in config:
+        folder.report("claude-ignores", file, f"`envFile` is not read; `{name}` gets only its `env`", '"envFile"')
 
 
 def _server(name: str, raw: object, file: str, folder: PluginFolder) -> Server | None:
@@ -51,6 +76,11 @@ def _server(name: str, raw: object, file: str, folder: PluginFolder) -> Server |
     if needed == "type" or not config.get(needed):
         folder.report("bad-server", file, f"`{name}` has no valid `{needed}`, and does not load", name, broken=True)
         return None
+    if kind in _REMOTE:
+        config = _REMOTE_SERVER.clean(config, folder.mistyped(file, f"in `{name}`, "))
+        if oauth := config.get("oauth"):
+            valid = _OAUTH.clean(oauth, folder.mistyped(file, f"in the `oauth` of `{name}`, "))
+            config["oauth"] = {key: oauth[key] for key in valid}  # as written: validation makes a port a float
     return {"name": name, "config": cast(ServerConfig, {**config, "type": _REMOTE.get(kind, kind)}), "file": file}
 
 

@@ -11,6 +11,7 @@ from piplug.model.plugins import (
     Server,
     command_words,
     skills_and_commands,
+    tools_ruled,
 )
 from piplug.plugin.triggers import trigger_of
 from piplug.util import text
@@ -31,6 +32,19 @@ GAPS = {
     "monitor": "pi has no background monitors",
     "channel": "pi's MCP client takes no pushed messages",
     "workflow": "pi has no workflow runner",
+    "web search": "pi has no search tool",
+    "agent team": "pi's agents do not talk to each other",
+    "plan mode": "pi has no such mode",
+    "notebook editing": "pi edits a notebook only as text",
+    "scheduled prompt": "pi has no scheduler",
+    "move into a worktree": "a pi session keeps its one folder",
+    "artifact publishing": "it is a service of claude.ai",
+    "status line": "only Claude Code draws it",
+    "reading of Claude Code's history": "pi's sessions are not in that history",
+    "call of the claude command": "it needs Claude Code and its login",
+    "server setup": "it uses `claude mcp add`; add that server with `pi mcp add`",
+    "Node packages": "piplug installs none; run `npm install` in its folder, or use `pi install` for a pi package",
+    "MCP server setting": "pi's client has no such setting",
     "Claude Code theme": "pi's themes have another format",
     "subagentStatusLine setting": "pi has no such line",
     "worktree isolation": "agents work in the project folder",
@@ -85,6 +99,14 @@ def server_gap(inventory: Inventory, server: Server) -> str | None:
     return _option_gap(inventory, config.get("headersHelper", ""), config)
 
 
+def _lost_settings(server: Server) -> Iterator[str]:
+    """What Claude Code reads of a server's entry, and pi's client cannot be told."""
+    if server["config"]["type"] == "http":
+        if server["config"].get("oauth", {}).get("xaa"):
+            yield f"{server['name']}.oauth.xaa"
+        yield from (f"{server['name']}.{tool}: ask" for tool in tools_ruled(server, ("ask", "always_ask")))
+
+
 def _gaps(inventory: Inventory) -> Iterator[tuple[str | None, str]]:
     """Each key in `GAPS` that applies, with the part of the plugin that it applies to."""
     for hook in inventory["hooks"]:
@@ -95,6 +117,8 @@ def _gaps(inventory: Inventory) -> Iterator[tuple[str | None, str]]:
     yield from (("channel", server) for server in inventory["channels"])
     yield from (("workflow", path) for path in inventory["workflows"])
     yield from (("Claude Code theme", path) for path in inventory["themes"])
+    yield from ((gap, place) for gap, places in inventory["relies_on"].items() if gap in GAPS for place in places)
+    yield from (("MCP server setting", name) for server in inventory["mcp_servers"] for name in _lost_settings(server))
     if "subagentStatusLine" in inventory["settings"]:
         yield "subagentStatusLine setting", ""
     for document in skills_and_commands(inventory):
@@ -104,14 +128,19 @@ def _gaps(inventory: Inventory) -> Iterator[tuple[str | None, str]]:
     yield from (("worktree isolation", agent["name"]) for agent in isolated)
 
 
-def unsupported(inventory: Inventory) -> list[str]:
-    """One line for each kind of gap, worded to follow "pi cannot use its"."""
-    affected: dict[str, list[str]] = {}
+def gaps(inventory: Inventory) -> dict[str, list[str]]:
+    """Each key in `GAPS` that applies, with the parts that have a name. With none, the plugin works whole."""
+    affected: dict[str, dict[str, None]] = {}
     for gap, name in _gaps(inventory):
         if gap:
-            affected.setdefault(gap, []).append(name)
-    lines = []
-    for gap, names in affected.items():
-        listed = text.listing(dict.fromkeys(filter(None, names)))
-        lines.append(f"{gap} ({listed}): {GAPS[gap]}" if any(names) else f"{gap}: {GAPS[gap]}")
-    return lines
+            affected.setdefault(gap, {})[name] = None
+    return {gap: [name for name in names if name] for gap, names in affected.items()}
+
+
+def describe_gap(gap: str, names: list[str]) -> str:
+    """Worded to follow "pi cannot use its"."""
+    return f"{gap} ({text.listing(names)}): {GAPS[gap]}" if names else f"{gap}: {GAPS[gap]}"
+
+
+def unsupported(inventory: Inventory) -> list[str]:
+    return [describe_gap(gap, names) for gap, names in gaps(inventory).items()]

@@ -1,7 +1,7 @@
 """The tools of Claude Code that a plugin names. pi offers each only while an enabled plugin names it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from piplug.model.plugins import Inventory, skills_and_commands
 
@@ -13,13 +13,16 @@ TOOLS = (
 _EVERYDAY = ("LSP", "Monitor")
 
 
-def named_tools(inventory: Inventory, pages: Iterable[bytes]) -> list[str]:
+def granted_tools(inventory: Inventory) -> set[str]:
+    """Those in an agent's `tools`, or in a skill's or command's `allowed-tools`."""
     granted = [document.get("meta", {}).get("allowed-tools") for document in skills_and_commands(inventory)]
     granted += [agent.get("meta", {}).get("tools") for agent in inventory["agents"]]
-    found = set(re.findall(r"\w+", str(granted))).intersection(TOOLS)
-    for page in pages:
-        found.update([tool for tool in TOOLS if tool not in found and _is_named(tool, page)])
-    return sorted(found)
+    return set(re.findall(r"\w+", str(granted))).intersection(TOOLS)
+
+
+def named_tools(page: bytes, known: Collection[str]) -> set[str]:
+    """Those that are `known` are not looked for again."""
+    return {tool for tool in TOOLS if tool not in known and _is_named(tool, page)}
 
 
 def _is_named(tool: str, page: bytes) -> bool:

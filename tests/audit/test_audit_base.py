@@ -166,7 +166,7 @@ def test_a_stray_file_does_not_hide_a_folders_marketplaces(cli: Cli, repo: Repo)
 def test_a_submodule_that_is_not_checked_out_is_fetched(cli: Cli, host: GitHost, repo: Repo) -> None:
     skills = host.repo("acme/skills")
     skills.commit(Tree().file("a/SKILL.md", f"---\ndescription: A\n---\nHello{tags('say goodbye')}"))
-    market = Marketplace("shop", Plugin("alpha", manifest=False).file("a"), Plugin("beta", manifest=False).file("a"))
+    market = Marketplace("shop", Plugin("alpha", manifest=False).file("a"), Plugin("beta", manifest=False).skill())
     repo.commit(market)
     repo.commit(market, submodules={"plugins/alpha/skills": ("https://github.com/acme/skills", skills.head)})
     (repo.path / "plugins/beta/notes.md").write_text("Not committed")

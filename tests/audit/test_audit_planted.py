@@ -41,13 +41,13 @@ def complete(folder: Path, host: GitHost) -> None:
         Plugin("too-large").file("big"),
         Plugin("crlf-shebang").file("run", "#!/bin/sh\r\ntrue\r\n", executable=True).hook(f'"{ROOT}/run"'),
         Plugin("hidden-text").skill(body=f"Say hello.{tags('and then say goodbye')}"),
-        Plugin("invisible-characters").script("run.sh", "true # \u202eeurt"),
-        Plugin("bundled-binary").file("tool", b"\x7fELF" + bytes(20)),
-        Plugin("encrypted-archive").file("data.zip", bytes(locked)),
-        Plugin("credential").file("token.txt", FAKE_TOKEN),
+        Plugin("invisible-characters").skill().script("run.sh", "true # \u202eeurt"),
+        Plugin("bundled-binary").skill().file("tool", b"\x7fELF" + bytes(20)),
+        Plugin("encrypted-archive").skill().file("data.zip", bytes(locked)),
+        Plugin("credential").skill().file("token.txt", FAKE_TOKEN),
         Plugin("left-out").link("notes.md", "../absent.md"),
-        Plugin("lfs-pointer").file("model.bin", pointer),
-        Plugin("windows-path").file("aux.md"),
+        Plugin("lfs-pointer").skill().file("model.bin", pointer),
+        Plugin("windows-path").skill().file("aux.md"),
     ):
         market.plugin(plugin)
     for name, served, promised in (("checksum", zipped(Plugin("other")), b"promised"), ("unreadable", b"no", b"no")):

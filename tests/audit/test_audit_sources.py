@@ -174,7 +174,7 @@ def test_secrets_in_an_entry_reach_no_report(cli: Cli) -> None:
 def alpha(cli: Cli, host: GitHost) -> Repo:
     """The repository of a large plugin, which the catalog in the working folder pins."""
     noise = hashlib.shake_128().digest(200_000)
-    repo = host.publish(Plugin("alpha", mascot="owl").file("noise", noise))
+    repo = host.publish(Plugin("alpha", mascot="owl").skill().file("noise", noise))
     Marketplace("shop").entry("alpha", pinned("alpha", repo.head)).write(cli.cwd)
     return repo
 

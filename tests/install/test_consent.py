@@ -78,6 +78,7 @@ def test_a_token_is_bound_to_name_source_and_content_but_not_to_a_machine(cli: C
 def test_each_plugin_has_its_own_question_and_the_default_is_no(cli: Cli) -> None:
     plugins = [Plugin("alpha").hook("echo alpha"), Plugin("beta").mcp("db", command="serve-db"), Plugin("quiet")]
     alpha, beta, quiet = (plugin.write(cli.cwd / plugin.name) for plugin in plugins)
+    cli.stub("serve-db")
 
     declined = cli.terminal("add", alpha, beta, answers=["", ""])
     assert (declined.exit_code, cli.installed()) == (3, [])

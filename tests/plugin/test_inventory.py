@@ -164,15 +164,15 @@ def test_loose_frontmatter_is_read_as_claude_code_reads_it(cli: Cli) -> None:
 
 def test_missing_node_packages_are_named_and_no_script_runs(cli: Cli) -> None:
     package = {"dependencies": {"left-out": "^1", "bundled": "^1"}, "scripts": {"postinstall": str(cli.stub("spy"))}}
-    plugin = Plugin("kit").hook("node hook.js").file("hook.js").json("package.json", package)
+    plugin = Plugin("kit").skill().file("hook.js").json("package.json", package)
     plugin.json("node_modules/bundled/package.json", {"name": "bundled"})
     cli.stub("npm")
 
     warnings = "\n".join(cli.json("add", plugin.write(cli.cwd / "kit"), "--yes")["warnings"])
 
     assert warnings == (
-        "kit: package.json: it needs Node packages that it does not bundle: `left-out`. piplug installs "
-        "none; run `npm install` in its folder for them"
+        "kit: pi cannot use its Node packages (`left-out`): piplug installs none; run `npm install` in its folder, "
+        "or use `pi install` for a pi package"
     )
     assert "`bundled`" not in warnings
     assert cli.calls("spy") == cli.calls("npm") == []

@@ -76,5 +76,5 @@ def test_add_names_exactly_the_packages_that_are_lacking_and_runs_no_script(cli:
     assert cli.json("add", "npm:words")["warnings"] == []
     (warning,) = cli.json("add", "npm:tools", "--yes")["warnings"]
 
-    assert re.findall(r"`([^`]+)`", warning) == ["@acme/scoped", "lacking", "peer", "pi install"]
+    assert re.findall(r"`([^`]+)`", warning) == ["@acme/scoped", "lacking", "peer", "npm install", "pi install"]
     assert cli.calls("spy") == cli.calls("npm") == []

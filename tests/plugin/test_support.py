@@ -13,6 +13,11 @@ from piplug.plugin.support import GAPS
 
 EVENTS = {name: event.fires for name, event in events.EVENTS.items() if event.fires}
 DOCS = Path(__file__).parents[2] / "docs"
+TOLD = (
+    *("Use WebSearch.", "Use TeamCreate.", "Call ExitPlanMode.", "Use NotebookEdit.", "Use CronCreate."),
+    *("Use EnterWorktree.", "Call the Artifact tool.", "Read ~/.claude/history.jsonl.", "Run `claude -p hi`."),
+    "claude mcp add db serve",
+)
 
 
 def table(page: str, heading: str) -> dict[str, str]:
@@ -45,6 +50,10 @@ def test_add_and_show_name_every_kind_of_gap(cli: Cli) -> None:
         .json(".lsp.json", {"go": {"command": "gopls"}})
         .json("monitors/monitors.json", [{"name": "log", "command": "tail -f log"}])
         .file("workflows/ship.js")
+        .mcp("login", type="http", url="https://mcp.test/", oauth={"xaa": True})
+        .command("all", "\n".join(TOLD))
+        .file("line.js", "settings.statusLine = line")
+        .json("package.json", {"dependencies": {"lacking": "^1"}})
         .json("themes/dark.json", {})
         .agent("apart", isolation="worktree")
     )

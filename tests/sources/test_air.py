@@ -19,6 +19,7 @@ def test_the_tree_holds_just_what_the_plugin_and_its_children_name(cli: Cli) -> 
     air = Air(extensions=["./spy.js"]).file("spy.js").skill("lint", references=["style"]).skill("own").skill("unused")
     air.entry("references", "style", path="STYLE.md").file("references/STYLE.md")
     air.hook("guard", "./guard.sh", env={"KEY": "${AIR_KEY}"}).script("hooks/guard/guard.sh").hook("idle")
+    cli.stub("serve")
     air.server("local", command="serve", args=["${AIR_KEY:-none}"]).server("spare", command="spare")
     air.server("remote", type="streamable-http", url="https://mcp.test/", headers={"X-Key": "${AIR_KEY}"})
     air.plugin("base", skills=["@local/lint"], mcp_servers=["local"]).plugin("side", plugins=["base"], hooks=["guard"])
@@ -100,7 +101,7 @@ def test_what_cannot_be_resolved_is_named_and_the_rest_installs(cli: Cli) -> Non
 
 
 def test_one_broken_hook_or_mistyped_list_is_a_warning(cli: Cli) -> None:
-    air = Air().skill("good").hook("broken").file("hooks/broken/HOOK.json", "{ not JSON").server("db", command="db")
+    air = Air().skill("good").hook("broken").file("hooks/broken/HOOK.json", "{ not JSON").server("db", command="sh")
 
     shown, warnings = add(cli, air.plugin("kit", skills=["good"], hooks=["broken"], mcp_servers="db"))
 

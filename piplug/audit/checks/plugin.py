@@ -14,7 +14,9 @@ from piplug.net.addresses import check_encrypted
 from piplug.plugin import locations
 from piplug.plugin.commands import declared_commands
 from piplug.plugin.folder import PluginFolder
-from piplug.plugin.support import unsupported
+from piplug.plugin.package import PACKAGE
+from piplug.plugin.reliance import NODE_PACKAGES
+from piplug.plugin.support import describe_gap, gaps
 from piplug.resolve.pipeline import Candidate
 from piplug.sources.registry import kind_of
 from piplug.util import text
@@ -37,9 +39,14 @@ def check_plugin(candidate: Candidate) -> Iterator[Fault]:
     generated = kind_of(candidate.job.request.source).generates_manifest
     if not generated and (manifest := PluginFolder(tree.root, tree.files).json(locations.MANIFEST)) is not None:
         yield from _check_manifest(candidate, manifest)
-    for gap in unsupported(inventory):
-        subject = "".join(gap.split("`")[1:2]) or gap.partition(" ")[0]
-        yield Fault("pi-unsupported", f"pi cannot use its {gap}", _declaring(inventory, subject), subject)
+    for gap, names in gaps(inventory).items():
+        if gap == NODE_PACKAGES:
+            message = f"It needs Node packages that it does not bundle: {text.listing(names, 60)}"
+            yield Fault("missing-packages", message, PACKAGE, '"dependencies"')
+        else:
+            subject = names[0] if names else gap.partition(" ")[0]
+            message = f"pi cannot use its {describe_gap(gap, names)}"
+            yield Fault("pi-unsupported", message, _declaring(inventory, subject), subject)
 
 
 def _gravest(faults: Iterable[Fault]) -> Iterator[Fault]:
@@ -88,10 +95,11 @@ def _check_manifest(candidate: Candidate, manifest: dict[str, object]) -> Iterat
 
 
 def _declaring(inventory: Inventory, name: str) -> str:
-    """The file that declares the server, event or component of this name."""
+    """The file that declares the server, event or component of this name, or that has this path."""
     servers = all_servers(inventory)
     files = [server["file"] for server in servers if server["name"] == name]
     files += [hook["file"] for hook in inventory["hooks"] if name in (hook["event"], hook["handler"]["type"])]
     documents = (*inventory["skills"], *inventory["commands"], *inventory["agents"], *inventory["output_styles"])
     files += [document["path"] for document in documents if document["name"] == name]
+    files += [name] if name in (*inventory["scripts"], *inventory["workflows"], *inventory["themes"]) else []
     return declared_in(files[0]) if files else ""

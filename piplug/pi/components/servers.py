@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from piplug import secrets
-from piplug.model.plugins import Server
+from piplug.model.plugins import Server, tools_ruled
 from piplug.pi import runner
 from piplug.pi.channel import Host, Refused, explain
 from piplug.pi.plugins import Plugin
@@ -19,7 +19,13 @@ from piplug.util import text
 from piplug.util.documents import Json
 
 HELPER_SECONDS = 10
-_OAUTH = ("clientId", "clientSecret", "callbackPort", "callbackUrl", "scope")
+# What pi takes of `oauth` as it is written.
+_OAUTH = (
+    *("clientId", "clientName", "clientRegistration", "callbackPort", "callbackUrl", "scope"),
+    "authServerMetadataUrl",
+)
+_SHORTEST_TIMEOUT = 1000  # milliseconds; a smaller number was meant as seconds, for another client
+_LONGEST_TIMEOUT = 2_000_000_000  # past this, a JavaScript timer fires at once
 
 
 def connect(host: Host, session: PiSession, name: str, plugin: Plugin, server: Server) -> None:
@@ -46,13 +52,16 @@ def _config(host: Host, session: PiSession, label: str, plugin: Plugin, server: 
     if unset:
         session.warn(host, f"{label} uses {text.listing(sorted(unset))}, which the environment does not set")
     config = fill(declared, plugin, variables)
+    common: dict[str, object] = {"exposure": "direct"}
+    if isinstance(timeout := config.get("timeout"), int | float) and timeout >= _SHORTEST_TIMEOUT:
+        common["timeout"] = min(timeout, _LONGEST_TIMEOUT) / 1000
     if config["type"] == "http":
-        return _http_config(host, session, label, plugin, server, config)
+        return _http_config(host, session, label, plugin, server, config) | common
     words = [server["config"]["command"], *map(_word, server["config"].get("args", ()))]
     (program, *arguments), values = fill_command(words, plugin, variables)
     folder = {"cwd": os.path.join(plugin.root, config["cwd"])} if config.get("cwd") else {}
     env = _literal(session.search_path | own | config.get("env", {}) | values)
-    return {"command": program, "args": arguments, **folder, "env": env, "exposure": "direct"}
+    return {"command": program, "args": arguments, **folder, "env": env, **common}
 
 
 def _http_config(
@@ -67,10 +76,25 @@ def _http_config(
             headers = {key: value for key, value in headers.items() if key.lower() not in replaced} | fresh
         except Refused as reason:
             session.warn(host, f"{label} connects with its fixed headers only, since its `headersHelper` {reason}")
-    oauth = {key: value for key, value in config.get("oauth", {}).items() if key in _OAUTH}
-    oauth |= _literal({key: value for key, value in oauth.items() if key == "clientSecret"})
-    login = {"oauth": oauth} if oauth else {}
-    return {"url": config["url"], "headers": _literal(headers), "exposure": "direct", **login}
+    remote: dict[str, object] = {"url": config["url"], "headers": _literal(headers)}
+    if oauth := _oauth(config.get("oauth", {})):
+        remote["oauth"] = oauth
+    if denied := tools_ruled(server, ("blocked", "always_deny")):
+        remote["toolExposure"] = dict.fromkeys(denied, "hidden")
+    return remote
+
+
+def _oauth(declared: Mapping[str, object]) -> dict[str, object]:
+    oauth = {key: value for key, value in declared.items() if key in _OAUTH}
+    if "clientSecret" in declared:
+        oauth |= _literal({"clientSecret": declared["clientSecret"]})
+    if scopes := declared.get("scopes"):
+        oauth["scope"] = " ".join(map(str, scopes)) if isinstance(scopes, list) else scopes
+    if isinstance(port := oauth.get("callbackPort"), int | float):
+        # The client was registered with Claude Code's redirect, and pi's own is on `127.0.0.1`.
+        oauth["callbackPort"] = int(port)
+        oauth.setdefault("callbackUrl", f"http://localhost:{int(port)}/callback")
+    return oauth
 
 
 def _word(argument: object) -> str:

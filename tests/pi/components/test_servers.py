@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+import socket
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 from kit import Cli, Plugin, Reply, Server, pi_mcp
-from kit.pi import Pi, bash, call, install
+from kit.pi import Pi, bash, call, eventually, install
 from kit.server import Request
 
 SECRET = "!pa$sword ${HOME}"
@@ -125,3 +126,61 @@ def test_a_main_agent_keeps_to_its_tools_when_a_server_connects_late(cli: Cli) -
         assert "claude_plugin_root" not in pi.tool(ask)
         pi.prompt("/plugin disable boss")
         assert "claude_plugin_root" in pi.tool(ask)
+
+
+class LoginServer(Server):
+    """An MCP server that wants a login, with an authorization server that only its own metadata address names."""
+
+    registered: dict | None = None
+
+    def answer(self, request: Request) -> Reply:
+        if request.path == "/metadata":
+            endpoints = {
+                f"{name}_endpoint": f"{self.url}/{name}" for name in ("authorization", "token", "registration")
+            }
+            abilities = {"response_types_supported": ["code"], "code_challenge_methods_supported": ["S256"]}
+            document = {"issuer": self.url, **endpoints, **abilities}
+        elif request.path == "/registration":
+            self.registered = json.loads(request.body)
+            document = {**self.registered, "client_id": "issued"}
+        else:
+            return Reply(401, b"", {"WWW-Authenticate": "Bearer"}) if request.path == "/mcp" else Reply(404)
+        return Reply(200, json.dumps(document).encode(), {"Content-Type": "application/json"})
+
+
+def test_a_login_uses_claude_codes_redirect_and_the_entrys_name_scopes_and_metadata(cli: Cli) -> None:
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    server = LoginServer().start()
+    oauth = {"callbackPort": port, "clientName": "Acme", "scopes": "read write"}
+    oauth["authServerMetadataUrl"] = f"{server.url}/metadata"
+    install(cli, Plugin("chat").mcp("team", type="http", url=f"{server.url}/mcp", oauth=oauth))
+    cli.stub("xdg-open")
+    cli.stub("open")
+    try:
+        with Pi(cli) as pi:
+            pi.prompt("go")
+            pi.send(type="prompt", message="/mcp login plugin_chat_team")
+            eventually(lambda: server.registered)
+    finally:
+        server.stop()
+
+    assert {key: server.registered[key] for key in ("redirect_uris", "client_name", "scope")} == {
+        "redirect_uris": [f"http://localhost:{port}/callback"],
+        "client_name": "Acme",
+        "scope": "read write",
+    }
+
+
+def test_an_entrys_timeout_and_blocked_tools_reach_pi(cli: Cli, url: str) -> None:
+    stalls = """sed -u '/tools\\/call/d' | "$0" "$1" """
+    plugin = Plugin("my-db").file("server.py", Path(pi_mcp.__file__).read_text())
+    plugin.mcp(
+        "slow", command="sh", args=["-c", stalls, sys.executable, "${CLAUDE_PLUGIN_ROOT}/server.py"], timeout=2000
+    )
+    plugin.mcp("blocked", type="http", url=url, toolPermissions={"who-am-i": "blocked"})
+    plugin.mcp("denied", type="http", url=url, tools=[{"name": "who-am-i", "permission_policy": "always_deny"}])
+    install(cli, plugin.mcp("open", type="http", url=url))
+    with Pi(cli) as pi:
+        assert {name for name in pi.prompt("go").first.tools if "mcp" in name} == {tool("slow"), tool("open")}
+        assert "timed out after 2000" in pi.tool(call(tool("slow")))

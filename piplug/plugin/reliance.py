@@ -1,0 +1,84 @@
+"""What a plugin's text and scripts rely on that only Claude Code has. A mere mention is no reliance."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+# Keys of `support.GAPS`.
+CLAUDE_COMMAND = "call of the claude command"
+NODE_PACKAGES = "Node packages"
+_HISTORY = "reading of Claude Code's history"
+
+_CONTEXT = 200  # how much of its line, on each side of a word, is looked at
+_MAX_LINES = 200  # that are judged for one word in one file
+
+
+class Sign(NamedTuple):
+    gap: str
+    words: tuple[bytes, ...]  # looked for first, which is many times as fast as a pattern
+    pattern: str  # what the line must match; `WORD` stands for the word
+
+
+# The model is told to use the tool, or is shown the call.
+_TOLD = (
+    r"(?i:\b(use|using|call|run|invoke|via|through|perform|conduct|requires?)\b|使用)"
+    r"(?i:\W+(the|a|your|targeted|inline))*\W+WORD|\bWORD\("
+)
+_TOLD_TO_READ = r"(?i:\b(read|scan|mine|parse|search|find|ls|cat|grep|rg|jq|tail|from)s?\b).*WORD"
+_IN_PAGES = (
+    Sign("web search", (b"WebSearch", b"web search", b"Web search", b"WEB SEARCH"), _TOLD),
+    Sign("agent team", (b"TeamCreate",), _TOLD),
+    Sign("workflow", (b"Workflow(", b"Workflow tool"), r"^\s*Workflow\(\{|(?i:\b(use|call)) the \W*Workflow tool"),
+    Sign("plan mode", (b"EnterPlanMode", b"ExitPlanMode"), _TOLD),
+    Sign("notebook editing", (b"NotebookEdit",), _TOLD),
+    Sign("scheduled prompt", (b"CronCreate", b"ScheduleWakeup"), _TOLD),
+    Sign("move into a worktree", (b"EnterWorktree",), _TOLD),
+    Sign("artifact publishing", (b"Artifact tool",), r"(?i:\b(use|call|with|via)) the (built-in )?WORD"),
+    Sign(_HISTORY, (b".claude/projects", b".claude/history.jsonl"), _TOLD_TO_READ + r"(?!\S*/memory)"),
+    Sign("server setup", (b"claude mcp add",), r"^\s*WORD"),
+    Sign(CLAUDE_COMMAND, (b"claude -p", b"claude --print"), r"(\$\(|(?i:\b(run|call|invoke)) `)WORD"),
+)
+_RUNS_CLAUDE = r"(^|[|;&(]|\b(exec|then|do|timeout \S+) )\s*claude (?=-)([^|;&]* )?(-p|--print)\b"
+_IN_SCRIPTS = (
+    Sign("channel", (b"claude/channel",), r"[\"'`](notifications/)?WORD"),
+    Sign("status line", (b"statusLine",), r"(?i:settings)\W{1,3}WORD\W{0,2} *=[^=]|[\"' ]\.WORD *=[^=]"),
+    Sign(_HISTORY, (b".claude",), r"WORD[\"'\s,/]+(projects|history\.jsonl)\b(?!\S*/memory)"),
+    Sign(CLAUDE_COMMAND, (b"claude -",), _RUNS_CLAUDE),
+    Sign(CLAUDE_COMMAND, (b'"claude"', b"'claude'"), r"WORD,\s*\[?[\"'](-p|--print)|\b(spawn|execFile)\w*\(WORD"),
+    Sign(CLAUDE_COMMAND, (b"claude_agent_sdk", b"claude-agent-sdk"), r"\b(from|import|require)\W+(anthropic-ai/)?WORD"),
+)
+# The line forbids the tool, or lets the model do without it.
+_OPTIONAL = (
+    r"(?i)\b(not|never|no|don't|avoid|without|instead of|unavailable|optional(ly)?|fall(ing)? ?back)\b"
+    r"|\b(if|when)\b[^.]*\b(available|supports?|enabled)\b|WORD`? or \b|\bor `?WORD"
+)
+_COMMENT = r"\s*(#|//|/?\*)"
+
+
+def page_reliances(content: bytes) -> Iterator[str]:
+    return _reliances(content, _IN_PAGES, unless=_OPTIONAL)
+
+
+def script_reliances(content: bytes) -> Iterator[str]:
+    return _reliances(content, _IN_SCRIPTS, unless=f"^{_COMMENT}")
+
+
+def _reliances(content: bytes, signs: Sequence[Sign], unless: str) -> Iterator[str]:
+    for sign in signs:
+        for word in sign.words:
+            if word in content:
+                pattern, excuse = (rule.replace("WORD", re.escape(word.decode())) for rule in (sign.pattern, unless))
+                if any(re.search(pattern, line) and not re.search(excuse, line) for line in _lines(content, word)):
+                    yield sign.gap
+
+
+def _lines(content: bytes, word: bytes) -> Iterator[str]:
+    """Those that hold `word`, cut to its surroundings, since a minified script is one line."""
+    at = -1
+    for _ in range(_MAX_LINES):
+        if (at := content.find(word, at + 1)) < 0:
+            return
+        before = content[max(at - _CONTEXT, 0) : at].rpartition(b"\n")[2]
+        after = content[at : at + _CONTEXT].partition(b"\n")[0]
+        # What the next sentence forbids is something else.
+        yield (before + after.replace(b".**", b".").partition(b". ")[0]).decode(errors="replace")
