@@ -140,6 +140,7 @@ class BaseResult(TypedDict):
     warnings: list[str]
     error: NotRequired[ErrorRow]
     dry_run: NotRequired[bool]
+    prompt_tokens: NotRequired[int]  # `list`
 
 
 class Result(BaseResult):

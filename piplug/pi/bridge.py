@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from piplug.api import Piplug
-from piplug.pi import lifecycle, prompts, runs
-from piplug.pi.channel import Host, Refused
+from piplug.pi import lifecycle, notices, prompts, runs
+from piplug.pi.channel import Host, Refused, background
 from piplug.pi.hooks.engine import HookState
 from piplug.pi.messages import CommandOutcome, Facts, Typed
 from piplug.pi.plugin_set import PluginSet
@@ -36,6 +36,7 @@ _REQUESTS: dict[str, Callable[[PluginSet, Host, Any], object]] = {
     "session_shutdown": lifecycle.shut_down,
     "input": prompts.submit,
     "before_agent_start": prompts.start,
+    "before_request": prompts.before_request,
     "tool_call": lambda active, host, call: active.main_agent.refusal(call) or active.calls.before(host, call),
     "tool_result": lambda active, host, result: active.calls.after(host, result),
     "turn_end": lambda active, host, turn: active.calls.after_batch(host, turn),
@@ -59,18 +60,40 @@ class Bridge:
         self.active = PluginSet(host, self.session, self._hook_state, loaded)
         if "plugins" in facts:  # This child replaces another, and gets no `session_start`.
             self.active.watch_files(host)
+            self.session.end_start(host)
 
     def answer(self, host: Host, method: str, params: Any) -> object:
         """A request keeps the set of plugins that it began with."""
+        if method == "session_start" and params["taken"]:
+            self.session.command = "/piplug"
+        if method in ("command", "session_shutdown"):
+            self.session.end_start(host)
         if method == "command":
             return self._command(host, params)
-        return _REQUESTS[method](self.active, host, params)
+        try:
+            return _REQUESTS[method](self.active, host, params)
+        finally:
+            # pi asks for resources last, and only if there are plugins.
+            if method == "resources_discover" or (method == "session_start" and not self.active.plugins):
+                self._end_start(host)
+
+    def _end_start(self, host: Host) -> None:
+        """A server that is still being set up may have more to say, and pi does not wait for it."""
+        if any(thread.is_alive() for thread in self.session.connecting):
+            background(self.session.await_start, host.detached())
+        else:
+            self.session.end_start(host)
 
     def _command(self, host: Host, params: Typed) -> CommandOutcome:
         from piplug.pi.ui.console import PiConsole
         from piplug.pi.ui.picker import Picker
 
         console, typed, has_ui = PiConsole(host, self.session), params["typed"].strip(), self.session.has_ui
+        if typed == notices.COMMAND:
+            host.tell(
+                "print", text="\n".join(self.session.recall("notices")) or "There are no notices in this session."
+            )
+            return {"code": 0}
         code = console.run_typed(typed) if typed or not has_ui else Picker(console).open()
         # Whatever changed the plugins, this command or another program, pi catches up now. While the store is
         # unreadable there is nothing to catch up with, and the guards that are loaded stay.

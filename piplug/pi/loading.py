@@ -15,7 +15,7 @@ from piplug.model.sources import Source
 from piplug.pi.channel import explain
 from piplug.pi.plugins import Plugin
 from piplug.plugin.behaviour import runs
-from piplug.secrets import can_hide
+from piplug.secrets import can_hide, redact
 from piplug.sources.identity import identity, supplier
 from piplug.sources.registry import kind_of
 from piplug.store.layout import USER, Layout
@@ -23,22 +23,23 @@ from piplug.store.seals import Restoration, Seal
 from piplug.util import text
 
 
-def active_plugins(context: Context) -> list[Plugin]:
-    """One that cannot load is a warning, and the rest load."""
+def active_plugins(context: Context) -> tuple[list[Plugin], list[str]]:
+    """The plugins, and the warnings that tell of a lost or restored guard. One that cannot load stops no other."""
     active = (row for row in by_precedence(installed(context)) if row.record["enabled"] and not row.hidden)
-    plugins = [_own(context, scope.key, record) for scope, record, _ in active]
+    urgent: list[str] = []
+    plugins = [_own(context, scope.key, record, urgent) for scope, record, _ in active]
     if context.index.settings.get(CLAUDE_CONSENT):
-        plugins += _from_claude(context)
+        plugins += _from_claude(context, urgent)
     owners: dict[str, str] = {}
     for plugin in plugins:
         if (first := owners.setdefault(prefix := plugin.inventory["prefix"], plugin.name)) != plugin.name:
             context.warn(
                 f"`{first}` and `{plugin.name}` share the prefix `{prefix}`; where names clash, `{first}` wins"
             )
-    return plugins
+    return plugins, urgent
 
 
-def _own(context: Context, scope: str, record: Record) -> Plugin:
+def _own(context: Context, scope: str, record: Record, urgent: list[str]) -> Plugin:
     layout, name = context.layout, record["name"]
     flag = "" if scope == USER else " --project"
     rereading = reread(layout, record)
@@ -59,14 +60,20 @@ def _own(context: Context, scope: str, record: Record) -> Plugin:
         imported=kind_of(record["source"]).keeps_server_names,
     )
     plugin, notice = with_accepted_files(layout, plugin)
+
+    def report(fault: str) -> None:
+        context.warn(fault)
+        if plugin.has_guards:
+            urgent.append(redact(fault))
+
     if notice:
-        context.warn(notice)
+        report(notice)
     if plugin.withheld:
         return plugin
     try:
         options = option_values(layout, scope, record)
     except (PiplugError, OSError) as error:
-        context.warn(f"`{name}` does not load: {explain(error)}")
+        report(f"`{name}` does not load: {explain(error)}")
         return plugin.withhold(explain(error))
     for note in withheld_notes(layout, scope, record):
         context.warn(note)
@@ -96,12 +103,18 @@ def restoration_notice(plugin: Plugin, restoration: Restoration) -> str:
     return f"{notice}. What had been changed is kept in `{restoration.aside}`" if restoration.aside else notice
 
 
-def _from_claude(context: Context) -> list[Plugin]:
+def _from_claude(context: Context, urgent: list[str]) -> list[Plugin]:
     from piplug.pi.claude import claude_plugins
 
     (settings,) = ClaudeConfig(context.warn).settings()
     plugins = []
-    for install, inventory, withheld in claude_plugins(context):
+    known = len(context.state.warnings)
+    reviewed = claude_plugins(context)
+    # The review warns of several plugins in one line, and only one with guards is withheld.
+    guards = [f"`{plugin.install.name}`" for plugin in reviewed if plugin.withheld]
+    warnings = context.state.warnings[known:] if guards else []
+    urgent += [warning for warning in warnings if any(name in warning for name in guards)] or warnings
+    for install, inventory, withheld in reviewed:
         stored: object = settings
         for key in ("pluginConfigs", install.spec, "options"):
             stored = stored.get(key) if isinstance(stored, dict) else None

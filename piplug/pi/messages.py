@@ -20,6 +20,8 @@ class Block(TypedDict, total=False):
 class Message(TypedDict, total=False):
     role: str
     content: list[Block]  # a person's message may be plain text instead
+    model: str
+    usage: Mapping[str, object]
     stopReason: str
     errorMessage: str
     toolCallId: str

@@ -41,12 +41,15 @@ def agent_session(
     *,
     borrowed: Sequence[str] = (),
     built_in: Sequence[str] = READ_ONLY,
+    aliases: Sequence[str] = (),
     turns: int | None = None,
     seconds: float | None = None,
 ) -> Iterator[Callable[[str], list[Entry]]]:
-    """Gives a function that prompts the agent and returns its conversation."""
+    """Gives a function that prompts the agent and returns its conversation. `aliases` are not declared."""
     chosen = choose_model(host, model)
-    host.ask("openAgent", id=agent_id, system=system, model=chosen, borrowed=borrowed, builtIn=built_in)
+    host.ask(
+        "openAgent", id=agent_id, system=system, model=chosen, borrowed=borrowed, builtIn=built_in, aliases=aliases
+    )
     try:
         yield lambda prompt: host.ask("promptAgent", id=agent_id, prompt=prompt, turns=turns, seconds=seconds)
     finally:

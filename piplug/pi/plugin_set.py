@@ -38,7 +38,7 @@ class PluginSet:
         self.styles = Styles(session, self.plugins)
         self.main_agent = MainAgent(host, self.agents, self.styles, self.plugins)
         for warning in loaded.warnings:
-            session.warn(host, warning)
+            session.warn(host, warning, urgent=warning in loaded.urgent)
 
     @property
     def components(self) -> list[Component]:
@@ -51,6 +51,8 @@ class PluginSet:
         # The bash tool's commands get the plugins' executables, and what SessionStart hooks export.
         if self.hooks.has("SessionStart") or any(plugin.inventory["bin"] for plugin in self.plugins):
             events.add("tool_call")
+        if self.servers:
+            events.add("before_request")
         if self.main_agent.agent or any("disallowed-tools" in skill.meta for skill in self.skills.components.values()):
             guarded.add("tool_call")
         return {

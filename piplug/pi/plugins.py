@@ -34,6 +34,10 @@ class Plugin(NamedTuple):
     imported: bool = False  # it is loose configuration, from `import --config`
     withheld: str = ""  # why none of it may run
 
+    @property
+    def has_guards(self) -> bool:
+        return any(map(is_guard, self.inventory["hooks"]))
+
     def withhold(self, reason: str) -> Plugin:
         """Only its guards remain, to give no verdict, so that they do not lapse unseen."""
         inventory = empty_inventory()
@@ -83,6 +87,12 @@ class Component(NamedTuple):
         return self.document["name"]
 
     @property
+    def own_name(self) -> str | None:
+        """The `name` in its frontmatter, less its plugin's prefix."""
+        name = self.meta.get("name")
+        return name.strip().removeprefix(f"{self.plugin.inventory['prefix']}:") if isinstance(name, str) else None
+
+    @property
     def meta(self) -> Mapping[str, object]:
         return self.document.get("meta", {})
 
@@ -112,10 +122,19 @@ def enabled_components(plugins: list[Plugin], *kinds: Kind) -> dict[str, Compone
 
 
 def find_component(among: dict[str, Component], name: str, near: Plugin | None = None) -> Component | None:
-    """By full name, or by the name less its prefix: in the plugin `near`, or wherever that is unique."""
-    if component := among.get(name) or (near and among.get(f"{near.inventory['prefix']}:{name}")):
-        return component
+    """By full name, or by the name less its prefix: in the plugin `near`, or wherever that is unique.
+
+    The name in a component's frontmatter serves where no component is listed under it.
+    """
+    spellings = [name, f"{near.inventory['prefix']}:{name}"] if near else [name]
+    for spelling in spellings:
+        renamed = (
+            c for c in among.values() if c.own_name and f"{c.plugin.inventory['prefix']}:{c.own_name}" == spelling
+        )
+        if component := among.get(spelling) or next(renamed, None):
+            return component
     short = [component for full, component in among.items() if short_name(full) == name]
+    short = short or [component for component in among.values() if component.own_name == name]
     return short[0] if len(short) == 1 else None
 
 

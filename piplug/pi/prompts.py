@@ -4,6 +4,7 @@ import os
 
 from piplug.errors import PiplugError
 from piplug.pi.channel import Host, Refused
+from piplug.pi.components.server_instructions import server_instructions
 from piplug.pi.hooks.answers import Verdict
 from piplug.pi.messages import Input, PromptChanges, RunStart
 from piplug.pi.plugin_set import PluginSet
@@ -13,8 +14,7 @@ from piplug.pi.plugins import Component
 def submit(active: PluginSet, host: Host, event: Input) -> dict[str, str]:
     """Pass a prompt through the hooks, and expand the skill or command that it names."""
     session, hooks, line = active.session, active.hooks, event["text"]
-    for thread in session.connecting:
-        thread.join()
+    session.await_start(host)
     hooks.state.continuations = 0
     verdict = hooks.fire(host, "UserPromptSubmit", {"prompt": line})
     skill, arguments = active.skills.typed(host, line) or (None, "")
@@ -52,3 +52,9 @@ def start(active: PluginSet, host: Host, event: RunStart) -> PromptChanges:
             fields = {"file_path": path, "memory_type": kind, "load_reason": "session_start"}
             active.hooks.fire(host, "InstructionsLoaded", fields)
     return active.main_agent.start_run(host)
+
+
+def before_request(active: PluginSet, host: Host, _: object) -> dict[str, str] | None:
+    """The sections to add to the system prompt of one request."""
+    said = server_instructions(host, active.plugins)
+    return {"plugin_servers": f"<plugin_servers>\n{said}\n</plugin_servers>"} if said else None

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from piplug.pi.channel import Host
 from piplug.pi.lease import Lease
 from piplug.pi.messages import Facts
+from piplug.pi.notices import Notice, StartNotices, one_line
 from piplug.pi.plugins import Component, Plugin
 from piplug.secrets import redact
 from piplug.store.layout import Layout
@@ -24,6 +25,9 @@ def visible_lines(content: str) -> str:
 class RunningAgent(NamedTuple):
     name: str
     tools: list[str]
+    barred: tuple[str, ...] = ()  # its `disallowedTools`, which hold for the agents that it starts too
+    may_delegate: bool = False
+    skill: str | None = None  # the forked one that it runs
 
 
 class RunState:
@@ -45,6 +49,8 @@ class PiSession:
         self.lease = Lease(layout)
         self.run = RunState()
         self.connecting: list[threading.Thread] = []  # one for each MCP server
+        self.command = "/plugin"
+        self._start = StartNotices()
         self._memory = facts.get("memory") or {}
         self._lock = threading.RLock()
 
@@ -64,12 +70,41 @@ class PiSession:
             host.tell("remember", memory=self._memory)
 
     def say(self, host: Host, message: str, level: str = "info") -> None:
-        host.tell("notify", message=visible_lines(redact(message)), level=level)
+        self._notify(host, Notice(visible_lines(redact(message)), level))
 
-    def warn(self, host: Host, message: str, *, cause: str = "") -> None:
+    def warn(self, host: Host, message: str, *, cause: str = "", urgent: bool = False) -> None:
         """Once in a session for each message; or for each `cause`, where its messages vary."""
-        if self.remember(host, "warned", cause or message):
-            self.say(host, f"piplug: {message}", "warning")
+        self._notify(host, Notice(visible_lines(redact(f"piplug: {message}")), "warning", cause or message, urgent))
+
+    def _notify(self, host: Host, notice: Notice) -> None:
+        if self._start.hold(notice):
+            return
+        if notice.cause and not self._keep(host, [notice]):
+            return
+        host.tell("notify", message=notice.message, level=notice.level)
+
+    def await_start(self, host: Host) -> None:
+        for thread in self.connecting:
+            thread.join()
+        self.end_start(host)
+
+    def end_start(self, host: Host) -> None:
+        """Say in one line what has been held back. From here on, each notice is said as it comes."""
+        with self._lock:
+            if notices := self._keep(host, self._start.release()):
+                host.tell("notify", message=one_line(notices, self.command), level=notices[0].level)
+
+    def _keep(self, host: Host, notices: list[Notice]) -> list[Notice]:
+        """Those that are new, which are kept for `/plugin notices`."""
+        with self._lock:
+            warned = set(self.recall("warned"))
+            new = list(
+                {notice.cause or notice.message: notice for notice in notices if notice.cause not in warned}.values()
+            )
+            if new:
+                self.remember(host, "warned", *(notice.cause for notice in new if notice.cause))
+                self.remember(host, "notices", *(notice.message for notice in new))
+        return new
 
     def add_context(self, host: Host, texts: list[str], **options: object) -> None:
         """Text for the model that the person does not see."""

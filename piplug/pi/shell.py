@@ -1,7 +1,7 @@
 """Putting values into shell text without making them code: the text gets a variable, the environment the value."""
 
+import os
 import re
-import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -17,11 +17,18 @@ _EVALUATES = (
 # The word after one of these names the script or package that runs.
 _LOADERS = (".", "source", "npx", "uvx")
 _VALUE_MARK = "\ue000"  # a private-use character, which shows where a value stands among a command's words
+# An apostrophe inside a word is no quote, and a quote that is never closed is only a character.
+_QUOTED = r""""(?P<double>(?:\\.|[^"\\])*+)"|(?<!\w)'(?P<single>(?:[^']|(?<=\w)'(?=\w))*+)'|\\(?P<space> )"""
+
+
+class Word(NamedTuple):
+    text: str
+    is_bare: bool = False  # typed with no quotes, so that it may be a pattern or start with `~`
 
 
 class Value(NamedTuple):
     text: str
-    words: Sequence[str] | None = None  # what it is outside quotes, if not one word
+    words: Sequence[Word] | None = None  # what it is outside quotes, if not one quoted word
 
 
 def is_plain(value: str) -> bool:
@@ -103,13 +110,23 @@ def _reference(value: Value, inside: str, variable: Callable[[str], str]) -> str
     if inside == "'":
         return f"'\"{variable(value.text)}\"'"
     # After an assignment, a second word would be the program.
-    words = [value.text] if value.words is None or inside == "=" else value.words
-    return " ".join(f'"{variable(word)}"' for word in words)
+    words = [Word(value.text)] if value.words is None or inside == "=" else value.words
+    return " ".join(_word_reference(word, variable) for word in words)
 
 
-def split_words(typed: str) -> list[str]:
-    """What a person has typed, split as a shell would split it."""
-    try:
-        return shlex.split(typed)
-    except ValueError:  # an apostrophe in plain prose
-        return typed.split()
+def _word_reference(word: Word, variable: Callable[[str], str]) -> str:
+    """A shell matches an unquoted variable against file names, but never reads it as code."""
+    home, text = "", word.text
+    if word.is_bare and text.partition("/")[0] == "~":
+        home, text = f'"{variable(os.path.expanduser("~"))}"', text[1:]
+    return home + (variable(text) if word.is_bare and re.search(r"[*?\[]", text) else f'"{variable(text)}"')
+
+
+def split_words(typed: str) -> list[Word]:
+    """What a person has typed, split at spaces outside quotes. Backslashes stay, as in a path or a pattern."""
+
+    def unquote(found: re.Match[str]) -> str:
+        return found["single"] or found["space"] or (found["double"] or "").replace('\\"', '"')
+
+    written = (found[0] for found in re.finditer(rf"(?:{_QUOTED}|\S)+", typed, re.DOTALL))
+    return [Word(text := re.sub(_QUOTED, unquote, word, flags=re.DOTALL), text == word) for word in written]

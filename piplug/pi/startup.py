@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Collection
 from typing import NamedTuple
 
 from piplug.api import Piplug
@@ -20,6 +21,7 @@ class LoadedPlugins(NamedTuple):
     plugins: list[Plugin]
     warnings: list[str]
     failure: str | None = None  # why some plugins that should be active may be unknown
+    urgent: Collection[str] = ()  # the warnings that tell of a lost or restored guard
 
 
 def load_plugins(piplug: Piplug) -> LoadedPlugins:
@@ -27,16 +29,18 @@ def load_plugins(piplug: Piplug) -> LoadedPlugins:
         with open_context(piplug.layout, piplug.cwd, piplug.ui, Options(dry_run=True)) as context:
             return _load(context.refreshed(read_index_or_copy(context.layout, context.warn)))
     except PiplugError as error:
-        return LoadedPlugins([], [f"No plugin is active: {explain(error)}"], explain(error))
+        warnings = [f"No plugin is active: {explain(error)}"]
+        return LoadedPlugins([], warnings, explain(error), warnings)
 
 
 def _load(context: Context) -> LoadedPlugins:
-    plugins = active_plugins(context)
+    of_index = list(context.state.warnings)
+    plugins, urgent = active_plugins(context)
     if (root := context.nearest_project) and (notice := sync_notice(context.index.scope(root))):
         context.warn(notice)
     lost = [name for scope in context.visible_scopes() for name in scope.damaged["plugins"].keys() - scope.plugins]
     failure = f"The record of `{lost[0]}` is damaged. {REPAIR}" if lost else None
-    return LoadedPlugins(plugins, context.state.warnings, failure)
+    return LoadedPlugins(plugins, context.state.warnings, failure, [*of_index, *urgent] if failure else urgent)
 
 
 def take_over(piplug: Piplug, handed: str) -> LoadedPlugins:
@@ -45,7 +49,9 @@ def take_over(piplug: Piplug, handed: str) -> LoadedPlugins:
     if any(not isinstance(row, dict) or row.keys() != set(Plugin._fields) for row in rows):
         return load_plugins(piplug)  # That child was another version of piplug.
     checked = [with_accepted_files(piplug.layout, Plugin(**migrate_record(row))) for row in rows]
-    return LoadedPlugins([plugin for plugin, _ in checked], [notice for _, notice in checked if notice])
+    warnings = [notice for _, notice in checked if notice]
+    urgent = [notice for plugin, notice in checked if notice and plugin.has_guards]
+    return LoadedPlugins([plugin for plugin, _ in checked], warnings, urgent=urgent)
 
 
 def as_text(plugins: list[Plugin]) -> str:

@@ -24,7 +24,7 @@ def test_a_plugin_is_disabled_enabled_and_removed_and_repeating_is_harmless(cli:
 
 
 def test_reading_an_empty_store_creates_nothing(cli: Cli) -> None:
-    assert cli.json("list") == {"ok": True, "warnings": [], "plugins": []}
+    assert cli.json("list") == {"ok": True, "warnings": [], "plugins": [], "prompt_tokens": 0}
     assert cli.json("outdated")["plugins"] == []
     assert not cli.agent.exists()
 

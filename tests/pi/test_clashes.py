@@ -84,7 +84,7 @@ def reloaded(pi: Pi) -> list[Turn]:
     ],
 )
 def test_each_problem_is_named_once_even_after_a_reload(pi: Pi, reloaded: list[Turn], notice: str) -> None:
-    assert pi.notices.count(notice) == 1, pi.notices
+    assert pi.prompt("/piplug notices").shown.splitlines().count(notice) == 1
 
 
 def test_the_twin_takes_over_a_skill_that_is_disabled(reloaded: list[Turn]) -> None:

@@ -57,7 +57,7 @@ def test_without_a_ui_a_new_skill_gets_its_tool_under_the_usual_name(cli):
     pi = Pi(cli, "Go on.")
     pi.print("/plugin enable second")
     assert "second:two" in pi.model.seen[0].system
-    assert sorted(pi.model.seen[0].tools) == ["Agent", "Skill", "Task", "bash", "edit", "read", "write"]
+    assert sorted(pi.model.seen[0].tools) == ["Agent", "Skill", "bash", "edit", "read", "write"]
 
 
 def test_a_guard_stays_while_its_plugins_server_still_runs(cli):

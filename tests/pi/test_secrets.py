@@ -15,7 +15,8 @@ def test_a_stored_secret_too_short_to_hide_is_withheld_and_named(cli: Cli) -> No
 
     with Pi(cli) as pi:
         assert pi.tool(bash("true")) == "key is []"
-        assert "piplug: `notes` needs its option `key`; set it with `/plugin config notes key`" in pi.notices
+        notices = pi.prompt("/plugin notices").shown.splitlines()
+        assert "piplug: `notes` needs its option `key`; set it with `/plugin config notes key`" in notices
     assert cli.json("config", "notes")["warnings"] == [
         "`notes` does not get its sensitive option `key`, which is too short to hide; "
         "set a value of at least 4 characters"

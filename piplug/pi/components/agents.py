@@ -1,9 +1,11 @@
 """A plugin's agents: as sub-agents behind the `Agent` tool, and as the main session's."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 
 from piplug.model.plugins import Document
 from piplug.pi.channel import Host, Refused
+from piplug.pi.components.server_instructions import server_instructions
 from piplug.pi.components.skills import Skills
 from piplug.pi.hooks.engine import continuation_cap
 from piplug.pi.hooks.transcript import last_answer
@@ -11,41 +13,57 @@ from piplug.pi.messages import Entry, text_of
 from piplug.pi.models import READ_ONLY, agent_session, answer_text
 from piplug.pi.plugins import Component, Plugin, enabled_components, find_component
 from piplug.pi.session import RunningAgent
-from piplug.pi.tools.registry import BY_NAME
+from piplug.pi.tools.protocol import Reply
+from piplug.pi.tools.registry import BY_NAME, aliases_in_pi, name_in_pi
 from piplug.pi.tools.rules import is_named
 from piplug.plugin.frontmatter import names_in
 from piplug.plugin.listing import listing_line
 from piplug.util import text
 
 GENERAL = "general-purpose"
+MAX_DEPTH = 3  # agents within agents, as in Claude Code
 _BRIEF = "You are a sub-agent. Do the task that you are given, then report; your last message is all that is passed on."
+_LOOK_ONLY = "Only look: change no file, and run no command that changes anything."
+_LOOKING_TOOLS = [*READ_ONLY, "Bash", "Skill", "WebFetch", "WebSearch", "LSP"]
+_USAGE = {
+    "input": "input_tokens",
+    "output": "output_tokens",
+    "cacheRead": "cache_read_input_tokens",
+    "cacheWrite": "cache_creation_input_tokens",
+}
 # Skills that were written for Claude Code count on these.
 _BUILT_IN: dict[str, Document] = {
-    name: {"name": name, "path": "", "description": about, "meta": meta}
-    for name, about, meta in (
-        (GENERAL, "Any task of several steps.", {}),
-        ("Explore", "Finds things in the code, and changes nothing.", {"tools": list(READ_ONLY)}),
-        ("Plan", "Studies the code and proposes a plan, and changes nothing.", {"tools": list(READ_ONLY)}),
+    name: {"name": name, "path": "", "description": about, "meta": meta, "content": brief}
+    for name, about, meta, brief in (
+        (GENERAL, "Any task of several steps.", {}, _BRIEF),
+        ("Explore", "Finds things in the code.", {"tools": _LOOKING_TOOLS}, f"{_BRIEF} {_LOOK_ONLY}"),
+        ("Plan", "Studies the code and proposes a plan.", {"tools": _LOOKING_TOOLS}, f"{_BRIEF} {_LOOK_ONLY}"),
     )
 }
 
 
 def allowed_tools(meta: Mapping[str, object], offered: Sequence[str]) -> list[str]:
     wanted, barred = names_in(meta.get("tools", "*")), names_in(meta.get("disallowedTools"))
-    named = (tool for tool in offered if any(is_named(tool, entry) for entry in wanted))
-    return [tool for tool in named if not any(is_named(tool, entry) for entry in barred)]
+    if _is_among("Skill", wanted) or _is_among("Agent", wanted):
+        wanted.append("SkillSearch")  # It stands for the rest of their listings.
+    return [tool for tool in offered if _is_among(tool, wanted) and not _is_among(tool, barred)]
+
+
+def _is_among(tool: str, entries: Sequence[str]) -> bool:
+    return any(is_named(tool, entry) for entry in entries)
 
 
 class Agents:
     def __init__(self, skills: Skills, plugins: list[Plugin]) -> None:
         self.skills = skills
+        self.plugins = plugins
         self.hooks = skills.calls.hooks
         self.session = skills.session
         self.components = enabled_components(plugins, "agents")
+        self.fitted = skills.fitted_agents
 
     def listing(self) -> str:
-        documents = [*(agent.document for agent in self.components.values()), *_BUILT_IN.values()]
-        return "\n".join(map(listing_line, documents))
+        return "\n".join([*map(listing_line, _BUILT_IN.values()), *self.skills.lines_of(self.fitted)])
 
     def system_prompt(self, host: Host, agent: Component) -> str:
         names = names_in(agent.meta.get("skills"))
@@ -53,35 +71,69 @@ class Agents:
         preloaded = (self.skills.render(host, skill, "", typed=False) for skill in skills if skill)
         return "\n\n".join([self.skills.prose(agent) or _BRIEF, *preloaded])
 
-    def run(self, host: Host, call_id: str, name: str | None, task: str, skill: Component | None = None) -> str:
+    def run(
+        self, host: Host, call_id: str, name: str | None, task: str, *, skill: Component | None = None, model: str = ""
+    ) -> Reply:
         """The agent's report. With no `name` it is the general one. `skill` is the one that runs in it, if any."""
-        name = GENERAL if name is None else name
-        agent = find_component(self.components, name, skill.plugin if skill else None)
-        if not (document := agent.document if agent else _BUILT_IN.get(name)):
-            raise Refused(f"There is no agent `{name}`; there are {text.listing([*self.components, *_BUILT_IN], 40)}")
+        agent, document = self._find(GENERAL if name is None else name, skill.plugin if skill else None)
         name, meta = document["name"], document.get("meta", {})
+        # pi gives an agent's calls the id of the call that started it, and a number.
+        above = [one for started, one in list(self.session.run.agents.items()) if call_id.startswith(f"{started}/")]
+        if len(above) >= MAX_DEPTH:
+            raise Refused(f"Agents can start agents only {MAX_DEPTH} deep")
+        barred = [*names_in(meta.get("disallowedTools")), *(above[-1].barred if above else ())]
+        deepest = ["Agent"] if len(above) + 1 == MAX_DEPTH else []
+        borrowed, built_in = self._tools(host, {**meta, "disallowedTools": [*barred, *deepest]})
+        system = self._whole_prompt(host, self.system_prompt(host, agent) if agent else document["content"], borrowed)
+        turns = int(limit) if (limit := str(meta.get("maxTurns"))).isdecimal() else None
+        wanted = model or (skill and skill.meta.get("model")) or meta.get("model")
+        may_delegate = name_in_pi(self.session, BY_NAME["Agent"]) in borrowed
+        running = RunningAgent(name, [*borrowed, *built_in], tuple(barred), may_delegate, skill.name if skill else None)
+        self.session.run.agents[call_id] = running
+        self._show_status(host)
+        began, aliases = time.monotonic(), aliases_in_pi(self.session)
+        try:
+            with agent_session(
+                host, call_id, system, wanted, borrowed=borrowed, built_in=built_in, aliases=aliases, turns=turns
+            ) as ask:
+                report, entries = self._converse(host, ask, {"agent_id": call_id, "agent_type": name}, task, turns)
+        finally:
+            del self.session.run.agents[call_id]
+            self._show_status(host)
+        details = {"status": "completed", "agentId": call_id, "agentType": name, "prompt": task}
+        return Reply(report, {**details, "content": [{"type": "text", "text": report}], **_totals(entries, began)})
+
+    def _find(self, name: str, near: Plugin | None) -> tuple[Component | None, Document]:
+        """A built-in agent has no component. Case counts only where two agents differ by it."""
+        if agent := find_component(self.components, name, near):
+            return agent, agent.document
+        for known, document in _BUILT_IN.items():
+            if known.casefold() == name.casefold():
+                return None, document
+        if agent := find_component({full.casefold(): one for full, one in self.components.items()}, name.casefold()):
+            return agent, agent.document
+        raise Refused(f"There is no agent `{name}`; there are {text.listing([*self.components, *_BUILT_IN], 40)}")
+
+    def _tools(self, host: Host, meta: Mapping[str, object]) -> tuple[list[str], list[str]]:
+        """Those that the agent borrows from the session, and those of pi's that it gets for itself."""
         lendable = [tool for tool in host.ask("lendable") if tool not in BY_NAME or BY_NAME[tool].for_agents]
         # An agent gets pi's search tools even where they are off, if the session may read.
         extra = [tool for tool in READ_ONLY if tool not in lendable and "read" in lendable]
-        borrowed, built_in = allowed_tools(meta, lendable), allowed_tools(meta, extra)
-        system = self.system_prompt(host, agent) if agent else _BRIEF
-        if self.skills.tool_name in borrowed:
-            system += f"\n\n{self.skills.listing()}"
-        turns = int(limit) if (limit := str(meta.get("maxTurns"))).isdecimal() else None
-        model = (skill and skill.meta.get("model")) or meta.get("model")
-        self.session.run.agents[call_id] = RunningAgent(name, [*borrowed, *built_in])
-        host.tell("status", text=f"{text.visible(name)} is working…")
-        try:
-            with agent_session(host, call_id, system, model, borrowed=borrowed, built_in=built_in, turns=turns) as ask:
-                return self._converse(host, ask, {"agent_id": call_id, "agent_type": name}, task, turns)
-        finally:
-            del self.session.run.agents[call_id]
-            host.tell("status", text=None)
+        return allowed_tools(meta, lendable), allowed_tools(meta, extra)
+
+    def _whole_prompt(self, host: Host, own: str, tools: list[str]) -> str:
+        skills = self.skills.listing() if self.skills.tool_name in tools else ""
+        date = f"Today's date is {time.strftime('%Y-%m-%d')}."
+        return "\n\n".join(filter(None, [own, skills, server_instructions(host, self.plugins, tools), date]))
+
+    def _show_status(self, host: Host) -> None:
+        running = list(self.session.run.agents.values())
+        host.tell("status", text=f"{text.visible(running[-1].name)} is working…" if running else None)
 
     def _converse(
         self, host: Host, ask: Callable[[str], list[Entry]], fields: dict[str, str], task: str, turns: int | None
-    ) -> str:
-        """Give the agent its task, and prompt it again for as long as a SubagentStop hook says so."""
+    ) -> tuple[str, list[Entry]]:
+        """Its report and its conversation. It is prompted again for as long as a SubagentStop hook says so."""
         prompt = "\n\n".join([task, *self.hooks.fire(host, "SubagentStart", fields).texts("context")])
         for attempt in range(continuation_cap() + 1):
             report = self._report(entries := ask(prompt), turns)
@@ -92,7 +144,7 @@ class Agents:
             verdict = self.hooks.fire(host, "SubagentStop", ended)
             if verdict.texts("stop") or not (prompt := verdict.reason("block")):
                 break
-        return report
+        return report, entries
 
     def _report(self, entries: list[Entry], turns: int | None) -> str:
         message = last_answer(entries)
@@ -101,3 +153,17 @@ class Agents:
             if len(said) >= turns:
                 return "\n\n".join([*filter(None, said), f"[The agent was stopped at its limit of {turns} turns]"])
         return answer_text(message) or "The agent finished without a report."
+
+
+def _totals(entries: list[Entry], began: float) -> dict[str, object]:
+    """What an agent's run took, under Claude Code's names."""
+    messages = [entry["message"] for entry in entries if "message" in entry]
+    last = last_answer(entries) or {}
+    usage = last.get("usage", {})
+    return {
+        "resolvedModel": last.get("model"),
+        "totalDurationMs": round((time.monotonic() - began) * 1000),
+        "totalTokens": usage.get("totalTokens", 0),
+        "totalToolUseCount": sum(message["role"] == "toolResult" for message in messages),
+        "usage": {theirs: usage.get(ours, 0) for ours, theirs in _USAGE.items()},
+    }

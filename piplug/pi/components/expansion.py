@@ -5,21 +5,33 @@ import re
 
 from piplug.pi.channel import Refused
 from piplug.pi.components.attachments import attachments
-from piplug.pi.components.spans import Span, check_span, run_span
+from piplug.pi.components.spans import Span, SpanFailed, check_span, run_span
 from piplug.pi.hooks.calls import Gate
 from piplug.pi.plugins import HIDDEN, Component
 from piplug.pi.session import PiSession
-from piplug.pi.shell import Value, bind, could_become_code, could_choose_program, split_words
+from piplug.pi.shell import Value, Word, bind, could_become_code, could_choose_program, split_words
 from piplug.pi.variables import shell_value
 from piplug.plugin.commands import SPAN, span_command
 from piplug.plugin.frontmatter import names_in
 
-_VARIABLES = r"\$\{(?P<variable>CLAUDE_\w+)\}|\$\{user_config\.(?P<option>\w+)\}"
-_CLAUDE_PLACEHOLDER = rf"{_VARIABLES}|\$ARGUMENTS\[(?P<item>\d{{1,4}})\]|\$(?P<index>\d{{1,4}})(?!\w)|\$(?P<name>\w+)"
+_ALWAYS_SET = r"CLAUDE_(?:PLUGIN_ROOT|PLUGIN_DATA|SKILL_DIR|PROJECT_DIR|(?:CODE_)?SESSION_ID)"
+_UNUSED_DEFAULT = r":?-(?:[^{}\n]|\{[^{}\n]*\})*"
+_VARIABLES = (
+    rf"\$\{{(?P<variable>{_ALWAYS_SET}|CLAUDE_\w+(?=\}}))(?:{_UNUSED_DEFAULT})?\}}"
+    r"|\$\{user_config\.(?P<option>\w+)\}"
+)
+_CLAUDE_PLACEHOLDER = (
+    rf"{_VARIABLES}|\$ARGUMENTS\[(?P<item>\d{{1,4}})\]|\$(?P<name>ARGUMENTS|[^\W\d]\w*)"
+    r"|\$(?P<index>\d{1,4})(?!\w|[.,]\d)"  # `$1,500` and `$0.05` are prices
+)
 _PI_PLACEHOLDER = (
     rf"{_VARIABLES}|\$(?P<index>\d{{1,4}})|\$(?:@|ARGUMENTS)|\$\{{@:(?P<start>\d{{1,4}})(?::(?P<length>\d{{1,4}}))?\}}"
     r"|\$\{(?P<of>\d{1,4}|@|ARGUMENTS):-(?P<default>[^}]*)\}"
 )
+# An odd number of backslashes.
+_ESCAPED = r"(?<!\\)(?P<pairs>(?:\\\\)*)\\\$(?=\d|ARGUMENTS)"
+# pi's thinking levels that Claude Code has no name for.
+_EFFORTS = {"off": "low", "minimal": "low"}
 
 
 class Expansion:
@@ -39,10 +51,15 @@ class Expansion:
         return self._fill(self.component.body())
 
     def instructions(self, gate: Gate, *, typed: bool) -> str:
-        """Spans are found in the author's text alone, and nothing that is filled in is read again."""
+        """Spans are found in the author's text alone, and nothing that is filled in is read again.
+
+        Raises `Refused` if a span fails.
+        """
         body, at = self.component.body(), 0
         pieces, prose = [], []
-        for span in SPAN.finditer(body):
+        if "CLAUDE_EFFORT" in body and (level := gate.host.ask("models").get("thinking")):
+            self.variables["CLAUDE_EFFORT"] = _EFFORTS.get(level, level)
+        for span in _spans(body):
             prose.append(body[at : span.start()])
             pieces += [self._fill(prose[-1]), self._span(gate, span_command(span), typed=typed)]
             at = span.end()
@@ -67,10 +84,9 @@ class Expansion:
         if found["name"] == "ARGUMENTS":
             return Value(self.arguments or "", self.words)
         if found["name"] in names:
-            words = self.words[names.index(found["name"]) :][:1]
-            return Value("".join(words), words)
+            return _joined(self.words[names.index(found["name"]) :][:1])
         index = found["item"] or found["index"]
-        return Value(self.words[int(index)]) if index and int(index) < len(self.words) else None
+        return _joined([self.words[int(index)]]) if index and int(index) < len(self.words) else None
 
     def _pi_argument(self, found: re.Match[str]) -> Value:
         words, index = self.words, found["index"] or found["of"] or ""
@@ -78,18 +94,18 @@ class Expansion:
             words = words[int(index) - 1 : int(index)] if int(index) else []
         elif found["start"]:
             words = words[max(int(found["start"]) - 1, 0) :][: int(found["length"] or len(words))]
-        return Value(" ".join(words), words) if any(words) or not found["default"] else Value(found["default"])
+        return _joined(words) if any(word.text for word in words) or not found["default"] else Value(found["default"])
 
     def _fill(self, prose: str) -> str:
         def replace(found: re.Match[str]) -> str:
             if found[0].startswith("\\"):
-                return found[0][1:]
+                return found[0] if found["pairs"] else "$"
             if key := found["option"]:
                 return HIDDEN if self.component.plugin.is_sensitive(key) else self.component.plugin.option(key)
             value = self._argument(found)
             return value.text if value else self.variables.get(found["variable"], found[0])
 
-        return re.sub(rf"\\\$(?=\d|ARGUMENTS)|{self.placeholder.pattern}", replace, prose)
+        return re.sub(rf"{_ESCAPED}|{self.placeholder.pattern}", replace, prose)
 
     def _span(self, gate: Gate, command: str, *, typed: bool) -> str:
         def lookup(found: re.Match[str]) -> Value | None:
@@ -110,6 +126,19 @@ class Expansion:
             check_span(gate.host, self.session, self.component, command)
             span = Span(self.placeholder.sub(written_in, command), *bind(command, self.placeholder, lookup))
             return run_span(gate, self.component, span, self.variables, typed=typed)
+        except SpanFailed as failure:
+            raise Refused(f"`{self.component.name}` was not used, since {failure}") from failure
         except Refused as reason:
             self.session.warn(gate.host, f"A shell command in `{self.component.name}` was not run: {reason}")
             return f"[A shell command was not run: {reason}]"
+
+
+def _joined(words: list[Word]) -> Value:
+    return Value(" ".join(word.text for word in words), words)
+
+
+def _spans(body: str) -> list[re.Match[str]]:
+    """A `!` that ends a piece of inline code starts no span."""
+    pieces = re.finditer(r"(?P<lead>[!`]?)`[^`\n]+`", body)
+    ends = {piece.end() - len("!`") for piece in pieces if not piece["lead"]}
+    return [span for span in SPAN.finditer(body) if span.start() not in ends]

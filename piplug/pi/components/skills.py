@@ -3,13 +3,13 @@
 import os
 import re
 
-from piplug.model.plugins import short_name
 from piplug.pi.channel import Host
+from piplug.pi.components.names import aliases
 from piplug.pi.hooks.calls import Calls, Gate
 from piplug.pi.plugins import Component, Plugin, enabled_components, find_component
 from piplug.pi.tools.registry import BY_NAME, name_in_pi
 from piplug.plugin.frontmatter import flag, names_in
-from piplug.plugin.listing import is_listed, listing_line
+from piplug.plugin.listing import Listing, is_listed, listings
 from piplug.util import text
 
 
@@ -19,6 +19,10 @@ class Skills:
         self.session = calls.session
         self.components = enabled_components(plugins, "skills", "commands")
         self.listed = {name: skill for name, skill in self.components.items() if is_listed(skill.document)}
+        agents = [agent.document for agent in enabled_components(plugins, "agents").values()]
+        # The two listings share one ceiling.
+        self.fitted, self.fitted_agents = listings([skill.document for skill in self.listed.values()], agents)
+        self._prefixes = {plugin.inventory["prefix"] for plugin in plugins}
 
     @property
     def tool_name(self) -> str:
@@ -27,32 +31,36 @@ class Skills:
     def listing(self) -> str:
         """What the system prompt says of the skills."""
         lead = f"When a task fits one of these skills, load it with the {self.tool_name} tool before you start:"
-        lines = [listing_line(skill.document) for skill in self.listed.values()]
-        return "\n".join([lead, *lines]) if lines else ""
+        return "\n".join([lead, *self.lines_of(self.fitted)]) if self.listed else ""
+
+    def lines_of(self, listing: Listing) -> list[str]:
+        """With a pointer to the search, if they do not say everything."""
+        if not listing.is_cut:
+            return listing.lines
+        lacking = f"{listing.left_out:,} more are not listed" if listing.left_out else "This list is shortened"
+        search = name_in_pi(self.session, BY_NAME["SkillSearch"])
+        return [*listing.lines, f"{lacking}; search them all with the {search} tool."]
 
     def typeable(self, host: Host) -> dict[str, Component]:
-        """Those that the person can type, by what follows the slash.
-
-        A pi prompt template also has its plain name, if nothing else has.
-        """
-        found = {name: skill for name, skill in self.components.items() if flag(skill.meta.get("user-invocable"), True)}
-        if templates := [skill for skill in found.values() if skill.meta.get("pi")]:
-            ours = self.session.recall("aliases")
-            taken = set(host.ask("names")["commands"]).difference(ours)
-            for skill in templates:
-                if (plain := short_name(skill.name)) not in taken:
-                    found.setdefault(plain, skill)
-            self.session.remember(host, "aliases", *(name for name in found if name not in self.components))
+        """The entries of a new menu, by what follows the slash. pi has dropped the last one by now."""
+        found = self._by_typed_name(set(host.ask("names")["commands"]))
+        self.session.replace(host, "aliases", [name for name in found if name not in self.components])
         return found
+
+    def _by_typed_name(self, commands: set[str]) -> dict[str, Component]:
+        found = {name: skill for name, skill in self.components.items() if flag(skill.meta.get("user-invocable"), True)}
+        return found | aliases(found.values(), commands.union(self.components), self._prefixes)
 
     def typed(self, host: Host, line: str) -> tuple[Component, str] | None:
         """The skill or command that a line invokes, and its arguments."""
         if not (words := re.fullmatch(r"/(\S+)\s*(.*)", line, re.DOTALL)):
             return None
-        typeable = self.typeable(host)
-        skill = typeable.get(words[1]) or typeable.get(words[1].removeprefix("skill:"))
-        if not skill and words[1].startswith("skill:") and words[1] not in host.ask("names")["commands"]:
-            skill = find_component(typeable, words[1].removeprefix("skill:"))
+        commands = set(host.ask("names")["commands"]).difference(self.session.recall("aliases"))
+        typeable, name = self._by_typed_name(commands), words[1]
+        skill = typeable.get(name)
+        if not skill and name.startswith("skill:") and name not in commands:
+            name = name.removeprefix("skill:")
+            skill = typeable.get(name) or find_component({one.name: one for one in typeable.values()}, name)
         return (skill, words[2].strip()) if skill else None
 
     def use(self, host: Host, skill: Component, arguments: str, *, typed: bool, agent_id: str | None = None) -> str:

@@ -15,11 +15,18 @@ from piplug.pi.shell import is_plain
 from piplug.pi.tools.mapping import to_claude
 from piplug.plugin.support import OPTION
 from piplug.store.layout import ancestors, claude_folder
+from piplug.util import text
 from piplug.util.documents import parse_object, read_file
 
 SECONDS = 120
 MAX_OUTPUT = 30_000
 SETTING = "disableSkillShellExecution"
+# These exit with status 1 to give an answer, such as that nothing was found.
+_ANSWERS_BY_STATUS = ("grep", "rg", "find", "diff", "test", "[")
+
+
+class SpanFailed(Exception):
+    """Its text names the command, and has its output."""
 
 
 class Span(NamedTuple):
@@ -57,10 +64,12 @@ def _check_settings(host: Host, session: PiSession) -> None:
 
 
 def run_span(gate: Gate, component: Component, span: Span, variables: dict[str, str], *, typed: bool) -> str:
-    """Its output. Raises `Refused` if it does not run."""
+    """Its output. Raises `Refused` if it does not run, and `SpanFailed` if it fails."""
     host, calls, session = gate.host, gate.calls, gate.calls.session
+    failed = False
 
     def perform(given: Mapping[str, object]) -> ToolOutput:
+        nonlocal failed
         rewritten = given["command"] != span.shown
         if rewritten and not all(map(is_plain, span.values.values())):
             raise Refused("a hook rewrote it, and the punctuation in these arguments could then be read as code")
@@ -70,7 +79,9 @@ def run_span(gate: Gate, component: Component, span: Span, variables: dict[str, 
         # The empty word is the shell's own `$0`, for when no argument has replaced that.
         command = [os.path.expanduser(shell.get("path") or runner.bash()), "-c", script, ""]
         env = {**os.environ, **session.search_path, **variables, **span.values}
-        return _outcome(runner.run(host, command, cwd=session.cwd, env=env, seconds=SECONDS))
+        done = runner.run(host, command, cwd=session.cwd, env=env, seconds=SECONDS)
+        failed = done.code != 0 and not (done.code == 1 and _answers_by_status(str(given["command"])))
+        return _outcome(done, failed=failed)
 
     fields = {"tool_use_id": os.urandom(8).hex(), "command_name": component.name, "command_source": "plugin"}
     fields["invoked_by"] = "user" if typed else "model"
@@ -78,16 +89,24 @@ def run_span(gate: Gate, component: Component, span: Span, variables: dict[str, 
     verdict = calls.hooks.fire(host, "PreSkillShellCommand", fields, to_claude("bash", given, session.cwd, ()))
     if reason := verdict.reason("block", "stop", "ask"):
         raise Refused(reason)
-    return gate.call("bash", given, perform)
+    output = gate.call("bash", given, perform)
+    if failed:
+        raise SpanFailed(f"its command `{text.shorten(span.shown, 100)}` failed:\n{output}")
+    return output
 
 
-def _outcome(done: runner.Finished) -> ToolOutput:
+def _answers_by_status(script: str) -> bool:
+    last = re.split(r"&&|[;|\n]", re.sub(r"'[^']*'|\"[^\"]*\"", "", script.strip()))[-1].split()
+    return bool(last) and last[0] in _ANSWERS_BY_STATUS
+
+
+def _outcome(done: runner.Finished, *, failed: bool) -> ToolOutput:
     output = done.stdout.rstrip("\n")
     lines = [output[:MAX_OUTPUT]] if output else []
     if len(output) > MAX_OUTPUT:
         lines.append(f"[Cut from {len(output):,} characters]")
     if done.code is None:
         lines.append("[The command was stopped]")
-    elif done.code:
+    elif failed:
         lines.append(f"[The command exited with status {done.code}]")
-    return ToolOutput("\n".join(lines), failed=done.code != 0)
+    return ToolOutput("\n".join(lines) or "(no output)", failed=failed)

@@ -1,13 +1,20 @@
 // What the child can ask of pi. Each action takes its parameters, pi's context and the request's abort signal.
 
 import { writeSync } from "node:fs";
-import { createAgentActions } from "./agents.mjs";
+import { createAgentActions, undeclared } from "./agents.mjs";
 
 const OUTPUT = "piplug-output";
 
 export function createActions(host, { request, command, guard, forward }) {
   const { pi, tui } = host;
   pi.registerEntryRenderer(OUTPUT, ({ data }) => new tui.Text(data.text, 1, 0));
+
+  // pi waits for MCP servers only after `before_agent_start`, which is too early to know what they say.
+  pi.on("context_with_system", async ({ messages }, ctx) => {
+    const added = await forward("before_request", {}, ctx);
+    if (!added || messages[0]?.role !== "system") return undefined;
+    return { messages: messages.with(0, { ...messages[0], sections: { ...messages[0].sections, ...added } }) };
+  });
 
   return {
     ...createAgentActions(host, { guard, forward }),
@@ -38,12 +45,14 @@ export function createActions(host, { request, command, guard, forward }) {
       commands: pi.getCommands().map(({ name }) => name),
       tools: pi.getAllTools().map(({ name }) => name),
       active: pi.getActiveTools(),
+      namespaces: namespacesOf(pi.getAllTools()),
     }),
     shell: () => ({ path: pi.getSettings().shellPath, prefix: pi.getSettings().shellCommandPrefix }),
     setTools: ({ names }) => pi.setActiveTools(names),
 
     models: (_params, ctx) => ({
       current: ctx.model && [ctx.model.provider, ctx.model.id],
+      thinking: pi.getThinkingLevel(),
       available: ctx.modelRegistry.getAvailable().map(({ provider, id }) => [provider, id]),
     }),
     setModel: ({ model }, ctx) => pi.setModel(ctx.modelRegistry.find(...model)),
@@ -57,9 +66,10 @@ export function createActions(host, { request, command, guard, forward }) {
 
     registerCommand: ({ name, description, method }) => command(name, description, method),
     registerServer: ({ name, config }) => pi.registerMcpServer(name, config),
-    registerTool: ({ method, ...tool }) =>
+    registerTool: ({ method, isAlias, ...tool }) =>
       pi.registerTool({
         ...tool,
+        ...undeclared(isAlias ? [tool.name] : []),
         label: tool.name,
         async execute(id, input, signal, _onUpdate, ctx) {
           const { text, details } = await request(method, { id, input, takesDetails: true }, ctx, signal);
@@ -69,6 +79,16 @@ export function createActions(host, { request, command, guard, forward }) {
     loadExtension: async ({ file, event }, ctx) =>
       (await import("./extensions.mjs")).loadExtension(host, file, event, ctx),
   };
+}
+
+/** An MCP server is one of these. */
+function namespacesOf(tools) {
+  const groups = Map.groupBy(tools.filter(({ namespace }) => namespace), ({ namespace }) => namespace.name);
+  return [...groups].map(([name, group]) => ({
+    name,
+    instructions: group[0].namespace.instructions,
+    tools: group.map((tool) => tool.name),
+  }));
 }
 
 /** pi sends `process.stdout` to stderr outside the terminal, and a pipe can take less than it is given. */

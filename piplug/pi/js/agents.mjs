@@ -1,5 +1,8 @@
 // Model calls and sub-agents, which only pi's SDK can run.
 
+/** Part of a tool's definition: requests leave these tools out, though a call of one still works. */
+export const undeclared = (names) => (names.length ? { prepareLoadout: () => ({ hiddenDeclarations: names }) } : {});
+
 export function createAgentActions({ pi, sdk }, { guard, forward }) {
   const sessions = new Map();
   const modelOf = (model, ctx) => (model ? ctx.modelRegistry.find(...model) : ctx.model);
@@ -12,8 +15,9 @@ export function createAgentActions({ pi, sdk }, { guard, forward }) {
   }
 
   /** A borrowed tool runs in the main session, where hooks, `bin/` and MCP connections apply to it. */
-  const borrow = ({ name, description, parameters, prepareArguments }, ctx) => ({
+  const borrow = ({ name, description, parameters, prepareArguments }, aliases, ctx) => ({
     name, label: name, description, parameters, prepareArguments,
+    ...undeclared(aliases.filter((alias) => alias === name)),
     async execute(_id, input, signal) {
       const { result, isError } = await ctx.executeTool(name, input, { signal });
       return { ...result, isError };
@@ -39,7 +43,7 @@ export function createAgentActions({ pi, sdk }, { guard, forward }) {
 
     lendable: (_params, ctx) => ctx.tools.map(({ name }) => name),
 
-    async openAgent({ id, system, model, borrowed, builtIn }, ctx) {
+    async openAgent({ id, system, model, borrowed, builtIn, aliases = [] }, ctx) {
       // The person's settings hold for an agent too, less what would load or install things a second time.
       const { packages, extensions, skills, prompts, themes, ...settings } = pi.getSettings();
       const settingsManager = sdk.SettingsManager.inMemory(settings);
@@ -60,7 +64,7 @@ export function createAgentActions({ pi, sdk }, { guard, forward }) {
         thinkingLevel: pi.getThinkingLevel(),
         modelRuntime: ctx.modelRegistry.runtime, // knows the providers that extensions have registered
         tools: [...borrowed, ...builtIn],
-        customTools: borrowed.map((name) => borrow(ctx.tools.find((tool) => tool.name === name), ctx)),
+        customTools: borrowed.map((name) => borrow(ctx.tools.find((tool) => tool.name === name), aliases, ctx)),
         sessionManager: sdk.SessionManager.inMemory(ctx.cwd),
       });
       sessions.set(id, session);

@@ -2,7 +2,7 @@
 
 from piplug.pi.channel import Host
 from piplug.pi.messages import ToolRequest
-from piplug.pi.tools.protocol import Tool, ToolContext
+from piplug.pi.tools.protocol import Reply, Tool, ToolContext
 
 _PARAMETERS = {
     "type": "object",
@@ -10,6 +10,7 @@ _PARAMETERS = {
         "subagent_type": {"type": "string", "description": "The agent's name"},
         "prompt": {"type": "string", "description": "The whole task; the agent sees nothing else of this conversation"},
         "description": {"type": "string", "description": "The task in a few words"},
+        "model": {"type": "string", "description": "In place of the agent's own, such as haiku"},
     },
     "required": ["prompt"],
 }
@@ -20,7 +21,6 @@ class AgentTool(Tool):
     fallback_name = "PluginAgent"
     parameters = _PARAMETERS
     aliases = ("Task",)
-    for_agents = False
 
     def is_offered(self, context: ToolContext) -> bool:
         """A skill's text may ask for one of the built-in agents."""
@@ -30,5 +30,7 @@ class AgentTool(Tool):
         lead = "Hand a task to an agent, which works in a context of its own and reports back:"
         return f"{lead}\n{context.agents.listing()}"
 
-    def run(self, context: ToolContext, host: Host, call: ToolRequest) -> str:
-        return context.agents.run(host, call["id"], call["input"].get("subagent_type") or None, call["input"]["prompt"])
+    def run(self, context: ToolContext, host: Host, call: ToolRequest) -> Reply:
+        given = call["input"]
+        name, model = given.get("subagent_type") or None, given.get("model", "")
+        return context.agents.run(host, call["id"], name, given["prompt"], model=model)

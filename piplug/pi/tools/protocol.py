@@ -7,6 +7,7 @@ from piplug.pi.channel import Host
 from piplug.pi.messages import ToolRequest
 from piplug.pi.plugins import Component, Plugin
 from piplug.pi.session import PiSession
+from piplug.plugin.listing import Listing
 
 
 class Reply(NamedTuple):
@@ -19,16 +20,20 @@ class Reply(NamedTuple):
 class SkillSource(Protocol):
     components: dict[str, Component]
     listed: dict[str, Component]
+    fitted: Listing
 
     def use(self, host: Host, skill: Component, arguments: str, *, typed: bool, agent_id: str | None) -> str: ...
 
 
 class AgentRunner(Protocol):
     components: dict[str, Component]
+    fitted: Listing
 
     def listing(self) -> str: ...
 
-    def run(self, host: Host, call_id: str, name: str | None, task: str, skill: Component | None = None) -> str: ...
+    def run(
+        self, host: Host, call_id: str, name: str | None, task: str, *, skill: Component | None = None, model: str = ""
+    ) -> Reply: ...
 
 
 class ToolContext(Protocol):
@@ -54,7 +59,7 @@ class Tool(Protocol):
     name: str  # Claude Code's, by which hooks and agents' tool lists know it
     fallback_name: str | None = None  # its name in pi when another extension has `name`; `None` yields to that one
     parameters: Mapping[str, object]  # a JSON Schema
-    aliases: tuple[str, ...] = ()  # other names that plugins use for it
+    aliases: tuple[str, ...] = ()  # other names that plugins use for it; they can be called, but are not declared
     for_agents: bool = True
 
     def is_offered(self, context: ToolContext) -> bool:

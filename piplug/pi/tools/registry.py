@@ -1,13 +1,16 @@
 """piplug's tools, and registering them with pi."""
 
+from functools import partial
+
 from piplug.pi.channel import Host
 from piplug.pi.messages import ToolRequest
 from piplug.pi.session import PiSession
-from piplug.pi.tools import agent, skill
+from piplug.pi.tools import agent, skill, skill_search
 from piplug.pi.tools.protocol import Reply, Tool, ToolContext
 
 TOOLS: list[Tool] = [
     skill.SkillTool(),
+    skill_search.SkillSearchTool(),
     agent.AgentTool(),
 ]
 BY_NAME = {name: tool for tool in TOOLS for name in (tool.name, tool.fallback_name, *tool.aliases) if name}
@@ -29,6 +32,11 @@ def name_in_pi(session: PiSession, tool: Tool) -> str:
     return (session.recall(_topic(tool)) or [tool.name])[-1]
 
 
+def aliases_in_pi(session: PiSession) -> list[str]:
+    """The names that a model may call, but is not told of."""
+    return [alias for tool in TOOLS for alias in session.recall(_topic(tool))[:-1]]
+
+
 def register_tools(context: ToolContext, host: Host, *, again: bool = False) -> None:
     """Those that are offered. `again` says that pi still has the ones from the last time, which keep their names."""
     session = context.session
@@ -43,12 +51,12 @@ def register_tools(context: ToolContext, host: Host, *, again: bool = False) -> 
         if tool.name in taken and not tool.fallback_name:
             continue
         name = free_name(session, host, tool.name, tool.fallback_name or tool.name, taken)
-        aliases = {alias: f"Another name for the {name} tool." for alias in tool.aliases if alias not in taken}
+        aliases = [alias for alias in tool.aliases if alias not in taken]
         session.replace(host, _topic(tool), [*aliases, name])
-        for spelling, about in {name: tool.description(context), **aliases}.items():
-            host.tell(
-                "registerTool", name=spelling, description=about, parameters=tool.parameters, method=method_of(tool)
-            )
+        register = partial(host.tell, "registerTool", parameters=tool.parameters, method=method_of(tool))
+        register(name=name, description=tool.description(context))
+        for alias in aliases:
+            register(name=alias, description=f"Another name for the {name} tool.", isAlias=True)
 
 
 def free_name(session: PiSession, host: Host, name: str, fallback: str, taken: set[str]) -> str:

@@ -1,5 +1,6 @@
 """Completing the arguments of `/plugin` and `/output-style`."""
 
+from piplug.pi import notices
 from piplug.pi.shell import split_words
 
 
@@ -10,8 +11,11 @@ def complete_command(typed: str) -> list[dict[str, str]] | None:
     from piplug.cli.main import piplug
 
     before, _, last = typed.rpartition(" ")
-    items = ShellComplete(piplug, {}, "piplug", "").get_completions(split_words(before), last)
-    return _menu(typed, last, {item.value: item.help or "" for item in items if item.type == "plain"})
+    items = ShellComplete(piplug, {}, "piplug", "").get_completions([word.text for word in split_words(before)], last)
+    words = {item.value: item.help or "" for item in items if item.type == "plain"}
+    if notices.COMMAND.startswith(typed):
+        words[notices.COMMAND] = "Print this session's notices."
+    return _menu(typed, last, words)
 
 
 def complete_style(typed: str, names: list[str]) -> list[dict[str, str]] | None:

@@ -28,7 +28,7 @@ def install_kit(cli: Cli) -> None:
         .command("deep/vars", "In ${CLAUDE_PLUGIN_ROOT} ${CLAUDE_PROJECT_DIR} ${user_config.tone} ${user_config.key}")
         .command("slash", "/kit:greet me")
         .command("read", "See @notes.txt, @$0 and @link.txt.")
-        .command("span", "A !`printf '<%s>' $ARGUMENTS` B !`echo \"$0\"` C !`hello; exit 3`")
+        .command("span", "A !`printf '<%s>' $ARGUMENTS` B !`echo \"$0\"` C !`hello`")
         .command("evals", '!`sh -c "echo $ARGUMENTS"`')
         .command("runs", "!`$ARGUMENTS`")
         .command("quick", "Fast.", model="haiku")
@@ -139,20 +139,15 @@ def test_the_model_cannot_attach_a_file_through_an_argument(pi: Pi) -> None:
 
 def test_arguments_reach_a_shell_span_as_text(pi: Pi) -> None:
     spans = pi.prompt("/kit:span '$(touch owned)' ; !`touch owned`").prompt
-    assert spans == (
-        "A <$(touch owned)><;><!`touch><owned`> B $(touch owned) C hello from kit\n[The command exited with status 3]"
-    )
+    assert spans == ("A <$(touch owned)><;><!`touch><owned`> B $(touch owned) C hello from kit")
 
 
 def test_a_shell_span_runs_without_arguments(pi: Pi) -> None:
-    assert pi.prompt("/kit:span").prompt == "A <> B  C hello from kit\n[The command exited with status 3]"
+    assert pi.prompt("/kit:span").prompt == "A <> B (no output) C hello from kit"
 
 
 def test_a_shell_span_takes_the_models_arguments(pi: Pi) -> None:
-    assert (
-        pi.tool(call("Skill", skill="kit:span", args="a b"))
-        == "A <a><b> B a C hello from kit\n[The command exited with status 3]"
-    )
+    assert pi.tool(call("Skill", skill="kit:span", args="a b")) == "A <a><b> B a C hello from kit"
 
 
 def test_a_span_that_evaluates_its_arguments_takes_the_users_plain_words(pi: Pi) -> None:

@@ -81,10 +81,10 @@ def test_a_disabled_plugin_loses_its_hooks_and_skills_at_once(cli: Cli) -> None:
         assert "guardrails:safe-shell" not in pi.commands()
 
 
-def test_list_shows_what_the_command_line_shows(cli: Cli) -> None:
+def test_list_shows_what_the_command_line_shows_above_the_cost(cli: Cli) -> None:
     cli.ok("add", "git-workflow@starter")
     with Pi(cli) as pi:
-        assert pi.prompt("/plugin list").shown == cli.ok("list").stdout.rstrip()
+        assert pi.prompt("/plugin list").shown.rpartition("\n")[0] == cli.ok("list").stdout.rstrip()
 
 
 def test_an_error_comes_as_json_on_request(pi: Pi) -> None:
