@@ -20,6 +20,7 @@ from piplug.store.locking import is_held, locked
 from piplug.store.pins import recall
 from piplug.store.publish import Publisher
 from piplug.store.snapshot import disk_paths
+from piplug.store.transcripts import ended_transcripts, is_leased
 from piplug.util.documents import read_file
 
 _SETTLING = 60  # seconds in which a lone mark may belong to a process that is about to lock it
@@ -75,7 +76,7 @@ def _needed(layout: Layout, index: Index) -> tuple[set[str], set[str]]:
     records = [record for scope in index.scopes() for record in scope.plugins.values()]
     folders = {record["folder"] for record in records}
     for name in children(layout.path("leases")):
-        if name.endswith(".json") and _is_live(layout.path("leases", name.removesuffix(".json"))):
+        if name.endswith(".json") and is_leased(layout, name.removesuffix(".json")):
             with suppress(OSError, ValueError, TypeError):
                 folders.update(json.loads(read_file(layout.path("leases", name))))
     digests = {index.trees[folder] for folder in folders if folder in index.trees}
@@ -110,6 +111,7 @@ def _unreferenced(layout: Layout, index: Index, digests: set[str]) -> Iterator[t
     yield from (("snapshot", path) for path in others("snapshots", set(map(snapshot_name, digests))))
     for folder in (layout.root, layout.plugins, layout.path("options")):
         yield from (("leftover", f"{folder}/{name}") for name in children(folder) if re.fullmatch(r"\..*\.tmp", name))
+    yield from (("leftover", folder) for folder in ended_transcripts(layout))
     extensions = os.path.join(layout.agent, "extensions")
     yield from (("leftover", f"{extensions}/{name}") for name in children(extensions) if name.startswith(".piplug.js."))
     for folder in (layout.path("staging"), layout.path("leases")):

@@ -10,6 +10,7 @@ class Event(NamedTuple):
     guard: bool = False  # a tool call or a prompt waits for the verdict, and is blocked without one
     heeded: bool = False  # a refusal has an effect; otherwise the person is only told of it
     plain_context: bool = False  # output that is not JSON goes to the model
+    stopping: bool = False  # a model is about to stop: context keeps it going, and a judge sees its conversation
     seconds: int = 600  # the default timeout
     lacking: str = ""  # why pi does not have it
 
@@ -42,8 +43,8 @@ EVENTS = {
     "PostToolUseFailure": Event("A tool has failed", "tool_name", ("tool_result",), heeded=True),
     "PostToolBatch": Event("All the tool calls of one answer have finished", None, ("turn_end",), heeded=True),
     "SubagentStart": Event("An agent is about to get its task", "agent_type"),
-    "SubagentStop": Event("An agent has answered", "agent_type", heeded=True),
-    "Stop": Event("The model has finished answering", None, ("agent_before_settle",), heeded=True),
+    "SubagentStop": Event("An agent has answered", "agent_type", heeded=True, stopping=True),
+    "Stop": Event("The model has finished answering", None, ("agent_before_settle",), heeded=True, stopping=True),
     "StopFailure": Event("A run has ended with an error", "error", ("agent_before_settle",)),
     "Notification": Event(
         "pi waits for you: after a run, or when a hook asks about a tool call", "notification_type", ("agent_settled",)

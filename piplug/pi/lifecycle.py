@@ -79,7 +79,7 @@ def discover_resources(active: PluginSet, host: Host, _: object) -> dict[str, li
 
 
 def before_compaction(active: PluginSet, host: Host, event: Compaction) -> dict[str, bool] | None:
-    fields = {"trigger": _trigger(event), "custom_instructions": event.get("customInstructions", "")}
+    fields = {"trigger": _trigger(event), "custom_instructions": event.get("customInstructions") or None}
     if reason := active.hooks.fire(host, "PreCompact", fields).reason("block", "stop"):
         active.session.say(host, f"A hook blocked the compaction: {reason}", "warning")
         return {"cancel": True}

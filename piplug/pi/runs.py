@@ -17,14 +17,14 @@ def before_end(active: PluginSet, host: Host, event: RunEnd) -> str | None:
     if event["outcome"] == "error":
         details = answer.get("errorMessage", "")
         error = _ERRORS.get(details[:3], "server_error" if details.startswith("5") else "unknown")
+        said["last_assistant_message"] = said["last_assistant_message"] or f"API Error: {details}"
         hooks.fire(host, "StopFailure", {"error": error, "error_details": details, **said})
     elif event["outcome"] == "completed":
         verdict = hooks.fire(host, "Stop", {"stop_hook_active": state.continuations > 0, **said})
         if reason := verdict.reason("stop"):
             session.say(host, reason, "warning")
         elif verdict.texts("block") and hooks.may_continue(host):
-            return "\n".join(["Stop hook feedback:", *verdict.texts("block"), *verdict.texts("context")])
-        session.add_context(host, verdict.texts("context"), deliverAs="nextTurn")
+            return "\n".join(["Stop hook feedback:", *verdict.texts("block")])
     return None
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from piplug.model.events import Event
+from piplug.model.events import EVENTS, Event
 from piplug.pi.runner import Finished
 from piplug.pi.session import visible_lines
 from piplug.util import text
@@ -20,8 +20,10 @@ _SHELL_STATUSES = {*range(124, 128), *range(129, 160)}
 # Python, Node and shells exit with 1 when they crash, which is also how a hook reports an error that blocks nothing.
 _CRASH = (
     r"(?m)^Traceback \(most recent call last\):|^(?:Syntax|Indentation)Error: |^Node\.js v\d"
-    r"|: line \d+: .*(?:No such file or directory|unbound variable)$"
+    r"|: line \d+: .*(?:No such file or directory|file not found|unbound variable)$"
 )
+_BACKGROUND_SECONDS = 600
+_MAX_ASYNC_LINE = 1000
 
 
 class Answer(NamedTuple):
@@ -36,6 +38,7 @@ class Answer(NamedTuple):
     undecided: bool = False  # the failure has cost its verdict
     input: Json | None = None
     output: object = None
+    mcp_output: object = None  # counts only for an MCP tool
     watch: list[str] | None = None
 
 
@@ -51,7 +54,7 @@ class Verdict(NamedTuple):
         return [value for answer in self.answers if (value := getattr(answer, field))]
 
     def reason(self, *fields: Said) -> str:
-        return visible_lines("\n".join(value for field in fields for value in self.texts(field)))
+        return visible_lines("\n".join(dict.fromkeys(value for field in fields for value in self.texts(field))))
 
     @property
     def input(self) -> Json | None:
@@ -63,10 +66,26 @@ def no_verdict(failure: str) -> Answer:
     return Answer(failure=failure, undecided=True)
 
 
+def background_seconds(output: bytearray) -> float | None:
+    """How long a hook may work in the background, if its first line is `{"async": true}`. Otherwise `None`."""
+    line = output[:_MAX_ASYNC_LINE].lstrip().partition(b"\n")[0].decode("utf-8-sig", "replace")
+    if '"async"' not in line or not _is_object(line) or re.search(_BURIED_REFUSAL, line):
+        return None
+    fields = json.loads(line)
+    if fields.get("async") is not True:
+        return None
+    asked = fields.get("asyncTimeout")
+    return max(_BACKGROUND_SECONDS, min(asked, 1e10) / 1000 if isinstance(asked, int) else 0)
+
+
 class AnswerReader(NamedTuple):
-    event: Event
+    event_name: str
     label: str  # names the hook
     hide_secrets: Callable[[str], str]
+
+    @property
+    def event(self) -> Event:
+        return EVENTS[self.event_name]
 
     def from_process(self, done: Finished, seconds: float, *, is_air: bool) -> Answer:
         """JSON counts whatever the exit status. AIR's guards block on any failure, and its other hooks on none."""
@@ -74,8 +93,12 @@ class AnswerReader(NamedTuple):
         complaint, ending = done.stderr.strip(), done.ending(seconds)
         blocks = (done.code != 0 and self.event.guard) if is_air else done.code == 2
         if blocks:
-            reason = complaint or printed.block or done.stdout.strip() or f"{self.label} {ending}"
-            return printed._replace(block=reason, failure="", undecided=False)
+            reason, plain = complaint or printed.block, done.stdout.strip()
+            if is_air:
+                reason = reason or plain
+            elif not reason and not plain.startswith("{"):
+                printed = printed._replace(message=plain)  # Standard output is not meant for the model.
+            return printed._replace(block=reason or f"{self.label} {ending}", failure="", undecided=False)
         if printed.block or printed.ask or printed.stop:
             return printed
         if done.overflowed:
@@ -116,18 +139,23 @@ class AnswerReader(NamedTuple):
             return next((fields[key] for key in keys if fields.get(key) and isinstance(fields[key], str)), "")
 
         decisions = self._decisions(data, fields)
-        reason = said("permissionDecisionReason", "reason", "systemMessage") or f"{self.label} gave no reason"
+        reason = said("permissionDecisionReason", "reason") or f"{self.label} gave no reason"
         watch = fields.get("watchPaths")
         answer = Answer(
             block=reason if any(decision in _REFUSING for decision in decisions) else "",
             ask=reason if "ask" in decisions else "",
             stop=(said("stopReason") or f"{self.label} stopped the run") if data.get("continue") is False else "",
-            context=said("additionalContext"),
             message=said("systemMessage"),
             input=fields["updatedInput"] if isinstance(fields.get("updatedInput"), dict) else None,
-            output=fields.get("updatedToolOutput", fields.get("updatedMCPToolOutput")),
+            output=fields.get("updatedToolOutput"),
+            mcp_output=fields.get("updatedMCPToolOutput"),
             watch=[path for path in watch if isinstance(path, str)] if isinstance(watch, list) else None,
         )
+        if self._is_addressed(data):
+            answer = answer._replace(context=said("additionalContext"))
+        elif said("additionalContext"):
+            place = f'`hookSpecificOutput` with `"hookEventName": "{self.event_name}"`'
+            answer = answer._replace(failure=f"gave context outside a {place}, so it is left out, as in Claude Code")
         if answer.block or answer.stop or not self.event.guard:
             return answer
         if unknown := [decision for decision in decisions if decision not in (*_ALLOWING, "ask")]:
@@ -135,6 +163,11 @@ class AnswerReader(NamedTuple):
         if answer.input is None and fields.get("updatedInput") is not None:
             return no_verdict("gave an `updatedInput` that is not an object")
         return answer
+
+    def _is_addressed(self, data: Mapping[str, object]) -> bool:
+        """Whether the answer has a part for this event. One script often serves several events, or several hosts."""
+        specific = data.get("hookSpecificOutput")
+        return isinstance(specific, dict) and specific.get("hookEventName", self.event_name) == self.event_name
 
     def _decisions(self, data: Mapping[str, object], fields: Mapping[str, object]) -> list[str]:
         """A guard's refusal counts wherever it stands, and however it is capitalised."""

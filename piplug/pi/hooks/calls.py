@@ -2,13 +2,15 @@
 
 import json
 import os
+import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from piplug.pi.channel import Host, Refused
 from piplug.pi.hooks.answers import Verdict
 from piplug.pi.hooks.engine import Hooks
-from piplug.pi.hooks.protection import protection_refusal, settings_question
+from piplug.pi.hooks.protection import WRITING_TOOLS, protection_refusal, settings_question
+from piplug.pi.hooks.results import FileBefore, Result, file_before, replacement_text
 from piplug.pi.hooks.transcript import compact_json
 from piplug.pi.launchers import Launchers
 from piplug.pi.messages import Block, CallChanges, ResultChanges, ToolCall, ToolResult, TurnEnd, text_of
@@ -20,6 +22,10 @@ from piplug.util.documents import Json
 
 REFUSE, ALLOW = "No, block it", "Yes, run it"
 _BARRED = "barred"
+
+
+class TimedResult(ToolResult, total=False):
+    durationMs: int
 
 
 class Decision(NamedTuple):
@@ -41,6 +47,7 @@ class Calls:
 
     def end_run(self, host: Host) -> None:
         self.hooks.state.plain_inputs.clear()
+        self.hooks.state.files_before.clear()
         if self.session.recall(_BARRED):
             self.session.replace(host, _BARRED, [])
 
@@ -60,6 +67,10 @@ class Calls:
             return {"block": True, "reason": refusal, "terminate": ends_run}
         if event["toolCallId"] in self.hooks.state.pending_context:
             host.tell("listen", event="tool_result")
+        if event["toolName"] in WRITING_TOOLS:
+            call = self._call(event["toolName"], given)
+            if self.hooks.reaches("PostToolUse", call):
+                self.hooks.state.files_before[event["toolCallId"]] = file_before(call)
         if event["toolName"] == "bash" and (prelude := self.launchers.prelude()):
             self.hooks.state.plain_inputs[event["toolCallId"]] = given
             given = {**given, "command": prelude + given["command"]}
@@ -107,22 +118,26 @@ class Calls:
             host.tell("abort")
         return bool(reason)
 
-    def after(self, host: Host, event: ToolResult) -> ResultChanges | None:
+    def after(self, host: Host, event: TimedResult) -> ResultChanges | None:
         """pi's answer to `tool_result`."""
         call_id, content = event["toolCallId"], event["content"]
         call = self._call(event["toolName"], self.hooks.state.plain_inputs.pop(call_id, event["input"]))
-        if event["isError"]:
-            name, fields = "PostToolUseFailure", {"error": text_of(content), "is_interrupt": False}
-        else:
-            name, fields = "PostToolUse", {"tool_response": mapping.response(call, content)}
-        verdict = self._fire(host, name, event, call, fields)
+        before = self.hooks.state.files_before.pop(call_id, FileBefore())
+        result = Result(call, event, event.get("durationMs", 0), before)
+        name = "PostToolUseFailure" if result.failed else "PostToolUse"
+        verdict = (
+            self._fire(host, name, event, call, result.fields()) if self.hooks.reaches(name, call) else Verdict([])
+        )
         self._stop_if_asked(host, verdict)
         notes = [*self.hooks.state.pending_context.pop(call_id, ()), *verdict.texts("block"), *verdict.texts("context")]
         added: list[Block] = [
             {"type": "text", "text": f"\n[From a plugin's hook]\n{visible_lines(note)}"} for note in notes
         ]
-        if replacements := [answer.output for answer in verdict.answers if answer.output is not None]:
-            return {"content": [{"type": "text", "text": _as_text(replacements[-1])}, *added]}
+        outputs = [answer.output for answer in verdict.answers]
+        if call.is_mcp:
+            outputs = [*(answer.mcp_output for answer in verdict.answers), *outputs]
+        if replacements := [output for output in outputs if output is not None]:
+            return {"content": [{"type": "text", "text": replacement_text(replacements[-1])}, *added]}
         changes: ResultChanges = {"content": [*content, *added]}
         if "structuredContent" in event:
             changes["structuredContent"] = event["structuredContent"]
@@ -135,23 +150,14 @@ class Calls:
             if block["type"] == "toolCall" and block["id"] in results:
                 call = mapping.as_written(block, self.session.cwd, self.servers)
                 row = {"tool_name": call.name, "tool_input": call.input, "tool_use_id": block["id"]}
-                rows.append({**row, "tool_response": text_of(results[block["id"]])})
+                result = text_of(results[block["id"]])
+                rows.append({**row, "tool_response": result.rstrip() if call.pi_name == "bash" else result})
         if rows:
             verdict = self.hooks.fire(host, "PostToolBatch", {"tool_calls": rows})
             self.session.add_context(host, verdict.texts("context"))
             # The calls have run, so a refusal can only end the run.
             stops = [answer._replace(stop=answer.stop or answer.block) for answer in verdict.answers]
             self._stop_if_asked(host, Verdict(stops))
-
-
-def _as_text(output: object) -> str:
-    """A hook replaces a result in the shape that it was given it, or with plain text."""
-    if isinstance(output, dict):
-        inner = output.get("file") if isinstance(output.get("file"), dict) else output
-        output = next((inner[key] for key in ("stdout", "content") if inner and key in inner), output)
-    if isinstance(output, list) and all(isinstance(block, dict) and "text" in block for block in output):
-        return "\n".join(str(block["text"]) for block in output)
-    return output if isinstance(output, str) else compact_json(output)
 
 
 class ToolOutput(NamedTuple):
@@ -176,13 +182,15 @@ class Gate(NamedTuple):
         decision = self.calls.decide(self.host, event)
         if decision.refusal:
             raise Refused(decision.refusal)
+        started = time.monotonic()
         outcome = perform(decision.input)
-        result: ToolResult = {
+        result: TimedResult = {
             "toolName": tool,
             "toolCallId": call_id,
             "parentToolCallId": self.agent_id,
             "input": decision.input,
             "content": [{"type": "text", "text": outcome.text}],
             "isError": outcome.failed,
+            "durationMs": round((time.monotonic() - started) * 1000),
         }
         return text_of((self.calls.after(self.host, result) or result)["content"])

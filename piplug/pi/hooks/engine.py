@@ -10,8 +10,10 @@ from piplug.model.events import EVENTS
 from piplug.model.plugins import Hook
 from piplug.pi.channel import Host, Refused, background, explain
 from piplug.pi.hooks.answers import Answer, Verdict, no_verdict
-from piplug.pi.hooks.handlers import Handler
+from piplug.pi.hooks.handlers import Detached, Handler
 from piplug.pi.hooks.matching import fits
+from piplug.pi.hooks.results import FileBefore
+from piplug.pi.hooks.surroundings import Surroundings
 from piplug.pi.hooks.transcript import Transcript
 from piplug.pi.hooks.unawaited import Unawaited
 from piplug.pi.hooks.undecided import UndecidedGuards
@@ -24,6 +26,7 @@ from piplug.plugin.triggers import is_async, is_guard, trigger_of
 from piplug.store.seals import Seal
 
 MAX_TEXT = 10_000
+_PREVIEW = 2_000  # of context that is longer than `MAX_TEXT`
 CAP_VARIABLE = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"
 
 
@@ -52,6 +55,7 @@ class HookState:
         # For the tool calls that are under way, by id.
         self.plain_inputs: dict[str, Mapping[str, object]] = {}  # without the prelude that a bash command was given
         self.pending_context: dict[str, list[str]] = {}  # from PreToolUse hooks, to follow the result
+        self.files_before: dict[str, FileBefore] = {}  # for the PostToolUse hooks of a write or an edit
 
 
 class Occasion(NamedTuple):
@@ -59,6 +63,7 @@ class Occasion(NamedTuple):
 
     event: str
     payload: Mapping[str, object]  # the hooks' input
+    surroundings: Surroundings
     waiting: frozenset[str]  # the keys of the `agent` hooks whose work has caused it
 
 
@@ -81,6 +86,10 @@ class Hooks:
     def has(self, *events: str) -> bool:
         return any(event in self.by_event for event in events)
 
+    def reaches(self, event: str, call: Call) -> bool:
+        """Whether firing this event about a tool call would run any hook."""
+        return any(self._applies(handler, event, {}, call) for handler in self.by_event.get(event, ()))
+
     def _applies(self, handler: Handler, event: str, fields: Mapping[str, object], call: Call | None) -> bool:
         trigger = trigger_of(handler.hook)
         if trigger.owner and trigger.owner not in self.session.recall("invoked"):
@@ -100,6 +109,7 @@ class Hooks:
         agent_id: str | None = None,
     ) -> Verdict:
         """Run the hooks that fit. An event about a tool has its `call`, and `agent_id` if an agent made that."""
+        self.state.transcript.observe(event, fields)
         waiting = self.state.waiting_for.get(agent_id or "", frozenset())
         handlers = {
             handler.key: handler  # a repeated one runs once
@@ -109,25 +119,29 @@ class Hooks:
         }
         if not handlers:
             return Verdict([])
-        self.state.transcript.refresh(host)
-        payload = {
-            "session_id": self.session.id,
-            "transcript_path": self.state.transcript.path,
-            "cwd": self.session.cwd,
-            "permission_mode": "default",
-            "hook_event_name": event,
-            **({"tool_name": call.name, "tool_input": call.input} if call else {}),
-            **fields,
-        }
-        occasion, awaited = Occasion(event, payload, waiting), []
+        occasion, awaited = self._occasion(host, event, fields, call, waiting), []
         for handler in handlers.values():
             if not is_guard(handler.hook):
                 self._spend(host, handler)
             if is_async(handler.hook):
-                self._start_async(host.detached(), handler, occasion)
+                self._start_async(host, handler, occasion, partial(self._await, host.detached(), handler, occasion))
             else:
                 awaited.append(handler)
         return Verdict(self._run_together(host, awaited, occasion))
+
+    def _occasion(
+        self, host: Host, event: str, fields: Mapping[str, object], call: Call | None, waiting: frozenset[str]
+    ) -> Occasion:
+        transcript = self.state.transcript
+        transcript.refresh(host)
+        surroundings = Surroundings(self.session, transcript.model, transcript.prompt_id)
+        payload = {"session_id": self.session.id, "transcript_path": transcript.path, **surroundings.fields()}
+        payload["hook_event_name"] = event
+        if call:
+            payload |= {"tool_name": call.name, "tool_input": call.input}
+        if EVENTS[event].stopping:
+            payload |= {"background_tasks": [], "session_crons": []}
+        return Occasion(event, {**payload, **fields}, surroundings, waiting)
 
     def notify(self, host: Host, kind: str, message: str) -> None:
         """Fire Notification, and do not wait for its hooks."""
@@ -160,14 +174,26 @@ class Hooks:
         return answers
 
     def _run(self, host: Host, handler: Handler, occasion: Occasion) -> Answer:
-        session, guards = self.session, is_guard(handler.hook)
+        guards = is_guard(handler.hook)
         answer = self._ask(host, handler, occasion)
+        if isinstance(answer, Detached):
+            if not self._start_async(host, handler, occasion, answer.answer):
+                answer.stop()
+            answer = Answer()
         if host.cancelled:
             return Answer(block="The run was interrupted" if guards else "")
         if guards and answer.undecided:
             return self.state.undecided.settle(host, handler, answer.failure)
         if guards:
             self._spend(host, handler)
+        answer = self._report(host, handler, occasion, answer)
+        if EVENTS[occasion.event].stopping and answer.context:
+            return answer._replace(block="\n".join(filter(None, (answer.block, answer.context))), context="")
+        return answer
+
+    def _report(self, host: Host, handler: Handler, occasion: Occasion, answer: Answer) -> Answer:
+        """Tell the person what is meant for them, and give the answer cut to size."""
+        session = self.session
         if answer.failure:
             session.warn(host, f"{handler.label} {answer.failure}", cause=f"{handler.key} fails")
         if answer.message:
@@ -178,13 +204,17 @@ class Hooks:
             self.state.watched = answer.watch
         return answer._replace(context=self._capped(answer.context), block=answer.block[:MAX_TEXT])
 
-    def _ask(self, host: Host, handler: Handler, occasion: Occasion) -> Answer:
+    def _await(self, host: Host, handler: Handler, occasion: Occasion) -> Answer:
+        answer = self._ask(host, handler, occasion)
+        return answer.answer() if isinstance(answer, Detached) else answer
+
+    def _ask(self, host: Host, handler: Handler, occasion: Occasion) -> Answer | Detached:
         agent_id = os.urandom(8).hex()
         self.state.waiting_for[agent_id] = occasion.waiting | {handler.key}
         try:
             if is_guard(handler.hook):
                 self._check_guard(host, handler)
-            return handler.run(host, occasion.payload, agent_id)
+            return handler.run(host, occasion.payload, occasion.surroundings, agent_id)
         except Exception as error:  # whatever kept a guard from answering must not let the call through
             return no_verdict(f"could not be asked: {handler.plugin.hide_secrets(explain(error))}")
         finally:
@@ -212,15 +242,18 @@ class Hooks:
             rest = f"all of it is in {self.session.lease.write(f'context-{os.urandom(4).hex()}.txt', context)}"
         except OSError:
             rest = "the rest is lost"
-        return f"{context[:MAX_TEXT]}\n[Cut at {MAX_TEXT:,} characters; {rest}]"
+        return f"{context[:_PREVIEW]}\n[Cut at {_PREVIEW:,} characters; {rest}]"
 
-    def _start_async(self, host: Host, handler: Handler, occasion: Occasion) -> None:
+    def _start_async(self, host: Host, handler: Handler, occasion: Occasion, answer: Callable[[], Answer]) -> bool:
+        """Pass the answer on when it comes. False if the plugin has too many such hooks, and this one is left out."""
         name = handler.plugin.name
-        if not self.state.unawaited.start(name, partial(self._run_async, host, handler, occasion)):
+        started = self.state.unawaited.start(name, lambda: self._deliver(host.detached(), handler, occasion, answer()))
+        if not started:
             self.session.warn(host, f"`{name}` has too many unfinished `async` hooks, so further ones are left out")
+        return started
 
-    def _run_async(self, host: Host, handler: Handler, occasion: Occasion) -> None:
-        answer = self._run(host, handler, occasion)
+    def _deliver(self, host: Host, handler: Handler, occasion: Occasion, answer: Answer) -> None:
+        answer = self._report(host, handler, occasion, answer)
         self.session.add_context(host, Verdict([answer]).texts("context"))
         if answer.block and handler.settings.get("asyncRewake") and self.may_continue(host):
             self.session.add_context(host, [f"{handler.label} reports:\n{answer.block}"], triggerTurn=True)

@@ -3,17 +3,18 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from piplug.model.events import EVENTS
 from piplug.model.plugins import Hook, HookHandler, command_words
 from piplug.pi import runner
 from piplug.pi.channel import Host
-from piplug.pi.hooks.answers import Answer, AnswerReader, no_verdict
-from piplug.pi.hooks.transcript import compact_json, last_answer
+from piplug.pi.hooks.answers import Answer, AnswerReader, background_seconds, no_verdict
+from piplug.pi.hooks.surroundings import Surroundings
+from piplug.pi.hooks.transcript import compact_json, last_answer, retell
 from piplug.pi.models import agent_session, answer_text, choose_model
-from piplug.pi.plugins import HIDDEN, Plugin
+from piplug.pi.plugins import HIDDEN, Plugin, enabled_components
 from piplug.pi.session import PiSession
 from piplug.plugin.triggers import is_guard
 
@@ -23,6 +24,13 @@ _JUDGE = (
     "You judge one event in a coding session by the instructions that follow. End with one JSON object: "
     '{"ok": true} to let the session go on, or {"ok": false, "reason": "why not"}.'
 )
+
+
+class Detached(NamedTuple):
+    """A command hook that has gone to the background by its first line."""
+
+    answer: Callable[[], Answer]  # waits for it
+    stop: Callable[[], None]
 
 
 class Handler(NamedTuple):
@@ -46,40 +54,55 @@ class Handler(NamedTuple):
     @property
     def key(self) -> str:
         """The same for a hook that is declared twice, and another for each version of the plugin."""
-        return f"{self.plugin.root} {self.hook['event']} {self.settings}"
+        key = f"{self.plugin.root} {self.hook['event']} {self.settings}"
+        return f"{key} {self.hook.get('owner')}" if "CLAUDE_SKILL_DIR" in key else key
 
     @property
     def _reader(self) -> AnswerReader:
-        return AnswerReader(EVENTS[self.hook["event"]], self.label, self.plugin.hide_secrets)
+        return AnswerReader(self.hook["event"], self.label, self.plugin.hide_secrets)
 
-    def run(self, host: Host, payload: Mapping[str, object], agent_id: str) -> Answer:
+    def run(
+        self, host: Host, payload: Mapping[str, object], surroundings: Surroundings, agent_id: str
+    ) -> Answer | Detached:
         """Raises `Refused` if the hook could not be asked at all. An `agent` hook works under `agent_id`."""
-        kind, written = self.settings["type"], compact_json(payload)
-        if kind == "command":
-            answer = self._command(host, written)
-        elif kind == "http":
-            answer = self._http(host, written)
-        else:
-            answer = self._judge(host, written, agent_id)
+        if self.settings["type"] == "command":
+            return self._command(host, compact_json(payload), surroundings)
+        if self.settings["type"] == "http":
+            return self._without_secrets(self._http(host, compact_json(payload)))
+        return self._without_secrets(self._judge(host, payload, agent_id))
+
+    def _without_secrets(self, answer: Answer) -> Answer:
         # The new input goes to the tool, which may need the secret; the rest is for the person or the model.
         return Answer._make(map(self.plugin.hide_secrets, answer))._replace(input=answer.input, watch=answer.watch)
 
     def _environment(self) -> dict[str, str]:
         options = {f"CLAUDE_PLUGIN_OPTION_{key.upper()}": self.plugin.option(key) for key in self.plugin.options}
-        return {**os.environ, **self.session.search_path, **self.session.variables(self.plugin), **options}
+        return {**os.environ, **self.session.search_path, **self._variables(), **options}
 
-    def _command(self, host: Host, payload: str) -> Answer:
+    def _variables(self) -> dict[str, str]:
+        variables = self.session.variables(self.plugin)
+        owner = self.hook.get("owner")
+        if owner and (skill := enabled_components([self.plugin], "skills", "commands").get(owner)):
+            return {**variables, "CLAUDE_SKILL_DIR": os.path.dirname(skill.path)}
+        return variables
+
+    def _shell(self) -> list[str]:
+        """Most authors' `sh` is bash in its POSIX mode, which knows `<<<` and `[[`, and reads no start-up file."""
+        shell = runner.bash()
+        return [shell] if self.settings.get("shell") == "bash" or shell == "/bin/sh" else [shell, "--posix"]
+
+    def _command(self, host: Host, payload: str, surroundings: Surroundings) -> Answer | Detached:
         from piplug.pi.variables import fill, fill_command
 
         plugin, settings, env, cwd = self.plugin, self.settings, self._environment(), self.session.cwd
-        variables = self.session.variables(plugin)
+        env |= surroundings.variables()
+        variables = self._variables()
         if air := settings.get("air"):
             own = {key: str(value) for key, value in fill(air.get("env") or {}, plugin, env).items()}
             config = json.dumps(fill(air.get("config") or {}, plugin, env))
             variables = env = env | own | {"AIR_HOOK_ID": str(air.get("id", "")), "AIR_HOOK_CONFIG": config}
             cwd = os.path.join(plugin.root, str(air.get("folder", "")))
-        shell = [runner.bash() if settings.get("shell") == "bash" else "/bin/sh", "-c"]
-        words = command_words(settings) if "args" in settings else [*shell, settings["command"]]
+        words = command_words(settings) if "args" in settings else [*self._shell(), "-c", settings["command"]]
         command, values = fill_command(words, plugin, variables)
         env = env | values
         exports = None
@@ -87,11 +110,21 @@ class Handler(NamedTuple):
             exports = env["CLAUDE_ENV_FILE"] = self.session.lease.write(f"env-{os.urandom(4).hex()}", "")
         stdin = payload.encode(errors="backslashreplace") + b"\n"
         linger = _GUARD_LINGER_SECONDS if is_guard(self.hook) else runner.LINGER_SECONDS
-        done = runner.run(host, command, cwd=cwd, env=env, seconds=self.seconds, stdin=stdin, linger=linger)
-        if exports and os.path.isfile(exports) and os.path.getsize(exports):
-            with open(exports, errors="replace") as file:
-                self.session.remember(host, f"exports {plugin.root}", file.read())
-        return self._reader.from_process(done, self.seconds, is_air="air" in settings)
+        process = runner.Detachable(
+            host, command, cwd=cwd, env=env, seconds=self.seconds, stdin=stdin, linger=linger, asks=background_seconds
+        )
+        detached = process.detaches()
+
+        def answer() -> Answer:
+            done = process.result()
+            if detached:
+                done = done._replace(stdout=done.stdout.lstrip().partition("\n")[2])
+            if exports and os.path.isfile(exports) and os.path.getsize(exports):
+                with open(exports, errors="replace") as file:
+                    self.session.remember(host.detached(), f"exports {plugin.root}", file.read())
+            return self._without_secrets(self._reader.from_process(done, process.seconds, is_air="air" in settings))
+
+        return Detached(answer, process.stop) if detached else answer()
 
     def _http(self, host: Host, payload: str) -> Answer:
         from piplug.pi.hooks.http import NoAnswer, post
@@ -112,20 +145,29 @@ class Handler(NamedTuple):
         except NoAnswer as failure:
             return no_verdict(str(failure))
 
-    def _judge(self, host: Host, payload: str, agent_id: str) -> Answer:
+    def _judge(self, host: Host, fields: Mapping[str, object], agent_id: str) -> Answer:
         from piplug.pi.variables import fill
 
+        payload = compact_json(fields)
         shown = {key: HIDDEN if self.plugin.is_sensitive(key) else value for key, value in self.plugin.options.items()}
-        prompt = fill(self.settings["prompt"], self.plugin._replace(options=shown), self.session.variables(self.plugin))
+        prompt = fill(self.settings["prompt"], self.plugin._replace(options=shown), self._variables())
         prompt = prompt.replace("$ARGUMENTS", payload) if "$ARGUMENTS" in prompt else f"{prompt}\n\n{payload}"
         model, seconds = self.settings.get("model"), self.seconds
         if self.settings["type"] == "prompt":
+            if EVENTS[self.hook["event"]].stopping:
+                conversation = retell(str(fields.get("agent_transcript_path") or fields["transcript_path"]))
+                prompt = f"<conversation>\n{conversation}\n</conversation>\n\n{prompt}"
             chosen = choose_model(host, model)
             message = host.ask("complete", system=_JUDGE, prompt=prompt, model=chosen, seconds=seconds)
         else:
             with agent_session(host, agent_id, _JUDGE, model, turns=50, seconds=seconds) as ask:
                 message = last_answer(ask(prompt))
         return self._read_judgement(answer_text(message))
+
+    def _no(self, reason: str) -> Answer:
+        """As in Claude Code, a `prompt` hook's no to a tool call ends the run too."""
+        judges_call = self.settings["type"] == "prompt" and self.hook["event"] in ("PreToolUse", "PostToolUse")
+        return Answer(block=reason, stop=reason if judges_call and not self.settings.get("continueOnBlock") else "")
 
     def _read_judgement(self, reply: str) -> Answer:
         """The last JSON object in a model's reply that holds a verdict."""
@@ -135,7 +177,7 @@ class Handler(NamedTuple):
             except ValueError:
                 continue
             if isinstance(verdict.get("ok"), bool):
-                return Answer(block="" if verdict["ok"] else str(verdict.get("reason") or f"{self.label} said no"))
+                return Answer() if verdict["ok"] else self._no(str(verdict.get("reason") or f"{self.label} said no"))
             if verdict.keys() & {"decision", "permissionDecision"}:
                 return self._reader.from_json(verdict)._replace(input=None)
         return no_verdict("got neither yes nor no from the model")

@@ -24,7 +24,9 @@ def fits(trigger: Trigger, event: str, fields: Mapping[str, object], call: Call 
                 return False
     except re.error:
         return True  # A guard whose matcher cannot be read could be meant for anything.
-    return not trigger.condition or (call is not None and fits_rule(call, trigger.condition, cwd))
+    if not trigger.condition:
+        return True
+    return call is not None and fits_rule(call, trigger.condition, cwd, kindred=EVENTS[event].guard)
 
 
 def _subjects(field: str, fields: Mapping[str, object]) -> list[str]:
@@ -34,10 +36,14 @@ def _subjects(field: str, fields: Mapping[str, object]) -> list[str]:
 
 
 def _matches(matcher: str, subjects: Sequence[str], call: Call | None) -> bool:
-    is_mcp = call is not None and call.pi_name.startswith("mcp__")
+    is_mcp = call is not None and call.is_mcp
     if is_name_list(matcher):
         words = re.split(r"[\s,|]+", matcher)
         return any(word in subjects or (call and is_mcp and is_named(call.pi_name, word)) for word in words)
     # pi has turned the hyphens in an MCP tool's own name into underscores.
     either = re.sub(r"(\[[^\]]*\])|\\?-", lambda found: found[1] or "[-_]", matcher) if is_mcp else matcher
-    return any(map(compile_matcher(either).search, subjects))
+    pattern = compile_matcher(either)
+    # A matcher that leaves a tool out by one of its names must not take it back in by another.
+    if re.search(r"\(\?<?!|\[\^", matcher):
+        subjects = subjects[:1]
+    return any(map(pattern.search, subjects))

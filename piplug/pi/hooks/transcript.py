@@ -3,12 +3,42 @@
 import json
 import os
 import threading
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple, TypedDict, cast
 
 from piplug.pi.channel import Host
+from piplug.pi.hooks.surroundings import ModelFacts
 from piplug.pi.messages import Block, Entry, Message, text_of
 from piplug.pi.session import PiSession
 from piplug.pi.tools.mapping import as_written
+
+_MAIN = "transcript.jsonl"
+_STOP_REASONS = {"stop": "end_turn", "toolUse": "tool_use", "length": "max_tokens"}
+_USAGE = {
+    "input": "input_tokens",
+    "cacheWrite": "cache_creation_input_tokens",
+    "cacheRead": "cache_read_input_tokens",
+    "output": "output_tokens",
+}
+# In characters: what a judge gets of a conversation, and of one tool call or result in it.
+_MAX_RETOLD, _MAX_RETOLD_CALL = 100_000, 2_000
+
+
+class _MessageFacts(TypedDict, total=False):
+    """What pi records of a message besides its content."""
+
+    timestamp: int  # in milliseconds
+    model: str
+    responseId: str
+    usage: dict[str, int]
+
+
+class _Prompt(NamedTuple):
+    id: str
+    milliseconds: int
+    command: str = ""  # the line that names it, if it was a skill or a command
 
 
 def compact_json(value: object) -> str:
@@ -21,57 +51,124 @@ def last_answer(entries: Iterable[Entry]) -> Message | None:
     return next(reversed([message for message in messages if message["role"] == "assistant"]), None)
 
 
+def retell(path: str) -> str:
+    """A transcript as plain text for a judge. A long one keeps its start, which has the task, and its end."""
+    said = []
+    with suppress(OSError, ValueError), open(path, encoding="utf-8") as file:
+        for message in (json.loads(line)["message"] for line in file):
+            content = message["content"]
+            for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+                if block["type"] == "text":
+                    said.append(f"{message['role']}: {block['text']}")
+                elif block["type"] == "tool_use":
+                    said.append(f"tool call: {block['name']} {_ends(compact_json(block['input']), _MAX_RETOLD_CALL)}")
+                elif block["type"] == "tool_result":
+                    said.append(f"tool result: {_ends(block['content'], _MAX_RETOLD_CALL)}")
+    return _ends("\n\n".join(said), _MAX_RETOLD)
+
+
+def _ends(whole: str, limit: int) -> str:
+    return whole if len(whole) <= limit else f"{whole[: limit // 4]}\n[…]\n{whole[-limit * 3 // 4 :]}"
+
+
+def _new_id() -> str:
+    """A UUID, without the import that `uuid` would add to pi's start."""
+    digits = os.urandom(16).hex()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
+
+
 class Transcript:
     def __init__(self, session: PiSession) -> None:
         self._session = session
         self._lock = threading.Lock()
         self._after: str | None = None
         self.answer: Message = {"content": []}  # the model's latest
+        self.model: ModelFacts = {}
+        self._prompts: list[_Prompt] = []
+
+    @property
+    def prompt_id(self) -> str | None:
+        return self._prompts[-1].id if self._prompts else None
+
+    def observe(self, event: str, fields: Mapping[str, object]) -> None:
+        """pi's history has no ids for prompts, and holds only what a typed command became."""
+        if event == "UserPromptSubmit":
+            self._prompts.append(_Prompt(_new_id(), int(time.time() * 1000)))
+        elif event == "UserPromptExpansion" and self._prompts:
+            name = fields["command_name"]
+            tags = {"message": name, "name": f"/{name}", "args": fields["command_args"]}
+            command = "\n".join(f"<command-{tag}>{value}</command-{tag}>" for tag, value in tags.items() if value)
+            self._prompts[-1] = self._prompts[-1]._replace(command=command)
 
     @property
     def path(self) -> str:
-        return os.path.join(self._session.lease.folder, "transcript.jsonl")
+        return os.path.join(self._session.lease.transcripts, _MAIN)
 
     def refresh(self, host: Host) -> None:
         """Only what is new is fetched and written."""
         with self._lock:
             history = host.ask("history", after=self._after if os.path.exists(self.path) else None)
+            self.model = history.get("model", {})
             if entries := history["entries"]:
                 self._after = entries[-1]["id"]
                 self.answer = last_answer(entries) or self.answer
             if entries or history["whole"]:
-                self.write("transcript.jsonl", entries, append=not history["whole"])
+                self.write(_MAIN, entries, append=not history["whole"])
 
     def write(self, name: str, entries: list[Entry], *, append: bool = False) -> str:
-        lines = "".join(f"{compact_json(line)}\n" for line in map(self._line, entries) if line)
+        lines = "".join(f"{compact_json(line)}\n" for entry in entries for line in self._lines(entry, name != _MAIN))
         try:
-            return self._session.lease.write(name, lines, append=append)
+            return self._session.lease.write_transcript(name, lines, append=append)
         except OSError:  # on a full disk, guards must still be asked
             return ""
 
-    def _line(self, entry: Entry) -> dict[str, object] | None:
+    def _lines(self, entry: Entry, is_agents: bool) -> Iterator[dict[str, object]]:
         is_added = entry["type"] == "custom_message"  # by a hook or an extension
         message: Message = {"role": "user", "content": entry["content"]} if is_added else entry.get("message", {})
-        role = message.get("role")
-        content: object
-        if role == "assistant":
-            content = [block for block in map(self._block, message["content"]) if block]
-        elif role == "toolResult":
-            result = {"type": "tool_result", "tool_use_id": message["toolCallId"]}
-            role, content = "user", [{**result, "content": text_of(message["content"]), "is_error": message["isError"]}]
-        elif role == "user":
-            content = text_of(message["content"])
-        else:
-            return None
-        return {
-            "type": role,
+        if not (written := self._message(message)):
+            return
+        line: dict[str, object] = {
+            "type": written["role"],
             "uuid": entry["id"],
             "parentUuid": entry["parentId"],
+            "isSidechain": is_agents,
+            "userType": "external",
             "sessionId": self._session.id,
             "cwd": self._session.cwd,
             "timestamp": entry["timestamp"],
-            "isMeta": is_added,
-            "message": {"role": role, "content": content},
+        }
+        sent = cast(_MessageFacts, message).get("timestamp", 0)
+        prompt = next((prompt for prompt in reversed(self._prompts) if prompt.milliseconds <= sent), None)
+        if prompt and written["role"] == "user":
+            line["promptId"] = prompt.id
+        if prompt and prompt.command and message["role"] == "user" and not is_agents:
+            typed_id = f"{entry['id']}-typed"
+            yield {**line, "uuid": typed_id, "message": {"role": "user", "content": prompt.command}}
+            line["parentUuid"], is_added = typed_id, True
+        if is_added:
+            line["isMeta"] = True
+        yield {**line, "message": written}
+
+    def _message(self, message: Message) -> dict[str, object] | None:
+        role = message.get("role")
+        if role == "user":
+            return {"role": role, "content": text_of(message["content"])}
+        if role == "toolResult":
+            result = {"type": "tool_result", "tool_use_id": message["toolCallId"]}
+            blocks = [{**result, "content": text_of(message["content"]), "is_error": message["isError"]}]
+            return {"role": "user", "content": blocks}
+        if role != "assistant":
+            return None
+        facts = cast(_MessageFacts, message)
+        return {
+            "id": facts.get("responseId") or f"msg_{facts.get('timestamp')}",
+            "type": "message",
+            "role": role,
+            "model": facts.get("model"),
+            "content": [block for block in map(self._block, message["content"]) if block],
+            "stop_reason": _STOP_REASONS.get(message.get("stopReason", "")),
+            "stop_sequence": None,
+            "usage": {theirs: facts.get("usage", {}).get(ours, 0) for ours, theirs in _USAGE.items()},
         }
 
     def _block(self, block: Block) -> dict[str, object] | None:

@@ -4,10 +4,14 @@ import { resolve } from "node:path";
 import { createActions } from "./actions.mjs";
 import { Child } from "./child.mjs";
 
+// These tools repeat their whole output in their details.
+const UNREAD_DETAILS = ["bash", "read", "edit", "grep", "find", "ls"];
+
 // The fields that the child needs of each event that it only observes, or whose answer pi takes as it is.
 const FORWARDED = {
-  tool_result: ({ toolName, toolCallId, parentToolCallId, input, content, structuredContent, isError }) => ({
+  tool_result: ({ toolName, toolCallId, parentToolCallId, input, content, structuredContent, details, isError }) => ({
     toolName, toolCallId, parentToolCallId, input, content, structuredContent, isError,
+    details: UNREAD_DETAILS.includes(toolName) ? undefined : details,
   }),
   turn_end: ({ message, toolResults }) => ({ message, toolResults }),
   agent_settled: ({ aborted }) => ({ aborted }),
@@ -26,6 +30,8 @@ export default function bridge(host) {
   let loaded; // the answer to `load`
   let ready; // resolves to a child that has loaded the plugins
   let closed = false;
+  const startedAt = new Map(); // for each tool call that is running, by id
+  const inheritedId = process.env.CLAUDE_CODE_SESSION_ID;
 
   const act = (method, params, ctx, signal) => actions[method](params, ctx ?? session, signal);
   const start = () => new Child(host.python, resolve(sdk.getAgentDir()), act);
@@ -34,6 +40,11 @@ export default function bridge(host) {
 
   const actions = createActions(host, { request, command, guard, forward });
   actions.remember = ({ memory }, ctx) => void memories.set(ctx.sessionManager.getSessionId(), memory);
+  const { history } = actions;
+  actions.history = (params, ctx) => ({
+    ...history(params, ctx),
+    model: { id: ctx.model?.id, contextWindow: ctx.model?.contextWindow, thinking: pi.getThinkingLevel() },
+  });
   actions.listen = ({ event }) => void (loaded.events.includes(event) || loaded.events.push(event));
   // The events that the earlier plugins needed stay on, since a run that began under them may still need them.
   actions.replacePlugins = (next) => {
@@ -47,6 +58,8 @@ export default function bridge(host) {
     // A child that cannot read the store has no plugins to hand on, and must not take the place of guards.
     if (answer.failure && loaded && !loaded.failure) throw new Error(answer.failure);
     loaded = answer;
+    // Skills name it in commands for the bash tool, which inherits pi's environment.
+    if (loaded.events.length) process.env.CLAUDE_CODE_SESSION_ID = id;
   }
 
   async function request(method, params, ctx, signal) {
@@ -66,6 +79,11 @@ export default function bridge(host) {
 
   /** Without an answer, pi goes on as if no plugin had anything to say. */
   async function forward(name, params, ctx) {
+    if (name === "tool_result") {
+      const now = performance.now();
+      params = { ...params, durationMs: Math.round(now - (startedAt.get(params.toolCallId) ?? now)) };
+      startedAt.delete(params.toolCallId);
+    }
     if (!loaded?.events.includes(name)) return undefined;
     try {
       return (await request(name, params, ctx, ctx.signal)) ?? undefined;
@@ -82,6 +100,7 @@ export default function bridge(host) {
           reason: `piplug blocked this call, since it could not ask the plugins' hooks about it: ${error.message}`,
         }))
       : await forward("tool_call", params, ctx);
+    if (!answer?.block) startedAt.set(toolCallId, performance.now());
     if (!answer?.input) return answer ?? undefined;
     for (const key of Object.keys(input)) delete input[key];
     Object.assign(input, answer.input);
@@ -128,6 +147,8 @@ export default function bridge(host) {
   pi.on("session_shutdown", async ({ reason }, ctx) => {
     await forward("session_shutdown", { reason }, ctx);
     closed = true;
+    if (inheritedId === undefined) delete process.env.CLAUDE_CODE_SESSION_ID;
+    else process.env.CLAUDE_CODE_SESSION_ID = inheritedId;
     child.close();
   });
 

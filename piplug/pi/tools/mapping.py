@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from piplug.pi.messages import Block, text_of
+from piplug.pi.messages import Block
 from piplug.pi.plugins import as_pi_spells
 from piplug.pi.tools.registry import BY_NAME, TOOLS
 from piplug.util.documents import Json
@@ -32,6 +32,10 @@ class Call(NamedTuple):
     pi_name: str
     name: str
     input: Json
+
+    @property
+    def is_mcp(self) -> bool:
+        return self.pi_name.startswith("mcp__")
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -85,7 +89,8 @@ def one_by_one(call: Call) -> list[Call]:
     """Claude Code's `Edit` is one replacement, so a guard is asked about each of pi's."""
     if call.pi_name != "edit":
         return [call]
-    return [call._replace(input={**call.input, **edit, "edits": [edit]}) for edit in call.input["edits"]] or [call]
+    shared = {key: value for key, value in call.input.items() if key != "edits"}
+    return [call._replace(input=shared | edit) for edit in call.input["edits"]] or [call]
 
 
 def to_pi(calls: list[Call], updates: list[Json | None]) -> Json:
@@ -104,11 +109,7 @@ def to_pi(calls: list[Call], updates: list[Json | None]) -> Json:
     return fields
 
 
-def response(call: Call, content: list[Block]) -> object:
-    """A hook's `tool_response`."""
-    path = call.input.get("file_path")
-    if call.pi_name == "bash":
-        return {"stdout": text_of(content), "stderr": "", "interrupted": False}
-    if call.pi_name == "read":
-        return {"type": "text", "file": {"filePath": path, "content": text_of(content)}}
-    return {"filePath": path, "success": True} if call.pi_name in ("write", "edit") else content
+def shell_output(result: str) -> str:
+    """What a command printed, without the bash tool's own remarks and the blank lines around it."""
+    output = re.sub(r"(?:\A|\n\n)Command exited with code \d+\Z", "", result)
+    return "" if output == "(no output)" else output.lstrip("\n").rstrip()

@@ -10,6 +10,10 @@ from piplug.pi.tools.mapping import Call, absolute_path, spellings
 from piplug.util import shell
 from piplug.util.globs import matches_glob
 
+_KINDRED = (("Edit", "Write"), ("Read", "Grep"))
+# Commands that never run their arguments.
+_INERT = r"(?:cat|cd|echo|grep|ls|git (?:add|commit|log|status|tag))(?: |$)"
+
 
 def is_named(pi_name: str, entry: str) -> bool:
     """Whether an entry of a tool list, such as `Bash(git *)` or `mcp__db`, names this tool."""
@@ -22,10 +26,13 @@ def is_named(pi_name: str, entry: str) -> bool:
     return name == "*" or name in spellings(pi_name)
 
 
-def fits_rule(call: Call, rule: str, cwd: str) -> bool:
-    """Whether a rule such as `Bash(git push *)` or `Edit(*.ts)` may cover this call. In doubt it does."""
+def fits_rule(call: Call, rule: str, cwd: str, *, kindred: bool = True) -> bool:
+    """Whether a rule such as `Bash(git push *)` or `Edit(*.ts)` may cover this call. In doubt it does.
+
+    With `kindred`, a rule for edits also covers writes, and one for reads covers searches.
+    """
     name, _, pattern = rule.strip().partition("(")
-    if not is_named(call.pi_name, name) and (name, call.name) not in (("Edit", "Write"), ("Read", "Grep")):
+    if not is_named(call.pi_name, name) and not (kindred and (name, call.name) in _KINDRED):
         return False
     if (pattern := pattern.removesuffix(")")) in ("", "*"):
         return True
@@ -61,10 +68,25 @@ def _fits_command(command: str, pattern: str) -> bool:
         return True
     glob = re.sub(r"[?\[]", r"[\g<0>]", shell.without_quotes(stem))  # `*` is the only wildcard
     globs = [glob] if stem == pattern else [glob, f"{glob} *"]
-    # Text in quotes may be handed to a shell, so whatever looks like a command counts, besides what the parser finds.
-    bare = shell.without_quotes(command)
-    look_alikes = (piece.split() for piece in (bare, *re.split(r"[;&|\n()`]", bare)))
+    look_alikes = (shell.without_quotes(piece).split() for piece in (command, *_pieces(command)))
     return any(_fits_words(words, globs) for words in chain(look_alikes, shell.simple_commands(command)))
+
+
+def _pieces(command: str) -> list[str]:
+    """Whatever looks like a command. That includes text in quotes, unless nothing there could hand it to a shell."""
+    separator = r"[;&|\n()`]"
+    if not re.search("['\"]", command) or not _is_inert(command):
+        return re.split(separator, shell.without_quotes(command))
+    marks = shell.quoting(command)
+    return re.sub(separator, lambda found: found[0] if marks[found.start()] in "'\"" else "\0", command).split("\0")
+
+
+def _is_inert(command: str) -> bool:
+    # A variable, or a file that is written, can carry text to a program that runs it.
+    if re.search(r"[$`>\\\0]|\(\(|\[\[", command) or not shell.is_understood(command) or "=" in shell.quoting(command):
+        return False
+    commands = [" ".join(words) for words in shell.simple_commands(command)]
+    return bool(commands) and all(re.match(_INERT, words) for words in commands)
 
 
 def _fits_words(words: list[str], globs: list[str]) -> bool:
