@@ -29,3 +29,7 @@ def recorded(cli: Cli, event: str = "") -> list[dict[str, Any]]:
     file = cli.cwd / "events"
     rows = [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
     return [row for row in rows if event in ("", row["hook_event_name"])]
+
+
+def context(event: str, text: str) -> str:
+    return specific(hookEventName=event, additionalContext=text)

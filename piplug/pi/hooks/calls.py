@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from piplug.pi.channel import Host, Refused
@@ -14,6 +15,7 @@ from piplug.pi.hooks.results import FileBefore, Result, file_before, replacement
 from piplug.pi.hooks.transcript import compact_json
 from piplug.pi.launchers import Launchers
 from piplug.pi.messages import Block, CallChanges, ResultChanges, ToolCall, ToolResult, TurnEnd, text_of
+from piplug.pi.plugins import named_servers
 from piplug.pi.session import visible_lines
 from piplug.pi.tools import mapping
 from piplug.pi.tools.rules import fits_rule
@@ -52,13 +54,33 @@ class Calls:
             self.session.replace(host, _BARRED, [])
 
     def _call(self, name: str, given: Mapping[str, object]) -> mapping.Call:
-        return mapping.to_claude(name, dict(given), self.session.cwd, self.servers)
+        return self.hooks.state.transcript.spell(mapping.to_claude(name, dict(given), self.session.cwd, self.servers))
+
+    def _learn_spelling(self, host: Host, name: str) -> None:
+        """Ask once how its server spells an MCP tool, which pi's name for it no longer shows."""
+        known = self.hooks.state.transcript.mcp_tools
+        if name.startswith("mcp__") and name not in known and self.hooks.by_event:
+            with suppress(Refused):  # A pi that was started before an upgrade cannot tell.
+                server, _, tool = (host.ask("toolLabel", name=name) or "").partition("/")
+                known[name] = mapping.McpTool(server, tool) if tool else None
+
+    def _origin(self, call: mapping.Call) -> dict[str, object]:
+        """The `mcp_server` field, for an MCP tool."""
+        if not call.is_mcp:
+            return {}
+        tool = self.hooks.state.transcript.mcp_tools.get(call.pi_name)
+        name = tool.server if tool else call.name.split("__")[1]
+        plugin, server = named_servers(self.hooks.plugins).get(name, (None, None))
+        if plugin and server and not plugin.imported:
+            return {"mcp_server": {"name": f"plugin:{plugin.inventory['prefix']}:{server['name']}", "source": "plugin"}}
+        return {"mcp_server": {"name": name, "source": "user"}}
 
     def _fire(self, host: Host, name: str, event: ToolCall, call: mapping.Call, more: Mapping[str, object]) -> Verdict:
         parent = event.get("parentToolCallId")
         running = self.session.run.agents.get(parent or "")
         agent = {"agent_id": parent, "agent_type": running.name} if running else {}
-        return self.hooks.fire(host, name, {"tool_use_id": event["toolCallId"], **agent, **more}, call, agent_id=parent)
+        fields = {"tool_use_id": event["toolCallId"], **agent, **self._origin(call), **more}
+        return self.hooks.fire(host, name, fields, call, agent_id=parent)
 
     def before(self, host: Host, event: ToolCall) -> CallChanges | None:
         """pi's answer to `tool_call`."""
@@ -79,6 +101,7 @@ class Calls:
     def decide(self, host: Host, event: ToolCall) -> Decision:
         """Whether the call may run, by the skills in use, the PreToolUse hooks and, if one asks, the person."""
         name, given = event["toolName"], event["input"]
+        self._learn_spelling(host, name)
         calls = mapping.one_by_one(self._call(name, given))
         for owner, rule in map(json.loads, self.session.recall(_BARRED)):
             if fits_rule(calls[0], rule, self.session.cwd):
@@ -121,6 +144,7 @@ class Calls:
     def after(self, host: Host, event: TimedResult) -> ResultChanges | None:
         """pi's answer to `tool_result`."""
         call_id, content = event["toolCallId"], event["content"]
+        self._learn_spelling(host, event["toolName"])
         call = self._call(event["toolName"], self.hooks.state.plain_inputs.pop(call_id, event["input"]))
         before = self.hooks.state.files_before.pop(call_id, FileBefore())
         result = Result(call, event, event.get("durationMs", 0), before)
@@ -148,7 +172,8 @@ class Calls:
         rows = []
         for block in event["message"]["content"] if results else ():
             if block["type"] == "toolCall" and block["id"] in results:
-                call = mapping.as_written(block, self.session.cwd, self.servers)
+                self._learn_spelling(host, block["name"])
+                call = self.hooks.state.transcript.spell(mapping.as_written(block, self.session.cwd, self.servers))
                 row = {"tool_name": call.name, "tool_input": call.input, "tool_use_id": block["id"]}
                 result = text_of(results[block["id"]])
                 rows.append({**row, "tool_response": result.rstrip() if call.pi_name == "bash" else result})

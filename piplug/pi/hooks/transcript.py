@@ -12,7 +12,7 @@ from piplug.pi.channel import Host
 from piplug.pi.hooks.surroundings import ModelFacts
 from piplug.pi.messages import Block, Entry, Message, text_of
 from piplug.pi.session import PiSession
-from piplug.pi.tools.mapping import as_written
+from piplug.pi.tools.mapping import Call, McpTool, as_written
 
 _MAIN = "transcript.jsonl"
 _STOP_REASONS = {"stop": "end_turn", "toolUse": "tool_use", "length": "max_tokens"}
@@ -84,11 +84,17 @@ class Transcript:
         self._after: str | None = None
         self.answer: Message = {"content": []}  # the model's latest
         self.model: ModelFacts = {}
+        self.mcp_tools: dict[str, McpTool | None] = {}  # by pi's names; `None` where pi does not tell
         self._prompts: list[_Prompt] = []
 
     @property
     def prompt_id(self) -> str | None:
         return self._prompts[-1].id if self._prompts else None
+
+    def spell(self, call: Call) -> Call:
+        """With the name that Claude Code gives it, if it is of an MCP tool that has been called."""
+        tool = self.mcp_tools.get(call.pi_name)
+        return call._replace(name=tool.name) if tool else call
 
     def observe(self, event: str, fields: Mapping[str, object]) -> None:
         """pi's history has no ids for prompts, and holds only what a typed command became."""
@@ -174,5 +180,5 @@ class Transcript:
     def _block(self, block: Block) -> dict[str, object] | None:
         if block["type"] != "toolCall":
             return {"type": kind, kind: block.get(kind)} if (kind := block["type"]) in ("text", "thinking") else None
-        call = as_written(block, self._session.cwd)
+        call = self.spell(as_written(block, self._session.cwd))
         return {"type": "tool_use", "id": block["id"], "name": call.name, "input": call.input}

@@ -3,6 +3,7 @@
 import { resolve } from "node:path";
 import { createActions } from "./actions.mjs";
 import { Child } from "./child.mjs";
+import { createLabelReader } from "./labels.mjs";
 
 // These tools repeat their whole output in their details.
 const UNREAD_DETAILS = ["bash", "read", "edit", "grep", "find", "ls"];
@@ -45,6 +46,7 @@ export default function bridge(host) {
     ...history(params, ctx),
     model: { id: ctx.model?.id, contextWindow: ctx.model?.contextWindow, thinking: pi.getThinkingLevel() },
   });
+  actions.toolLabel = createLabelReader(pi);
   actions.listen = ({ event }) => void (loaded.events.includes(event) || loaded.events.push(event));
   // The events that the earlier plugins needed stay on, since a run that began under them may still need them.
   actions.replacePlugins = (next) => {

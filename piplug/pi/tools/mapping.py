@@ -42,6 +42,17 @@ class Call(NamedTuple):
         return (self.name, *spellings(self.pi_name))
 
 
+class McpTool(NamedTuple):
+    """An MCP tool as its server spells it."""
+
+    server: str
+    tool: str
+
+    @property
+    def name(self) -> str:
+        return re.sub(r"[^\w-]", "_", f"mcp__{self.server}__{self.tool}", flags=re.ASCII)
+
+
 def spellings(pi_name: str) -> tuple[str, ...]:
     """A tool's name in pi, its name in Claude Code, and its aliases there."""
     name = _NAMES.get(pi_name, pi_name)

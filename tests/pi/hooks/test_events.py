@@ -92,11 +92,12 @@ def test_pre_tool_use_gets_claude_codes_tool_name_and_units(cli: Cli) -> None:
 
 
 def test_post_tool_use_gets_the_output(cli: Cli) -> None:
-    assert has(cli, "PostToolUse", tool_response={"stdout": "hi\n", "stderr": "", "interrupted": False})
+    output = {"stdout": "hi", "stderr": "", "interrupted": False, "isImage": False, "noOutputExpected": False}
+    assert has(cli, "PostToolUse", tool_response=output)
 
 
 def test_a_failed_call_has_its_own_event(cli: Cli) -> None:
-    assert has(cli, "PostToolUseFailure", tool_input={"command": "exit 7"})
+    assert has(cli, "PostToolUseFailure", tool_input={"command": "exit 7"}, error="Exit code 7")
 
 
 def test_a_batch_holds_the_calls_of_one_answer(cli: Cli) -> None:
@@ -143,6 +144,15 @@ def test_a_new_watched_file_is_reported_as_added(cli: Cli) -> None:
 
 def test_the_transcript_holds_the_whole_run_in_claude_codes_format(cli: Cli) -> None:
     messages = [json.loads(line)["message"] for line in transcript(cli).splitlines()]
-    assert messages[0] == {"role": "user", "content": "Go far"}
-    assert [block["name"] for block in messages[1]["content"]] == ["Bash", "Bash"]
-    assert transcript(cli).endswith('"message":{"role":"assistant","content":[{"type":"text","text":"Fine."}]}}\n')
+    typed = "<command-message>spy:go</command-message>\n<command-name>/spy:go</command-name>\n"
+    typed += "<command-args>far</command-args>"
+    assert messages[:2] == [{"role": "user", "content": typed}, {"role": "user", "content": "Go far"}]
+    assert [block["name"] for block in messages[2]["content"]] == ["Bash", "Bash"]
+    assert (messages[2]["model"], messages[2]["stop_reason"]) == ("m1", "tool_use")
+    assert '"content":[{"type":"text","text":"Fine."}]' in transcript(cli).splitlines()[-1]
+
+
+def test_each_prompt_has_an_id_that_its_events_and_the_transcript_share(cli: Cli) -> None:
+    first, second = (row["prompt_id"] for row in recorded(cli, "UserPromptSubmit"))
+    assert first != second
+    assert recorded(cli, "Stop")[0]["prompt_id"] == json.loads(transcript(cli).splitlines()[0])["promptId"] == first

@@ -68,7 +68,7 @@ def test_an_answer_that_is_cut_short_blocks(pi: Pi, server: Server) -> None:
 
 def test_a_prompt_hook_asks_its_own_model_and_blocks_on_a_no(pi: Pi) -> None:
     turn = pi.prompt("go", WRITE, 'Thinking. {"ok": false, "reason": "Unsafe."}')
-    assert turn.results == ["Unsafe."]
+    assert (turn.results, len(turn.requests)) == (["Unsafe."], 2)
     assert turn.requests[1].body["model"] == "m2-haiku"
     assert turn.requests[1].user.startswith('Is this safe? {"session_id"')
 

@@ -47,8 +47,8 @@ def test_a_blocked_prompt_never_reaches_the_model(pi: Pi) -> None:
 
 def test_long_context_is_cut(pi: Pi) -> None:
     kept, note = pi.prompt("long").prompt.rsplit("\n", 1)
-    assert kept == "long\n" + "x" * 10_000
-    assert re.sub(r"/[\w./-]+", "<file>", note) == "[Cut at 10,000 characters; all of it is in <file>]"
+    assert kept == "long\n" + "x" * 2_000
+    assert re.sub(r"/[\w./-]+", "<file>", note) == "[Cut at 2,000 characters; all of it is in <file>]"
 
 
 def test_a_stop_hook_keeps_the_run_going(pi: Pi) -> None:

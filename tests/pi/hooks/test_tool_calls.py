@@ -10,6 +10,8 @@ from kit.hooks import RECORD, on, recorded, says, specific
 from kit.pi import ACCEPT, DECLINE, Pi, bash, call, install
 from kit.pi_model import Call
 
+REWRITE = {"hookEventName": "PreToolUse", "updatedInput": {"command": "echo rewritten"}, "additionalContext": "Before."}
+
 
 @pytest.fixture(scope="module")
 def running(shared_cli: Cli) -> Iterator[Pi]:
@@ -20,7 +22,7 @@ def running(shared_cli: Cli) -> Iterator[Pi]:
         .hook(on("deny-me", specific(permissionDecision="deny", permissionDecisionReason="Denied.")), matcher="^Ba.h$")
         .hook(on("deny-me", specific(permissionDecision="allow")))
         .hook(on("ask-me", specific(permissionDecision="ask", permissionDecisionReason="Sure?")))
-        .hook(on("rewrite-me", specific(updatedInput={"command": "echo rewritten"}, additionalContext="Before.")))
+        .hook(on("rewrite-me", specific(**REWRITE)))
         .hook(on("rewritten", says(decision="block", reason="After.", systemMessage="For you.")), "PostToolUse")
         .hook(on("leak", specific(updatedToolOutput="[removed]")), "PostToolUse", "Bash")
         .hook(on("not-a-number", specific(updatedInput={"timeout": float("nan")})))
