@@ -109,7 +109,9 @@ class Calls:
         verdicts = [self._fire(host, "PreToolUse", event, call, {}) for call in calls]
         verdict = Verdict([answer for one in verdicts for answer in one.answers])
         context = list(dict.fromkeys(verdict.texts("context")))
-        if self._stop_if_asked(host, verdict) or verdict.texts("block"):
+        # An abort would replace the reason, so a judge's no ends the run through pi's `terminate` alone.
+        aborts = any(answer.stop != answer.block for answer in verdict.answers if answer.stop)
+        if self._stop_if_asked(host, verdict, abort=aborts) or verdict.texts("block"):
             return Decision("\n".join([verdict.reason("block", "stop"), *context]), bool(verdict.texts("stop")), given)
         if verdict.input is not None:
             given = mapping.to_pi(calls, [one.input for one in verdicts])
@@ -134,11 +136,12 @@ class Calls:
         answer = host.ask("select", title=f"{question}\n\n{name}: {shown}", options=[REFUSE, ALLOW])
         return None if answer == ALLOW else f"The user declined this call. A hook had asked: {question}"
 
-    def _stop_if_asked(self, host: Host, verdict: Verdict) -> bool:
+    def _stop_if_asked(self, host: Host, verdict: Verdict, *, abort: bool = True) -> bool:
         """End the run if a hook says so, and tell whether one did."""
         if reason := verdict.reason("stop"):
             self.session.say(host, reason, "warning")
-            host.tell("abort")
+            if abort:
+                host.tell("abort")
         return bool(reason)
 
     def after(self, host: Host, event: TimedResult) -> ResultChanges | None:

@@ -162,14 +162,14 @@ class Handler(NamedTuple):
         else:
             with agent_session(host, agent_id, _JUDGE, model, turns=50, seconds=seconds) as ask:
                 message = last_answer(ask(prompt))
-        return self._read_judgement(answer_text(message))
+        return self._read_judgement(answer_text(message), ends_run=self._ends_run(fields))
 
-    def _no(self, reason: str) -> Answer:
-        """As in Claude Code, a `prompt` hook's no to a tool call ends the run too."""
+    def _ends_run(self, fields: Mapping[str, object]) -> bool:
+        """As in Claude Code, a `prompt` hook's no to one of the main model's tool calls ends the run too."""
         judges_call = self.settings["type"] == "prompt" and self.hook["event"] in ("PreToolUse", "PostToolUse")
-        return Answer(block=reason, stop=reason if judges_call and not self.settings.get("continueOnBlock") else "")
+        return judges_call and "agent_id" not in fields and not self.settings.get("continueOnBlock")
 
-    def _read_judgement(self, reply: str) -> Answer:
+    def _read_judgement(self, reply: str, *, ends_run: bool) -> Answer:
         """The last JSON object in a model's reply that holds a verdict."""
         for start in reversed([found.start() for found in re.finditer(r'\{\s*"', reply)]):
             try:
@@ -177,7 +177,8 @@ class Handler(NamedTuple):
             except ValueError:
                 continue
             if isinstance(verdict.get("ok"), bool):
-                return Answer() if verdict["ok"] else self._no(str(verdict.get("reason") or f"{self.label} said no"))
+                reason = "" if verdict["ok"] else str(verdict.get("reason") or f"{self.label} said no")
+                return Answer(block=reason, stop=reason if ends_run else "")
             if verdict.keys() & {"decision", "permissionDecision"}:
                 return self._reader.from_json(verdict)._replace(input=None)
         return no_verdict("got neither yes nor no from the model")

@@ -174,7 +174,7 @@ def test_an_imported_server_keeps_its_name_for_guards_and_agents(cli):
     config.write(cli.claude)
     cli.ok("import", "--config", "--yes")
     with Pi(cli) as pi:
-        assert pi.tool(call("mcp__db__who_am_i")) == '"tool_name":"mcp__db__who_am_i"'
+        assert pi.tool(call("mcp__db__who_am_i")) == '"tool_name":"mcp__db__who-am-i"'
         turn = pi.prompt("go", call("Agent", subagent_type="asker", prompt="Ask."))
         assert list(turn.requests[1].tools) == ["mcp__db__who_am_i"]
 
