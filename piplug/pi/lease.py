@@ -17,7 +17,8 @@ class Lease:
         self._layout = layout
         name = os.urandom(8).hex()
         self.folder = layout.path("leases", name)
-        self.transcripts = layout.path(transcripts.FOLDER, name)  # stays for a while after the lease
+        self.transcripts = layout.path(transcripts.FOLDER, name)
+        self.keeps_transcripts = False  # for a while after the lease
         self._trees: list[str] | None = None
 
     def claim(self, trees: list[str]) -> None:
@@ -59,7 +60,10 @@ class Lease:
 
     def release(self) -> None:
         with suppress(OSError):
-            os.utime(self.transcripts)  # Their time counts from now.
+            if self.keeps_transcripts:
+                os.utime(self.transcripts)  # Their time counts from now.
+            else:
+                delete(self.transcripts)
         with suppress(OSError, PiplugError):
             for folder in transcripts.ended_transcripts(self._layout, transcripts.KEPT_SECONDS):
                 delete(folder)

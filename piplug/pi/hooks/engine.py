@@ -139,6 +139,8 @@ class Hooks:
         payload["hook_event_name"] = event
         if call:
             payload |= {"tool_name": call.name, "tool_input": call.input}
+        if event in ("Stop", "SessionEnd"):  # Their hooks leave workers behind, which read it after pi has quit.
+            self.session.lease.keeps_transcripts = True
         if EVENTS[event].stopping:
             payload |= {"background_tasks": [], "session_crons": []}
         return Occasion(event, {**payload, **fields}, surroundings, waiting)
