@@ -89,7 +89,7 @@ def test_a_remote_server_gets_headers_from_options_and_from_a_helper_that_sees_n
 
 
 def test_a_servers_tool_passes_the_hooks_under_claude_codes_name(pi: Pi) -> None:
-    assert pi.tool(call(tool("fallback"))) == '"tool_name":"mcp__plugin_my-db_fallback__who_am_i"'
+    assert pi.tool(call(tool("fallback"))) == '"tool_name":"mcp__plugin_my-db_fallback__who-am-i"'
 
 
 def test_a_hook_gets_the_secret_option_and_cannot_print_it(pi: Pi) -> None:
