@@ -98,13 +98,11 @@ class Result(NamedTuple):
             "Edit": self._edit,
             "Grep": self._grep,
             "Glob": self._glob,
-            "Skill": self._skill,
-            "Agent": self._agent,
         }
-        response = shapes[self.call.name]() if self.call.name in shapes else {}
-        if self.call.pi_name in BY_NAME and isinstance(details := self.event.get("details"), dict):
-            response |= details
-        return response or self.event["content"]
+        if self.call.name in shapes:
+            return shapes[self.call.name]()
+        own = self.event.get("details") if self.call.pi_name in BY_NAME else None
+        return own or self.event["content"]
 
     def _bash(self) -> dict[str, object]:
         response = {"stdout": shell_output(self.text), "stderr": "", "interrupted": False, "isImage": False}
@@ -155,25 +153,12 @@ class Result(NamedTuple):
         counts = {"numFiles": len(files), "totalMatches": len(files), "countIsComplete": not limit_note}
         return {"filenames": files, "durationMs": self.milliseconds, "truncated": bool(limit_note), **counts}
 
-    def _skill(self) -> dict[str, object]:
-        return {"success": True, "commandName": str(self.call.input.get("skill")).strip().removeprefix("/")}
-
-    def _agent(self) -> dict[str, object]:
-        return {
-            "status": "completed",
-            "agentId": self.event["toolCallId"],
-            "agentType": self.call.input.get("subagent_type") or "general-purpose",
-            "prompt": self.call.input.get("prompt"),
-            "content": self.event["content"],
-            "totalDurationMs": self.milliseconds,
-        }
-
 
 def replacement_text(output: object) -> str:
     """A hook replaces a result in the shape that it was given it, or with plain text."""
     if isinstance(output, dict):
         inner: Mapping[str, object] = output["file"] if isinstance(output.get("file"), dict) else output
-        output = next((inner[key] for key in ("stdout", "content", "filenames") if key in inner), output)
+        output = next((inner[key] for key in ("stdout", "content", "filenames", "result") if key in inner), output)
     if isinstance(output, list) and all(isinstance(block, dict) and "text" in block for block in output):
         return "\n".join(str(block["text"]) for block in output)
     if isinstance(output, list) and all(isinstance(line, str) for line in output):

@@ -96,6 +96,11 @@ def test_post_tool_use_gets_the_output(cli: Cli) -> None:
     assert has(cli, "PostToolUse", tool_response=output)
 
 
+def test_an_agents_result_holds_its_report(cli: Cli) -> None:
+    (result,) = (row["tool_response"] for row in recorded(cli, "PostToolUse") if row["tool_name"] == "Agent")
+    assert (result["status"], result["content"]) == ("completed", [{"type": "text", "text": "Seen."}])
+
+
 def test_a_failed_call_has_its_own_event(cli: Cli) -> None:
     assert has(cli, "PostToolUseFailure", tool_input={"command": "exit 7"}, error="Exit code 7")
 
