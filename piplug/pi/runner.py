@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from piplug.pi.channel import Host, Refused
@@ -33,6 +34,7 @@ class Finished(NamedTuple):
         return f"was ended by signal {-self.code}" if self.code < 0 else f"exited with status {self.code}"
 
 
+@cache
 def bash() -> str:
     import shutil
 
