@@ -50,11 +50,11 @@ class Harness:
         os.sync()  # A tool that calls fsync must not pay for what the setup wrote.
 
         requests, bytes_sent = self.host.requests, self.host.bytes_sent
-        self.host.delay = delay_ms / 1000
+        self.host.delay, self.host.rate = delay_ms / 1000, job.rate
         try:
             run = machine.run(*job.commands, at_once=job.at_once)
         finally:
-            self.host.delay = 0
+            self.host.delay = self.host.rate = 0
         sample = Sample(run.seconds, run.peak_bytes, self.host.requests - requests, self.host.bytes_sent - bytes_sent)
         job.check(machine, run)
         return sample

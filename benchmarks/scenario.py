@@ -32,6 +32,7 @@ class Job:
     check: Callable[[Machine, Run], object]
     at_once: int = 1
     before: Callable[[Machine], object] | None = None  # An untimed step between the start and each run.
+    rate: int = 0  # The requests a second that the host allows during the run; 0 for no limit.
     read_only: bool = False  # The start need not be restored afterwards.
 
 

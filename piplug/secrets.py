@@ -57,6 +57,12 @@ _PLACEHOLDER = r"(?i)example|x{5}|your|placeholder|dummy|redacted|(.)\1{7}|abcde
 
 _LOGIN = r"(?i)\b((?:https?|ftp|git|socks5h?)://)[^/\s]+@|\b([a-z+]+://[^/\s:@]*):[^/\s]*@"
 
+# A token is long and random. A name is short, or made of words.
+_USER_NAME = r"[A-Za-z0-9][\w.-]{0,14}|[A-Z]?[a-z]{1,19}(?:(?:[._-][A-Z]?|[A-Z])[a-z]{2,19}){0,4}[._-]?\d{0,4}"
+# `https://github.com@other.test/` would pass for an address on GitHub.
+_HOST_LIKE = r"(?i)\.(com|org|net|dev|app|[a-z]{2})([._-]|$)"
+_NAMES_FOR_TOKENS = ("x-access-token", "x-token-auth", "gitlab-ci-token")
+
 # In each of these, `value` is a secret if `name` is absent or a secret's name.
 _QUERY = r"[?&](?P<name>[\w-]{1,40})=(?P<value>[\w.~+/=%-]+)"
 _WEBHOOK = r"(?i)://[^\s\"']{1,200}?\b(?:web)?hooks?\b[^\s\"']{0,100}?/(?P<value>(?=[\w-]{0,60}\d)[\w-]{20,})(?![\w.-])"
@@ -94,6 +100,16 @@ def is_secret_name(name: str) -> bool:
     """Whether a variable, header, flag or field of this name holds a secret. Whole words count: `AUTHOR` is none."""
     words = " ".join(re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+", name)).lower()
     return bool(re.search(_SECRET_WORDS, re.sub(_LOOK_ALIKES, "", words))) and not re.search(_HARMLESS_WORDS, words)
+
+
+def is_user_name(login: str) -> bool:
+    """Whether what stands before an address's `@` is plainly a user's name, and so can be stored and shown."""
+    name, _, domain = login.partition("%40")
+    if not login or not re.fullmatch(_USER_NAME, name, re.ASCII) or not re.fullmatch(r"[a-z0-9.-]{0,60}", domain):
+        return False
+    has_issuer = name.startswith(tuple(prefix for prefix, _, _ in _TOKENS))
+    is_called_secret = re.search(r"(?i)token|secret|passw|key$", name) and name not in _NAMES_FOR_TOKENS
+    return not (has_issuer or is_called_secret or re.search(_HOST_LIKE, name))
 
 
 def is_harmless(name: str, value: str) -> bool:
@@ -137,7 +153,7 @@ def find_credentials(content: str) -> Iterator[tuple[int, str]]:
 
 def redact(text: str) -> str:
     """A message without the logins of its addresses, and with other unmistakable secrets cut short."""
-    text = _without_logins(text)
+    text = _without_logins(text, keep_names=True)
     return _hide(text, _unmistakable(text))
 
 
@@ -155,10 +171,13 @@ def mask(code: str) -> str:
     return re.sub(r"://[\w.~%+-]+(?::[\w.~%+=-]*)?@", "://***@", code) if "@" in code else code
 
 
-def _without_logins(text: str) -> str:
-    if "@" not in text or "://" not in text:
-        return text
-    return re.sub(_LOGIN, lambda found: found[1] or f"{found[2]}@", text)
+def _without_logins(text: str, *, keep_names: bool = False) -> str:
+    def cleaned(found: re.Match[str]) -> str:
+        if keep_names and found[1] and is_user_name(found[0][len(found[1]) : -1]):
+            return found[0]
+        return found[1] or f"{found[2]}@"
+
+    return re.sub(_LOGIN, cleaned, text) if "@" in text and "://" in text else text
 
 
 def _tokens(text: str) -> Iterator[tuple[re.Match[str], str]]:

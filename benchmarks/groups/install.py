@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from benchmarks.goals import at_most, faster
+from benchmarks.goals import Goal, at_most, faster
 from benchmarks.scenario import Group, Job
 from benchmarks.tools import EMPTY, Apm, Claude, Git, Manager, Skills, Tools
 
@@ -23,6 +23,19 @@ def one_plugin(tools: Tools) -> list[Job]:
 )
 def forty_plugins(tools: Tools) -> list[Job]:
     return [tool.install_job(tools.inputs.pinned(40)) for tool in tools.all]
+
+
+# Each plugin takes one request, so the limit allows no less than 4 s.
+NEAR_THE_LIMIT = Goal(
+    "at most 1.5x the time that the limit allows",
+    lambda first, _: first.median("seconds") / 4,
+    lambda value: value <= 1.5,
+)
+
+
+@GROUP.scenario("rate-limit", "The same 40, from a host that allows 10 requests a second", NEAR_THE_LIMIT)
+def rate_limit(tools: Tools) -> list[Job]:
+    return [replace(tools.piplug.install_job(tools.inputs.pinned(40)), rate=10)]
 
 
 @GROUP.scenario("official", "Add the official catalog, then one plugin from it", faster(2, Claude.label))

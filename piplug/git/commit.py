@@ -19,6 +19,7 @@ from piplug.util.documents import gather
 from piplug.util.paths import join, refuse
 from piplug.util.threads import Memo
 
+_MAX_TAG_DEPTH = 5
 _KINDS = {stat.S_IFDIR: "folder", stat.S_IFLNK: "link", S_IFGITLINK: "submodule", stat.S_IFREG: "file"}
 
 
@@ -44,6 +45,9 @@ class CommitView:
         self._folders = Memo()
         self.commit = commit
         found = repository.get(commit)
+        for _ in range(_MAX_TAG_DEPTH):
+            if found and found.kind == "tag":  # An annotated tag's own id stands for its commit, as in git.
+                found = repository.get(gather(found.chunks(), commit)[7:47].decode(errors="replace"))
         if not found or found.kind != "commit":
             hint = "Check the id; a force-push may have removed the commit"
             raise MissingRef(f"The repository has no commit {commit}", hint, commit)

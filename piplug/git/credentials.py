@@ -1,36 +1,109 @@
-"""Logins for git over HTTP, looked up only after the server has asked for one."""
+"""Logins for git over HTTP. They are looked up only after a server has asked for one, and once for each origin."""
 
 import netrc
 import os
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+from urllib.parse import quote, unquote
 
-from piplug.net.addresses import parse_address
-from piplug.net.http import basic
-from piplug.util import processes
+from piplug.git.config import GitConfig, UrlSettings
+from piplug.git.program import Git
+from piplug.git.trials import Trial
+from piplug.net.addresses import Address, parse_address, split_login
+from piplug.net.http import basic, basic_login
+from piplug.secrets import is_user_name
+from piplug.util.threads import Memo
+
+_GITHUB = ("https", "github.com", 443)
 
 
-def look_up(url: str, user: str) -> str | None:
-    """An `Authorization` value from git's credential helpers, else from `~/.netrc`."""
-    return _from_helpers(url, user) or _from_netrc(parse_address(url).host)
+class Login(NamedTuple):
+    value: str  # of the `Authorization` header; for a proxy, its address with the password
+    place: str  # where it was found, for messages
+    trial: Trial
+    tell_helpers: Callable[[str], object] | None = None
+
+    def settle(self, accepted: bool) -> None:
+        if self.trial.settle(accepted) and self.tell_helpers:
+            self.tell_helpers("approve" if accepted else "reject")
 
 
-def _from_helpers(url: str, user: str) -> str | None:
-    question = f"url={url}\n" + (f"username={user}\n" if user and user.isprintable() else "") + "\n"
-    root = os.path.abspath(os.sep)  # outside any repository, whose config could name a helper
-    env = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
+class _Answer(NamedTuple):
+    """What `git credential fill` printed."""
+
+    git: Git
+    output: bytes
+
+    def field(self, name: str) -> str:
+        lines = self.output.decode(errors="replace").split("\n")
+        return next((line.partition("=")[2] for line in lines if line.startswith(f"{name}=")), "")
+
+    @property
+    def authorization(self) -> str:
+        if self.field("authtype") and self.field("credential"):
+            return f"{self.field('authtype')} {self.field('credential')}"
+        return basic(self.field("username"), self.field("password"))
+
+    def tell(self, verdict: str) -> None:
+        self.git.run("credential", verdict, stdin=self.output + b"\n")
+
+
+def _ask_helpers(config: GitConfig, url: str, user: str, challenge: str = "") -> _Answer | None:
+    lines = [f"url={url}", "capability[]=authtype"]  # in this order, since `url` clears what came before it
+    lines += [f"{name}={value}" for name, value in (("username", user), ("wwwauth[]", challenge)) if value]
+    git, question = Git(config.options), "".join(f"{line}\n" for line in lines if line.isprintable())
     with suppress(OSError):
-        # A helper may ask for a passphrase at the terminal.
-        git = processes.start(["git", "credential", "fill"], root, env, keep_terminal=True)
-        answer = processes.finish(git, seconds=120, limit=1 << 20, stdin=question.encode())
-        if answer.code == 0:
-            fields = dict(line.partition("=")[::2] for line in answer.stdout.decode(errors="replace").splitlines())
-            return basic(fields.get("username", ""), fields.get("password", ""))
+        if output := git.run("credential", "fill", stdin=f"{question}\n".encode()):
+            return _Answer(git, output)
     return None
 
 
-def _from_netrc(host: str) -> str | None:
+def _from_netrc(host: str, user: str) -> str | None:
     with suppress(OSError, netrc.NetrcParseError, UnicodeError):
         # Not the `default` entry, which would go to any server that asks.
-        if host != "default" and (found := netrc.netrc().hosts.get(host)):
+        if host != "default" and (found := netrc.netrc().hosts.get(host)) and user in ("", found[0]):
             return basic(found[0], found[2] or "")
     return None
+
+
+class Logins:
+    """What one command has looked up and tried."""
+
+    def __init__(self, memo: Memo) -> None:
+        self._memo = memo
+
+    def _login(self, address: Address, value: str, place: str, answer: _Answer | None = None) -> Login:
+        trial = self._memo.get(("trial", address.origin, value), Trial)
+        return Login(value, place, trial, answer.tell if answer else None)
+
+    def for_repository(self, url: str, written: str, config: GitConfig, challenge: str) -> Iterator[Login]:
+        """In git's order, each looked up only if it is needed. `written` is what stood before the address's `@`."""
+        address, user = parse_address(url), unquote(written)
+        login = partial(self._login, address)
+        if written and (":" in written or not is_user_name(written)):
+            yield login(basic_login(written), "the address")
+            if ":" in written:
+                return
+        if found := _from_netrc(address.host, user):
+            yield login(found, "`~/.netrc`")
+        key = ("helpers", address.origin, user, UrlSettings(config, "credential", url, written).helper_scope())
+        if answer := self._memo.get(key, lambda: _ask_helpers(config, url, user, challenge)):
+            yield login(answer.authorization, "git's credential helper", answer)
+        if address.origin == _GITHUB:
+            for variable in ("GH_TOKEN", "GITHUB_TOKEN"):
+                if token := os.environ.get(variable, "").strip():
+                    yield login(basic("x-access-token", token), f"`{variable}`")
+        if is_user_name(written) and not found and not answer:
+            yield login(basic_login(written), "the address")
+
+    def for_proxy(self, proxy: str, config: GitConfig) -> Login | None:
+        """For a proxy whose address has a user name and no password, which git takes from its helpers."""
+        url, user = split_login(proxy)
+        if not user or ":" in user:
+            return None
+        if not (answer := self._memo.get(("proxy", proxy), lambda: _ask_helpers(config, url, unquote(user)))):
+            return None
+        complete = url.replace("://", f"://{user}:{quote(answer.field('password'), safe='')}@", 1)
+        return self._login(parse_address(url), complete, "git's credential helper", answer)

@@ -69,6 +69,11 @@ class LocalRepository:
     def fetch_content(self, commit: str, ids: Sequence[str]) -> None:
         """Everything is already here."""
 
+    def commits_since(self, tag: str, tip: str) -> set[str] | None:
+        with self._guard, _unreadable(self._path):
+            tagged = self._repo.get_peeled(Ref(os.fsencode(f"refs/tags/{tag}")))
+            return {entry.commit.id.decode() for entry in self._repo.get_walker([ObjectID(tip.encode())], [tagged])}
+
     def get(self, name: str) -> GitObject | None:
         with self._guard, _unreadable(self._path):
             if found := self._loose(name) or self._packed(name):

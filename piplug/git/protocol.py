@@ -97,8 +97,16 @@ def fetch_request(abilities: Abilities, wants: Sequence[str], *, shallow: bool, 
     if abilities.version == 2:
         return _lines("command=fetch") + b"0001" + _lines("ofs-delta", *options, *lines, "done") + b"0000"
     band = "side-band-64k" if "side-band-64k" in features else "side-band"
-    lines[0] = " ".join([lines[0], *(word for word in (band, "ofs-delta", "shallow") if word in features)])
+    # With no `have` lines this changes nothing, but Azure DevOps refuses a client that offers neither.
+    acks = "multi_ack_detailed" if "multi_ack_detailed" in features else "multi_ack"
+    lines[0] = " ".join([lines[0], *(word for word in (acks, band, "ofs-delta", "shallow") if word in features)])
     return _lines(*lines, *options) + b"0000" + _lines("done")
+
+
+def commits_request(tip: str, known_ref: str) -> bytes:
+    """In version 2: the commits, without their trees, that lead to `tip` and not to `known_ref`."""
+    arguments = _lines(f"deepen-not {known_ref}", "filter tree:0", f"want {tip}", "done")
+    return _lines("command=fetch") + b"0001" + arguments + b"0000"
 
 
 def pack_of(stream: Stream, abilities: Abilities) -> Stream:

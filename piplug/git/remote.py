@@ -34,6 +34,9 @@ class Repository(Protocol):
     def fetch_content(self, commit: str, ids: Sequence[str]) -> None:
         """Make these blobs of `commit` available, and all the blobs below these trees."""
 
+    def commits_since(self, tag: str, tip: str) -> set[str] | None:
+        """The commits that lead to `tip` and not to `tag`. `None` if only a large fetch could tell."""
+
     def get(self, name: str) -> GitObject | None: ...
 
 
@@ -43,6 +46,9 @@ class Connection(Protocol):
     def advertise(self, consume: Callable[[Stream], T]) -> T: ...
 
     def exchange(self, body: bytes, version: int, consume: Callable[[Stream], T]) -> T: ...
+
+    def rest(self) -> None:
+        """No further request is expected, though one may come."""
 
 
 class RemoteRepository:
@@ -113,6 +119,8 @@ class RemoteRepository:
                 self._fetch([commit], shallow=True, blobs=blobs, plugins=int(blobs))
             except Rejected:
                 self._fetch_history(blobs=False)
+            if blobs:
+                self._connection.rest()
 
         self._once.get(("commit", commit, blobs), fetch)
 
@@ -145,6 +153,22 @@ class RemoteRepository:
                 self._complete.add("history")
 
         self._once.get(("history", blobs), fetch)
+
+    def commits_since(self, tag: str, tip: str) -> set[str] | None:
+        abilities = self._once.values.get("abilities", protocol.ASSUMED)
+        if not abilities.features >= {"shallow", "filter"}:
+            return None
+
+        def names(stream: Stream) -> set[str]:
+            # These are not kept: a commit among the known objects is taken to have its trees.
+            return set(Unpacker(self._spool, MAX_BYTES).unpack(protocol.pack_of(stream, abilities)))
+
+        try:
+            return self._connection.exchange(protocol.commits_request(tip, f"refs/tags/{tag}"), 2, names)
+        except Rejected:
+            return set()  # Git's answer when there are no such commits.
+        except PiplugError:
+            return None  # No install depends on the answer.
 
     def get(self, name: str) -> GitObject | None:
         with self._no_other_way():

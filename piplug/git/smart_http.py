@@ -1,25 +1,31 @@
 """Talking to `upload-pack` over HTTP."""
 
-import re
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple, TypeVar
+from __future__ import annotations
 
-from dulwich.config import StackedConfig
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from piplug.errors import PiplugError
-from piplug.git.config import HttpSettings
+from piplug.git.config import GitConfig, UrlSettings
 from piplug.git.dumb import NotSmart
 from piplug.git.stream import Rejected, Stream
 from piplug.net.addresses import AddressScope, grant, parse_address, split_login
-from piplug.net.http import Http, HttpRequest, Response, basic_login, refusal, shown
-from piplug.net.routes import Route
+from piplug.net.http import Http, HttpRequest, ProxyRefusal, Response, refusal, shown
+from piplug.net.pacing import HostError
+from piplug.net.routes import Route, proxy_for
 from piplug.util.documents import gather
 from piplug.util.threads import Memo
+
+if TYPE_CHECKING:
+    from piplug.git.credentials import Login, Logins
 
 T = TypeVar("T")
 
 _DISCOVERY = "/info/refs?service=git-upload-pack"
+_MAX_TRIES = 8  # of one request, since redirects can lead to ever more hosts that want a login
 _LOGIN = "If the repository is private, set up a git credential helper or use its SSH address; else check the spelling"
 
 
@@ -35,26 +41,27 @@ class _Target(NamedTuple):
     """
 
     url: str
-    login: str
+    written_login: str
     max_scope: AddressScope
     route: Route
     secrets: dict[str, str]
+    login: Login | None = None
 
 
 class HttpConnection:
     stateless = True
 
     def __init__(
-        self, url: str, login: str, max_scope: AddressScope, config: StackedConfig, http: Http, logins: Memo
+        self, url: str, login: str, max_scope: AddressScope, config: GitConfig, http: Http, hosts: Memo
     ) -> None:
         self._config = config
         self._http = http
-        self._logins = logins
+        self._hosts = hosts
         url, own_login = split_login(url)
         self._target = self._aim(url.rstrip("/"), own_login or login, max_scope)
 
     def _aim(self, url: str, login: str, max_scope: AddressScope) -> _Target:
-        settings = HttpSettings(self._config, url)
+        settings = UrlSettings(self._config, "http", url, login)
         return _Target(url, login, max_scope, settings.route(), settings.headers())
 
     def advertise(self, consume: Callable[[Stream], T]) -> T:
@@ -72,7 +79,7 @@ class HttpConnection:
 
     def exchange(self, body: bytes, version: int, consume: Callable[[Stream], T]) -> T:
         def answered(response: Response) -> T:
-            if response.status in (407, 429, 503):
+            if response.status == 407:
                 raise refusal(response, _LOGIN)
             if response.status != 200:
                 raise Rejected(f"HTTP {response.status}")
@@ -93,34 +100,75 @@ class HttpConnection:
 
         return self._request(f"/{path}", {}, None, answered)
 
+    def rest(self) -> None:
+        """The connections belong to the host, and serve its other repositories."""
+
+    @property
+    def _logins(self) -> Logins:
+        from piplug.git.credentials import Logins
+
+        return Logins(self._hosts)
+
     def _request(
         self, suffix: str, headers: dict[str, str], body: bytes | None, answered: Callable[[Response], T]
     ) -> T:
-        def consume(response: Response) -> T:
+        def consume(target: _Target, proxy: Login | None, response: Response) -> T:
+            if proxy and response.status != 407:
+                proxy.settle(True)
             if suffix == _DISCOVERY:
                 self._moved(response.url.partition("?")[0].removesuffix("/info/refs"))
+            # A 403 or 404 is about one repository, and says nothing of the login.
+            if target.login and response.status in (200, 401) and _same_origin(response.url, target.url):
+                target.login.settle(response.status == 200)
             if response.status == 401:
                 raise _Challenge(response)
             return answered(response)
 
         tried: list[_Target] = []
+        challenge = None
         while True:
             tried.append(target := self._target)
-            request = HttpRequest(
-                target.url + suffix, target.max_scope, headers, target.secrets, body, target.route, git=True
-            )
+            secrets = {**target.secrets, "Authorization": target.login.value} if target.login else target.secrets
+            with self._proxy_login(target) as proxy, _turn(target.login) as usable:
+                route = target.route._replace(proxy=proxy.value) if proxy else target.route
+                request = HttpRequest(target.url + suffix, target.max_scope, headers, secrets, body, route, git=True)
+                try:
+                    if usable:
+                        return self._http.fetch(request, partial(consume, target, proxy))
+                except _Challenge as error:
+                    challenge = error.response
+            self._target = self._with_next_login(tried, challenge or Response(request.url, 401, {}, iter(())))
+
+    def _with_next_login(self, tried: list[_Target], challenge: Response) -> _Target:
+        target, refused = self._target, []
+        asked = challenge.headers.get("www-authenticate", "")
+        for login in self._logins.for_repository(target.url, target.written_login, self._config, asked):
+            if login.trial.accepted is False:
+                refused.append(login.place)
+            elif (candidate := target._replace(login=login)) not in tried and len(tried) < _MAX_TRIES:
+                return candidate
+        if refused and not any(earlier.login and earlier.login.trial.accepted for earlier in tried):
+            raise _wrong_login(target.url, refused)
+        raise refusal(challenge, _LOGIN)
+
+    @contextmanager
+    def _proxy_login(self, target: _Target) -> Iterator[Login | None]:
+        proxy = proxy_for(parse_address(target.url), target.route) or ""
+        if "@" not in proxy or self._http.offline or not (login := self._logins.for_proxy(proxy, self._config)):
+            yield None
+            return
+        with _turn(login) as usable:
             try:
-                return self._http.fetch(request, consume)
-            except _Challenge as challenge:
-                target = self._target
-                if authorization := self._logins.get(("login", target.url), partial(_authorization, target)):
-                    self._target = target._replace(secrets={**target.secrets, "Authorization": authorization})
-                if self._target in tried or len(tried) > 3:
-                    raise refusal(challenge.response, _LOGIN) from None
+                if usable:
+                    yield login
+                    return
+            except ProxyRefusal:
+                login.settle(False)
+        raise _wrong_login(proxy, [login.place])
 
     def _moved(self, url: str) -> None:
         target = self._target
-        if parse_address(url).origin == parse_address(target.url).origin:
+        if _same_origin(url, target.url):
             self._target = target._replace(url=url)
         else:
             # Another host gets its own login and headers, never the first one's.
@@ -134,11 +182,25 @@ def _read(response: Response, consume: Callable[[Stream], T]) -> T:
     return result
 
 
-def _authorization(target: _Target) -> str | None:
-    from urllib.parse import unquote
+def _same_origin(one: str, other: str) -> bool:
+    return parse_address(one).origin == parse_address(other).origin
 
-    from piplug.git.credentials import look_up
 
-    if ":" in target.login:
-        return basic_login(target.login)
-    return look_up(target.url, unquote(target.login)) or (basic_login(target.login) if target.login else None)
+@contextmanager
+def _turn(login: Login | None) -> Iterator[bool]:
+    """Wait until `login` may be sent. The value is false if it has been refused."""
+    if not login:
+        yield True
+        return
+    with login.trial.turn():
+        try:
+            yield login.trial.accepted is not False
+        except PiplugError as error:
+            if error.code == "network":
+                login.trial.abandon()
+            raise
+
+
+def _wrong_login(url: str, places: list[str]) -> HostError:
+    message = f"`{parse_address(url).authority}` refused the login from {' and from '.join(dict.fromkeys(places))}"
+    return HostError("auth", message, "The password or token may have expired; renew it, then try again")

@@ -10,6 +10,10 @@ class Rejected(Exception):
     """The server said no, or something that is not git's protocol. Asking another way may work."""
 
 
+class CutShort(Rejected):
+    """The server hung up without a word."""
+
+
 class Stream:
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._chunks = iter(chunks)
@@ -31,7 +35,7 @@ class Stream:
 
     def _some(self, most: int) -> bytes:
         if self._at >= len(self._buffer) and not self.more():
-            raise Rejected("the answer ended early")
+            raise CutShort("the answer ended early")
         data = self._buffer[self._at : self._at + most]
         self._at += len(data)
         return data

@@ -48,6 +48,14 @@ class CommandState:
         self.typed_sources: list[Source] = []  # those that the person named in this command
         self.cleanup = ExitStack()
         self.memo = Memo()  # what outlasts a fresh index, so that a second plan fetches and runs nothing twice
+        self.hosts = Memo()  # each host's logins and pace
+        self.notify = ui.notice  # of a host that makes the command wait
+
+    def for_batch(self) -> CommandState:
+        """A silent state with a cleanup of its own. What the command has learnt of each host still holds."""
+        state = CommandState(Ui())
+        state.hosts, state.notify = self.hosts, self.notify
+        return state
 
 
 class Context:
@@ -168,7 +176,15 @@ class Context:
         from piplug.resolve.warmup import Warmup
         from piplug.sources.base import Fetcher
 
-        fetcher = Fetcher(offline=self.options.offline, prompts=self.ui.owns_terminal, on_wait=Warmup().start)
+        fetcher = Fetcher(
+            offline=self.options.offline,
+            prompts=self.ui.owns_terminal,
+            cwd=self.cwd,
+            on_wait=Warmup().start,
+            hosts=self.state.hosts,
+            notify=self.state.notify,
+            warn=self.warn,
+        )
         if self.options.project and not self.options.allow_local:
             fetcher.local_onward = AddressScope.PUBLIC
         fetcher.vet = self.check_source

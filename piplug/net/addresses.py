@@ -10,6 +10,7 @@ from piplug import secrets
 from piplug.errors import PiplugError
 from piplug.secrets import redact
 
+BRACKETED_SSH = r"\[(?:(\w[\w.+-]*)@)?(\w[\w.-]*)(?::(\d{1,5}))?\]:(?!//)(.+)"  # `[user@host:port]:path`
 _METADATA_HOSTS = {"metadata", "metadata.google.internal", "metadata.goog", "instance-data"}
 _METADATA_ADDRESSES = {"100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254"}
 
@@ -33,6 +34,12 @@ class Address(NamedTuple):
     @property
     def origin(self) -> tuple[str, str, int | None]:
         return self.scheme, self.host, self.port or {"http": 80, "https": 443}.get(self.scheme)
+
+    @property
+    def authority(self) -> str:
+        """The host, with its port if the address gives one."""
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{host}:{self.port}" if self.port else host
 
 
 def _path_of(url: str) -> str:
@@ -60,6 +67,8 @@ def parse_address(url: str) -> Address:
         port = int(found[4]) if found[4] else None
         name = found[3].strip("[]")
         address = Address(scheme, found[2] or "", name if scheme == "ssh" else name.lower(), port, found[5] or "/")
+    elif url.startswith("[") and (found := re.fullmatch(BRACKETED_SSH, url, re.ASCII)):
+        address = Address("ssh", found[1] or "", found[2], int(found[3]) if found[3] else None, found[4])
     elif "://" not in url and (found := re.fullmatch(rf"{host}:(?!:)(.+)", url, re.ASCII)):
         address = Address("ssh", found[1] or "", found[2].strip("[]"), None, found[3])
     else:
@@ -76,6 +85,12 @@ def split_login(url: str) -> tuple[str, str]:
     if found[1].lower() in ("http://", "https://"):
         return found[1] + found[3], found[2]
     return f"{found[1]}{found[2].partition(':')[0]}@{found[3]}", ""
+
+
+def split_git_login(url: str) -> tuple[str, str]:
+    """The same for a git address, which keeps a bare user name: it tells a credential helper which account to use."""
+    plain, login = split_login(url)
+    return (url, "") if secrets.is_user_name(login) else (plain, login)
 
 
 def split_signature(url: str) -> tuple[str, str]:

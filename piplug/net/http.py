@@ -17,6 +17,7 @@ from piplug.net.addresses import (
     parse_address,
     split_login,
 )
+from piplug.net.pacing import MAX_REFUSALS, HostError, Pacer, retry_after
 from piplug.net.routes import Route, proxy_for
 from piplug.net.transports import DirectTransport, HttpxTransport, ProxyLoginNeeded, Reply
 from piplug.secrets import redact
@@ -31,7 +32,8 @@ MAX_REDIRECTS = 10
 MIN_PROGRESS = 512  # bytes in each stall period
 BACK_OFF = (0.1, 0.4, 1.2)
 _PROXY_LOGIN = "In `HTTPS_PROXY`, put the proxy's login before its host, as `user:password@host:port`"
-_PASSING = {408, 429, 500, 502, 503, 504}
+_PASSING = {408, 500, 502, 504}
+_PUSHING_BACK = {429, 503}
 
 
 def stall_seconds() -> float:
@@ -55,9 +57,27 @@ class Response(NamedTuple):
     chunks: Iterator[bytes]
 
 
+class ProxyRefusal(HostError):
+    def __init__(self) -> None:
+        super().__init__("auth", "The proxy wants a login, or refused the one that it got (HTTP 407)", _PROXY_LOGIN)
+
+
 class _TryAgain(Exception):
-    def __init__(self, after: str) -> None:
-        self.after = min(int(after[:4]), 10) if after.isdecimal() else 0
+    """One request failed, in a way that may pass."""
+
+
+class _PushedBack(Exception):
+    """The host wants fewer requests."""
+
+    def __init__(self, reply: Reply) -> None:
+        self.reason = f"HTTP {reply.status}"
+        self.wait = retry_after(reply.headers)
+
+
+def _pushes_back(reply: Reply) -> bool:
+    # GitHub reports some of its limits as a 403 with `Retry-After`.
+    asks_to_wait = "retry-after" in reply.headers and (reply.status == 403 or reply.status in _PASSING)
+    return reply.status in _PUSHING_BACK or asks_to_wait
 
 
 def basic(user: str, password: str) -> str:
@@ -115,7 +135,7 @@ def unreachable(url: str, error: OSError, route: Route) -> PiplugError:
     if isinstance(error, TimeoutError):
         reason, hint = f"it stalled for {stall_seconds():g} s", "Try again, or raise `PIPLUG_STALL_SECONDS`"
     elif isinstance(error, ProxyLoginNeeded):
-        return PiplugError("auth", f"Cannot reach `{shown(url)}`: {reason}", _PROXY_LOGIN)
+        return ProxyRefusal()
     elif isinstance(error, ssl.SSLCertVerificationError):
         reason = f"its certificate is not trusted ({error.verify_message})"
         hint = f"If your company has its own certificate authority, name its file in {route.setting}"
@@ -125,7 +145,7 @@ def unreachable(url: str, error: OSError, route: Route) -> PiplugError:
 def refusal(response: Response, login_hint: str) -> PiplugError:
     message = f"`{shown(response.url)}` answered HTTP {response.status}"
     if response.status == 407:
-        return PiplugError("auth", message, _PROXY_LOGIN)
+        return ProxyRefusal()
     if response.status in (401, 403):
         return PiplugError("auth", message, login_hint)
     if response.status in (404, 410):
@@ -134,8 +154,10 @@ def refusal(response: Response, login_hint: str) -> PiplugError:
 
 
 class Http:
-    def __init__(self, offline: bool, on_wait: Callable[[], None]) -> None:
+    def __init__(self, offline: bool, on_wait: Callable[[], None], hosts: Memo, notify: Callable[[str], None]) -> None:
         self.offline = offline
+        self._notify = notify
+        self._hosts = hosts
         self._direct = DirectTransport(stall_seconds(), on_wait)
         self._httpx = HttpxTransport(stall_seconds(), on_wait)
         self._resolved = Memo()
@@ -146,28 +168,41 @@ class Http:
                 "offline", f"`{shown(url)}` is needed, but piplug is offline", "Run it without `--offline`"
             )
 
+    def pacer(self, url: str) -> Pacer:
+        address = parse_address(url)
+        return self._hosts.get(("pacer", address.origin), lambda: Pacer(address.authority, self._notify))
+
     def fetch(self, request: HttpRequest, consume: Callable[[Response], T]) -> T:
         """`consume` sees any final status, and runs again from the start after a passing failure."""
         self.require_network(request.url)
-        pauses = list(BACK_OFF)
+        pacer, pauses, refusals = self.pacer(request.url), list(BACK_OFF), 0
         while True:
-            watchdog = StallWatchdog()
-            attempt = Task(partial(self._attempt, request, consume, watchdog, last=not pauses))
-            # A socket's timeout restarts with each byte, so a dripping header needs watching from outside.
-            while not attempt.done(stall_seconds() / 2):
-                if watchdog.waiting() > 2 * stall_seconds():
-                    raise unreachable(request.url, TimeoutError(), request.route)
             try:
-                return attempt.result()
-            except _TryAgain as again:
-                time.sleep(max(pauses.pop(0), again.after))
+                with pacer.turn() as its_round:
+                    try:
+                        return self._watched_attempt(request, consume, last=not pauses)
+                    except _PushedBack as pushed:
+                        pacer.refused(its_round, pushed.reason, pushed.wait)
+                        if (refusals := refusals + 1) > 2 * MAX_REFUSALS:  # though the host serves others
+                            raise pacer.failure(pushed.reason) from None
+            except _TryAgain:
+                time.sleep(pauses.pop(0))
+
+    def _watched_attempt(self, request: HttpRequest, consume: Callable[[Response], T], last: bool) -> T:
+        watchdog = StallWatchdog()
+        attempt = Task(partial(self._attempt, request, consume, watchdog, last))
+        # A socket's timeout restarts with each byte, so a dripping header needs watching from outside.
+        while not attempt.done(stall_seconds() / 2):
+            if watchdog.waiting() > 2 * stall_seconds():
+                raise unreachable(request.url, TimeoutError(), request.route)
+        return attempt.result()
 
     def _attempt(
         self, request: HttpRequest, consume: Callable[[Response], T], watchdog: StallWatchdog, last: bool
     ) -> T:
         def fail(error: OSError) -> Exception:
             passing = isinstance(error, ConnectionError) and not isinstance(error, ConnectionRefusedError)
-            return _TryAgain("") if passing and not last else unreachable(request.url, error, request.route)
+            return _TryAgain() if passing and not last else unreachable(request.url, error, request.route)
 
         def body(reply: Reply) -> Iterator[bytes]:
             try:
@@ -180,9 +215,12 @@ class Http:
         except OSError as error:
             raise fail(error) from error
         with closing(reply):
+            if _pushes_back(reply):
+                raise _PushedBack(reply)
+            self.pacer(request.url).served()
             # To a POST, a 500 is how an older git server says that it does not know the request.
             if reply.status in _PASSING and not last and not (request.body and reply.status == 500):
-                raise _TryAgain(reply.headers.get("retry-after", ""))
+                raise _TryAgain
             return consume(Response(url, reply.status, reply.headers, body(reply)))
 
     def _follow(self, request: HttpRequest) -> tuple[str, Reply]:
@@ -218,7 +256,7 @@ class Http:
 
     def dial(self, url: str, max_scope: AddressScope, route: Route) -> None:
         """A git request to `url` is about to follow."""
-        if not self.offline and not self._vet(url, max_scope, route):
+        if not self.offline and not self._vet(url, max_scope, route) and not self.pacer(url).slowed:
             self._direct.dial(parse_address(url), route)
 
     def _send(self, request: HttpRequest, url: str, max_scope: AddressScope, same_origin: bool) -> Reply:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from functools import cache
+import sys
+from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from piplug.errors import PiplugError
@@ -59,7 +60,18 @@ def tls_context(route: Route) -> ssl.SSLContext:
     """The system's authorities and the user's. Verification is never turned off."""
     import ssl
 
-    context = ssl.create_default_context()
+    named = route.authorities or route.ca_data or os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")
+    if sys.platform == "darwin" and not named:
+        from piplug.net.keychain import keychain_context
+
+        context = keychain_context(partial(_load, route))
+    else:
+        context = ssl.create_default_context()
+    _load(route, context)
+    return context
+
+
+def _load(route: Route, context: ssl.SSLContext) -> None:
     try:
         for path in route.authorities:
             context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path,)))
@@ -74,7 +86,6 @@ def tls_context(route: Route) -> ssl.SSLContext:
     except (OSError, TypeError) as error:  # `TypeError` is for text that is not ASCII
         message = "A certificate or key that is written out in your settings is not valid PEM"
         raise PiplugError("bad-config", message, f"Check {route.setting}") from error
-    return context
 
 
 def _load_inline(context: ssl.SSLContext, route: Route) -> None:

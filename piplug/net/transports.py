@@ -71,7 +71,7 @@ class DirectTransport:
         with self._guard:
             idle = self._idle.setdefault(key := (address.origin, route), [])
             dialled = self._dialled[key].pop(0) if self._dialled.get(key) else None
-            kept = idle.pop() if idle and not dialled else None
+            kept = None if dialled else _take_open(idle)
         self._on_wait()
         connection = kept or http.client.HTTPConnection(address.host, address.origin[2])
         if not connection.sock:
@@ -113,6 +113,20 @@ class DirectTransport:
         for task in [task for unused in list(self._dialled.values()) for task in unused]:
             with suppress(OSError, PiplugError):
                 task.result(0).close()
+
+
+def _take_open(idle: list[http.client.HTTPConnection]) -> http.client.HTTPConnection | None:
+    """Servers hang up on idle connections, as during a pause or a password dialog. That makes a socket readable."""
+    import select
+
+    while idle:
+        if (connection := idle.pop()).sock:
+            poll = select.poll()
+            poll.register(connection.sock, select.POLLIN)
+            if not poll.poll(0):
+                return connection
+        connection.close()
+    return None
 
 
 class HttpxTransport:

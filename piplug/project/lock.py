@@ -15,9 +15,11 @@ from piplug.errors import PiplugError
 from piplug.model.names import NAME, check_name
 from piplug.model.records import Locked
 from piplug.model.sources import Origin, Pin, Source
+from piplug.net.addresses import split_login
 from piplug.project.root import LOCK_FILE, Project
 from piplug.project.scope import located, portable
 from piplug.project.toml import FLAG, TEXT, TEXTS, check, load, rows, table
+from piplug.secrets import is_user_name
 from piplug.sources.registry import KINDS, kind_of
 from piplug.sources.requests import with_path
 from piplug.util.documents import Json, parse_object
@@ -83,7 +85,8 @@ def parse_lock(project: Project, data: bytes | None) -> dict[str, Locked]:
 
 def _source(project: Project, raw: Json, in_git: bool) -> Source:
     source = cast(Source, {field: value for field, value in raw.items() if field != "path"})
-    if not kind_of(source).is_valid(source):
+    nameless, login = split_login(source["location"])
+    if not kind_of(source).is_valid({**source, "location": nameless} if is_user_name(login) else source):
         raise PiplugError("bad-config", "Its source is not valid", _FIX)
     return with_path(located(project, source, in_git=in_git), raw.get("path", ""))
 

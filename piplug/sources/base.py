@@ -35,7 +35,20 @@ class Reader(Protocol):
 class Fetcher:
     """Connections, repositories and downloads that last for one command."""
 
-    def __init__(self, *, offline: bool = False, prompts: bool = False, on_wait: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        *,
+        offline: bool = False,
+        prompts: bool = False,
+        cwd: str = ".",
+        on_wait: Callable[[], None],
+        hosts: Memo | None = None,
+        notify: Callable[[str], None] = lambda message: None,
+        warn: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        self.cwd = cwd  # git's settings can depend on the folder
+        self.warn = warn
+        self.hosts = hosts or Memo()  # logins and paces, which all the fetchers of a command share
         self.prompts = prompts  # whether ssh may use the terminal
         self.onward = AddressScope.ANY  # how far any fetched content may point; an audit lowers it
         self.local_onward = AddressScope.LOCAL  # the same for content on this machine; a project's files lower it
@@ -43,7 +56,7 @@ class Fetcher:
         self.own_files: list[str] = []  # the store and a project's files, which no folder source may copy
         self.memo = Memo()
         self.cleanup = ExitStack()
-        self.http = Http(offline, on_wait)
+        self.http = Http(offline, on_wait, self.hosts, notify)
         self.cleanup.callback(self.http.close)
         self._expected: dict[str, set[str]] = {}
 

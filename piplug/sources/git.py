@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from dulwich.config import apply_instead_of
 
 from piplug.errors import MissingRef, PiplugError, UnpinnedBranch
-from piplug.git.config import HttpSettings, load_config
+from piplug.git.clone_config import CloneConfigs
+from piplug.git.config import GitConfig, UrlSettings, setting
 from piplug.model.sources import Pin
 from piplug.net.addresses import (
     AddressScope,
@@ -22,6 +23,7 @@ from piplug.net.addresses import (
     climbs,
     grant,
     parse_address,
+    split_git_login,
     split_login,
 )
 from piplug.plugin.locations import MANIFEST
@@ -34,7 +36,7 @@ from piplug.store.entries import Entry
 from piplug.util import text
 from piplug.util.documents import parse_object
 from piplug.util.paths import join
-from piplug.util.versions import latest_tag
+from piplug.util.versions import latest_tag, lower_tags
 
 if TYPE_CHECKING:
     from piplug.git.commit import CommitView
@@ -42,6 +44,11 @@ if TYPE_CHECKING:
     from piplug.git.remote import Connection, Repository
 
 MAX_NESTING = 8
+
+
+def _config(request: SourceRequest, fetcher: Fetcher) -> GitConfig:
+    configs = fetcher.memo.get("git config", lambda: CloneConfigs(fetcher.cwd, fetcher.cleanup))
+    return configs.for_address(clone_url(request.source["location"]))
 
 
 def _route(request: SourceRequest, fetcher: Fetcher, *, by_commit: bool) -> tuple[str, AddressScope]:
@@ -53,7 +60,10 @@ def _route(request: SourceRequest, fetcher: Fetcher, *, by_commit: bool) -> tupl
     ):
         raise PiplugError("unsafe-address", f"`{redact(written)}` is not a usable git address", "Check its spelling")
     check_scope(written, request.max_scope)
-    url = apply_instead_of(fetcher.memo.get("git config", load_config), written)
+    config, nameless = _config(request, fetcher).values, split_login(written)[0]
+    url = apply_instead_of(config, written)
+    if url == written != nameless and (rewritten := apply_instead_of(config, nameless)) != nameless:
+        url = rewritten  # A rule for a host holds whichever user name a catalog's author copied with the address.
     if url == written and not by_commit:
         check_encrypted(url, "Use its `https://` address, or name a full commit id")
     return url, request.max_scope if parse_address(url).host == address.host else AddressScope.ANY
@@ -61,12 +71,12 @@ def _route(request: SourceRequest, fetcher: Fetcher, *, by_commit: bool) -> tupl
 
 def repository(request: SourceRequest, fetcher: Fetcher, *, by_commit: bool = False) -> Repository:
     url, max_scope = _route(request, fetcher, by_commit=by_commit)
-    return fetcher.memo.get(("repository", url, max_scope), lambda: _connect(url, request.login, max_scope, fetcher))
+    return fetcher.memo.get(("repository", url, max_scope), lambda: _connect(url, request, max_scope, fetcher))
 
 
-def _connect(url: str, login: str, max_scope: AddressScope, fetcher: Fetcher) -> Repository:
+def _connect(url: str, request: SourceRequest, max_scope: AddressScope, fetcher: Fetcher) -> Repository:
     address = parse_address(url)
-    config = fetcher.memo.get("git config", load_config)
+    config = _config(request, fetcher)
     if address.scheme == "file":
         from piplug.git.local import LocalRepository
 
@@ -75,16 +85,18 @@ def _connect(url: str, login: str, max_scope: AddressScope, fetcher: Fetcher) ->
         return local
     connection: Connection
     if address.scheme in ("http", "https"):
-        fetcher.http.dial(url, max_scope, HttpSettings(config, url).route())
+        fetcher.http.dial(url, max_scope, UrlSettings(config, "http", url, address.login or request.login).route())
         from piplug.git.smart_http import HttpConnection
 
-        connection = HttpConnection(url, login, max_scope, config, fetcher.http, fetcher.memo)
+        connection = HttpConnection(url, request.login, max_scope, config, fetcher.http, fetcher.hosts)
     else:
-        from piplug.git.ssh import SshOrDaemonConnection
+        from piplug.git.ssh import SharedHost, SshOrDaemonConnection
 
         fetcher.http.require_network(url)
         check_resolved(url, max_scope)
-        connection = SshOrDaemonConnection(url, config, fetcher.cleanup, may_prompt=fetcher.prompts)
+        key = ("ssh host", address.origin, address.login, setting(config.values, "core", "sshCommand"))
+        host = fetcher.hosts.get(key, lambda: SharedHost(fetcher.http.pacer(url)))
+        connection = SshOrDaemonConnection(url, config.values, host, fetcher.cleanup, may_prompt=fetcher.prompts)
 
     from piplug.git.pack import Spool
     from piplug.git.remote import RemoteRepository
@@ -115,6 +127,7 @@ def resolve(request: SourceRequest, fetcher: Fetcher) -> Pin:
         by_tag = request.rule in ("person", "look") and not request.ref
         refs = repo.refs("refs/tags/", "HEAD") if by_tag else repo.refs("HEAD")
         if by_tag and (tag := _latest(request, refs, fetcher)):
+            _warn_of_later_tag(request, tag, fetcher, installing=False)
             return {"ref": tag, "commit": refs.commits[f"refs/tags/{tag}"]}
         if "HEAD" not in refs.commits:
             message = f"`{request.source['location']}` has no commits on a default branch"
@@ -175,6 +188,28 @@ def _latest(request: SourceRequest, refs: Refs, fetcher: Fetcher) -> str | None:
     return latest_tag(_below(refs, "refs/tags/"), plugin_names, whole_repository=not path)
 
 
+def _warn_of_later_tag(request: SourceRequest, tag: str, fetcher: Fetcher, *, installing: bool) -> None:
+    """An author who starts the numbering again leaves a highest tag that is not the newest.
+
+    The history is asked for only if the refs give cause: a lower tag is at the default branch's tip, or the plugin is
+    being installed and has tags of another major version.
+    """
+    if request.rule != "person" or request.ref or request.exact:
+        return
+    repo = repository(request, fetcher)
+    refs = repo.refs("refs/tags/", "HEAD")
+    commits, head = _below(refs, "refs/tags/"), refs.commits.get("HEAD")
+    if not head or commits.get(tag, head) == head or not (installing or head in commits.values()):
+        return
+    lower = lower_tags(commits, tag)
+    if not any(commits[other] == head or (installing and other_major) for other, other_major in lower.items()):
+        return
+    since = fetcher.memo.get(("commits since", id(repo), tag), lambda: repo.commits_since(tag, head))
+    if newer := next((other for other in lower if commits[other] in ({head} if since is None else since)), None):
+        advice = f"; for that one, run `{request.retry.replace('{}', newer)}`" if request.retry else ""
+        fetcher.warn(f"`{tag}` is the highest tag of `{request.source['location']}`, but `{newer}` is newer{advice}")
+
+
 def view(request: SourceRequest, pin: Pin, fetcher: Fetcher, *, blobs: bool = False, nesting: int = 0) -> CommitView:
     repo, commit, location = repository(request, fetcher, by_commit=True), pin["commit"], request.source["location"]
     repo.fetch_commit(commit, blobs=blobs)
@@ -187,8 +222,12 @@ def view(request: SourceRequest, pin: Pin, fetcher: Fetcher, *, blobs: bool = Fa
         relative = url.startswith(("./", "../"))
         # A relative address stays on the host that was already contacted.
         allowed = grant(parent) if relative and grant(parent) != AddressScope.LOCAL else fetcher.grant(grant(parent))
-        address = _beside(parent, url) if relative else split_login(url)[0]
-        inner = SourceRequest({"kind": "git", "location": address}, max_scope=min(request.max_scope, allowed))
+        address = _beside(parent, url) if relative else split_git_login(url)[0]
+        inner = SourceRequest(
+            {"kind": "git", "location": address},
+            max_scope=min(request.max_scope, allowed),
+            login=request.login if relative else "",
+        )
         fetcher.vet(inner.source)
         return view(inner, {"commit": commit}, fetcher, nesting=nesting + 1)
 
@@ -206,4 +245,5 @@ def _beside(parent: str, relative: str) -> str:
 
 def read(request: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
     path = request.source.get("path", "")
+    _warn_of_later_tag(request, pin.get("ref", ""), fetcher, installing=True)
     return collect(view(request, pin, fetcher, blobs=not path), path, reading)

@@ -4,6 +4,7 @@ import os
 import re
 
 from piplug.model.sources import Source
+from piplug.net.addresses import BRACKETED_SSH
 
 SHORTHAND = r"[A-Za-z0-9][\w.-]*/(?!\.\.?(?:@|#|$))[\w.-]+"
 
@@ -14,6 +15,8 @@ def clone_url(location: str) -> str:
 
 def repository_key(location: str) -> str:
     """The same text for every spelling of one repository: HTTPS or SSH, with or without `.git`."""
+    if location.startswith("[") and (found := re.fullmatch(BRACKETED_SSH, location, re.ASCII)):
+        location = f"ssh://{found[2]}:{found[3]}/{found[4]}" if found[3] else f"ssh://{found[2]}/{found[4]}"
     address = re.match(r"(?:\w+://)?(?:[^@/]+@)?([^/:]+(?::\d+(?=/))?)[:/]+(.*)", clone_url(location))
     if not address or location.startswith(("/", "file:", ".")):
         return location.removeprefix("file://").rstrip("/")

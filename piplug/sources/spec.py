@@ -6,7 +6,7 @@ import re
 from piplug.errors import PiplugError
 from piplug.model.names import NAME
 from piplug.model.sources import Source
-from piplug.net.addresses import parse_address, split_login, split_signature
+from piplug.net.addresses import parse_address, split_git_login, split_login, split_signature
 from piplug.plugin.locations import CATALOG
 from piplug.sources.locations import SHORTHAND, is_repository
 from piplug.sources.registry import kind_of_spec
@@ -52,7 +52,8 @@ def claude_marketplace_source(known: Json) -> tuple[Source, str | None] | None:
     if not isinstance(location, str) or not location.isprintable():
         return None
     if kind in ("github", "git"):
-        return {"kind": "git", "location": f"github:{location}" if kind == "github" else split_login(location)[0]}, ref
+        location = f"github:{location}" if kind == "github" else split_git_login(location)[0]
+        return {"kind": "git", "location": location}, ref
     if kind == "directory" or (kind == "file" and location.endswith(f"/{CATALOG}")):
         return {"kind": "folder", "location": location.removesuffix(f"/{CATALOG}")}, None
     return ({"kind": "json", "location": split_login(location)[0]}, None) if kind in ("url", "file") else None
@@ -98,6 +99,7 @@ def _remote(spec: str) -> Direct:
 
         direct = _git(f"github:{pasted[1]}", unquote(pasted[2]), login)
         return direct._replace(source=with_path(direct.source, unquote(pasted[3]).strip("/")))
+    url, login = split_git_login(spec)
     start = max(len(url) - len(address.path), 0) if address.scheme != "file" else 7
     if mark := re.search(r"(?<![/:])@|#", url[start:]):
         return _git(url[: start + mark.start()], url[start + mark.end() :], login)

@@ -78,6 +78,20 @@ def latest_tag(tags: Iterable[str], names: Callable[[], Sequence[str]], whole_re
     )
 
 
+def lower_tags(tags: Iterable[str], chosen: str) -> dict[str, bool]:
+    """The lower versions in the series of `chosen`, highest first, and whether each has another major number."""
+
+    def rank(tag: str) -> tuple[str, Version] | None:
+        parts = split_tag(tag)
+        version = parse_version(parts[1]) if parts and "." in parts[1] else None
+        return (parts[0].lower(), version) if parts and version else None
+
+    if not (top := rank(chosen)):
+        return {}
+    lower = [(found[1], tag) for tag in tags if (found := rank(tag)) and found[0] == top[0] and found[1] < top[1]]
+    return {tag: version.numbers[0] != top[1].numbers[0] for version, tag in sorted(lower, reverse=True)}
+
+
 def is_range(spelling: str) -> bool:
     import nodesemver
 

@@ -114,7 +114,7 @@ def test_a_proxy_with_a_login_carries_git_npm_and_zip(
     proxy.login = "ci:changed"
     for spec in ("https://code.test/acme/by-git", "https://files.test/by-zip.zip"):
         error = cli.refused("show", spec)
-        assert error["message"] == f"Cannot reach `{spec}`: the proxy answered 407 Proxy Authentication Required"
+        assert error["message"] == "The proxy wants a login, or refused the one that it got (HTTP 407)"
         assert "dummy-password" not in str(error)
 
     proxy.log.clear()

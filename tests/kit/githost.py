@@ -49,6 +49,10 @@ class GitHost(Server):
         repo.commit(content, tag=f"v{content.version}" if isinstance(content, Plugin) else "")
         return repo
 
+    def publish_many(self, count: int) -> list[str]:
+        """That many plugins, each in a repository of its own. Returns their paths."""
+        return [self.publish(Plugin(f"plugin-{n}").skill()).url.partition(".test/")[2] for n in range(count)]
+
     def answer(self, request: Request) -> Reply:
         path = unquote(urlsplit(request.path).path)
         if path.endswith("/info/refs"):
@@ -90,3 +94,15 @@ def unadvertised(repo: Path, request: bytes) -> bytes | None:
     """A wanted id that no ref names. Over HTTP git serves reachable ones whatever its settings; some hosts do not."""
     refs = subprocess.run(["git", "show-ref", "--head"], cwd=repo, capture_output=True).stdout
     return next((part[:40] for part in request.split(b"want ")[1:] if part[:40] not in refs), None)
+
+
+class AzureHost(GitHost):
+    """Speaks only protocol 0, and refuses a fetch that offers no `multi_ack`, as Azure DevOps does."""
+
+    def __init__(self, root: Path, **options) -> None:
+        super().__init__(root, v2=False, filters=False, **options)
+
+    def answer(self, request: Request) -> Reply:
+        if request.method == "POST" and b" multi_ack" not in request.body:
+            return Reply(400, b"TF401041: Clients must support multi-ack.")
+        return super().answer(request)

@@ -61,6 +61,8 @@ class Server(ThreadingHTTPServer):
         self.delay = delay_ms / 1000
         self.drip = 0.0  # Seconds of silence before each eighth of a body.
         self.authorization = authorization
+        self.rate = 0  # Requests a second. One that comes sooner after the last that was served gets 429.
+        self.last_served = 0.0
         self.tls = tls
         self.files: dict[str, Reply] = {}
         self.faults: list[Fault] = []
@@ -97,6 +99,10 @@ class Server(ThreadingHTTPServer):
     def handle_one(self, request: Request) -> Reply:
         with self.counting:
             self.log.append(request)
+            if self.rate:
+                if time.monotonic() < self.last_served + 1 / self.rate:
+                    return Reply(429)
+                self.last_served = time.monotonic()
             for fault in self.faults:
                 if fault.times and fault.path in request.path:
                     fault.times -= 1

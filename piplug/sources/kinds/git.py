@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from piplug.errors import NoCatalog, PiplugError
 from piplug.model.sources import EntrySource, Pin, Source
-from piplug.net.addresses import parse_address, split_login
+from piplug.net.addresses import parse_address, split_git_login, split_login
 from piplug.sources.kind import SourceKind
 from piplug.sources.locations import SHORTHAND, as_url, repository_key
 from piplug.sources.requests import SourceRequest, bad_entry, check_ref, is_commit, with_path
@@ -20,7 +20,7 @@ class Git(SourceKind):
 
     def from_entry(self, fields: EntrySource, marketplace: Source) -> SourceRequest:
         on_github = fields["source"] == "github"
-        location, login = split_login((fields["repo"] if on_github else fields["url"]).strip())
+        location, login = split_git_login((fields["repo"] if on_github else fields["url"]).strip())
         if re.fullmatch(SHORTHAND, location, re.ASCII):
             location = f"github:{location.removesuffix('.git')}"
         elif on_github or (parse_address(location).scheme == "file" and not location.startswith(("/", "file://"))):
@@ -59,4 +59,6 @@ class Git(SourceKind):
         if isinstance(error, NoCatalog):
             return {**source, "kind": "air", "location": as_url(location)}
         may_be_file = location.startswith("http") and not location.endswith(".git") and not ref
-        return {**source, "kind": "json"} if may_be_file and error.code in ("not-found", "bad-repository") else None
+        if may_be_file and error.code in ("not-found", "bad-repository"):
+            return {**source, "kind": "json", "location": split_login(location)[0]}
+        return None
