@@ -42,6 +42,7 @@ class HookHandler(Action, _ReservedWords, total=False):
     timeout: float
     once: bool
     asyncRewake: bool
+    continueOnBlock: bool
     statusMessage: str
     air: Json
 

@@ -33,7 +33,7 @@ HIDDEN_CHANGE = "a hidden value changed"
 _HARMLESS_IN_HOOKS = ("statusMessage",)
 _HARMLESS_IN_SERVERS = ("name", "description")
 _HARMLESS_IN_FRONTMATTER = ("argument-hint", "when_to_use")
-_OFF_UNLESS_SET = ("async", "asyncRewake", "once")
+_OFF_UNLESS_SET = ("async", "asyncRewake", "once", "continueOnBlock")
 
 
 class Difference(TypedDict):

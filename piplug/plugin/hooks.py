@@ -14,7 +14,7 @@ from piplug.util import validation as v
 _GROUP_EXAMPLE = '{"matcher": "…", "hooks": […]}'
 _HANDLER = v.Shape(
     **dict.fromkeys(("type", "command", "url", "prompt", "tool", "server", "if", "shell", "model"), v.TEXT),
-    **dict.fromkeys(("async", "asyncRewake", "once"), v.FLAG),
+    **dict.fromkeys(("async", "asyncRewake", "once", "continueOnBlock"), v.FLAG),
     **dict.fromkeys(("args", "allowedEnvVars"), v.TEXTS),
     statusMessage=v.TEXT,
     timeout=v.number(0.001, 1e7),

@@ -127,6 +127,11 @@ def test_a_stop_hooks_judge_sees_the_conversation(cli: Cli) -> None:
     assert pi.model.seen[1].user.startswith("<conversation>\nuser: Paint it.\n\nassistant: Painted.\n</conversation>")
 
 
+def test_the_run_goes_on_after_a_judges_no_with_continue_on_block(cli: Cli) -> None:
+    install(cli, Plugin("judge").hook(type="prompt", prompt="Safe?", continueOnBlock=True))
+    assert Pi(cli).print("go", bash("true"), '{"ok": false}', "Another way.").stdout == "Another way.\n"
+
+
 def test_the_transcript_outlasts_the_session_privately_for_an_hour_or_until_gc(cli: Cli) -> None:
     install(cli, Plugin("memory").hook(RECORD, "SessionEnd"))
 
