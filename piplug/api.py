@@ -14,6 +14,7 @@ from piplug.results import (
     ConfigResult,
     DiffResult,
     GcResult,
+    ListResult,
     MarketplaceList,
     MarketplaceResult,
     Result,
@@ -115,7 +116,7 @@ class Piplug:
 
         return self._run(lambda context: switch(context, _many(names), on=False), flags)
 
-    def list_plugins(self, **flags: Unpack[Flags]) -> Result:
+    def list_plugins(self, **flags: Unpack[Flags]) -> ListResult:
         from piplug.commands.listing import list_plugins
 
         return self._run(list_plugins, flags, looks=True)

@@ -140,11 +140,14 @@ class BaseResult(TypedDict):
     warnings: list[str]
     error: NotRequired[ErrorRow]
     dry_run: NotRequired[bool]
-    prompt_tokens: NotRequired[int]  # `list`
 
 
 class Result(BaseResult):
     plugins: list[PluginRow]
+
+
+class ListResult(Result):
+    prompt_tokens: int
 
 
 class ShowResult(BaseResult):

@@ -17,7 +17,12 @@ from piplug.cli.invocation import Invocation
 @click.pass_obj
 def list_(run: Invocation, /, tree: bool, **arguments: Any) -> int:
     """List the plugins that are installed here."""
-    return run.finish(run.piplug.list_plugins(**arguments), render.tree if tree else render.plugins)
+    result = run.piplug.list_plugins(**arguments)
+    code = run.finish(result, render.tree if tree else render.plugins)
+    # The reader of a pipe expects one line for each plugin.
+    if not run.as_json and (cost := list(render.prompt_cost(result))):
+        run.console.err(cost)
+    return code
 
 
 @click.command()

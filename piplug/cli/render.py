@@ -9,6 +9,7 @@ from piplug.cli.lines import Line, styled
 from piplug.results import (
     BaseResult,
     ConfigResult,
+    ListResult,
     MarketplaceList,
     MarketplaceResult,
     MarketplaceRow,
@@ -23,11 +24,10 @@ _COLOURS = {
     **dict.fromkeys(("removed", "disabled", "declined"), "yellow"),
     **dict.fromkeys(("current", "pinned"), "dim"),
 }
-_PIPE_WIDTH = 10_000
 _HELD = {"ref": "pinned", "commit": "pinned", "rollback": "rolled back"}
 
 
-def table(rows: Sequence[Sequence[str]], width: int = _PIPE_WIDTH) -> Iterator[Line]:
+def table(rows: Sequence[Sequence[str]], width: int = 10_000) -> Iterator[Line]:
     """Aligned columns. Only the last is cut to fit `width`."""
     sizes = [max(len(text.visible(cell)) for cell in column) for column in zip(*rows, strict=True)]
     room = max(width - sum(size + 2 for size in sizes[:-1] if size), 20)
@@ -92,12 +92,10 @@ def plugins(result: Result, width: int) -> Iterator[Line]:
     if not result["plugins"]:
         yield "No plugins are installed. Try `piplug search`, or `piplug add guardrails@starter`."
     yield from table([_plugin_cells(row) for row in result["plugins"]])
-    yield from _prompt_cost(result, width)
 
 
-def _prompt_cost(result: Result, width: int) -> Iterator[Line]:
-    """Not in a pipe, whose reader expects one line for each plugin."""
-    if (tokens := result.get("prompt_tokens")) and width < _PIPE_WIDTH:
+def prompt_cost(result: ListResult) -> Iterator[Line]:
+    if tokens := result["prompt_tokens"]:
         uncounted = any(row["origin"] == "claude" and row["enabled"] for row in result["plugins"])
         note = ", not counting Claude Code's plugins" if uncounted else ""
         yield styled(f"Skills and agents add about {round(tokens, -1):,} tokens to every prompt{note}.", "dim")
@@ -122,7 +120,7 @@ def tree(result: Result, width: int) -> Iterator[Line]:
             yield from branch(child, rest + ("└─ " if last else "├─ "), rest + ("   " if last else "│  "))
 
     rows = [line for name, row in by_name.items() if name not in needed for line in branch(row, "", "")]
-    yield from [*table(rows), *_prompt_cost(result, width)] if rows else plugins(result, width)
+    yield from table(rows) if rows else plugins(result, width)
 
 
 def matches(result: SearchResult, width: int) -> Iterator[Line]:

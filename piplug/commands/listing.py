@@ -7,10 +7,10 @@ from piplug.install.context import Context
 from piplug.install.precedence import claude_installs, installed
 from piplug.install.rows import claude_row, plugin_row
 from piplug.plugin.listing import total_tokens
-from piplug.results import PluginRow, Result
+from piplug.results import ListResult, PluginRow
 
 
-def list_plugins(context: Context) -> Result:
+def list_plugins(context: Context) -> ListResult:
     ours = installed(context)
     theirs = [] if context.options.project else [i for i, hidden in claude_installs(context, ours) if not hidden]
     waiting = _waiting(context) if any(install.enabled for install in theirs) else []

@@ -66,6 +66,10 @@ def test_list_says_the_cost(crowded: Pi) -> None:
     assert crowded.prompt("/plugin list").shown.endswith("\nSkills and agents add about 2,850 tokens to every prompt.")
 
 
+def test_a_pipe_gets_the_cost_on_standard_error(crowded: Pi) -> None:
+    assert crowded.cli.ok("list").stderr == "Skills and agents add about 2,850 tokens to every prompt.\n"
+
+
 def test_a_large_plugin_crowds_out_no_small_one(first: Seen) -> None:
     assert "- small:only" in first.system
 
