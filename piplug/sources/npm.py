@@ -4,44 +4,51 @@ import re
 from binascii import b2a_base64
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from piplug.errors import PiplugError
 from piplug.model.sources import Pin
-from piplug.net.addresses import AddressScope, check_encrypted, check_scope, grant, parse_address, split_login
+from piplug.net.addresses import Address, AddressScope, check_encrypted, check_scope, grant, parse_address, split_login
 from piplug.net.http import HttpRequest, shown
 from piplug.sources.base import Fetcher, Reading
-from piplug.sources.download import Download, download
+from piplug.sources.download import download
+from piplug.sources.npm_settings import Login, NpmSettings
 from piplug.sources.npm_specs import is_link
-from piplug.sources.npmrc import NpmSettings
+from piplug.sources.npm_versions import Packument, choose, read_packument
+from piplug.sources.npmrc import ask_registry
 from piplug.sources.requests import SourceRequest
 from piplug.sources.tarball import read_tarball
 from piplug.store.entries import Entry
 from piplug.util import text
 from piplug.util.documents import Json, parse_object
-from piplug.util.versions import highest, is_range, is_semver
+from piplug.util.versions import is_semver
 
 MAX_PACKUMENT = 64 << 20
 _ALGORITHMS = ("sha512", "sha384", "sha256", "sha1")
 _ABBREVIATED = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*"
+_FULL = "application/json"
 _LOGIN = "Put a token for this registry in `~/.npmrc`, as `npm login` does"
 
 
 class _Registry(NamedTuple):
     url: str
     max_scope: AddressScope
-    authorization: str | None
+    login: Login | None
     settings: NpmSettings
 
     def request(self, url: str, accept: str = "*/*") -> HttpRequest:
         own = parse_address(url).origin == parse_address(self.url).origin
         if not own:
             check_encrypted(url, "The registry names this address; ask its operator to use HTTPS")
-        authorization = self.settings.authorization(url) or (self.authorization if own else None)
-        secrets = {"Authorization": authorization} if authorization else None
+        login = self.settings.login(url) or (self.login if own else None) or Login()
+        secrets = {"Authorization": login.authorization} if login.authorization else None
         max_scope = self.max_scope if own else min(self.max_scope, grant(self.url))
-        return HttpRequest(split_login(url)[0], max_scope, {"Accept": accept}, secrets, route=self.settings.route)
+        route = self.settings.route(login)
+        return HttpRequest(split_login(url)[0], max_scope, {"Accept": accept}, secrets, route=route)
+
+    def mirrored(self, address: Address) -> str:
+        """Where this registry would have the file at another host's `address`."""
+        return self.url + address.path.removeprefix(parse_address(self.url).path).lstrip("/")
 
 
 def _registry(request: SourceRequest, fetcher: Fetcher) -> _Registry:
@@ -53,22 +60,17 @@ def _registry(request: SourceRequest, fetcher: Fetcher) -> _Registry:
     url = (url or fetcher.memo.get("npm registry", lambda: settings.registry)).rstrip("/") + "/"
     if not re.match(r"(?i)https?://", url):
         raise PiplugError("bad-config", f"The npm registry `{shown(url)}` is not an HTTP address", "Check `~/.npmrc`")
-    return _Registry(split_login(url)[0], max_scope, settings.authorization(url), settings)
+    return _Registry(split_login(url)[0], max_scope, settings.login(url), settings)
 
 
-class _Packument(NamedTuple):
-    """What a registry knows of one package."""
-
-    versions: dict[str, Json]
-    tags: dict[str, str]
-
-
-def _packument(request: SourceRequest, fetcher: Fetcher) -> _Packument:
+def _packument(request: SourceRequest, fetcher: Fetcher) -> Packument:
     registry, package = _registry(request, fetcher), request.source["location"]
     url = registry.url + package.replace("/", "%2f")
+    # The abbreviated form has no dates.
+    forms = (_FULL,) if registry.settings.cutoff(package) else (_ABBREVIATED, _FULL)
 
-    def get() -> _Packument:
-        for accept in (_ABBREVIATED, "application/json"):
+    def get() -> Packument:
+        for accept in forms:
             try:
                 data = fetcher.http.document(registry.request(url, accept), _LOGIN, MAX_PACKUMENT)
             except PiplugError as error:
@@ -76,26 +78,26 @@ def _packument(request: SourceRequest, fetcher: Fetcher) -> _Packument:
                     raise
                 continue
             with suppress(PiplugError, KeyError, AttributeError, TypeError):
-                document = parse_object(data, url, "network")
-                versions = {key: value for key, value in document["versions"].items() if isinstance(value, dict)}
-                tags = {key: str(value) for key, value in document.get("dist-tags", {}).items()}
-                return _Packument(versions, tags)
+                return read_packument(parse_object(data, url, "network"))
             raise PiplugError("network", f"`{url}` did not answer with a package", "Check `registry` in `~/.npmrc`")
         raise PiplugError("not-found", f"The registry has no package `{package}`", "Check the name, and your access")
 
     return fetcher.memo.get(("packument", url), get)
 
 
-def _choose(document: _Packument, wanted: str | None) -> str | None:
-    versions, tags = document
-    if wanted and (is_semver(exact := wanted.lstrip("=v")) or not is_range(wanted)):
-        version = exact.partition("+")[0] if is_semver(exact) else tags.get(wanted)
-        return version if version in versions else None
-    current = [version for version, release in versions.items() if not release.get("deprecated")]
-    latest, ranges = tags.get("latest"), [wanted or "*"]
-    if latest and latest in current and (ranges == ["*"] or highest([latest], ranges)):
-        return latest
-    return highest(current, ranges) or highest(versions, ranges)
+def _version(document: Packument, request: SourceRequest, settings: NpmSettings) -> str:
+    package = request.source["location"]
+    cutoff = settings.cutoff(package)
+    newest = choose(document, request.ref, settings.default_tag)
+    if version := choose(document, request.ref, settings.default_tag, cutoff.time) if cutoff else newest:
+        return version
+    if cutoff and newest:
+        message = f"`{package}@{newest}` is newer than npm's setting `{cutoff.setting}` allows"
+        hint = f"Choose an older version, or exempt it with `min-release-age-exclude[]={package}` in `~/.npmrc`"
+        raise PiplugError("not-found", message, hint)
+    known = [*document.tags, *reversed(document.versions)]
+    message = f"No version of `{package}` matches `{request.ref or '*'}`"
+    raise PiplugError("not-found", message, f"The registry has {text.listing(known) or 'none'}")
 
 
 def _integrity(release: Json, label: str) -> str:
@@ -116,14 +118,11 @@ def _base64(data: bytes) -> str:
 def resolve(request: SourceRequest, fetcher: Fetcher) -> Pin:
     package = request.source["location"]
     if is_link(request.source):
-        file, checksum = _download(request, {}, fetcher, "sha512")
+        file, checksum = download(fetcher, _registry(request, fetcher).request(package), "sha512", _LOGIN)
         file.close()
         return {"checksum": f"sha512-{_base64(checksum)}", "unpinned": request.rule == "entry"}
     document = _packument(request, fetcher)
-    if not (version := _choose(document, request.ref)):
-        known = [*document.tags, *reversed(document.versions)]
-        message = f"No version of `{package}` matches `{request.ref or '*'}`"
-        raise PiplugError("not-found", message, f"The registry has {text.listing(known) or 'none'}")
+    version = _version(document, request, _registry(request, fetcher).settings)
     pin: Pin = {"ref": version, "checksum": _integrity(document.versions[version], f"{package}@{version}")}
     if not (request.ref and is_semver(request.ref.lstrip("=v"))):
         if request.ref:
@@ -133,36 +132,56 @@ def resolve(request: SourceRequest, fetcher: Fetcher) -> Pin:
     return pin
 
 
-def _download(request: SourceRequest, pin: Pin, fetcher: Fetcher, algorithm: str) -> Download:
-    registry, package = _registry(request, fetcher), request.source["location"]
-    get = partial(download, fetcher, algorithm=algorithm, login_hint=_LOGIN)
-    if is_link(request.source):
-        return get(registry.request(package))
-    if not (release := _packument(request, fetcher).versions.get(pin["ref"])):
-        raise PiplugError("not-found", f"The registry no longer has `{package}@{pin['ref']}`", "Choose another version")
+def _tarball_url(request: SourceRequest, version: str, fetcher: Fetcher) -> str:
+    package = request.source["location"]
+    if not (release := _packument(request, fetcher).versions.get(version)):
+        raise PiplugError("not-found", f"The registry no longer has `{package}@{version}`", "Choose another version")
     _integrity(release, package)
     url = split_login(release["dist"]["tarball"])[0]
     if not re.match(r"(?i)https?://", url):
         raise PiplugError(
             "unsafe-address", f"The tarball of `{package}` is not on HTTPS", "Tell the registry's operator"
         )
-    address = parse_address(url)
+    return url
+
+
+def _may_leave_mirror(error: PiplugError, address: Address, fetcher: Fetcher) -> bool:
+    """npm takes its default registry's tarballs only from the mirror, so that a mirror can block a package."""
+    if default := fetcher.memo.get("npm default registry", lambda: ask_registry(default=True)):
+        return address.host != parse_address(default).host
+    return error.code == "not-found"
+
+
+def _download(request: SourceRequest, pin: Pin, fetcher: Fetcher, label: str) -> IO[bytes]:
+    registry, package = _registry(request, fetcher), request.source["location"]
+    algorithm, _, expected = pin["checksum"].partition("-")
+
+    def get(url: str) -> IO[bytes]:
+        file, actual = download(fetcher, registry.request(url), algorithm, _LOGIN)
+        if _base64(actual).rstrip("=") != expected.rstrip("="):
+            file.close()
+            message = f"The download of `{label}` does not match its published checksum"
+            raise PiplugError("integrity", message, "Try again; if it still fails, tell the registry's operator")
+        return file
+
+    if is_link(request.source):
+        return get(package)
+    address = parse_address(url := _tarball_url(request, pin["ref"], fetcher))
+    if address.origin == parse_address(registry.url).origin:
+        return get(url)
+    replaced = registry.settings.values.get("replace-registry-host") or "npmjs"
+    if replaced in ("always", address.host):
+        return get(registry.mirrored(address))
     # A mirror may pass on its upstream's addresses. The same file is then at the same path on the mirror.
-    if address.origin != parse_address(registry.url).origin and address.path.startswith(f"/{package}/-/"):
+    if replaced == "npmjs" and address.path.startswith(f"/{package}/-/"):
         try:
-            return get(registry.request(registry.url + address.path[1:]))
+            return get(registry.mirrored(address))
         except PiplugError as error:
-            if error.code != "not-found":
+            if not _may_leave_mirror(error, address, fetcher):
                 raise
-    return get(registry.request(url))
+    return get(url)
 
 
 def read(request: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
     label = shown(request.source["location"]) + (f"@{pin['ref']}" if "ref" in pin else "")
-    algorithm, _, expected = pin["checksum"].partition("-")
-    file, actual = _download(request, pin, fetcher, algorithm)
-    if _base64(actual).rstrip("=") != expected.rstrip("="):
-        file.close()
-        message = f"The download of `{label}` does not match its published checksum"
-        raise PiplugError("integrity", message, "Try again; if it still fails, tell the registry's operator")
-    return read_tarball(file, label)
+    return read_tarball(_download(request, pin, fetcher, label), label)

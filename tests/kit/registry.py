@@ -38,5 +38,7 @@ class Registry(Server):
 
     def answer(self, request: Request) -> Reply:
         if document := self.packages.get(unquote(request.path[1:])):
+            if "install-v1" in request.headers.get("Accept", ""):
+                document = {key: value for key, value in document.items() if key != "time"}
             return Reply(body=json.dumps(document).encode(), headers={"Content-Type": "application/json"})
         return super().answer(request)

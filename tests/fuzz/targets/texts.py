@@ -13,7 +13,8 @@ from piplug.net import addresses
 from piplug.plugin.frontmatter import parse_markdown
 from piplug.sources.identity import identity, spell_with_path
 from piplug.sources.locations import repository_key
-from piplug.sources.npmrc import NpmSettings, parse_npmrc
+from piplug.sources.npm_settings import Login, NpmSettings
+from piplug.sources.npmrc import parse_npmrc
 from piplug.sources.requests import Listed
 from piplug.sources.spec import parse_spec
 from piplug.util import text, versions
@@ -124,10 +125,10 @@ def npmrc(choose: Choices) -> None:
     settings.values = parse_npmrc(
         "//private.test/team/:_authToken=${TOKEN}\n" + choose.text(NPMRC, 30), {"TOKEN": PASSWORD, "SET": "\\1"}
     )
-    assert settings.authorization("https://private.test/team/notes") == f"Bearer {PASSWORD}"
+    assert settings.login("https://private.test/team/notes") == Login(f"Bearer {PASSWORD}")
     url = "https://" + choose.text(["private.test", "private.test/team", "/team", "/team/", *ADDRESS[6:]])
     with refusable():
-        if settings.authorization(url) == f"Bearer {PASSWORD}":
+        if settings.login(url) == Login(f"Bearer {PASSWORD}"):
             parsed = addresses.parse_address(url)
             assert parsed.origin == ("https", "private.test", 443) and parsed.path.startswith("/team/")
 
