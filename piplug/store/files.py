@@ -1,5 +1,7 @@
 """File operations that must survive a crash."""
 
+import errno
+import fcntl
 import os
 import time
 from collections.abc import Iterator
@@ -10,6 +12,7 @@ from typing import IO
 FILE_MODE = 0o644
 FOLDER_MODE = 0o755
 _OTHERS_WRITE = 0o022
+_UNSUPPORTED = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY)  # as on a network share
 
 
 def make_folders(path: str, mode: int = FOLDER_MODE) -> None:
@@ -41,12 +44,24 @@ def rename(source: str, target: str) -> None:
     return os.replace(source, target)
 
 
+def sync_to_disk(descriptor: int) -> None:
+    """On macOS `fsync` stops at the drive's cache, and only `F_FULLFSYNC` reaches the disk."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, full_sync)
+            return
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise
+    os.fsync(descriptor)
+
+
 def sync_folder(path: str) -> None:
     # Windows cannot open a folder, and some network file systems cannot sync one.
     with suppress(OSError):
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync_to_disk(descriptor)
         finally:
             os.close(descriptor)
 
@@ -70,7 +85,7 @@ def replacing(path: str, *, mode: int = 0o666, durable: bool = True, exclusive: 
             yield file
             if durable:
                 file.flush()
-                os.fsync(file.fileno())
+                sync_to_disk(file.fileno())
         rename(temporary, path)
     except BaseException:
         with suppress(OSError):

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from piplug.util.documents import fingerprint
-from piplug.util.paths import is_inside
 
 USER = "user"
 
@@ -30,8 +29,24 @@ def ancestors(folder: str) -> list[str]:
     return found
 
 
+def is_same_folder(one: str, other: str) -> bool:
+    """By identity, since on macOS `/users/me` is `/Users/me`, and `realpath` keeps either spelling."""
+    try:
+        return os.path.samefile(one, other)
+    except OSError:
+        return one == other
+
+
+def is_at_or_above(folder: str, inner: str) -> bool:
+    return any(is_same_folder(folder, outer) for outer in ancestors(inner))
+
+
+def is_home(folder: str) -> bool:
+    return is_same_folder(folder, os.path.expanduser("~"))
+
+
 def is_home_or_above(folder: str) -> bool:
-    return is_inside(os.path.expanduser("~"), folder)
+    return is_at_or_above(folder, os.path.expanduser("~"))
 
 
 def cache_folder() -> str:

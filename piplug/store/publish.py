@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from piplug.store.files import delete, make_folders, rename
+from piplug.store.files import delete, make_folders, rename, sync_to_disk
 from piplug.store.index import Index
 from piplug.store.layout import Layout
 from piplug.store.snapshot import Drift, disk_paths, measure_drift, survey_disk
@@ -13,7 +13,7 @@ from piplug.store.tree import Tree
 def flush_snapshot(tree: Tree) -> None:
     """One fsync makes the whole plugin recoverable after a power cut."""
     with open(tree.snapshot, "rb+") as file:
-        os.fsync(file.fileno())
+        sync_to_disk(file.fileno())
 
 
 class Publisher:
