@@ -87,6 +87,10 @@ class Gitea(Daemon):
         cli.git_config("credential", helper="store")
         (cli.home / ".git-credentials").write_text(f"https://{self.user}:{token or self.token}@127.0.0.1:{self.port}\n")
 
-    def admit_ssh(self, cli: Cli) -> None:
-        """Make `ssh` on that machine log in here."""
-        cli.stub("ssh", f'exec {self.ssh} "$@"')
+    def admit_ssh(self, cli: Cli, *, known: bool = True) -> None:
+        """Make `ssh` on that machine log in here, or try to with a key that is not `known`."""
+        ssh = self.ssh
+        if not known:
+            make_key(key := cli.home / "unknown")
+            ssh = ssh_command(cli.home, self.ports[1], (self.folder / "host.pub").read_text(), key)
+        cli.stub("ssh", f'exec {ssh} "$@"')
