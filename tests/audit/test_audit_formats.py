@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gzip
 import html
 import json
 import os
+import random
 import re
 import subprocess
 from pathlib import Path
@@ -14,6 +16,8 @@ import pytest
 from auditing import ROOT, audit, pinned, program, shop
 from kit import Cli, GitHost, Marketplace, Plugin, Tree
 from sarif_schema import sarif_schema
+
+from piplug.audit.formats import sarif
 
 MARKUP = "</code></pre><img src=x onerror=document.title=1><script>document.title=1</script>`[a](//b.test)@team{0}"
 CONTROLS = "\x1b[31m\u202e"
@@ -158,10 +162,37 @@ def test_sarif_escapes_links_and_placeholders(reports: Path) -> None:
     )
 
 
-def test_sarif_marks_a_suppressed_result(reports: Path) -> None:
-    assert sarif_result(reports, "marked", "field-type")["suppressions"] == [
-        {"kind": "external", "justification": "Known"}
+def test_sarif_leaves_out_a_suppressed_finding(reports: Path) -> None:
+    report = json.loads((reports / "report.json").read_text())
+
+    assert [finding["rule"] for finding in report["suppressed"]] == ["field-type"]
+    assert [result["ruleId"] for result in sarif_run(reports)["results"]] == [f["rule"] for f in report["findings"]]
+
+
+def test_sarif_keeps_the_gravest_25000_findings_and_counts_the_rest(cli: Cli) -> None:
+    fields = {f"field-{number}": 1 for number in range(251)}
+    shop(cli, *(Plugin(f"p{number}", **fields) for number in range(100)), Plugin("zulu").hook(f'"{ROOT}/absent"'))
+
+    total = len(audit(cli, "--save", "report.sarif")["findings"])
+
+    run = sarif_run(cli.cwd)
+    assert len(run["results"]) == 25_000
+    assert run["results"][0]["ruleId"] == "missing-script"
+    assert [note["message"]["text"] for note in run["invocations"][0]["toolExecutionNotifications"]] == [
+        f"{total - 25_000} findings did not fit; the JSON and HTML reports have them all"
     ]
+
+
+def test_sarif_stays_under_10_mb_compressed(cli: Cli) -> None:
+    shop(cli, Plugin("alpha", mascot=1))
+    report = audit(cli)
+    noise = random.Random(0).randbytes
+    report["findings"] = [report["findings"][0] | {"message": noise(5000).hex()} for _ in range(2000)]
+
+    log = sarif.render(report)
+
+    assert len(gzip.compress(log.encode())) < 10_000_000
+    assert len(json.loads(log)["runs"][0]["results"]) == 1000
 
 
 def test_sarif_names_a_plugin_that_was_not_examined(reports: Path) -> None:

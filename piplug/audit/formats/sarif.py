@@ -1,5 +1,6 @@
 """SARIF 2.1.0, for code scanning."""
 
+import gzip
 import json
 import posixpath
 import re
@@ -8,10 +9,14 @@ from urllib.parse import quote
 from piplug.audit.formats import wording
 from piplug.audit.report import Finding, Report
 from piplug.audit.rules import RULES
+from piplug.util import text
 from piplug.util.documents import fingerprint
 from piplug.version import __version__
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+# GitHub refuses a file beyond either limit.
+MAX_RESULTS = 25_000
+MAX_COMPRESSED = 9_500_000  # bytes; under 10 MB, to leave room for the fingerprints that the upload adds
 
 
 def _message(content: str) -> dict[str, str]:
@@ -37,11 +42,10 @@ def _result(finding: Finding, root: str) -> dict[str, object]:
         "message": _message(f"{message.rstrip('.')}. Fix: {finding['fix']}"),
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
         "partialFingerprints": {"piplug/v1": identity[:32]},
-        **({"suppressions": [{"kind": "external", "justification": finding["reason"]}]} if "reason" in finding else {}),
     }
 
 
-def render(result: Report) -> str:
+def _log(result: Report, kept: int) -> str:
     rules = [
         {
             "id": name,
@@ -52,11 +56,24 @@ def render(result: Report) -> str:
         }
         for name, rule in RULES.items()
     ]
-    skipped = [{"level": "warning", "message": _message(f"Skipped {line}")} for line in wording.skipped(result)]
+    warnings = [f"Skipped {line}" for line in wording.skipped(result)]
+    if cut := len(result["findings"]) - kept:
+        warnings.append(f"{text.count(cut, 'finding')} did not fit; the JSON and HTML reports have them all")
+    notifications = [{"level": "warning", "message": _message(warning)} for warning in warnings]
     run = {
         "tool": {"driver": {"name": "piplug", "version": __version__, "rules": rules}},
-        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": skipped}],
-        "results": [_result(finding, result["root"]) for finding in (*result["findings"], *result["suppressed"])],
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
+        "results": [_result(finding, result["root"]) for finding in result["findings"][:kept]],
         "properties": {"summary": result["summary"], "changes": result["changes"]},
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def render(result: Report) -> str:
+    """The mildest findings are cut first. Suppressed ones are left out, since GitHub opens an alert for any result."""
+    kept = min(len(result["findings"]), MAX_RESULTS)
+    log = _log(result, kept)
+    while kept and len(gzip.compress(log.encode(), compresslevel=6)) > MAX_COMPRESSED:
+        kept //= 2
+        log = _log(result, kept)
+    return log
