@@ -23,6 +23,9 @@ inputs:
   allow-local:
     description: Let entries point at loopback and at local repositories
     default: "false"
+  token:
+    description: A token that can read the private repositories on github.com that entries name
+    default: ""
 
 outputs:
   sarif:
@@ -42,7 +45,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
@@ -56,7 +59,9 @@ runs:
         "$PYTHON" -I -m venv "$RUNNER_TEMP/piplug"
         "$RUNNER_TEMP/piplug/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
 
-    - uses: actions/cache@v4
+    # Any pull request can read a repository's caches, so a public one must not keep what a token fetched.
+    - uses: actions/cache@v5
+      if: ${{ !inputs.token || github.event.repository.private }}
       with:
         path: ${{ runner.temp }}/piplug-cache
         key: piplug-audit-${{ inputs.shard }}-${{ hashFiles('**/.claude-plugin/marketplace.json') }}
@@ -73,6 +78,9 @@ runs:
         FAIL_ON: ${{ inputs.fail-on }}
         CONFIG: ${{ inputs.config }}
         ALLOW_LOCAL: ${{ inputs.allow-local }}
+        PLUGINS_TOKEN: ${{ inputs.token }}
+        REQUEST_BASE: ${{ github.event.pull_request.base.sha }}
+        REQUEST_HEAD: ${{ github.event.pull_request.head.sha }}
       run: |
         reports=$(mktemp -d "$RUNNER_TEMP/piplug-audit.XXXXXX")
         flags=("--shard=$SHARD" "--cache=$RUNNER_TEMP/piplug-cache")
@@ -82,6 +90,13 @@ runs:
         if [ -n "$BASE" ]; then
           # A change could make the folder look like a bare repository, with a history and a config of its own.
           git -C "$TARGET" -c safe.bareRepository=explicit rev-parse --git-dir > /dev/null
+          if [ "$BASE" = "$REQUEST_BASE" ]; then
+            # GitHub merges the request into the branch as it is now, which may be past the base that the event names.
+            # The parents are read from the commit's text, since a shallow clone hides them.
+            parents=$(git -C "$TARGET" cat-file commit HEAD | sed -n '1,/^$/s/^parent //p' | paste -sd ' ' -)
+            read -r first second <<< "$parents"
+            if [ "$second" = "$REQUEST_HEAD" ]; then BASE=$first; fi
+          fi
           if ! commit=$(git -C "$TARGET" rev-parse --verify --quiet --end-of-options "$BASE^{commit}"); then
             git -C "$TARGET" fetch --quiet --no-tags --depth=1 origin --end-of-options "$BASE"
             commit=$(git -C "$TARGET" rev-parse "FETCH_HEAD^{commit}")
@@ -91,6 +106,7 @@ runs:
         if [ -n "$FAIL_ON" ]; then flags+=("--fail-on=$FAIL_ON"); fi
         if [ -n "$CONFIG" ]; then flags+=("--config=$CONFIG"); fi
         if [ "$ALLOW_LOCAL" = true ]; then flags+=(--allow-local); fi
+        if [ -n "$PLUGINS_TOKEN" ]; then export GH_TOKEN=$PLUGINS_TOKEN; fi
 
         # The report quotes the plugins' text, which the runner must not take for workflow commands.
         token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')

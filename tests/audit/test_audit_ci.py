@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import json
 import shlex
 import shutil
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 import yaml
-from auditing import REPOSITORY, ROOT, program, shop
-from kit import Cli, GitHost, Marketplace, Plugin, Repo, Tree
+from auditing import REPOSITORY, ROOT, pinned, program, shop
+from kit import Cli, GitHost, Marketplace, Plugin, Proxy, Repo, Tree
 from kit.cli import PIPLUG
+from kit.server import basic
 
 ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())
+WORKFLOW = yaml.safe_load((REPOSITORY / "docs/audit-workflow.yml").read_text())
 
 
 def run_action(cli: Cli, **given: str) -> subprocess.CompletedProcess[bytes]:
     runner = Tree().link("piplug/bin/piplug", PIPLUG).write(cli.root / "runner")
     inputs = {f"${{{{ inputs.{name} }}}}": row["default"] for name, row in ACTION["inputs"].items()}
+    inputs |= {f"${{{{ github.event.pull_request.{side}.sha }}}}": "" for side in ("base", "head")}
     step = ACTION["runs"]["steps"][-1]
     variables = {name: inputs[value] for name, value in step["env"].items()} | {
         **given,
@@ -57,6 +62,85 @@ def test_the_action_fetches_the_base_and_reports_on_a_failing_change(cli: Cli, h
     assert {row["value"] for row in ACTION["outputs"].values()} == {
         f"${{{{ steps.audit.outputs.{name} }}}}" for name, path in outputs.items() if Path(path).stat().st_size
     }
+
+
+def merge(repo: Repo, content: Marketplace, first: str, second: str) -> str:
+    """Make `main` a merge of two commits."""
+    tree = f"{repo.commit(content)}^{{tree}}"
+    repo.branch("main", repo.git("commit-tree", "-m", f"Merge\n\nparent {first}", "-p", first, "-p", second, tree))
+    return repo.head
+
+
+def moved_base(cli: Cli, host: GitHost) -> dict[str, str]:
+    """Checks out a merge, as GitHub does. The request adds `mine`; the branch has since gained a broken plugin."""
+    broken = Plugin("theirs").hook(f'"{ROOT}/absent"')
+    repo = host.publish(Marketplace("shop", Plugin("same")))
+    base = repo.head
+    head = repo.commit(Marketplace("shop", Plugin("same"), Plugin("mine")))
+    repo.branch("main", base)
+    moved = repo.commit(Marketplace("shop", Plugin("same"), broken))
+    merge(repo, Marketplace("shop", Plugin("same"), broken, Plugin("mine")), moved, head)
+    subprocess.run(["git", "clone", "--quiet", "--depth=1", repo.url, cli.cwd], env=cli.env, check=True)
+    return {"BASE": base, "REQUEST_BASE": base, "REQUEST_HEAD": head}
+
+
+def changed(cli: Cli) -> list[str]:
+    (report,) = (cli.root / "runner").glob("piplug-audit.*/audit.json")
+    return sorted(change["name"] for change in json.loads(report.read_text())["changes"])
+
+
+def test_a_request_is_not_blamed_for_what_its_base_gained_since(cli: Cli, host: GitHost) -> None:
+    assert run_action(cli, **moved_base(cli, host)).returncode == 0
+    assert changed(cli) == ["mine"]
+
+
+def test_a_base_that_the_workflow_chose_is_kept(cli: Cli, host: GitHost) -> None:
+    assert run_action(cli, **moved_base(cli, host) | {"REQUEST_BASE": "0" * 40}).returncode == 1
+    assert changed(cli) == ["mine", "theirs"]
+
+
+def test_a_merge_that_is_the_requests_own_head_cannot_choose_the_base(cli: Cli, host: GitHost) -> None:
+    event = moved_base(cli, host)
+    own = subprocess.run(["git", "rev-parse", "HEAD"], cwd=cli.cwd, capture_output=True, text=True, check=True)
+
+    assert run_action(cli, **event | {"REQUEST_HEAD": own.stdout.strip()}).returncode == 1
+    assert changed(cli) == ["mine", "theirs"]
+
+
+def test_the_actions_token_reads_a_private_entry(cli: Cli, tmp_path: Path, serve: Callable, authority) -> None:
+    github = serve(GitHost(tmp_path / "github", tls=authority.context, authorization=basic("x-access-token:dummy")))
+    private = github.publish(Plugin("private"))
+    Marketplace("shop").entry("private", pinned("private", private.head)).write(cli.cwd)
+    (cli.home / ".gitconfig").unlink()
+    cli.env |= serve(Proxy({"github.com": github})).env | {"SSL_CERT_FILE": str(authority.file)}
+
+    assert run_action(cli, BASE="").returncode == 1
+    assert run_action(cli, BASE="", PLUGINS_TOKEN="dummy").returncode == 0
+
+
+def test_the_example_workflow_has_what_a_private_repository_needs() -> None:
+    jobs = WORKFLOW["jobs"]
+    steps = [step for job in jobs.values() for step in job["steps"]]
+
+    assert jobs["everything"]["permissions"] == {"actions": "read", "contents": "read", "security-events": "write"}
+    assert [step["with"]["token"] for step in steps if step.get("id") == "audit"] == 2 * [
+        "${{ secrets.PLUGINS_TOKEN }}"
+    ]
+
+
+def test_no_step_uses_an_action_that_needs_node_20() -> None:
+    first_on_node_24 = {
+        "actions/cache": 5,
+        "actions/checkout": 5,
+        "actions/setup-python": 6,
+        "actions/upload-artifact": 6,
+        "github/codeql-action/upload-sarif": 4,
+    }
+    steps = [step for job in (ACTION["runs"], *WORKFLOW["jobs"].values()) for step in job["steps"]]
+    used = [step["uses"].split("@v") for step in steps if "@v" in step.get("uses", "")]
+
+    assert {name for name, _ in used} == set(first_on_node_24)
+    assert [name for name, major in used if int(major) < first_on_node_24[name]] == []
 
 
 def test_the_action_refuses_a_folder_that_poses_as_a_repository(cli: Cli) -> None:

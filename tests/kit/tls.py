@@ -20,7 +20,7 @@ class Authority:
         self.file = folder / "ca.pem"
         authority.cert_pem.write_to_path(self.file)
         self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        names = ("127.0.0.1", "localhost", "code.test", "files.test", "npm.test")
+        names = ("127.0.0.1", "localhost", "code.test", "files.test", "npm.test", "github.com")
         server = authority.issue_cert(*names)
         server.configure_cert(self.context)
         self.server_file = folder / "server.pem"
