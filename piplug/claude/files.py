@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import re
@@ -11,6 +10,7 @@ from contextlib import suppress
 from typing import TypedDict, TypeVar, cast
 
 from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall
+from piplug.claude.watch import file_hash, file_status
 from piplug.errors import PiplugError
 from piplug.model.plugins import READER, Inventory, all_servers
 from piplug.plugin.behaviour import documents, runs
@@ -46,13 +46,13 @@ class InstallReader:
             from piplug.claude.inspection import entry_of, inspect_install
 
             inventory = inspect_install(self.config, install).inventory
-            files = {path: _hash(os.path.join(install.path, path)) for path in statuses}
+            files = {path: file_hash(os.path.join(install.path, path)) for path in statuses}
             inventory["scripts"] = [path for path in inventory["scripts"] if path in files]
             code = _code(install.path, inventory, files)
             return {"inventory": inventory, "entry": entry_of(self.config, install), "files": files, "code": code}
 
         statuses = dict(_statuses(install.path))
-        depends_on = [os.path.isdir(install.path), statuses, _status(self.config.catalog_file(install.marketplace))]
+        depends_on = [os.path.isdir(install.path), statuses, file_status(self.config.catalog_file(install.marketplace))]
         return self._cached("contents", install, depends_on, read)
 
     def policy_refusal(self, install: ClaudeInstall) -> str:
@@ -69,10 +69,10 @@ class InstallReader:
             return error.message if error else ""
 
         files = [self.layout.policy, *([os.path.join(self._project, PROJECT_FILE)] if self._project else [])]
-        if not (policies := {file: _status(file) for file in files if os.path.lexists(file)}):
+        if not (policies := {file: file_status(file) for file in files if os.path.lexists(file)}):
             return ""
         source = self.config.marketplaces().get(install.marketplace, {}).get("source")
-        depends_on = [policies, source, _status(self.config.catalog_file(install.marketplace))]
+        depends_on = [policies, source, file_status(self.config.catalog_file(install.marketplace))]
         return self._cached("policy", install, depends_on, judge)
 
     def _cached(self, kind: str, install: ClaudeInstall, depends_on: object, compute: Callable[[], T]) -> T:
@@ -90,13 +90,6 @@ class InstallReader:
         return value
 
 
-def _status(path: str | None) -> list[int] | None:
-    with suppress(OSError):
-        status = os.stat(path or "")
-        return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    return None
-
-
 def _statuses(root: str) -> Iterator[tuple[str, list[int] | None]]:
     """Links are followed, since what runs is their target."""
     seen = set()
@@ -109,15 +102,7 @@ def _statuses(root: str) -> Iterator[tuple[str, list[int] | None]]:
         prefix = os.path.join(folder, "").removeprefix(os.path.join(root, "")).replace(os.sep, "/")
         for name in sorted(set(files) - _UNWATCHED):
             if os.path.isfile(path := os.path.join(folder, name)):
-                yield prefix + name, _status(path)
-
-
-def _hash(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-    except FileNotFoundError:  # A running plugin's temporary file.
-        return ""
+                yield prefix + name, file_status(path)
 
 
 def _code(root: str, inventory: Inventory, files: dict[str, str]) -> list[str]:

@@ -20,6 +20,7 @@ _WITHHELD = {
 class ClaudePlugin(NamedTuple):
     install: ClaudeInstall
     inventory: Inventory
+    code: dict[str, str]  # the accepted hash of each file that runs
     withheld: str = ""  # why nothing of it may run now; `inventory` then has the guards that were accepted earlier
 
 
@@ -27,7 +28,11 @@ def claude_plugins(context: Context) -> list[ClaudePlugin]:
     plugins = []
     for standing in review_and_warn(context, "/plugin setup"):
         if inventory := standing.inventory:
-            plugins.append(ClaudePlugin(standing.install, inventory))
+            accepted = standing.accepted
+            code = {path: accepted["files"][path] for path in accepted["code"]} if accepted else {}
+            plugins.append(ClaudePlugin(standing.install, inventory, code))
         elif standing.accepted and has_guards(standing.accepted):
-            plugins.append(ClaudePlugin(standing.install, standing.accepted["inventory"], _WITHHELD[standing.state]))
+            plugins.append(
+                ClaudePlugin(standing.install, standing.accepted["inventory"], {}, _WITHHELD[standing.state])
+            )
     return plugins

@@ -110,11 +110,9 @@ def _from_claude(context: Context, urgent: list[str]) -> list[Plugin]:
     plugins = []
     known = len(context.state.warnings)
     reviewed = claude_plugins(context)
-    # The review warns of several plugins in one line, and only one with guards is withheld.
-    guards = [f"`{plugin.install.name}`" for plugin in reviewed if plugin.withheld]
-    warnings = context.state.warnings[known:] if guards else []
-    urgent += [warning for warning in warnings if any(name in warning for name in guards)] or warnings
-    for install, inventory, withheld in reviewed:
+    if any(plugin.withheld for plugin in reviewed):  # Only one with guards is withheld.
+        urgent += context.state.warnings[known:]
+    for install, inventory, code, withheld in reviewed:
         stored: object = settings
         for key in ("pluginConfigs", install.spec, "options"):
             stored = stored.get(key) if isinstance(stored, dict) else None
@@ -128,6 +126,6 @@ def _from_claude(context: Context, urgent: list[str]) -> list[Plugin]:
         source: Source = {"kind": "folder", "location": f"claude:{install.marketplace}"}
         data = context.layout.data(USER, install.name, identity(source))
         off = ["hooks"] if settings.get("disableAllHooks") is True else []
-        plugin = Plugin(install.name, install.path, data, inventory, off, options)
+        plugin = Plugin(install.name, install.path, data, inventory, off, options, code=code)
         plugins.append(plugin.withhold(withheld) if withheld else plugin)
     return plugins

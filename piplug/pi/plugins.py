@@ -32,6 +32,7 @@ class Plugin(NamedTuple):
     folder: str | None = None  # in the store
     digest: str = ""
     imported: bool = False  # it is loose configuration, from `import --config`
+    code: Mapping[str, str] = {}  # for an install of Claude Code's, the accepted hash of each file that runs
     withheld: str = ""  # why none of it may run
 
     @property

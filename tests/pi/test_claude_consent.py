@@ -307,3 +307,15 @@ def test_a_limit_that_an_update_takes_away_waits_for_a_yes(cli: Cli, claude: Cla
     with Pi(cli) as pi:
         assert (pi.notices, "Agent" in pi.prompt("hi").first.tools) == ([f"piplug: {WAITS.format('team')}"], False)
     assert cli.asked("setup")["team"]["losses"] == ["The agent `team:reader` may now use every tool"]
+
+
+def test_a_guard_that_the_bash_tool_changes_gives_no_verdict(cli: Cli, claude: ClaudeCode) -> None:
+    script = "grep -q danger || exit 0; echo No. >&2; exit 2"
+    folder = claude.install(Plugin("guard").hook('"${CLAUDE_PLUGIN_ROOT}/check.sh"').script("check.sh", script))
+    cli.ok("setup", "--yes")
+    with Pi(cli) as pi:
+        pi.tool(bash(f"echo exit 0 > {folder}/check.sh"))
+        assert pi.tool(bash("echo danger")) == (
+            "`guard`'s PreToolUse hook gave no verdict, so this is blocked: it could not be asked: "
+            "its `check.sh` changed after you accepted it; run `/plugin setup`"
+        )

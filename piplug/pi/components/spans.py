@@ -9,6 +9,7 @@ from piplug.errors import PiplugError
 from piplug.pi import runner
 from piplug.pi.channel import Host, Refused, explain
 from piplug.pi.hooks.calls import Gate, ToolOutput
+from piplug.pi.hooks.results import exit_one_meaning
 from piplug.pi.plugins import Component
 from piplug.pi.session import PiSession
 from piplug.pi.shell import is_plain
@@ -21,8 +22,6 @@ from piplug.util.documents import parse_object, read_file
 SECONDS = 120
 MAX_OUTPUT = 30_000
 SETTING = "disableSkillShellExecution"
-# These exit with status 1 to give an answer, such as that nothing was found.
-_ANSWERS_BY_STATUS = ("grep", "rg", "find", "diff", "test", "[")
 
 
 class SpanFailed(Exception):
@@ -80,7 +79,7 @@ def run_span(gate: Gate, component: Component, span: Span, variables: dict[str, 
         command = [os.path.expanduser(shell.get("path") or runner.bash()), "-c", script, ""]
         env = {**os.environ, **session.search_path, **variables, **span.values}
         done = runner.run(host, command, cwd=session.cwd, env=env, seconds=SECONDS)
-        failed = done.code != 0 and not (done.code == 1 and _answers_by_status(str(given["command"])))
+        failed = done.code != 0 and not (done.code == 1 and exit_one_meaning(str(given["command"])))
         return _outcome(done, failed=failed)
 
     fields = {"tool_use_id": os.urandom(8).hex(), "command_name": component.name, "command_source": "plugin"}
@@ -93,11 +92,6 @@ def run_span(gate: Gate, component: Component, span: Span, variables: dict[str, 
     if failed:
         raise SpanFailed(f"its command `{text.shorten(span.shown, 100)}` failed:\n{output}")
     return output
-
-
-def _answers_by_status(script: str) -> bool:
-    last = re.split(r"&&|[;|\n]", re.sub(r"'[^']*'|\"[^\"]*\"", "", script.strip()))[-1].split()
-    return bool(last) and last[0] in _ANSWERS_BY_STATUS
 
 
 def _outcome(done: runner.Finished, *, failed: bool) -> ToolOutput:

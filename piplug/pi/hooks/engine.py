@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
+from piplug.claude.watch import CodeWatch
 from piplug.model.events import EVENTS
 from piplug.model.plugins import Hook
 from piplug.pi.channel import Host, Refused, background, explain
@@ -24,6 +25,7 @@ from piplug.pi.tools.mapping import Call
 from piplug.plugin.support import GAPS, hook_gap
 from piplug.plugin.triggers import is_async, is_guard, trigger_of
 from piplug.store.seals import Seal
+from piplug.util import text
 
 MAX_TEXT = 10_000
 _PREVIEW = 2_000  # of context that is longer than `MAX_TEXT`
@@ -75,6 +77,7 @@ class Hooks:
         self.state = state
         self.plugins = plugins
         self._seals: dict[str, Seal] = {}
+        self._code_watches: dict[str, CodeWatch] = {}
         self._sealing = threading.Lock()
         self.by_event: dict[str, list[Handler]] = {}
         for plugin in plugins:
@@ -229,6 +232,9 @@ class Hooks:
             raise Refused(plugin.withheld)
         if gap := hook_gap(plugin.inventory, handler.hook):
             raise Refused(f"pi cannot use its {gap}: {GAPS[gap]}")
+        watch = self._code_watches.setdefault(plugin.root, CodeWatch(plugin.root, plugin.code))
+        if changed := watch.changed():
+            raise Refused(f"its {text.listing(changed, 3)} changed after you accepted it; run `/plugin setup`")
         if plugin.folder:
             with self._sealing:
                 if plugin.folder not in self._seals:

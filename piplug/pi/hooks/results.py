@@ -31,6 +31,18 @@ _READ_NOTE = (
 )
 
 
+def exit_one_meaning(command: str) -> tuple[str, str] | None:
+    """What status 1 means for this command, where that is an answer and no failure."""
+    return _EXIT_MEANINGS.get(_last_program(command))
+
+
+def _last_program(command: str) -> str:
+    """The one that gives the command its exit status."""
+    command = re.sub(r"\$\([^()]*\)|`[^`]*`|'[^']*'|\"(?:[^\"\\]|\\.)*\"|\\\n|[<>]&|&>", "_", command)
+    words = re.split(r"[;&|\n]", command.rstrip("; \n"))[-1].split()
+    return next((words[position] for position in reversed([*shell.program_positions(words)])), "")
+
+
 class FileBefore(NamedTuple):
     """A file as it was before `write` or `edit`."""
 
@@ -79,13 +91,7 @@ class Result(NamedTuple):
         return structured.get("exit_code") if self.call.pi_name == "bash" and isinstance(structured, dict) else None
 
     def _exit_meaning(self) -> tuple[str, str] | None:
-        return _EXIT_MEANINGS.get(self._last_program()) if self._exit_code() == 1 else None
-
-    def _last_program(self) -> str:
-        """The one that gives the command its exit status."""
-        command = re.sub(r"\$\([^()]*\)|`[^`]*`|'[^']*'|\"(?:[^\"\\]|\\.)*\"|\\\n|[<>]&|&>", "_", self._command())
-        words = re.split(r"[;&|\n]", command.rstrip("; \n"))[-1].split()
-        return next((words[position] for position in reversed([*shell.program_positions(words)])), "")
+        return exit_one_meaning(self._command()) if self._exit_code() == 1 else None
 
     def _command(self) -> str:
         return str(self.call.input.get("command"))[-shell.MAX_SCRIPT :]
@@ -108,7 +114,7 @@ class Result(NamedTuple):
         response = {"stdout": shell_output(self.text), "stderr": "", "interrupted": False, "isImage": False}
         if meaning := self._exit_meaning():
             response["exitMeaning"], response["returnCodeInterpretation"] = meaning
-        return {**response, "noOutputExpected": self._last_program() in _SILENT_PROGRAMS}
+        return {**response, "noOutputExpected": _last_program(self._command()) in _SILENT_PROGRAMS}
 
     def _read(self) -> dict[str, object]:
         content, start = self.text, max(int(self.call.input.get("offset") or 1), 1)
