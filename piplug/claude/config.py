@@ -11,7 +11,7 @@ from piplug.errors import PiplugError
 from piplug.model.names import is_name
 from piplug.plugin.locations import CATALOG
 from piplug.sources.registry import working_folder
-from piplug.store.layout import ancestors, claude_folder
+from piplug.store.layout import ancestors, claude_folder, is_home
 from piplug.util.documents import Json, parse_object, read_file
 
 BOOKKEEPING = (".in_use", ".orphaned_at")  # what Claude Code itself writes into a plugin's folder
@@ -146,7 +146,6 @@ def trusted_project(cwd: str, agent: str) -> str | None:
     if not (answers := _trust_answers(agent)):
         return None
     folders = ancestors(cwd)
-    home = os.path.realpath(os.path.expanduser("~"))
-    root = next((f for f in folders if f != home and os.path.isdir(os.path.join(f, ".claude"))), folders[0])
+    root = next((f for f in folders if not is_home(f) and os.path.isdir(os.path.join(f, ".claude"))), folders[0])
     answer = next((answers[f] for f in folders[folders.index(root) :] if isinstance(answers.get(f), bool)), False)
     return root if answer else None

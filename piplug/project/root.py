@@ -6,7 +6,7 @@ import os
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.store.layout import ancestors
+from piplug.store.layout import ancestors, is_home
 
 PROJECT_FILE = "piplug.toml"
 LOCK_FILE = "piplug.lock"
@@ -27,8 +27,8 @@ def find_project(cwd: str) -> str | None:
 
 def new_project_root(cwd: str) -> str:
     """Where a project would start: at the top of the git checkout, or else in `cwd`."""
-    roots, home = ancestors(cwd), os.path.realpath(os.path.expanduser("~"))
-    return next((root for root in roots if root != home and os.path.exists(f"{root}/.git")), roots[0])
+    roots = ancestors(cwd)
+    return next((root for root in roots if not is_home(root) and os.path.exists(f"{root}/.git")), roots[0])
 
 
 def no_project(cwd: str) -> PiplugError:

@@ -12,9 +12,8 @@ from piplug.sources.folder import FolderView
 from piplug.sources.requests import SourceRequest
 from piplug.sources.view import collect
 from piplug.store.entries import Entry
-from piplug.store.layout import is_home_or_above
+from piplug.store.layout import is_at_or_above, is_home_or_above
 from piplug.util import processes, text
-from piplug.util.paths import is_inside
 
 DEFAULT_TIMEOUT = 60
 MAX_OUTPUT = 64 << 10
@@ -61,7 +60,7 @@ def read(request: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -
     folder = os.path.realpath(printed)
     if not os.path.isdir(folder):
         raise _failed(f"printed `{printed}`, which is not a folder")
-    if is_home_or_above(folder) or is_inside(".", folder):
+    if is_home_or_above(folder) or is_at_or_above(folder, "."):
         raise _failed(f"printed `{printed}`, which holds your home or working folder")
     if MARKERS.isdisjoint(os.listdir(folder)):
         raise _failed(f"printed `{printed}`, which holds no plugin")

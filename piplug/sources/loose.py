@@ -18,7 +18,7 @@ from piplug.sources.secrets import Scrubber
 from piplug.sources.view import collect
 from piplug.store.entries import Entry, entry_of, in_order
 from piplug.store.files import children
-from piplug.store.layout import ancestors, claude_folder, is_home_or_above
+from piplug.store.layout import ancestors, claude_folder, is_home_or_above, is_same_folder
 from piplug.store.links import refuse_link
 from piplug.store.snapshot import disk_entry
 from piplug.util.documents import Json, parse_object, read_file
@@ -129,7 +129,7 @@ class _Config:
         else:
             # The default config folder has its `.claude.json` beside it; any other has it inside.
             files = [f"{self.top}/.claude.json", f"{self.top}/{locations.MCP}"]
-            if self.top == os.path.realpath(os.path.expanduser("~/.claude")):
+            if is_same_folder(self.top, os.path.expanduser("~/.claude")):
                 files.insert(0, os.path.expanduser("~/.claude.json"))
             servers = next((found for file in files if (found := self.document(file).get("mcpServers"))), {})
         return servers if isinstance(servers, dict) else {}

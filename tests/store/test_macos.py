@@ -76,3 +76,12 @@ def test_the_home_folder_in_another_case_does_not_become_a_project(cli, host):
     error = run_with_home_respelled(cli, "add", "--project", "acme/notes", cwd="HOME")["error"]
 
     assert error["message"] == f"`{cli.root}/HOME` holds your home folder, so it cannot be a project"
+
+
+def test_a_project_below_a_home_in_another_case_does_not_start_at_its_dotfiles_checkout(cli, host):
+    host.publish(Plugin("notes").skill())
+    (cli.home / ".git").mkdir()
+    (cli.home / "app").mkdir()
+
+    assert run_with_home_respelled(cli, "add", "--project", "acme/notes", cwd="HOME/app")["ok"]
+    assert (cli.home / "app/piplug.toml").exists()
