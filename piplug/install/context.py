@@ -13,6 +13,7 @@ from piplug.install.ui import Ui
 from piplug.model.sources import Source
 from piplug.net.addresses import AddressScope
 from piplug.project.root import LOCK_FILE, PROJECT_FILE, Project, find_project, new_project_root
+from piplug.project.state import scope_in_force
 from piplug.results import BaseResult
 from piplug.secrets import redact
 from piplug.store.index import Index, Scope, read_index
@@ -122,7 +123,7 @@ class Context:
         """The ones that are active here, strongest first."""
         if self.options.project or not self.nearest_project:
             return [self.scope]
-        return [self.index.scope(self.nearest_project), self.index.user]
+        return [scope_in_force(self.index, self.nearest_project), self.index.user]
 
     @property
     def claude_installs(self) -> list[ClaudeInstall]:

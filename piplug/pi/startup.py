@@ -36,7 +36,7 @@ def load_plugins(piplug: Piplug) -> LoadedPlugins:
 def _load(context: Context) -> LoadedPlugins:
     of_index = list(context.state.warnings)
     plugins, urgent = active_plugins(context)
-    if (root := context.nearest_project) and (notice := sync_notice(context.index.scope(root))):
+    if context.nearest_project and (notice := sync_notice(context.visible_scopes()[0])):
         context.warn(notice)
     lost = [name for scope in context.visible_scopes() for name in scope.damaged["plugins"].keys() - scope.plugins]
     failure = f"The record of `{lost[0]}` is damaged. {REPAIR}" if lost else None

@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.project.root import LOCK_FILE, PROJECT_FILE
-from piplug.store.index import Scope
+from piplug.project.root import LOCK_FILE, PROJECT_FILE, place_in_repository
+from piplug.store.index import Index, Scope
 from piplug.store.layout import Layout
 from piplug.util.documents import read_file
 from piplug.util.paths import is_inside
@@ -47,6 +47,19 @@ def policy_stamp(layout: Layout) -> str:
     with suppress(FileNotFoundError):
         return hashlib.sha256(read_file(layout.policy)).hexdigest()
     return ""
+
+
+def scope_in_force(index: Index, root: str) -> Scope:
+    """The project's own scope. A git worktree that has none uses that of a checkout synced to the same files."""
+    own = index.scope(root)
+    if own.synced or own.plugins or own.faults:
+        return own
+    with suppress(PiplugError, OSError):
+        stamp = read_files(root).stamp
+        alike = [scope for scope in index.projects.values() if (scope.synced or "").startswith(stamp)]
+        if alike and (place := place_in_repository(root)):
+            return next((scope for scope in alike if place_in_repository(scope.key) == place), own)
+    return own
 
 
 def sync_notice(scope: Scope) -> str | None:
