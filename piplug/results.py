@@ -92,6 +92,7 @@ class MatchRow(TypedDict):
     description: str
     installed: bool
     unsupported: list[str]
+    gaps: list[str] | None  # what pi cannot use of it; `None` until it is installed, since a catalog does not say
 
 
 class MarketplaceRow(TypedDict):

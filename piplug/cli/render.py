@@ -130,6 +130,8 @@ def matches(result: SearchResult, width: int) -> Iterator[Line]:
     for row in result["plugins"]:
         mark = "installed" if row["installed"] else "unsupported" if row["unsupported"] else ""
         about = text.shorten("; ".join(row["unsupported"]) or row["description"], 300)
+        if row["gaps"]:
+            about = f"pi cannot use its {', '.join(row['gaps'])}. {about}"
         rows.append([styled(row["source"], "bold"), styled(mark, "green" if row["installed"] else "yellow"), about])
     yield from table(rows, width)
 

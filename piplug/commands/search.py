@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from piplug.catalog.catalog import Catalog, entry_gap
 from piplug.install.context import Context
+from piplug.model.records import Record
 from piplug.results import MatchRow, SearchResult
 from piplug.util.documents import Json
 
@@ -18,14 +19,14 @@ def search(context: Context, words: Sequence[str], marketplace: str | None = Non
     cache = context.catalog_cache
     catalogs = [cache.load(cache.find(marketplace))] if marketplace else cache.readable(context.warn)
     wanted = " ".join(words).casefold().split()
-    records = [*context.scope.plugins.values(), *context.index.user.plugins.values()]
-    present = {(origin["name"], origin["plugin"]) for record in records if (origin := record["marketplace"])}
+    records = [*context.index.user.plugins.values(), *context.scope.plugins.values()]
+    present = {(origin["name"], origin["plugin"]): record for record in records if (origin := record["marketplace"])}
     rows = []
     for catalog in catalogs:
         for name, entry in catalog.entries.items():
             haystack = " ".join(str(entry[field]) for field in _SEARCHED if entry.get(field)).casefold()
             if all(word in haystack for word in wanted):
-                rows.append(_entry_row(catalog, entry, (catalog.name, name) in present))
+                rows.append(_entry_row(context, catalog, entry, present.get((catalog.name, name))))
 
     def rank(row: MatchRow) -> tuple[bool, int, str]:
         name = row["name"].casefold()
@@ -34,7 +35,14 @@ def search(context: Context, words: Sequence[str], marketplace: str | None = Non
     return {**context.result(), "plugins": sorted(rows, key=rank)}
 
 
-def _entry_row(catalog: Catalog, entry: Json, installed: bool) -> MatchRow:
+def _gaps(context: Context, record: Record) -> list[str]:
+    from piplug.install.rereading import reread
+    from piplug.plugin.support import gaps
+
+    return list(gaps(reread(context.layout, record).accepted))
+
+
+def _entry_row(context: Context, catalog: Catalog, entry: Json, record: Record | None) -> MatchRow:
     description, version = entry.get("description"), entry.get("version")
     return {
         "name": entry["name"],
@@ -42,6 +50,7 @@ def _entry_row(catalog: Catalog, entry: Json, installed: bool) -> MatchRow:
         "source": f"{entry['name']}@{catalog.name}",
         "version": version if isinstance(version, str) else None,
         "description": description if isinstance(description, str) else "",
-        "installed": installed,
+        "installed": record is not None,
+        "gaps": _gaps(context, record) if record else None,
         "unsupported": [gap] if (gap := entry_gap(entry)) else [],
     }

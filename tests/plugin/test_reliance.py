@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from kit import Plugin, Tree
+from kit import Marketplace, Plugin, Tree
 
 HISTORY, CLAUDE = "reading of Claude Code's history", "call of the claude command"
 TEXTS = {
@@ -65,6 +65,17 @@ def test_add_show_and_audit_name_a_gap_in_a_page_of_a_skill(cli):
     assert cli.json("add", folder)["warnings"] == [f"kit: pi cannot use its {gap}"]
     assert cli.ok("show", "kit").stdout.endswith(f"\npi cannot use:\n  {gap}\n")
     assert [found["message"] for found in cli.json("audit", folder)["findings"]] == [f"pi cannot use its {gap}"]
+
+
+def test_search_names_the_gaps_of_what_is_installed(cli, host):
+    plugins = [Plugin("kit-web").skill(body="Use WebSearch."), Plugin("kit-whole").skill(), Plugin("kit-new").skill()]
+    cli.subscribe(Marketplace("shop", *plugins))
+    cli.ok("add", "kit-web", "kit-whole")
+
+    found = {row["name"]: row["gaps"] for row in cli.json("search", "kit-")["plugins"]}
+
+    assert found == {"kit-new": None, "kit-web": ["web search"], "kit-whole": []}
+    assert "pi cannot use its web search." in cli.ok("search", "kit-web").stdout
 
 
 def test_show_says_that_a_plugin_works_whole(cli):
