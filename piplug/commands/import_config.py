@@ -13,7 +13,7 @@ from piplug.model.sources import Source
 from piplug.resolve.pipeline import Job
 from piplug.results import Result
 from piplug.sources.requests import SourceRequest
-from piplug.store.layout import claude_folder
+from piplug.store.layout import claude_folder, is_same_folder
 
 
 def import_config(context: Context, folders: Sequence[str], name: str | None) -> Result:
@@ -23,7 +23,8 @@ def import_config(context: Context, folders: Sequence[str], name: str | None) ->
     jobs = []
     for folder in folders or [context.scope_key if context.options.project else claude_folder()]:
         path = os.path.abspath(os.path.join(context.cwd, os.path.expanduser(folder)))
-        if os.path.basename(path) == ".claude" and path not in (claude_folder(), os.path.expanduser("~/.claude")):
+        is_own = any(is_same_folder(path, own) for own in (claude_folder(), os.path.expanduser("~/.claude")))
+        if os.path.basename(path) == ".claude" and not is_own:
             path = os.path.dirname(path)
         source: Source = {"kind": "config", "location": path}
         if context.options.project:

@@ -45,7 +45,15 @@ def scratch_home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
         monkeypatch.setenv(name, str(tmp_path / name))
 
 
-FLAGS = {"async", "asyncRewake", "once", "disable-model-invocation", "user-invocable", "force-for-plugin"}
+FLAGS = {
+    "continueOnBlock",
+    "async",
+    "asyncRewake",
+    "once",
+    "disable-model-invocation",
+    "user-invocable",
+    "force-for-plugin",
+}
 LABELS = {"statusMessage", "argument-hint", "when_to_use"}
 NESTED = {"headers": "X-Key", "env": "MODE", "oauth": "clientId", "air": "matcher"}
 FIELDS = [
