@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from piplug.audit.cache import CachingPipeline
 from piplug.catalog.catalog import Catalog
 from piplug.catalog.marketplaces import CatalogCache
-from piplug.install.context import CommandState, Context
-from piplug.install.ui import Ui
+from piplug.install.context import Context
 from piplug.model.records import Marketplace
 from piplug.net.addresses import AddressScope
 from piplug.resolve.pipeline import Pipeline
@@ -49,7 +48,9 @@ class AuditContext(Context):
     def __init__(
         self, user: Context, cache: Layout, policies: Sequence[Policy] = (), catalog: Catalog | None = None
     ) -> None:
-        super().__init__(user.layout, user.cwd, user.options._replace(dry_run=True), CommandState(Ui()), index=Index())
+        super().__init__(
+            user.layout, user.cwd, user.options._replace(dry_run=True), user.state.for_batch(), index=Index()
+        )
         self._policies = list(policies)
         self._catalogs = _AuditedCatalogs(self, user, catalog)
         self.fetcher.onward = onward_scope(user)

@@ -84,6 +84,19 @@ def test_askpass_is_asked_once_and_the_store_remembers(cli: Cli, host: GitHost) 
     assert (cli.home / ".git-credentials").read_text() == (control.home / ".git-credentials").read_text()
 
 
+def test_a_good_login_is_kept_though_one_repository_refuses_it(cli: Cli, host: GitHost) -> None:
+    host.authorization = GOOD
+    helper(cli, password("dummy-password"))
+    cli.subscribe(Marketplace("shop").entry("closed", {"source": "url", "url": "https://git.test/acme/closed"}))
+    host.fail(Reply(401), "/acme/closed")
+    forget(cli, host)
+
+    report = cli.json("audit", "acme/shop", exit_code=1)
+
+    assert [row["plugin"] for row in report["findings"] if row["rule"] == "dead-source"] == ["closed"]
+    assert cli.calls("helper") == ["get", "store"]
+
+
 @pytest.mark.parametrize("by", ["useHttpPath", "section"])
 def test_repositories_of_one_host_can_have_logins_of_their_own(cli: Cli, host: GitHost, by: str) -> None:
     paths, honest = host.publish_many(2), host.answer
