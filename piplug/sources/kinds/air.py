@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, ClassVar
 from piplug.errors import PiplugError
 from piplug.model.sources import EntrySource, Pin, Source
 from piplug.sources.kind import SourceKind
+from piplug.sources.kinds.folder import Folder
 from piplug.sources.locations import as_url, repository_key, spell_air
-from piplug.sources.requests import Direct, SourceRequest, invalid
-from piplug.sources.spec import parse_spec
+from piplug.sources.plain_specs import parse_plain_spec
+from piplug.sources.requests import Direct, Listed, SourceRequest, invalid
 
 if TYPE_CHECKING:
     from piplug.sources.base import Fetcher
@@ -24,7 +25,12 @@ class Air(SourceKind):
 
     def parse(self, rest: str, cwd: str, must_exist: bool) -> Direct:
         location, _, select = rest.partition("#")
-        inner = parse_spec(re.sub(r"(\.air/)?(?<=/)air\.json$", "", location), cwd, must_exist=must_exist)
+        location = re.sub(r"(\.air/)?(?<=/)air\.json$", "", location)
+        inner: Direct | Listed
+        if location.startswith("folder:"):
+            inner = Folder().parse(location.removeprefix("folder:"), cwd, must_exist)
+        else:
+            inner = parse_plain_spec(location, cwd, must_exist=must_exist)
         if not isinstance(inner, Direct) or inner.source["kind"] not in ("git", "folder"):
             hint = "Write `air:./folder#id` or `air:owner/repo@tag#id`"
             raise invalid(f"air:{rest}", "does not name an AIR catalog", hint)

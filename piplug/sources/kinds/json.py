@@ -10,8 +10,8 @@ from piplug.model.sources import Pin, Source
 from piplug.net.addresses import check_encrypted
 from piplug.plugin.locations import CATALOG
 from piplug.sources.kind import SourceKind
+from piplug.sources.plain_specs import parse_plain_spec
 from piplug.sources.requests import Direct, SourceRequest, marketplace_hint
-from piplug.sources.spec import parse_spec
 
 if TYPE_CHECKING:
     from piplug.sources.base import Fetcher
@@ -27,7 +27,7 @@ def _may_hold_hooks(source: Source) -> bool:
 
 class JsonFile(SourceKind):
     def parse_in_project(self, rest: str, root: str) -> Direct | None:
-        parsed = parse_spec(rest, root, must_exist=False)
+        parsed = parse_plain_spec(rest, root, must_exist=False)
         return parsed._replace(source={**parsed.source, "kind": "json"}) if isinstance(parsed, Direct) else None
 
     def project_prefix(self, source: Source, written: str) -> str:
