@@ -44,6 +44,8 @@ EVENTS = {
     "PostToolBatch": Event("All the tool calls of one answer have finished", None, ("turn_end",), heeded=True),
     "SubagentStart": Event("An agent is about to get its task", "agent_type"),
     "SubagentStop": Event("An agent has answered", "agent_type", heeded=True, stopping=True),
+    "WorktreeCreate": Event("An agent needs a worktree", None, heeded=True, plain_context=True),
+    "WorktreeRemove": Event("An agent has left its worktree unchanged", None),
     "Stop": Event("The model has finished answering", None, ("agent_before_settle",), heeded=True, stopping=True),
     "StopFailure": Event("A run has ended with an error", "error", ("agent_before_settle",)),
     "Notification": Event(
@@ -64,8 +66,6 @@ EVENTS = {
     "ConfigChange": Event(lacking="pi does not watch its settings"),
     "CwdChanged": Event(lacking="a pi session keeps its one folder"),
     "DirectoryAdded": Event(lacking="a pi session keeps its one folder"),
-    "WorktreeCreate": Event(lacking="pi makes no worktrees"),
-    "WorktreeRemove": Event(lacking="pi makes no worktrees"),
     "PreModelSwitch": Event(lacking="pi announces a model only after the switch"),
     "Elicitation": Event(lacking="pi's MCP client takes no questions"),
     "ElicitationResult": Event(lacking="pi's MCP client takes no questions"),

@@ -10,8 +10,9 @@ from typing import Any
 from piplug.api import Piplug
 from piplug.pi import lifecycle, notices, prompts, runs
 from piplug.pi.channel import Host, Refused, background
+from piplug.pi.hooks.bounds import bounded
 from piplug.pi.hooks.engine import HookState
-from piplug.pi.messages import CommandOutcome, Facts, Typed
+from piplug.pi.messages import CallChanges, CommandOutcome, Facts, ToolCall, Typed
 from piplug.pi.plugin_set import PluginSet
 from piplug.pi.session import PiSession
 from piplug.pi.startup import LoadedPlugins, as_text, load_plugins, take_over
@@ -26,6 +27,10 @@ def _complete(active: PluginSet, host: Host, params: Typed) -> object:
     return complete_command(params["typed"])
 
 
+def _before_tool(active: PluginSet, host: Host, call: ToolCall) -> CallChanges | None:
+    return active.main_agent.refusal(call) or bounded(active.session).before(active.calls, host, call)
+
+
 # A pi that was running before an upgrade sends these same names. Each function says which message it takes.
 _REQUESTS: dict[str, Callable[[PluginSet, Host, Any], object]] = {
     "session_start": lifecycle.start,
@@ -37,8 +42,8 @@ _REQUESTS: dict[str, Callable[[PluginSet, Host, Any], object]] = {
     "input": prompts.submit,
     "before_agent_start": prompts.start,
     "before_request": prompts.before_request,
-    "tool_call": lambda active, host, call: active.main_agent.refusal(call) or active.calls.before(host, call),
-    "tool_result": lambda active, host, result: active.calls.after(host, result),
+    "tool_call": _before_tool,
+    "tool_result": lambda active, host, result: active.calls.after(host, bounded(active.session).as_written(result)),
     "turn_end": lambda active, host, turn: active.calls.after_batch(host, turn),
     "agent_before_settle": runs.before_end,
     "agent_settled": runs.end,

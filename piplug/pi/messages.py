@@ -110,6 +110,7 @@ class ToolCall(TypedDict):
     toolCallId: str
     parentToolCallId: NotRequired[str | None]  # of the call that started the agent that makes this one
     input: Json
+    isBounded: NotRequired[bool]  # it must not run outside the bounds of the work that makes it
 
 
 class ToolResult(ToolCall):

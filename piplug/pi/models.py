@@ -44,12 +44,12 @@ def agent_session(
     aliases: Sequence[str] = (),
     turns: int | None = None,
     seconds: float | None = None,
+    cwd: str | None = None,
 ) -> Iterator[Callable[[str], list[Entry]]]:
     """Gives a function that prompts the agent and returns its conversation. `aliases` are not declared."""
     chosen = choose_model(host, model)
-    host.ask(
-        "openAgent", id=agent_id, system=system, model=chosen, borrowed=borrowed, builtIn=built_in, aliases=aliases
-    )
+    tools = {"borrowed": borrowed, "builtIn": built_in, "aliases": aliases}
+    host.ask("openAgent", id=agent_id, system=system, model=chosen, cwd=cwd, **tools)
     try:
         yield lambda prompt: host.ask("promptAgent", id=agent_id, prompt=prompt, turns=turns, seconds=seconds)
     finally:

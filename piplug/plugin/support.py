@@ -47,7 +47,6 @@ GAPS = {
     "MCP server setting": "pi's client has no such setting",
     "Claude Code theme": "pi's themes have another format",
     "subagentStatusLine setting": "pi has no such line",
-    "worktree isolation": "agents work in the project folder",
 }
 
 OPTION = re.compile(r"\$\{user_config\.(\w+)\}")
@@ -124,8 +123,6 @@ def _gaps(inventory: Inventory) -> Iterator[tuple[str | None, str]]:
     for document in skills_and_commands(inventory):
         if any(map(OPTION.search, document.get("spans", ()))):
             yield "option in a shell command", document["name"]
-    isolated = (agent for agent in inventory["agents"] if agent.get("meta", {}).get("isolation"))
-    yield from (("worktree isolation", agent["name"]) for agent in isolated)
 
 
 def gaps(inventory: Inventory) -> dict[str, list[str]]:

@@ -55,7 +55,6 @@ def test_add_and_show_name_every_kind_of_gap(cli: Cli) -> None:
         .file("line.js", "settings.statusLine = line")
         .json("package.json", {"dependencies": {"lacking": "^1"}})
         .json("themes/dark.json", {})
-        .agent("apart", isolation="worktree")
     )
     for event in set(events.EVENTS) - EVENTS.keys():
         plugin.hook(event=event)

@@ -1,12 +1,15 @@
 """A plugin's agents: as sub-agents behind the `Agent` tool, and as the main session's."""
 
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from piplug.model.plugins import Document
-from piplug.pi.channel import Host, Refused
+from piplug.pi.channel import Host, Refused, background, explain
 from piplug.pi.components.server_instructions import server_instructions
 from piplug.pi.components.skills import Skills
+from piplug.pi.hooks.bounds import Bounds, bounded
 from piplug.pi.hooks.engine import continuation_cap
 from piplug.pi.hooks.transcript import last_answer
 from piplug.pi.messages import Entry, text_of
@@ -25,6 +28,8 @@ MAX_DEPTH = 3  # agents within agents, as in Claude Code
 _BRIEF = "You are a sub-agent. Do the task that you are given, then report; your last message is all that is passed on."
 _LOOK_ONLY = "Only look: change no file, and run no command that changes anything."
 _LOOKING_TOOLS = [*READ_ONLY, "Bash", "Skill", "WebFetch", "WebSearch", "LSP"]
+_MEMORY_TOOLS = ["Read", "Write", "Edit"]
+_CANCELLED_TIDY_SECONDS = 2
 _USAGE = {
     "input": "input_tokens",
     "output": "output_tokens",
@@ -53,6 +58,18 @@ def _is_among(tool: str, entries: Sequence[str]) -> bool:
     return any(is_named(tool, entry) for entry in entries)
 
 
+class Assignment(NamedTuple):
+    """What one agent is asked to do."""
+
+    call_id: str
+    agent: Component | None  # `None` for a built-in one
+    document: Document
+    task: str
+    skill: Component | None
+    model: str
+    above: list[RunningAgent]  # the agents that it works for
+
+
 class Agents:
     def __init__(self, skills: Skills, plugins: list[Plugin]) -> None:
         self.skills = skills
@@ -72,31 +89,96 @@ class Agents:
         return "\n\n".join([self.skills.prose(agent) or _BRIEF, *preloaded])
 
     def run(
-        self, host: Host, call_id: str, name: str | None, task: str, *, skill: Component | None = None, model: str = ""
+        self,
+        host: Host,
+        call_id: str,
+        name: str | None,
+        task: str,
+        *,
+        skill: Component | None = None,
+        model: str = "",
+        isolation: str = "",
     ) -> Reply:
         """The agent's report. With no `name` it is the general one. `skill` is the one that runs in it, if any."""
         agent, document = self._find(GENERAL if name is None else name, skill.plugin if skill else None)
-        name, meta = document["name"], document.get("meta", {})
         # pi gives an agent's calls the id of the call that started it, and a number.
         above = [one for started, one in list(self.session.run.agents.items()) if call_id.startswith(f"{started}/")]
         if len(above) >= MAX_DEPTH:
             raise Refused(f"Agents can start agents only {MAX_DEPTH} deep")
+        assignment = Assignment(call_id, agent, document, task, skill, model, above)
+        outer = bounded(self.session).around(call_id) or Bounds()
+        bounds = outer._replace(agent_id=call_id, memory="", memory_only_tools=())
+        if "worktree" in (isolation, str(document.get("meta", {}).get("isolation")).strip().lower()):
+            return self._work_apart(host, assignment, bounds)
+        return self._work(host, assignment, bounds)
+
+    def _work_apart(self, host: Host, assignment: Assignment, bounds: Bounds) -> Reply:
+        from piplug.pi.components.worktrees import create_worktree, remove_if_unchanged
+
+        tree = create_worktree(host, self.hooks, bounds.folder or self.session.cwd)
+        bounds = bounds._replace(folder=tree.folder, worktree=tree.path, checkout=bounds.checkout or tree.checkout)
+
+        def tidy() -> bool:
+            """Whether the worktree stays. pi waits only briefly for a request that it has cancelled."""
+            removal = background(remove_if_unchanged, host.detached(), self.hooks, tree)
+            removal.join(_CANCELLED_TIDY_SECONDS if host.cancelled else None)
+            if stays := os.path.isdir(tree.path):
+                self.session.say(host, tree.whereabouts)
+            return stays
+
+        try:
+            reply = self._work(host, assignment, bounds, tree.briefing)
+        except Exception as error:
+            if tidy():
+                raise Refused(f"{explain(error)}\n\n[{tree.whereabouts}]") from error
+            raise
+        if not tidy():
+            return reply
+        report = f"{reply.text}\n\n[{tree.whereabouts}]"
+        kept = {"worktreePath": tree.path, "worktreeBranch": tree.branch, "content": [{"type": "text", "text": report}]}
+        return Reply(report, {**reply.details, **kept})
+
+    def _work(self, host: Host, assignment: Assignment, bounds: Bounds, briefing: str = "") -> Reply:
+        call_id, agent, document, task, skill, model, above = assignment
+        name, meta = document["name"], document.get("meta", {})
         barred = [*names_in(meta.get("disallowedTools")), *(above[-1].barred if above else ())]
-        deepest = ["Agent"] if len(above) + 1 == MAX_DEPTH else []
-        borrowed, built_in = self._tools(host, {**meta, "disallowedTools": [*barred, *deepest]})
-        system = self._whole_prompt(host, self.system_prompt(host, agent) if agent else document["content"], borrowed)
+        withheld = [*barred, "PowerShell"] if bounds.worktree else [*barred]  # It would not start in the worktree.
+        if len(above) + 1 == MAX_DEPTH:
+            withheld.append("Agent")
+        borrowed, built_in = self._tools(host, {**meta, "disallowedTools": withheld})
+        own = [self.system_prompt(host, agent) if agent else document["content"], briefing]
+        if agent and "memory" in meta:
+            from piplug.pi.components.agent_memory import memory_folder, memory_prompt
+
+            if memory := memory_folder(self.session, agent):
+                for_notes, _ = self._tools(host, {"tools": _MEMORY_TOOLS, "disallowedTools": withheld})
+                added = tuple(tool for tool in for_notes if tool not in borrowed)
+                borrowed += added
+                bounds = bounds._replace(memory=memory, memory_only_tools=added)
+                own.append(memory_prompt(memory))
+        system = self._whole_prompt(host, "\n\n".join(filter(None, own)), borrowed)
         turns = int(limit) if (limit := str(meta.get("maxTurns"))).isdecimal() else None
         wanted = model or (skill and skill.meta.get("model")) or meta.get("model")
         may_delegate = name_in_pi(self.session, BY_NAME["Agent"]) in borrowed
         running = RunningAgent(name, [*borrowed, *built_in], tuple(barred), may_delegate, skill.name if skill else None)
         self.session.run.agents[call_id] = running
         self._show_status(host)
-        began, aliases = time.monotonic(), aliases_in_pi(self.session)
+        began = time.monotonic()
+        fields = {"agent_id": call_id, "agent_type": name, "cwd": bounds.folder or self.session.cwd}
+        conversation = agent_session(
+            host,
+            call_id,
+            system,
+            wanted,
+            borrowed=borrowed,
+            built_in=built_in,
+            aliases=aliases_in_pi(self.session),
+            turns=turns,
+            cwd=bounds.folder or None,
+        )
         try:
-            with agent_session(
-                host, call_id, system, wanted, borrowed=borrowed, built_in=built_in, aliases=aliases, turns=turns
-            ) as ask:
-                report, entries = self._converse(host, ask, {"agent_id": call_id, "agent_type": name}, task, turns)
+            with bounded(self.session).holding(host, call_id, bounds), conversation as ask:
+                report, entries = self._converse(host, ask, fields, task, turns)
         finally:
             del self.session.run.agents[call_id]
             self._show_status(host)

@@ -19,7 +19,7 @@ def protection_refusal(layout: Layout, call: Call) -> str | None:
     )
     # Compared as files, since a link, or a file system that ignores case, gives one file many names.
     around = _identities(*ancestors(path))
-    if around & protected and not around & _identities(layout.path("data")):
+    if around & protected and not around & _identities(layout.path("data"), layout.path("worktrees")):
         return (
             f"`{path}` belongs to the installed plugins, which change only through `/plugin`. "
             "Write to the project, or to the plugin's data folder"

@@ -5,6 +5,7 @@ export const undeclared = (names) => (names.length ? { prepareLoadout: () => ({ 
 
 export function createAgentActions({ pi, sdk }, { guard, forward }) {
   const sessions = new Map();
+  const bounded = new Set(); // the calls whose own calls must not run unless the child has seen them
   const modelOf = (model, ctx) => (model ? ctx.modelRegistry.find(...model) : ctx.model);
   const within = (seconds, signal) =>
     AbortSignal.any([signal, seconds && AbortSignal.timeout(Math.ceil(seconds * 1000))].filter(Boolean));
@@ -41,13 +42,17 @@ export function createAgentActions({ pi, sdk }, { guard, forward }) {
       return answer;
     },
 
+    guardCalls: ({ under }) => void bounded.add(under),
+    releaseCalls: ({ under }) => void bounded.delete(under),
+    isBounded: (parent) => Boolean(parent) && [...bounded].some((id) => `${parent}/`.startsWith(`${id}/`)),
+
     lendable: (_params, ctx) => ctx.tools.map(({ name }) => name),
 
-    async openAgent({ id, system, model, borrowed, builtIn, aliases = [] }, ctx) {
+    async openAgent({ id, system, model, borrowed, builtIn, aliases = [], cwd }, ctx) {
       // The person's settings hold for an agent too, less what would load or install things a second time.
       const { packages, extensions, skills, prompts, themes, ...settings } = pi.getSettings();
       const settingsManager = sdk.SettingsManager.inMemory(settings);
-      const base = { cwd: ctx.cwd, agentDir: sdk.getAgentDir(), settingsManager };
+      const base = { cwd: cwd ?? ctx.cwd, agentDir: sdk.getAgentDir(), settingsManager };
       const resourceLoader = new sdk.DefaultResourceLoader({
         ...base,
         noExtensions: true, noSkills: true, noPromptTemplates: true, noThemes: true,
@@ -65,7 +70,7 @@ export function createAgentActions({ pi, sdk }, { guard, forward }) {
         modelRuntime: ctx.modelRegistry.runtime, // knows the providers that extensions have registered
         tools: [...borrowed, ...builtIn],
         customTools: borrowed.map((name) => borrow(ctx.tools.find((tool) => tool.name === name), aliases, ctx)),
-        sessionManager: sdk.SessionManager.inMemory(ctx.cwd),
+        sessionManager: sdk.SessionManager.inMemory(base.cwd),
       });
       sessions.set(id, session);
     },

@@ -95,8 +95,9 @@ export default function bridge(host) {
   }
 
   async function guard({ toolName, toolCallId, parentToolCallId, input }, ctx) {
-    const params = { toolName, toolCallId, parentToolCallId, input };
-    const answer = loaded?.guarded.includes("tool_call") || loaded?.guardedTools.includes(toolName)
+    const isBounded = actions.isBounded(parentToolCallId);
+    const params = { toolName, toolCallId, parentToolCallId, input, isBounded };
+    const answer = isBounded || loaded?.guarded.includes("tool_call") || loaded?.guardedTools.includes(toolName)
       ? await request("tool_call", params, ctx, ctx.signal).catch((error) => ({
           block: true,
           reason: `piplug blocked this call, since it could not ask the plugins' hooks about it: ${error.message}`,

@@ -11,6 +11,7 @@ _PARAMETERS = {
         "prompt": {"type": "string", "description": "The whole task; the agent sees nothing else of this conversation"},
         "description": {"type": "string", "description": "The task in a few words"},
         "model": {"type": "string", "description": "In place of the agent's own, such as haiku"},
+        "isolation": {"type": "string", "enum": ["worktree"], "description": "To work in a git worktree of its own"},
     },
     "required": ["prompt"],
 }
@@ -33,4 +34,5 @@ class AgentTool(Tool):
     def run(self, context: ToolContext, host: Host, call: ToolRequest) -> Reply:
         given = call["input"]
         name, model = given.get("subagent_type") or None, given.get("model", "")
-        return context.agents.run(host, call["id"], name, given["prompt"], model=model)
+        isolation = given.get("isolation", "")
+        return context.agents.run(host, call["id"], name, given["prompt"], model=model, isolation=isolation)

@@ -32,7 +32,15 @@ class AgentRunner(Protocol):
     def listing(self) -> str: ...
 
     def run(
-        self, host: Host, call_id: str, name: str | None, task: str, *, skill: Component | None = None, model: str = ""
+        self,
+        host: Host,
+        call_id: str,
+        name: str | None,
+        task: str,
+        *,
+        skill: Component | None = None,
+        model: str = "",
+        isolation: str = "",
     ) -> Reply: ...
 
 
