@@ -1,0 +1,26 @@
+"""A scenario starts a plugin, holds a conversation, and yields a name and an observed value for each case."""
+
+from functools import partial
+
+from kit.pi_model import Json
+
+from conformance.scenarios import agents, answers, expansion, hooks, matchers, payload, servers, shell
+from conformance.session import Scenario, Session
+
+SCENARIOS: dict[str, Scenario] = {
+    "payload": payload.payload,
+    **{event: partial(answers.answers, event) for event in answers.EVENTS},
+    "shell": shell.shell,
+    "matchers": matchers.matchers,
+    "expansion": expansion.expansion,
+    "agents": agents.agents,
+    "others": hooks.others,
+    "detaching": hooks.detaching,
+    "judges": hooks.judges,
+    "mcp": servers.stdio,
+}
+
+
+def play(scenario: str, session: Session) -> Json:
+    """The observed values, under the names that they have in the table."""
+    return {f"{scenario}: {case}": value for case, value in session.play(SCENARIOS[scenario]).items()}
