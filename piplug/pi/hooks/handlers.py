@@ -141,9 +141,11 @@ class Handler(NamedTuple):
         headers = {**{key: value.strip() for key, value in headers.items()}, "Content-Type": "application/json"}
         url, content = fill(self.settings["url"], self.plugin, {}), payload.encode(errors="backslashreplace")
         try:
-            return self._reader.from_output(post(host, url, headers, content, self.seconds).decode(errors="replace"))
+            body = post(host, url, headers, content, self.seconds)
         except NoAnswer as failure:
             return no_verdict(str(failure))
+        # A server's plain "OK" or web page is not meant for the model.
+        return self._reader.from_output(body.decode(errors="replace"), plain_is_context=False)
 
     def _judge(self, host: Host, fields: Mapping[str, object], agent_id: str) -> Answer:
         from piplug.pi.variables import fill
