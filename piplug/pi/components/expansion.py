@@ -101,7 +101,10 @@ class Expansion:
             if found[0].startswith("\\"):
                 return found[0] if found["pairs"] else "$"
             if key := found["option"]:
-                return HIDDEN if self.component.plugin.is_sensitive(key) else self.component.plugin.option(key)
+                plugin = self.component.plugin
+                if plugin.is_sensitive(key):
+                    return HIDDEN
+                return plugin.option(key) if key in plugin.options else found[0]
             value = self._argument(found)
             return value.text if value else self.variables.get(found["variable"], found[0])
 
