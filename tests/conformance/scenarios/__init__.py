@@ -4,7 +4,19 @@ from functools import partial
 
 from kit.pi_model import Json
 
-from conformance.scenarios import agents, answers, expansion, hooks, matchers, payload, servers, shell
+from conformance.scenarios import (
+    agents,
+    answers,
+    expansion,
+    hooks,
+    http_hooks,
+    matchers,
+    options,
+    payload,
+    servers,
+    shell,
+    styles,
+)
 from conformance.session import Scenario, Session
 
 SCENARIOS: dict[str, Scenario] = {
@@ -18,6 +30,12 @@ SCENARIOS: dict[str, Scenario] = {
     "detaching": hooks.detaching,
     "judges": hooks.judges,
     "mcp": servers.stdio,
+    "http_servers": servers.http,
+    "http_hooks": http_hooks.http_hooks,
+    "styles": styles.chosen,
+    "forced_style": styles.forced,
+    "style_in_settings": styles.in_settings,
+    "options": options.options,
 }
 
 
