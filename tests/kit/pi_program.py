@@ -25,22 +25,27 @@ def npm() -> list[Path]:
     return [node(), node().parents[1] / "lib" / "node_modules" / "npm" / "bin" / "npm-cli.js"]
 
 
-@cache
-def pi_package() -> Path:
-    """pi's own folder, which also holds its `examples/`."""
-    folder = CACHE / f"pi-{VERSION}"
+def fetched(name: str, *packages: str) -> Path:
+    """The `node_modules` of a folder in `.cache/`, into which npm installs these once."""
+    folder = CACHE / name
     CACHE.mkdir(exist_ok=True)
-    with (CACHE / "pi.lock").open("w") as lock:
+    with (CACHE / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.exists():
-            partial = folder.with_name("pi-partial")
+            partial = folder.with_name(f"{name}-partial")
             shutil.rmtree(partial, ignore_errors=True)
             command = [*npm(), "install", "--prefix", partial, "--ignore-scripts", "--no-audit", "--no-fund"]
             env = {**os.environ, "PATH": f"{node().parent}{os.pathsep}{os.environ['PATH']}"}
-            done = subprocess.run([*command, f"{PACKAGE}@{VERSION}"], env=env, capture_output=True, text=True)
-            assert done.returncode == 0, f"npm could not fetch pi:\n{done.stderr}"
+            done = subprocess.run([*command, *packages], env=env, capture_output=True, text=True)
+            assert done.returncode == 0, f"npm could not fetch {name}:\n{done.stderr}"
             partial.rename(folder)
-    return folder / "node_modules" / PACKAGE
+    return folder / "node_modules"
+
+
+@cache
+def pi_package() -> Path:
+    """pi's own folder, which also holds its `examples/`."""
+    return fetched(f"pi-{VERSION}", f"{PACKAGE}@{VERSION}") / PACKAGE
 
 
 def pi_command(*args: str) -> list[str]:
