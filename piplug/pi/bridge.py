@@ -43,7 +43,9 @@ _REQUESTS: dict[str, Callable[[PluginSet, Host, Any], object]] = {
     "before_agent_start": prompts.start,
     "before_request": prompts.before_request,
     "tool_call": _before_tool,
-    "tool_result": lambda active, host, result: active.calls.after(host, bounded(active.session).as_written(result)),
+    "tool_result": lambda active, host, result: active.language_servers.after_tool(
+        host, bounded(active.session).as_written(result)
+    ),
     "turn_end": lambda active, host, turn: active.calls.after_batch(host, turn),
     "agent_before_settle": runs.before_end,
     "agent_settled": runs.end,

@@ -105,6 +105,7 @@ def shut_down(active: PluginSet, host: Host, event: Reason) -> None:
     if event["reason"] != "reload":
         reason = _END_REASONS.get(event["reason"], "other") if active.session.has_ui else "other"
         active.hooks.fire(host, "SessionEnd", {"reason": reason})
+    active.language_servers.stop()
     active.hooks.state.unawaited.finish(_ASYNC_GRACE_SECONDS)
 
 

@@ -14,6 +14,7 @@ from piplug.pi.hooks.calls import Calls
 from piplug.pi.hooks.engine import Hooks, HookState
 from piplug.pi.hooks.protection import WRITING_TOOLS
 from piplug.pi.launchers import Launchers
+from piplug.pi.lsp.servers import LanguageServers
 from piplug.pi.messages import Loaded
 from piplug.pi.plugins import Component, named_servers
 from piplug.pi.session import PiSession
@@ -33,6 +34,7 @@ class PluginSet:
         self.servers = named_servers(self.plugins)
         self.hooks = Hooks(session, hook_state, self.plugins)
         self.calls = Calls(self.hooks, list(self.servers), Launchers(session, self.plugins))
+        self.language_servers = LanguageServers(self.calls, self.plugins, self.replaced)
         self.skills = Skills(self.calls, self.plugins)
         self.agents = Agents(self.skills, self.plugins)
         self.styles = Styles(session, self.plugins)
@@ -53,6 +55,8 @@ class PluginSet:
             events.add("tool_call")
         if self.servers:
             events.add("before_request")
+        if self.language_servers.extensions:
+            events.add("tool_result")
         if self.main_agent.agent or any("disallowed-tools" in skill.meta for skill in self.skills.components.values()):
             guarded.add("tool_call")
         return {

@@ -279,5 +279,5 @@ def provides(inventory: Inventory) -> dict[str, Sequence[object]]:
 def switchable(inventory: Inventory) -> list[str]:
     """What may follow `plugin:` in `disable`. These names are what a record's `off` holds."""
     names = [short_name(document["name"]) for _, document in documents(inventory)]
-    names += [server["name"] for server in inventory["mcp_servers"]]
+    names += [server["name"] for server in (*inventory["mcp_servers"], *inventory["lsp_servers"])]
     return list(dict.fromkeys([*names, *(["hooks"] if inventory["hooks"] else [])]))

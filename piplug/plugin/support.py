@@ -13,6 +13,7 @@ from piplug.model.plugins import (
     skills_and_commands,
     tools_ruled,
 )
+from piplug.plugin.language_servers import languages
 from piplug.plugin.triggers import trigger_of
 from piplug.util import text
 from piplug.util.shell import script_position
@@ -28,7 +29,7 @@ GAPS = {
     "sse MCP server": "pi speaks only stdio and streamable HTTP",
     "ws MCP server": "pi speaks only stdio and streamable HTTP",
     "mcpb MCP server": "pi does not unpack MCP bundles",
-    "LSP server": "pi has no language-server client",
+    "LSP server": "it names no file ending in `extensionToLanguage`, or no `command`",
     "monitor": "pi has no background monitors",
     "channel": "pi's MCP client takes no pushed messages",
     "workflow": "pi has no workflow runner",
@@ -106,12 +107,18 @@ def _lost_settings(server: Server) -> Iterator[str]:
         yield from (f"{server['name']}.{tool}: ask" for tool in tools_ruled(server, ("ask", "always_ask")))
 
 
+def language_server_gap(inventory: Inventory, server: Server) -> str | None:
+    if server["config"]["type"] != "stdio" or not languages(server):
+        return "LSP server"
+    return _option_gap(inventory, "", server["config"])
+
+
 def _gaps(inventory: Inventory) -> Iterator[tuple[str | None, str]]:
     """Each key in `GAPS` that applies, with the part of the plugin that it applies to."""
     for hook in inventory["hooks"]:
         yield hook_gap(inventory, hook), "" if event_named(hook["event"]).lacking else hook["event"]
     yield from ((server_gap(inventory, server), server["name"]) for server in inventory["mcp_servers"])
-    yield from (("LSP server", server["name"]) for server in inventory["lsp_servers"])
+    yield from ((language_server_gap(inventory, server), server["name"]) for server in inventory["lsp_servers"])
     yield from (("monitor", monitor["name"]) for monitor in inventory["monitors"])
     yield from (("channel", server) for server in inventory["channels"])
     yield from (("workflow", path) for path in inventory["workflows"])

@@ -69,7 +69,6 @@ def test_what_pi_cannot_do_is_named(cli: Cli) -> None:
 
     assert unsupported == [
         "TeammateIdle hook: pi has no agent teams",
-        "LSP server (`go`): pi has no language-server client",
     ]
     assert show(cli, Plugin("plain").skill().command("go"))["unsupported"] == []
 

@@ -44,6 +44,12 @@ class AgentRunner(Protocol):
     ) -> Reply: ...
 
 
+class CodeIndex(Protocol):
+    extensions: list[str]  # of the files that some language server takes
+
+    def answer(self, host: Host, call: ToolRequest) -> Reply: ...
+
+
 class ToolContext(Protocol):
     """The active `PluginSet`. Its hooks and components import the tools' names, so tools cannot import it."""
 
@@ -55,6 +61,9 @@ class ToolContext(Protocol):
 
     @property
     def agents(self) -> AgentRunner: ...
+
+    @property
+    def language_servers(self) -> CodeIndex: ...
 
     @property
     def components(self) -> list[Component]:

@@ -5,13 +5,14 @@ from functools import partial
 from piplug.pi.channel import Host
 from piplug.pi.messages import ToolRequest
 from piplug.pi.session import PiSession
-from piplug.pi.tools import agent, skill, skill_search
+from piplug.pi.tools import agent, lsp, skill, skill_search
 from piplug.pi.tools.protocol import Reply, Tool, ToolContext
 
 TOOLS: list[Tool] = [
     skill.SkillTool(),
     skill_search.SkillSearchTool(),
     agent.AgentTool(),
+    lsp.LspTool(),
 ]
 BY_NAME = {name: tool for tool in TOOLS for name in (tool.name, tool.fallback_name, *tool.aliases) if name}
 
