@@ -46,10 +46,13 @@ EVENTS = {
     "SubagentStop": Event("An agent has answered", "agent_type", heeded=True, stopping=True),
     "WorktreeCreate": Event("An agent needs a worktree", None, heeded=True, plain_context=True),
     "WorktreeRemove": Event("An agent has left its worktree unchanged", None),
+    "TaskCreated": Event("`TaskCreate` is about to add a task", None, heeded=True),
+    "TaskCompleted": Event("`TaskUpdate` is about to mark a task completed", None, heeded=True),
     "Stop": Event("The model has finished answering", None, ("agent_before_settle",), heeded=True, stopping=True),
     "StopFailure": Event("A run has ended with an error", "error", ("agent_before_settle",)),
     "Notification": Event(
-        "pi waits for you: after a run, or when a hook asks about a tool call", "notification_type", ("agent_settled",)
+        "pi waits for you: after a run, at a question, or when a hook asks about a tool call",
+        "notification_type", ("agent_settled",),
     ),
     "PreCompact": Event(
         "The conversation is about to be compacted", "trigger", ("session_before_compact",), heeded=True
@@ -60,8 +63,6 @@ EVENTS = {
     "PermissionRequest": Event(lacking="pi has no permission system"),
     "PermissionDenied": Event(lacking="pi has no permission system"),
     "MessageDisplay": Event(lacking="pi lets nothing answer as a message is drawn"),
-    "TaskCreated": Event(lacking="pi has no task list"),
-    "TaskCompleted": Event(lacking="pi has no task list"),
     "TeammateIdle": Event(lacking="pi has no agent teams"),
     "ConfigChange": Event(lacking="pi does not watch its settings"),
     "CwdChanged": Event(lacking="a pi session keeps its one folder"),

@@ -138,7 +138,17 @@ class HttpxTransport:
         self._transports: dict[object, httpx.HTTPTransport] = {}
         self._guard = threading.Lock()
 
-    def send(self, url: str, headers: dict[str, str], body: bytes | None, route: Route, proxy: str | None) -> Reply:
+    def send(
+        self,
+        url: str,
+        headers: dict[str, str],
+        body: bytes | None,
+        route: Route,
+        proxy: str | None,
+        *,
+        connect_to: str | None = None,
+    ) -> Reply:
+        """`connect_to` is an IP address for the host, whose name then only goes into `Host` and the TLS handshake."""
         with self._guard:
             import httpx
 
@@ -150,6 +160,9 @@ class HttpxTransport:
                 content=body,
                 extensions={"timeout": httpx.Timeout(self._timeout).as_dict()},
             )
+            if connect_to:
+                request.extensions["sni_hostname"] = request.url.raw_host.decode()
+                request.url = request.url.copy_with(host=connect_to)
             transport = self._transport(route, proxy, request.url.scheme == "https")
             self._on_wait()
             response = transport.handle_request(request)

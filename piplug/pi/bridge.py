@@ -16,6 +16,7 @@ from piplug.pi.messages import CallChanges, CommandOutcome, Facts, ToolCall, Typ
 from piplug.pi.plugin_set import PluginSet
 from piplug.pi.session import PiSession
 from piplug.pi.startup import LoadedPlugins, as_text, load_plugins, take_over
+from piplug.pi.tools.on_demand import show_tasks
 from piplug.pi.tools.registry import TOOLS, answer_call, method_of, register_tools
 
 
@@ -37,6 +38,7 @@ _REQUESTS: dict[str, Callable[[PluginSet, Host, Any], object]] = {
     "resources_discover": lifecycle.discover_resources,
     "session_before_compact": lifecycle.before_compaction,
     "session_compact": lifecycle.after_compaction,
+    "session_tree": lambda active, host, _: show_tasks(active, host),
     "model_select": lifecycle.model_selected,
     "session_shutdown": lifecycle.shut_down,
     "input": prompts.submit,

@@ -9,6 +9,7 @@ from piplug.pi.channel import Host, Refused, background, explain
 from piplug.pi.components.menu import write_menu
 from piplug.pi.messages import Compaction, ModelSelect, Reason, SessionStart
 from piplug.pi.plugin_set import PluginSet
+from piplug.pi.tools.on_demand import recall_tasks
 from piplug.pi.tools.registry import free_name, register_tools
 from piplug.util import text
 
@@ -87,6 +88,7 @@ def before_compaction(active: PluginSet, host: Host, event: Compaction) -> dict[
 
 
 def after_compaction(active: PluginSet, host: Host, event: Compaction) -> None:
+    recall_tasks(active, host)
     active.hooks.fire(host, "PostCompact", {"trigger": _trigger(event), "compact_summary": event["summary"]})
     verdict = active.hooks.fire(host, "SessionStart", {"source": "compact"})
     active.session.add_context(host, verdict.texts("context"))

@@ -19,6 +19,7 @@ from piplug.pi.messages import Loaded
 from piplug.pi.plugins import Component, named_servers
 from piplug.pi.session import PiSession
 from piplug.pi.startup import LoadedPlugins, as_text
+from piplug.pi.tools.on_demand import keeps_tasks
 
 # Any active plugin needs these of pi's events, whether or not it has hooks.
 _ALWAYS = ("resources_discover", "input", "before_agent_start", "agent_settled", "session_shutdown")
@@ -57,6 +58,8 @@ class PluginSet:
             events.add("before_request")
         if self.language_servers.extensions:
             events.add("tool_result")
+        if keeps_tasks(self):
+            events |= {"session_tree", "session_compact"}
         if self.main_agent.agent or any("disallowed-tools" in skill.meta for skill in self.skills.components.values()):
             guarded.add("tool_call")
         return {

@@ -4,6 +4,11 @@ import { writeSync } from "node:fs";
 import { createAgentActions, undeclared } from "./agents.mjs";
 
 const OUTPUT = "piplug-output";
+// The actions of `tools.mjs`, which most sessions never load.
+const TOOL_ACTIONS = [
+  "askQuestions", "appendEntry", "entries", "showTasks", "drawCalls",
+  "toolSelection", "searchableTools", "loadTools", "searchTools",
+];
 
 export function createActions(host, { request, command, guard, forward }) {
   const { pi, tui } = host;
@@ -16,14 +21,17 @@ export function createActions(host, { request, command, guard, forward }) {
     return { messages: messages.with(0, { ...messages[0], sections: { ...messages[0].sections, ...added } }) };
   });
 
+  const toolAction = (name) => [name, async (...given) => (await import("./tools.mjs"))[name](host, ...given)];
+
   return {
+    ...Object.fromEntries(TOOL_ACTIONS.map(toolAction)),
     ...createAgentActions(host, { guard, forward }),
 
     notify: ({ message, level }, ctx) => (ctx.hasUI ? ctx.ui.notify(message, level) : console.error(message)),
     status: ({ text }, ctx) => ctx.ui.setStatus("piplug", text ?? undefined),
     select: ({ title, options }, ctx, signal) => ctx.ui.select(title, options, { signal }),
-    input: ({ title, secret }, ctx) =>
-      secret && ctx.mode === "tui" ? askHidden(tui, title, ctx) : ctx.ui.input(title),
+    input: ({ title, secret }, ctx, signal) =>
+      secret && ctx.mode === "tui" ? askHidden(tui, title, ctx) : ctx.ui.input(title, undefined, { signal }),
 
     print({ text, failed, aside = failed }, ctx) {
       // In the terminal a notice would not outlast the next one, or a reload.

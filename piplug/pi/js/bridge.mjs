@@ -18,6 +18,7 @@ const FORWARDED = {
   agent_settled: ({ aborted }) => ({ aborted }),
   session_before_compact: ({ reason, customInstructions }) => ({ reason, customInstructions }),
   session_compact: ({ reason, compactionEntry }) => ({ reason, summary: compactionEntry.summary }),
+  session_tree: () => ({}),
   model_select: ({ model, previousModel, source }) => ({ model: model.id, previous: previousModel?.id, source }),
 };
 

@@ -1,7 +1,7 @@
 """What a tool is, and what it can use while it runs."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from piplug.pi.channel import Host
 from piplug.pi.messages import ToolRequest
@@ -50,11 +50,24 @@ class CodeIndex(Protocol):
     def answer(self, host: Host, call: ToolRequest) -> Reply: ...
 
 
+class HookVerdict(Protocol):
+    def reason(self, *fields: Literal["block", "stop"]) -> str: ...
+
+
+class HookRunner(Protocol):
+    def fire(self, host: Host, event: str, fields: Mapping[str, object]) -> HookVerdict: ...
+
+    def notify(self, host: Host, kind: str, message: str) -> None: ...
+
+
 class ToolContext(Protocol):
     """The active `PluginSet`. Its hooks and components import the tools' names, so tools cannot import it."""
 
     session: PiSession
     plugins: list[Plugin]
+
+    @property
+    def hooks(self) -> HookRunner: ...
 
     @property
     def skills(self) -> SkillSource: ...
@@ -68,6 +81,15 @@ class ToolContext(Protocol):
     @property
     def components(self) -> list[Component]:
         """The enabled skills, commands, agents and styles, for a tool that is offered only if one of them names it."""
+
+
+def calling_agent(context: ToolContext, call: ToolRequest) -> str | None:
+    """The id of the agent that made this call. pi gives its calls the id of the call that started it, and a number."""
+    caller = call["id"]
+    while caller := caller.rpartition("/")[0]:
+        if caller in context.session.run.agents:
+            return caller
+    return None
 
 
 class Tool(Protocol):

@@ -5,7 +5,7 @@ from functools import partial
 from piplug.pi.channel import Host
 from piplug.pi.messages import ToolRequest
 from piplug.pi.session import PiSession
-from piplug.pi.tools import agent, lsp, skill, skill_search
+from piplug.pi.tools import agent, lsp, on_demand, skill, skill_search
 from piplug.pi.tools.protocol import Reply, Tool, ToolContext
 
 TOOLS: list[Tool] = [
@@ -13,6 +13,7 @@ TOOLS: list[Tool] = [
     skill_search.SkillSearchTool(),
     agent.AgentTool(),
     lsp.LspTool(),
+    *on_demand.ON_DEMAND,
 ]
 BY_NAME = {name: tool for tool in TOOLS for name in (tool.name, tool.fallback_name, *tool.aliases) if name}
 
@@ -41,7 +42,7 @@ def aliases_in_pi(session: PiSession) -> list[str]:
 def register_tools(context: ToolContext, host: Host, *, again: bool = False) -> None:
     """Those that are offered. `again` says that pi still has the ones from the last time, which keep their names."""
     session = context.session
-    offered = [tool for tool in TOOLS if tool.is_offered(context)]
+    offered = on_demand.without_declined(host, [tool for tool in TOOLS if tool.is_offered(context)])
     in_pi = set(host.ask("names")["tools"]) if offered else set()
     for tool in TOOLS:
         if not again and session.recall(_topic(tool)):
@@ -58,6 +59,7 @@ def register_tools(context: ToolContext, host: Host, *, again: bool = False) -> 
         register(name=name, description=tool.description(context))
         for alias in aliases:
             register(name=alias, description=f"Another name for the {name} tool.", isAlias=True)
+    on_demand.finish_setup(context, host, [tool for tool in offered if session.recall(_topic(tool))])
 
 
 def free_name(session: PiSession, host: Host, name: str, fallback: str, taken: set[str]) -> str:

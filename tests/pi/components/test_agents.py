@@ -19,7 +19,7 @@ def pi(shared_cli: Cli) -> Iterator[Pi]:
     plugin = (
         Plugin("team")
         .agent(
-            "reviewer", "You review in ${CLAUDE_PROJECT_DIR}.", tools="Read, LS, Bash(git *), WebFetch", model="haiku"
+            "reviewer", "You review in ${CLAUDE_PROJECT_DIR}.", tools="Read, LS, Bash(git *), WebSearch", model="haiku"
         )
         .agent("brief", maxTurns=2, disallowedTools=["Write", "Edit"], skills=["rules"])
         .agent("lead", tools="Task")

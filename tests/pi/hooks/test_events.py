@@ -29,7 +29,8 @@ def played(shared_cli: Cli) -> Pi:
         pi.prompt("/spy:go far", [call("bash", command="echo hi", timeout=5), bash("exit 7")], helper, "Seen.", "Fine.")
         shutil.copy(recorded(cli, "Stop")[0]["transcript_path"], cli.root / "transcript")
         (cli.cwd / ".env").write_text("A=1")
-        pi.prompt("again", Reply(429, b'{"error": {"message": "slow down"}}'))
+        tasks = [call("TaskCreate", subject="A", description="B"), call("TaskUpdate", taskId="1", status="completed")]
+        pi.prompt("again", tasks, Reply(429, b'{"error": {"message": "slow down"}}'))
         pi.rpc("set_model", provider="mock", modelId="m2-haiku")
         assert pi.rpc("compact")["success"]
         eventually(lambda: recorded(cli, "FileChanged") and recorded(cli, "Notification"))
@@ -106,7 +107,7 @@ def test_a_failed_call_has_its_own_event(cli: Cli) -> None:
 
 
 def test_a_batch_holds_the_calls_of_one_answer(cli: Cli) -> None:
-    assert [len(row["tool_calls"]) for row in recorded(cli, "PostToolBatch")] == [2, 1]
+    assert [len(row["tool_calls"]) for row in recorded(cli, "PostToolBatch")] == [2, 1, 2]
 
 
 def test_a_skills_shell_command_says_who_invoked_it(cli: Cli) -> None:
