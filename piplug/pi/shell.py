@@ -1,8 +1,8 @@
 """Putting values into shell text without making them code: the text gets a variable, the environment the value."""
 
-import os
 import re
-from collections.abc import Callable, Sequence
+import shlex
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from piplug.util import shell
@@ -13,9 +13,16 @@ _EVALUATES = (
     r"|(?<![\w.-])(?:(?:ba|z|da|k|fi)?sh|python[\d.]*|node|deno|bun|perl|ruby|php|lua|pwsh|osascript)"
     r"(?:[ \t]+-[\w=-]*(?:[ \t]+\w+)?)*[ \t]*(?:(?<=\s)(?:-\w*[ceEpr]|--eval|--print)\b|$|[<;&|)])"
     r"|\(\(|\$\[|\$\{\w+(?:\[|:(?![-=+?]))|\w\[[^\]\n]*\$|\[\[[^\n]*[ \t]-(?:eq|ne|lt|le|gt|ge|v)[ \t]|printf[ \t]+-v"
+    r"""|(?<![\w.-])(?:export|local|readonly|mapfile|readarray|compgen)(?:[ \t]+-\w+)*[ \t]+["']?\$"""
 )
-# The word after one of these names the script or package that runs.
-_LOADERS = (".", "source", "npx", "uvx")
+# These can take a word for a variable's name, as after `-v`, and bash then evaluates the subscript in `name[…]`.
+_TAKES_NAMES = r"(?<![\w.-])(?:test|printf|read|unset|wait|getopts)(?![\w./-])|\[[ \t]|\$\{!"
+_ACTIVE_SUBSCRIPT = r"""(?s)\w\[[^\]]*(?:[$`]|[\[\\'"].*[$`]|\Z)"""
+# The word after one of these names the script, package or subcommand that runs.
+_LOADERS = (
+    *(".", "source", "npx", "uvx", *shell.SHELLS, "python", "python3", "node", "deno", "bun", "perl", "ruby", "php"),
+    *("git", "gh", "npm", "pnpm", "yarn", "pip", "uv", "cargo", "go", "make", "docker", "kubectl", "tar"),
+)
 _VALUE_MARK = "\ue000"  # a private-use character, which shows where a value stands among a command's words
 # An apostrophe inside a word is no quote, and a quote that is never closed is only a character.
 _QUOTED = r""""(?P<double>(?:\\.|[^"\\])*+)"|(?<!\w)'(?P<single>(?:[^']|(?<=\w)'(?=\w))*+)'|\\(?P<space> )"""
@@ -23,7 +30,8 @@ _QUOTED = r""""(?P<double>(?:\\.|[^"\\])*+)"|(?<!\w)'(?P<single>(?:[^']|(?<=\w)'
 
 class Word(NamedTuple):
     text: str
-    is_bare: bool = False  # typed with no quotes, so that it may be a pattern or start with `~`
+    is_bare: bool = False  # typed with no quotes
+    is_pattern: bool = False  # the shell is to match it against file names
 
 
 class Value(NamedTuple):
@@ -31,12 +39,21 @@ class Value(NamedTuple):
     words: Sequence[Word] | None = None  # what it is outside quotes, if not one quoted word
 
 
+Lookup = Callable[[re.Match[str]], Value | None]
+
+
 def is_plain(value: str) -> bool:
     return bool(re.fullmatch(r"[\w @+=:,./-]*", value))
 
 
 def could_become_code(script: str, value: str) -> bool:
-    return len(script) > shell.MAX_SCRIPT or (not is_plain(value) and _evaluates(script))
+    if len(script) > shell.MAX_SCRIPT or (not is_plain(value) and _evaluates(script)):
+        return True
+    return bool(re.search(_TAKES_NAMES, script) and re.search(_ACTIVE_SUBSCRIPT, value))
+
+
+def has_wildcard(text: str) -> bool:
+    return bool(re.search(r"[*?\[]", text))
 
 
 def could_choose_program(script: str, position: int, value: str) -> bool:
@@ -63,26 +80,80 @@ def _is_program_marked(words: list[str]) -> bool:
     return any(_VALUE_MARK in word for word in words[first : program + 1])
 
 
+def could_become_option(script: str, filled: Collection[int], position: int, value: Value) -> bool:
+    """Whether a program could take a word of the value at this position for an option. In doubt it could.
+
+    `filled` has the position of every placeholder that gets a value.
+    """
+    inside = shell.quoting(script)[position]
+    words = [word.text for word in _words(value, inside)]
+    marked = script[:position] + _VALUE_MARK + script[position:]
+    command = next((one for one in shell.simple_commands(marked) if _VALUE_MARK in "".join(one)), [_VALUE_MARK])
+    lead = next(word for word in command if _VALUE_MARK in word).partition(_VALUE_MARK)[0]
+    if expansions := _own_expansions(script, filled):
+        # A variable or a substitution can carry the value to any other place.
+        if " " in expansions:
+            words = " ".join(words).split()
+    elif inside == "<" or command[0] == "echo":
+        return False
+    elif re.match(r"[^-+$]|-[\w-]*=", lead):
+        words = words[1:]  # The first one only continues the author's word.
+    if re.fullmatch(r"-[\w-]*", lead) and not re.fullmatch(r"\d*", value.text):
+        return True
+    return any(re.match(r"[-+]\S", word) for word in words)
+
+
+def could_become_pattern(script: str, filled: Collection[int], value: Value) -> bool:
+    """A value is bound in quotes, but loses them in a script such as `F=$1; cat $F`."""
+    return has_wildcard(value.text) and " " in _own_expansions(script, filled)
+
+
+def _own_expansions(script: str, filled: Collection[int]) -> set[str]:
+    """How the variables and substitutions that the shell itself expands are quoted."""
+    starts = {found.start() for found in re.finditer(r"\$[\w{(@*]|`", script)}.difference(filled)
+    # A substitution starts a new level of quoting, so a letter before it shows what it stands in.
+    return {shell.quoting(f"{script[:at]}x{script[at:]}")[at] for at in starts} - {"'", "#"}
+
+
 def _evaluates(script: str) -> bool:
     return bool(re.search(_EVALUATES, script, re.MULTILINE))
 
 
-def bind(
-    script: str, placeholder: re.Pattern[str], lookup: Callable[[re.Match[str]], Value | None]
-) -> tuple[str, dict[str, str]]:
+def bind(script: str, placeholder: re.Pattern[str], lookup: Lookup) -> tuple[str, dict[str, str]]:
     """The script, and the variables that it needs. A placeholder with no value is left to the shell.
 
     The quotes only decide how a variable is spelled. No value enters the text, so a misread quote can give a wrong
     word but never a command.
     """
     variables: dict[str, str] = {}
+
+    def reference(word: Word, inside: str) -> str:
+        variables[name := f"PIPLUG_VALUE_{len(variables)}"] = word.text
+        if inside == "'":
+            return f"'\"${{{name}}}\"'"
+        # A shell matches an unquoted variable against file names, but never reads it as code.
+        return f"${{{name}}}" if inside in ('"', "<", "literal") or word.is_pattern else f'"${{{name}}}"'
+
+    return _substitute(script, placeholder, lookup, reference), variables
+
+
+def written_in(script: str, placeholder: re.Pattern[str], lookup: Lookup) -> str:
+    """The command that has the same words as the one from `bind`, for hooks to judge."""
+
+    def literal(word: Word, inside: str) -> str:
+        if inside == "'":
+            return word.text.replace("'", "'\\''")
+        if inside in ('"', "<", "literal"):
+            return re.sub(r'[\\$`"]' if inside == '"' else r"[\\$`]", r"\\\g<0>", word.text)
+        return re.sub(r"[^\w@%+=:,./*?\[\]!^-]", r"\\\g<0>", word.text) if word.is_pattern else shlex.quote(word.text)
+
+    return _substitute(script, placeholder, lookup, literal)
+
+
+def _substitute(script: str, placeholder: re.Pattern[str], lookup: Lookup, spell: Callable[[Word, str], str]) -> str:
+    """`spell` writes one word, for the kind of quotes that it stands in."""
     if not placeholder.search(script):
-        return script, variables
-
-    def variable(text: str) -> str:
-        variables[name := f"PIPLUG_VALUE_{len(variables)}"] = text
-        return f"${{{name}}}"
-
+        return script
     pieces, quoting = list(script), list(shell.quoting(script))  # both have one item for each character
     for marker, body, delimiter in shell.heredocs(script):
         is_literal = script[marker] != delimiter
@@ -95,8 +166,8 @@ def bind(
         inside = quoting[found.start()]
         is_escaped = inside not in ("'", "literal") and shell.is_escaped(script, found.start())
         if inside not in ("#", "?") and not is_escaped and (value := lookup(found)):
-            _replace(pieces, slice(*found.span()), _reference(value, inside, variable))
-    return "".join(pieces), variables
+            _replace(pieces, slice(*found.span()), " ".join(spell(word, inside) for word in _words(value, inside)))
+    return "".join(pieces)
 
 
 def _replace(pieces: list[str], place: slice, text: str) -> None:
@@ -104,22 +175,9 @@ def _replace(pieces: list[str], place: slice, text: str) -> None:
     pieces[place] = [text, *[""] * (place.stop - place.start - 1)]
 
 
-def _reference(value: Value, inside: str, variable: Callable[[str], str]) -> str:
-    if inside in ('"', "<", "literal"):
-        return variable(value.text)
-    if inside == "'":
-        return f"'\"{variable(value.text)}\"'"
-    # After an assignment, a second word would be the program.
-    words = [Word(value.text)] if value.words is None or inside == "=" else value.words
-    return " ".join(_word_reference(word, variable) for word in words)
-
-
-def _word_reference(word: Word, variable: Callable[[str], str]) -> str:
-    """A shell matches an unquoted variable against file names, but never reads it as code."""
-    home, text = "", word.text
-    if word.is_bare and text.partition("/")[0] == "~":
-        home, text = f'"{variable(os.path.expanduser("~"))}"', text[1:]
-    return home + (variable(text) if word.is_bare and re.search(r"[*?\[]", text) else f'"{variable(text)}"')
+def _words(value: Value, inside: str) -> Sequence[Word]:
+    """It is one word in quotes, and in an assignment, where a second would be the program."""
+    return value.words if value.words is not None and inside == " " else [Word(value.text)]
 
 
 def split_words(typed: str) -> list[Word]:

@@ -21,11 +21,11 @@ def attachments(gate: Gate, prose: str, plugin_root: str) -> Iterator[str]:
     """Each file's text or folder's names, or why they are missing. Only the project's and the plugin's are attached."""
     cwd = gate.calls.session.cwd
     roots = [os.path.realpath(folder) for folder in (cwd, plugin_root)]
-    for name in dict.fromkeys(quoted or bare.rstrip(".,;:!?)") for quoted, bare in _MENTION.findall(prose)):
+    for name in dict.fromkeys(quoted or _without_punctuation(bare) for quoted, bare in _MENTION.findall(prose)):
         if not name or not name.isprintable():
             continue
         path, lines = _target(cwd, name)
-        if os.path.isfile(path) and not _is_inside(path, roots):
+        if os.path.exists(path) and not _is_inside(path, roots):
             yield f"\n\n[`{name}` is outside the project, and is not attached]"
         elif _can_attach(path, roots):
             tag = "folder" if os.path.isdir(path) else "file"
@@ -35,6 +35,12 @@ def attachments(gate: Gate, prose: str, plugin_root: str) -> Iterator[str]:
                 yield f"\n\n[`{name}` is not attached: {reason}]"
             else:
                 yield f'\n\n<{tag} name="{name}">\n{content}\n</{tag}>'
+
+
+def _without_punctuation(mention: str) -> str:
+    """Less what ends its sentence. A lone `.` and a last `..` are part of the path."""
+    dots = re.fullmatch(r"(\.|(?:.*/)?\.\.)(?:[,;:!?)][.,;:!?)]*)?", mention)
+    return dots[1] if dots else mention.rstrip(".,;:!?)")
 
 
 def _target(cwd: str, name: str) -> tuple[str, slice]:

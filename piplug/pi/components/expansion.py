@@ -5,11 +5,12 @@ import re
 
 from piplug.pi.channel import Refused
 from piplug.pi.components.attachments import attachments
+from piplug.pi.components.span_arguments import span_value
 from piplug.pi.components.spans import Span, SpanFailed, check_span, run_span
 from piplug.pi.hooks.calls import Gate
 from piplug.pi.plugins import HIDDEN, Component
 from piplug.pi.session import PiSession
-from piplug.pi.shell import Value, Word, bind, could_become_code, could_choose_program, split_words
+from piplug.pi.shell import Value, Word, bind, split_words, written_in
 from piplug.pi.variables import shell_value
 from piplug.plugin.commands import SPAN, span_command
 from piplug.plugin.frontmatter import names_in
@@ -22,8 +23,9 @@ _VARIABLES = (
 )
 _CLAUDE_PLACEHOLDER = (
     rf"{_VARIABLES}|\$ARGUMENTS\[(?P<item>\d{{1,4}})\]|\$(?P<name>ARGUMENTS|[^\W\d]\w*)"
-    r"|\$(?P<index>\d{1,4})(?!\w|[.,]\d)"  # `$1,500` and `$0.05` are prices
+    r"|\$(?P<index>\d{1,4})(?!\w)"
 )
+_PRICE = r"\$\d+[.,]\d"  # such as `$1,500` or `$0.05`; only prose has them
 _PI_PLACEHOLDER = (
     rf"{_VARIABLES}|\$(?P<index>\d{{1,4}})|\$(?:@|ARGUMENTS)|\$\{{@:(?P<start>\d{{1,4}})(?::(?P<length>\d{{1,4}}))?\}}"
     r"|\$\{(?P<of>\d{1,4}|@|ARGUMENTS):-(?P<default>[^}]*)\}"
@@ -100,6 +102,8 @@ class Expansion:
         def replace(found: re.Match[str]) -> str:
             if found[0].startswith("\\"):
                 return found[0] if found["pairs"] else "$"
+            if re.compile(_PRICE).match(prose, found.start()) and not self.component.meta.get("pi"):
+                return found[0]
             if key := found["option"]:
                 plugin = self.component.plugin
                 if plugin.is_sensitive(key):
@@ -111,29 +115,33 @@ class Expansion:
         return re.sub(rf"{_ESCAPED}|{self.placeholder.pattern}", replace, prose)
 
     def _span(self, gate: Gate, command: str, *, typed: bool) -> str:
-        def lookup(found: re.Match[str]) -> Value | None:
-            value = self._argument(found)
-            if value and could_become_code(command, value.text):
-                raise Refused("it could read the punctuation in these arguments as code")
-            # The person accepted this command, not whichever one the model would make of it.
-            if value and not typed and could_choose_program(command, found.start(), value.text):
-                raise Refused("it could run these arguments, and only those that the user types may be run")
-            return value or shell_value(command, self.variables, found["variable"])
-
-        def written_in(found: re.Match[str]) -> str:
-            return value.text if (value := lookup(found)) else found[0]
-
         if not command:
             return ""
         try:
             check_span(gate.host, self.session, self.component, command)
-            span = Span(self.placeholder.sub(written_in, command), *bind(command, self.placeholder, lookup))
+            span = self._with_values(command, typed=typed)
             return run_span(gate, self.component, span, self.variables, typed=typed)
         except SpanFailed as failure:
             raise Refused(f"`{self.component.name}` was not used, since {failure}") from failure
         except Refused as reason:
             self.session.warn(gate.host, f"A shell command in `{self.component.name}` was not run: {reason}")
             return f"[A shell command was not run: {reason}]"
+
+    def _with_values(self, command: str, *, typed: bool) -> Span:
+        """Raises `Refused` if the command could take an argument for more than data."""
+        places = list(self.placeholder.finditer(command))
+        filled = {found.start() for found in places if self._argument(found) or found["variable"]}
+        # Files are matched once, so that hooks see the very words that run.
+        arguments = {
+            found.start(): span_value(found, value, filled, self.session.cwd, typed=typed)
+            for found in places
+            if (value := self._argument(found))
+        }
+
+        def lookup(found: re.Match[str]) -> Value | None:
+            return arguments.get(found.start()) or shell_value(command, self.variables, found["variable"])
+
+        return Span(written_in(command, self.placeholder, lookup), *bind(command, self.placeholder, lookup))
 
 
 def _joined(words: list[Word]) -> Value:

@@ -11,6 +11,7 @@ from piplug.pi.shell import split_words
 
 BODIES = {
     "prices": "Grant $1,500 at $0.05 to $0, then $1.",
+    "version": "!`echo v$0.0 $0,5`",
     "words": "$0|$1|$2",
     "glued": "$ARGUMENTS_notes.md",
     "escaped": r"\$0 \\$0 \\\$0 \$ARGUMENTS",
@@ -35,6 +36,7 @@ def pi(shared_cli: Cli) -> Iterator[Pi]:
     files = Tree().file("a.txt", "one\ntwo\nthree\n").file("b.txt").file("src/x.py").file("src/lib/y.py")
     files.file("private/key", "Key.").write(cli.cwd)
     (cli.home / "diary.txt").write_text("Dear diary.")
+    (cli.cwd / "src/lib/away").symlink_to(cli.home)
     with Pi(cli) as pi:
         yield pi
 
@@ -43,6 +45,7 @@ def pi(shared_cli: Cli) -> Iterator[Pi]:
     ("line", "expected"),
     [
         ("prices Ada Bob", "Grant $1,500 at $0.05 to Ada, then Bob."),
+        ("version 7", "v7.0 7,5"),
         ("words it's Bob's turn", "it's|Bob's|turn"),
         ("words 'it's mine' \"a b\" --to='c d'", "it's mine|a b|--to=c d"),
         (r"words C:\dir\x \d+ my\ file", r"C:\dir\x|\d+|my file"),
@@ -104,8 +107,22 @@ def test_a_mention_attaches_what_hooks_allow(pi: Pi, mention: str, attached: str
     assert pi.prompt(f"/kit:see {mention}").prompt == f"See {mention}\n\n{attached}"
 
 
-def test_neither_a_folder_outside_nor_punctuation_attaches_anything(pi: Pi) -> None:
-    assert pi.prompt("/kit:see @~/ @../ @.").prompt == "See @~/ @../ @."
+@pytest.mark.parametrize("name", ["~/", "..", "../home", "src/../..", "src/lib/away"])
+def test_a_folder_outside_gets_a_note(pi: Pi, name: str) -> None:
+    assert (
+        pi.prompt(f"/kit:see @{name}").prompt
+        == f"See @{name}\n\n[`{name}` is outside the project, and is not attached]"
+    )
+
+
+@pytest.mark.parametrize("mention", ["@.", "@.,", "(@.)."])
+def test_a_dot_is_the_project(pi: Pi, mention: str) -> None:
+    listing = '<folder name=".">\na.txt\nb.txt\nprivate/\nsrc/\n</folder>'
+    assert pi.prompt(f"/kit:see {mention}").prompt == f"See {mention}\n\n{listing}"
+
+
+def test_punctuation_attaches_nothing(pi: Pi) -> None:
+    assert pi.prompt("/kit:see @, @... @?").prompt == "See @, @... @?"
 
 
 def test_splitting_loses_only_quotes_and_spaces() -> None:
