@@ -21,6 +21,8 @@ def submit(active: PluginSet, host: Host, event: Input) -> dict[str, str]:
     if skill and not verdict.reason("block", "stop"):
         fields = {"expansion_type": "slash_command", "command_source": "plugin", "prompt": line}
         fields |= {"command_name": skill.name, "command_args": arguments}
+        if skill.own_name and (alias := f"{skill.plugin.inventory['prefix']}:{skill.own_name}") != skill.name:
+            fields["command_alias"] = alias
         verdict = Verdict(verdict.answers + hooks.fire(host, "UserPromptExpansion", fields).answers)
     try:
         if reason := verdict.reason("block", "stop"):

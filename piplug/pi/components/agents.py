@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from piplug.model.plugins import Document
 from piplug.pi.channel import Host, Refused, background, explain
+from piplug.pi.components.delegation import check_delegation
 from piplug.pi.components.server_instructions import server_instructions
 from piplug.pi.components.skills import Skills
 from piplug.pi.hooks.bounds import Bounds, bounded
@@ -14,16 +15,16 @@ from piplug.pi.hooks.engine import continuation_cap
 from piplug.pi.hooks.transcript import last_answer
 from piplug.pi.messages import Entry, text_of
 from piplug.pi.models import READ_ONLY, agent_session, answer_text
+from piplug.pi.naming import GENERAL, agent_name
 from piplug.pi.plugins import Component, Plugin, enabled_components, find_component
 from piplug.pi.session import RunningAgent
 from piplug.pi.tools.protocol import Reply
 from piplug.pi.tools.registry import BY_NAME, aliases_in_pi, name_in_pi
-from piplug.pi.tools.rules import is_named
+from piplug.pi.tools.rules import is_named, listed_agents
 from piplug.plugin.frontmatter import names_in
 from piplug.plugin.listing import listing_line
 from piplug.util import text
 
-GENERAL = "general-purpose"
 MAX_DEPTH = 3  # agents within agents, as in Claude Code
 _BRIEF = "You are a sub-agent. Do the task that you are given, then report; your last message is all that is passed on."
 _LOOK_ONLY = "Only look: change no file, and run no command that changes anything."
@@ -49,6 +50,7 @@ _BUILT_IN: dict[str, Document] = {
 
 def allowed_tools(meta: Mapping[str, object], offered: Sequence[str]) -> list[str]:
     wanted, barred = names_in(meta.get("tools", "*")), names_in(meta.get("disallowedTools"))
+    barred = [entry for entry in barred if listed_agents(entry) is None]  # Those bar agents, not the tool.
     if _is_among("Skill", wanted) or _is_among("Agent", wanted):
         wanted.append("SkillSearch")  # It stands for the rest of their listings.
     return [tool for tool in offered if _is_among(tool, wanted) and not _is_among(tool, barred)]
@@ -105,6 +107,7 @@ class Agents:
         above = [one for started, one in list(self.session.run.agents.items()) if call_id.startswith(f"{started}/")]
         if len(above) >= MAX_DEPTH:
             raise Refused(f"Agents can start agents only {MAX_DEPTH} deep")
+        check_delegation(self.session, self.components, above, document["name"])
         assignment = Assignment(call_id, agent, document, task, skill, model, above)
         outer = bounded(self.session).around(call_id) or Bounds()
         bounds = outer._replace(agent_id=call_id, memory="", memory_only_tools=())
@@ -186,14 +189,10 @@ class Agents:
         return Reply(report, {**details, "content": [{"type": "text", "text": report}], **_totals(entries, began)})
 
     def _find(self, name: str, near: Plugin | None) -> tuple[Component | None, Document]:
-        """A built-in agent has no component. Case counts only where two agents differ by it."""
-        if agent := find_component(self.components, name, near):
-            return agent, agent.document
-        for known, document in _BUILT_IN.items():
-            if known.casefold() == name.casefold():
-                return None, document
-        if agent := find_component({full.casefold(): one for full, one in self.components.items()}, name.casefold()):
-            return agent, agent.document
+        """A built-in agent has no component."""
+        if full := agent_name(self.components, name, near):
+            agent = self.components.get(full)
+            return agent, agent.document if agent else _BUILT_IN[full]
         raise Refused(f"There is no agent `{name}`; there are {text.listing([*self.components, *_BUILT_IN], 40)}")
 
     def _tools(self, host: Host, meta: Mapping[str, object]) -> tuple[list[str], list[str]]:

@@ -15,6 +15,7 @@ from piplug.pi.hooks.results import FileBefore, Result, file_before, replacement
 from piplug.pi.hooks.transcript import compact_json
 from piplug.pi.launchers import Launchers
 from piplug.pi.messages import Block, CallChanges, ResultChanges, ToolCall, ToolResult, TurnEnd, text_of
+from piplug.pi.naming import Directory
 from piplug.pi.plugins import named_servers
 from piplug.pi.session import visible_lines
 from piplug.pi.tools import mapping
@@ -42,6 +43,7 @@ class Calls:
         self.session = hooks.session
         self.servers = servers
         self.launchers = launchers
+        self._directory = Directory.of(hooks.plugins)
 
     def bar(self, host: Host, owner: str, rules: list[str]) -> None:
         """Block what a skill's `disallowed-tools` names until the run ends, even if this process is replaced."""
@@ -54,7 +56,19 @@ class Calls:
             self.session.replace(host, _BARRED, [])
 
     def _call(self, name: str, given: Mapping[str, object]) -> mapping.Call:
-        return self.hooks.state.transcript.spell(mapping.to_claude(name, dict(given), self.session.cwd, self.servers))
+        call = self.hooks.state.transcript.spell(mapping.to_claude(name, dict(given), self.session.cwd, self.servers))
+        return self._with_full_name(call)
+
+    def _with_full_name(self, call: mapping.Call) -> mapping.Call:
+        """Hooks judge the skill or agent that will run, whichever of its names the model wrote."""
+        if not (field := mapping.SUBJECT_FIELDS.get(call.name)):
+            return call
+        written = str(call.input.get(field) or "")
+        if call.name == "Skill":
+            names = self._directory.skill_names(written, self.session.run.typed_skills)
+        else:
+            names = self._directory.agent_names(written)
+        return call._replace(input={**call.input, field: names[0]}, subject=names) if names else call
 
     def _learn_spelling(self, host: Host, name: str) -> None:
         """Ask once how its server spells an MCP tool, which pi's name for it no longer shows."""

@@ -30,9 +30,12 @@ def fits(trigger: Trigger, event: str, fields: Mapping[str, object], call: Call 
 
 
 def _subjects(field: str, fields: Mapping[str, object]) -> list[str]:
-    """An agent or a command also matches without its plugin's prefix."""
+    """An agent or a command also matches without its plugin's prefix, and a command by its frontmatter's name."""
     value = str(fields[field])
-    return [value, short_name(value)] if field in ("agent_type", "command_name") else [value]
+    if field not in ("agent_type", "command_name"):
+        return [value]
+    names = [value, str(fields["command_alias"])] if "command_alias" in fields else [value]
+    return [*names, *map(short_name, names)]
 
 
 def _matches(matcher: str, subjects: Sequence[str], call: Call | None) -> bool:

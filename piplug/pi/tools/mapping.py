@@ -18,6 +18,8 @@ _NAMES = {
     **{spelling: tool.name for spelling, tool in BY_NAME.items()},
 }
 _ALIASES = {"Edit": ("MultiEdit",), **{tool.name: tool.aliases for tool in TOOLS}}
+# The tools that call for a component, each with the input field that names it.
+SUBJECT_FIELDS = {"Skill": "skill", "Agent": "subagent_type"}
 # pi's own tools, each with the input fields that Claude Code calls something else.
 _FIELDS = {
     **{name: {"path": "file_path"} for name in ("read", "write", "edit")},
@@ -32,6 +34,7 @@ class Call(NamedTuple):
     pi_name: str
     name: str
     input: Json
+    subject: tuple[str, ...] = ()  # every name of the skill or agent that it calls for, where that is known
 
     @property
     def is_mcp(self) -> bool:

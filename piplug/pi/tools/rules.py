@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import chain, dropwhile
 
 from piplug.pi.plugins import as_pi_spells
-from piplug.pi.tools.mapping import Call, absolute_path, spellings
+from piplug.pi.tools.mapping import SUBJECT_FIELDS, Call, absolute_path, spellings
 from piplug.util import shell
 from piplug.util.globs import matches_glob
 
@@ -36,12 +37,30 @@ def fits_rule(call: Call, rule: str, cwd: str, *, kindred: bool = True) -> bool:
         return False
     if (pattern := pattern.removesuffix(")")) in ("", "*"):
         return True
+    if field := SUBJECT_FIELDS.get(call.name):
+        written = call.input.get(field)
+        return not isinstance(written, str) or fits_names(call.subject or [written], _listed(pattern))
     if call.pi_name == "bash":
         return _fits_command(str(call.input.get("command")), pattern)
     if isinstance(path := call.input.get("file_path") or call.input.get("path"), str):
         return _fits_path(path, pattern, cwd)
-    subject = call.input.get("subagent_type") or call.input.get("skill")
-    return not isinstance(subject, str) or fnmatchcase(subject, pattern)
+    return True
+
+
+def listed_agents(entry: str) -> list[str] | None:
+    """The names in an entry such as `Agent(a, b)`. `None` for an entry that is about a whole tool."""
+    tool, _, inside = entry.removesuffix(")").partition("(")
+    return _listed(inside) if is_named("Agent", tool) and inside.strip() not in ("", "*") else None
+
+
+def _listed(names: str) -> list[str]:
+    return [name for item in names.split(",") if (name := item.strip(" \t\"'"))]
+
+
+def fits_names(names: Sequence[str], patterns: Sequence[str]) -> bool:
+    """Whether a pattern fits one of a component's names, in any case. Arguments after a skill's name always fit."""
+    stems = [re.sub(r"^/|:\*$| .*", "", pattern) for pattern in patterns]
+    return any(fnmatchcase(name.casefold(), glob.casefold()) for name in names for glob in (*patterns, *stems))
 
 
 def _fits_path(path: str, pattern: str, cwd: str) -> bool:
