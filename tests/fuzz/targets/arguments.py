@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 from piplug.pi.components.expansion import Expansion
 from piplug.pi.plugins import HIDDEN, Component, Plugin
-from piplug.pi.shell import Value, bind, could_become_code
+from piplug.pi.shell import Value, Word, bind, could_become_code
 from targets.choices import Choices
 
 SECRET = "dummy-secret"
@@ -38,7 +38,7 @@ def argument_expansion(choose: Choices) -> None:
     assert expansion("<$1|$2>", shlex.join([typed, "x"]), pi=True).prose() == f"<{typed}|x>"
 
     placeholder = expansion(body, typed, **style).placeholder
-    script, variables = bind(body, placeholder, lambda found: Value(typed, [typed]))
-    assert script == bind(body, placeholder, lambda found: Value("plain", ["plain"]))[0]
+    script, variables = bind(body, placeholder, lambda found: Value(typed, [Word(typed)]))
+    assert script == bind(body, placeholder, lambda found: Value("plain", [Word("plain")]))[0]
     assert set(variables.values()) <= {typed}
     assert could_become_code(f"{body}\neval $1", f"{typed};")
