@@ -12,7 +12,7 @@ from piplug.pi import lifecycle, notices, prompts, runs
 from piplug.pi.channel import Host, Refused, background
 from piplug.pi.hooks.bounds import bounded
 from piplug.pi.hooks.engine import HookState
-from piplug.pi.messages import CallChanges, CommandOutcome, Facts, ToolCall, Typed
+from piplug.pi.messages import CallChanges, CommandOutcome, Facts, RunEnd, ToolCall, Typed
 from piplug.pi.plugin_set import PluginSet
 from piplug.pi.session import PiSession
 from piplug.pi.startup import LoadedPlugins, as_text, load_plugins, take_over
@@ -23,13 +23,24 @@ from piplug.pi.tools.registry import TOOLS, answer_call, method_of, register_too
 def _complete(active: PluginSet, host: Host, params: Typed) -> object:
     from piplug.pi.ui.completion import complete_command, complete_style
 
+    if params["command"] == "jobs":
+        return None
     if params["command"] == "style":
         return complete_style(params["typed"], active.styles.names)
     return complete_command(params["typed"])
 
 
 def _before_tool(active: PluginSet, host: Host, call: ToolCall) -> CallChanges | None:
-    return active.main_agent.refusal(call) or bounded(active.session).before(active.calls, host, call)
+    refusal = active.main_agent.refusal(call)
+    if call["toolName"] == "bash" and call["input"].get("run_in_background"):
+        refusal = refusal or active.jobs.redirection(call)
+    return refusal or bounded(active.session).before(active.calls, host, call)
+
+
+def _before_end(active: PluginSet, host: Host, event: RunEnd) -> str | None:
+    may_have_news = active.session.recall("jobs") and not active.session.has_ui and event["outcome"] == "completed"
+    news = active.jobs.board.await_news(host) if may_have_news else None
+    return news or runs.before_end(active, host, event)
 
 
 # A pi that was running before an upgrade sends these same names. Each function says which message it takes.
@@ -49,9 +60,11 @@ _REQUESTS: dict[str, Callable[[PluginSet, Host, Any], object]] = {
         host, bounded(active.session).as_written(result)
     ),
     "turn_end": lambda active, host, turn: active.calls.after_batch(host, turn),
-    "agent_before_settle": runs.before_end,
+    "agent_before_settle": _before_end,
     "agent_settled": runs.end,
     "style": lambda active, host, params: {"code": active.styles.command(host, params["typed"].strip())},
+    "job": lambda active, host, params: active.jobs.board.run(host, params["id"]),
+    "jobs": lambda active, host, _: active.jobs.board.choose_and_stop(host),
     "complete": _complete,
     **{method_of(tool): partial(answer_call, tool) for tool in TOOLS},
 }
@@ -69,6 +82,7 @@ class Bridge:
         self.active = PluginSet(host, self.session, self._hook_state, loaded)
         if "plugins" in facts:  # This child replaces another, and gets no `session_start`.
             self.active.watch_files(host)
+            self.active.start_monitors(host)
             self.session.end_start(host)
 
     def answer(self, host: Host, method: str, params: Any) -> object:

@@ -53,6 +53,7 @@ def start_plugins(active: PluginSet, host: Host, reason: str, model: str | None)
     verdict = hooks.fire(host, "SessionStart", fields, only=lambda handler: handler.plugin.root not in started)
     session.add_context(host, verdict.texts("context"))
     active.watch_files(host)
+    active.start_monitors(host)
 
 
 def _load_extensions(active: PluginSet, host: Host, event: Reason) -> None:
@@ -104,6 +105,8 @@ def model_selected(active: PluginSet, host: Host, event: ModelSelect) -> None:
 
 
 def shut_down(active: PluginSet, host: Host, event: Reason) -> None:
+    if active.session.recall("jobs"):
+        active.jobs.board.shut_down(host)
     if event["reason"] != "reload":
         reason = _END_REASONS.get(event["reason"], "other") if active.session.has_ui else "other"
         active.hooks.fire(host, "SessionEnd", {"reason": reason})

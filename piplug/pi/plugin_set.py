@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import threading
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from piplug.model.events import EVENTS
 from piplug.pi.channel import Host
@@ -19,7 +21,10 @@ from piplug.pi.messages import Loaded
 from piplug.pi.plugins import Component, named_servers
 from piplug.pi.session import PiSession
 from piplug.pi.startup import LoadedPlugins, as_text
-from piplug.pi.tools.on_demand import keeps_tasks
+from piplug.pi.tools.on_demand import keeps_tasks, starts_jobs
+
+if TYPE_CHECKING:
+    from piplug.pi.jobs.launching import Jobs
 
 # Any active plugin needs these of pi's events, whether or not it has hooks.
 _ALWAYS = ("resources_discover", "input", "before_agent_start", "agent_settled", "session_shutdown")
@@ -47,12 +52,20 @@ class PluginSet:
     def components(self) -> list[Component]:
         return [*self.skills.components.values(), *self.agents.components.values(), *self.styles.components.values()]
 
+    @cached_property
+    def jobs(self) -> Jobs:
+        from piplug.pi.jobs.launching import Jobs
+
+        return Jobs(self.hooks)
+
     def for_pi(self) -> Loaded:
         hooked = [EVENTS[name] for name in self.hooks.by_event]
         events = {*_ALWAYS, *(carrier for event in hooked for carrier in event.carriers)}
         guarded = {carrier for event in hooked if event.guard for carrier in event.carriers}
         # The bash tool's commands get the plugins' executables, and what SessionStart hooks export.
         if self.hooks.has("SessionStart") or any(plugin.inventory["bin"] for plugin in self.plugins):
+            events.add("tool_call")
+        if starts_jobs(self):
             events.add("tool_call")
         if self.servers:
             events.add("before_request")
@@ -77,6 +90,13 @@ class PluginSet:
     def _held_by_pi(self) -> set[tuple[str, str]]:
         servers = {(plugin.root, name) for name, (plugin, _) in self.servers.items()}
         return servers | {(plugin.root, path) for plugin in self.plugins for path in plugin.inventory["extensions"]}
+
+    def start_monitors(self, host: Host) -> None:
+        """As in Claude Code, only where there is a person."""
+        if self.session.has_ui and any(plugin.inventory["monitors"] for plugin in self.plugins):
+            from piplug.pi.jobs.monitors import start_monitors
+
+            start_monitors(host.detached(), self.calls, self.plugins, until=self.replaced)
 
     def watch_files(self, host: Host) -> None:
         if self.hooks.has("FileChanged"):

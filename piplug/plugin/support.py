@@ -30,7 +30,6 @@ GAPS = {
     "ws MCP server": "pi speaks only stdio and streamable HTTP",
     "mcpb MCP server": "pi does not unpack MCP bundles",
     "LSP server": "it names no file ending in `extensionToLanguage`, or no `command`",
-    "monitor": "pi has no background monitors",
     "channel": "pi's MCP client takes no pushed messages",
     "workflow": "pi has no workflow runner",
     "web search": "pi has no search tool",
@@ -99,6 +98,10 @@ def server_gap(inventory: Inventory, server: Server) -> str | None:
     return _option_gap(inventory, config.get("headersHelper", ""), config)
 
 
+def monitor_gap(inventory: Inventory, monitor: Server) -> str | None:
+    return _option_gap(inventory, monitor["config"].get("command", ""), monitor["config"])
+
+
 def _lost_settings(server: Server) -> Iterator[str]:
     """What Claude Code reads of a server's entry, and pi's client cannot be told."""
     if server["config"]["type"] == "http":
@@ -119,7 +122,7 @@ def _gaps(inventory: Inventory) -> Iterator[tuple[str | None, str]]:
         yield hook_gap(inventory, hook), "" if event_named(hook["event"]).lacking else hook["event"]
     yield from ((server_gap(inventory, server), server["name"]) for server in inventory["mcp_servers"])
     yield from ((language_server_gap(inventory, server), server["name"]) for server in inventory["lsp_servers"])
-    yield from (("monitor", monitor["name"]) for monitor in inventory["monitors"])
+    yield from ((monitor_gap(inventory, monitor), monitor["name"]) for monitor in inventory["monitors"])
     yield from (("channel", server) for server in inventory["channels"])
     yield from (("workflow", path) for path in inventory["workflows"])
     yield from (("Claude Code theme", path) for path in inventory["themes"])

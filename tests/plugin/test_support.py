@@ -48,7 +48,6 @@ def test_add_and_show_name_every_kind_of_gap(cli: Cli) -> None:
         .mcp("socket", type="ws", url="wss://mcp.test/")
         .mcp("leaky", command="server", args=["--key=${user_config.key}"])
         .json(".lsp.json", {"go": {"command": "gopls"}})
-        .json("monitors/monitors.json", [{"name": "log", "command": "tail -f log"}])
         .file("workflows/ship.js")
         .mcp("login", type="http", url="https://mcp.test/", oauth={"xaa": True})
         .command("all", "\n".join(TOLD))

@@ -21,7 +21,7 @@ from piplug.pi.session import RunningAgent
 from piplug.pi.tools.protocol import Reply
 from piplug.pi.tools.registry import BY_NAME, aliases_in_pi, name_in_pi
 from piplug.pi.tools.rules import is_named, listed_agents
-from piplug.plugin.frontmatter import names_in
+from piplug.plugin.frontmatter import flag, names_in
 from piplug.plugin.listing import listing_line
 from piplug.util import text
 
@@ -53,6 +53,10 @@ def allowed_tools(meta: Mapping[str, object], offered: Sequence[str]) -> list[st
     barred = [entry for entry in barred if listed_agents(entry) is None]  # Those bar agents, not the tool.
     if _is_among("Skill", wanted) or _is_among("Agent", wanted):
         wanted.append("SkillSearch")  # It stands for the rest of their listings.
+    if _is_among("bash", wanted):
+        wanted += ["BackgroundBash", "TaskStop"]  # In Claude Code, Bash itself runs commands in the background.
+    if _is_among("bash", barred):
+        barred += ["BackgroundBash", "Monitor"]
     return [tool for tool in offered if _is_among(tool, wanted) and not _is_among(tool, barred)]
 
 
@@ -90,6 +94,10 @@ class Agents:
         preloaded = (self.skills.render(host, skill, "", typed=False) for skill in skills if skill)
         return "\n\n".join([self.skills.prose(agent) or _BRIEF, *preloaded])
 
+    def prefers_background(self, name: str | None) -> bool:
+        _, document = self._find(GENERAL if name is None else name, None)
+        return flag(document.get("meta", {}).get("background"))
+
     def run(
         self,
         host: Host,
@@ -110,7 +118,7 @@ class Agents:
         check_delegation(self.session, self.components, above, document["name"])
         assignment = Assignment(call_id, agent, document, task, skill, model, above)
         outer = bounded(self.session).around(call_id) or Bounds()
-        bounds = outer._replace(agent_id=call_id, memory="", memory_only_tools=())
+        bounds = outer._replace(agent_id=call_id, memory="", memory_only_tools=(), prelude="")
         if "worktree" in (isolation, str(document.get("meta", {}).get("isolation")).strip().lower()):
             return self._work_apart(host, assignment, bounds)
         return self._work(host, assignment, bounds)
@@ -126,14 +134,14 @@ class Agents:
             removal = background(remove_if_unchanged, host.detached(), self.hooks, tree)
             removal.join(_CANCELLED_TIDY_SECONDS if host.cancelled else None)
             if stays := os.path.isdir(tree.path):
-                self.session.say(host, tree.whereabouts)
+                host.tell("print", text=text.visible(tree.whereabouts), aside=True)  # A notice would not last.
             return stays
 
         try:
             reply = self._work(host, assignment, bounds, tree.briefing)
         except Exception as error:
             if tidy():
-                raise Refused(f"{explain(error)}\n\n[{tree.whereabouts}]") from error
+                raise Refused(f"{explain(error)} [{tree.whereabouts}]") from error
             raise
         if not tidy():
             return reply
@@ -165,7 +173,8 @@ class Agents:
         may_delegate = name_in_pi(self.session, BY_NAME["Agent"]) in borrowed
         running = RunningAgent(name, [*borrowed, *built_in], tuple(barred), may_delegate, skill.name if skill else None)
         self.session.run.agents[call_id] = running
-        self._show_status(host)
+        if not bounds.in_background:  # That has a panel.
+            self._show_status(host)
         began = time.monotonic()
         fields = {"agent_id": call_id, "agent_type": name, "cwd": bounds.folder or self.session.cwd}
         conversation = agent_session(
@@ -217,7 +226,10 @@ class Agents:
         """Its report and its conversation. It is prompted again for as long as a SubagentStop hook says so."""
         prompt = "\n\n".join([task, *self.hooks.fire(host, "SubagentStart", fields).texts("context")])
         for attempt in range(continuation_cap() + 1):
-            report = self._report(entries := ask(prompt), turns)
+            entries = ask(prompt)
+            if host.cancelled:
+                raise Refused("The agent was stopped before it had finished")
+            report = self._report(entries, turns)
             ended = {**fields, "stop_hook_active": attempt > 0, "last_assistant_message": report}
             if self.hooks.has("SubagentStop"):
                 file = f"agent-{fields['agent_id'].encode(errors='replace').hex()[-64:]}.jsonl"

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
@@ -31,6 +31,7 @@ class Bounds(NamedTuple):
     memory: str = ""
     memory_only_tools: tuple[str, ...] = ()  # the agent has these for its memory alone
     barred: tuple[str, ...] = ()  # what skills had barred when the work began, which may outlast their run
+    in_background: bool = False  # interrupting the session's run does not interrupt it
     prelude: str = ""  # shell code to go before a command
 
     def is_in_checkout(self, path: str) -> bool:
@@ -44,6 +45,7 @@ class Bounded:
 
     def __init__(self) -> None:
         self._bounds: dict[str, Bounds] = {}
+        self._endings: dict[str, list[Callable[[], None]]] = {}
         self._plain_inputs: dict[str, Mapping[str, object]] = {}  # of bash calls, without their preludes
 
     def around(self, call_id: str | None) -> Bounds | None:
@@ -64,9 +66,14 @@ class Bounded:
         try:
             yield
         finally:
+            for end in self._endings.pop(call_id, ()):
+                end()
             if restricts:
                 host.tell("releaseCalls", under=call_id)
             self._bounds.pop(call_id, None)
+
+    def at_end(self, call_id: str, end: Callable[[], None]) -> None:
+        self._endings.setdefault(call_id, []).append(end)
 
     def before(self, calls: Calls, host: Host, event: ToolCall) -> CallChanges | None:
         """pi's answer to `tool_call`. Hooks judge the path that will be touched, and the command as it was written."""

@@ -9,6 +9,7 @@ const TOOL_ACTIONS = [
   "askQuestions", "appendEntry", "entries", "showTasks", "drawCalls",
   "toolSelection", "searchableTools", "loadTools", "searchTools",
 ];
+const JOB_ACTIONS = ["startJob", "stopJob", "runBash"]; // the same for `jobs.mjs`
 
 export function createActions(host, { request, command, guard, forward }) {
   const { pi, tui } = host;
@@ -22,8 +23,12 @@ export function createActions(host, { request, command, guard, forward }) {
   });
 
   const toolAction = (name) => [name, async (...given) => (await import("./tools.mjs"))[name](host, ...given)];
+  let jobs;
+  const loadJobs = () => (jobs ??= import("./jobs.mjs").then(({ createJobs }) => createJobs(host, request)));
+  const jobAction = (name) => [name, async (...given) => (await loadJobs())[name](...given)];
 
   return {
+    ...Object.fromEntries(JOB_ACTIONS.map(jobAction)),
     ...Object.fromEntries(TOOL_ACTIONS.map(toolAction)),
     ...createAgentActions(host, { guard, forward }),
 
@@ -41,7 +46,7 @@ export function createActions(host, { request, command, guard, forward }) {
     },
 
     send: ({ content, options }) => pi.sendMessage({ customType: "piplug", content, display: false }, options),
-    abort: (_params, ctx) => ctx.abort(),
+    abort: (_params, ctx, signal) => (signal?.endJob ? signal.endJob() : ctx.abort()),
 
     history({ after }, ctx) {
       const entries = ctx.sessionManager.getBranch();

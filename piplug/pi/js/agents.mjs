@@ -5,7 +5,8 @@ export const undeclared = (names) => (names.length ? { prepareLoadout: () => ({ 
 
 export function createAgentActions({ pi, sdk }, { guard, forward }) {
   const sessions = new Map();
-  const bounded = new Set(); // the calls whose own calls must not run unless the child has seen them
+  // The calls whose own calls must not run unless the child has seen them, each with the signal that stops it.
+  const bounded = new Map();
   const modelOf = (model, ctx) => (model ? ctx.modelRegistry.find(...model) : ctx.model);
   const within = (seconds, signal) =>
     AbortSignal.any([signal, seconds && AbortSignal.timeout(Math.ceil(seconds * 1000))].filter(Boolean));
@@ -42,9 +43,9 @@ export function createAgentActions({ pi, sdk }, { guard, forward }) {
       return answer;
     },
 
-    guardCalls: ({ under }) => void bounded.add(under),
+    guardCalls: ({ under }, _ctx, signal) => void bounded.set(under, { signal }),
     releaseCalls: ({ under }) => void bounded.delete(under),
-    isBounded: (parent) => Boolean(parent) && [...bounded].some((id) => `${parent}/`.startsWith(`${id}/`)),
+    boundsOf: (parent) => parent && [...bounded].find(([id]) => `${parent}/`.startsWith(`${id}/`))?.[1],
 
     lendable: (_params, ctx) => ctx.tools.map(({ name }) => name),
 
@@ -93,6 +94,8 @@ export function createAgentActions({ pi, sdk }, { guard, forward }) {
         limit.removeEventListener("abort", abort);
       }
     },
+
+    steerAgent: ({ id, text }) => sessions.get(id)?.steer(text),
 
     closeAgent({ id }) {
       sessions.get(id)?.dispose();

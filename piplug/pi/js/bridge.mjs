@@ -80,6 +80,9 @@ export default function bridge(host) {
     said.add(message);
   }
 
+  /** Background work is interrupted by being stopped, and not with the session's run. */
+  const signalFor = ({ parentToolCallId }, ctx) => actions.boundsOf(parentToolCallId)?.signal ?? ctx.signal;
+
   /** Without an answer, pi goes on as if no plugin had anything to say. */
   async function forward(name, params, ctx) {
     if (name === "tool_result") {
@@ -89,17 +92,17 @@ export default function bridge(host) {
     }
     if (!loaded?.events.includes(name)) return undefined;
     try {
-      return (await request(name, params, ctx, ctx.signal)) ?? undefined;
+      return (await request(name, params, ctx, signalFor(params, ctx))) ?? undefined;
     } catch (error) {
       complain(`piplug missed an event: ${error.message}`, ctx);
     }
   }
 
   async function guard({ toolName, toolCallId, parentToolCallId, input }, ctx) {
-    const isBounded = actions.isBounded(parentToolCallId);
+    const isBounded = Boolean(actions.boundsOf(parentToolCallId));
     const params = { toolName, toolCallId, parentToolCallId, input, isBounded };
     const answer = isBounded || loaded?.guarded.includes("tool_call") || loaded?.guardedTools.includes(toolName)
-      ? await request("tool_call", params, ctx, ctx.signal).catch((error) => ({
+      ? await request("tool_call", params, ctx, signalFor(params, ctx)).catch((error) => ({
           block: true,
           reason: `piplug blocked this call, since it could not ask the plugins' hooks about it: ${error.message}`,
         }))

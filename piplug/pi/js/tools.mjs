@@ -39,6 +39,9 @@ const HEADLINES = {
   TaskList: () => "",
   WebFetch: ({ url }) => url,
   ToolSearch: ({ query }) => query,
+  BackgroundBash: ({ command }) => command,
+  Monitor: ({ command }) => command,
+  TaskStop: ({ task_id }) => task_id,
 };
 
 /** Without this, pi shows a call's whole input as JSON. */

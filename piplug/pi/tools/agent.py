@@ -1,20 +1,21 @@
 """The tool through which the model hands a task to a sub-agent."""
 
+from collections.abc import Mapping
+
 from piplug.pi.channel import Host
 from piplug.pi.messages import ToolRequest
-from piplug.pi.tools.protocol import Reply, Tool, ToolContext
+from piplug.pi.tools.on_demand import starts_jobs
+from piplug.pi.tools.protocol import Reply, Tool, ToolContext, calling_agent
 
-_PARAMETERS = {
-    "type": "object",
-    "properties": {
-        "subagent_type": {"type": "string", "description": "The agent's name"},
-        "prompt": {"type": "string", "description": "The whole task; the agent sees nothing else of this conversation"},
-        "description": {"type": "string", "description": "The task in a few words"},
-        "model": {"type": "string", "description": "In place of the agent's own, such as haiku"},
-        "isolation": {"type": "string", "enum": ["worktree"], "description": "To work in a git worktree of its own"},
-    },
-    "required": ["prompt"],
+_PROPERTIES = {
+    "subagent_type": {"type": "string", "description": "The agent's name"},
+    "prompt": {"type": "string", "description": "The whole task; the agent sees nothing else of this conversation"},
+    "description": {"type": "string", "description": "The task in a few words"},
+    "model": {"type": "string", "description": "In place of the agent's own, such as haiku"},
+    "isolation": {"type": "string", "enum": ["worktree"], "description": "To work in a git worktree of its own"},
 }
+_PARAMETERS = {"type": "object", "properties": _PROPERTIES, "required": ["prompt"]}
+_IN_BACKGROUND = {"type": "boolean", "description": "Go on meanwhile, and get its report when it ends"}
 
 
 class AgentTool(Tool):
@@ -31,8 +32,22 @@ class AgentTool(Tool):
         lead = "Hand a task to an agent, which works in a context of its own and reports back:"
         return f"{lead}\n{context.agents.listing()}"
 
+    def parameters_for(self, context: ToolContext) -> Mapping[str, object]:
+        if not starts_jobs(context):
+            return self.parameters
+        return {**self.parameters, "properties": {**_PROPERTIES, "run_in_background": _IN_BACKGROUND}}
+
     def run(self, context: ToolContext, host: Host, call: ToolRequest) -> Reply:
         given = call["input"]
-        name, model = given.get("subagent_type") or None, given.get("model", "")
-        isolation = given.get("isolation", "")
-        return context.agents.run(host, call["id"], name, given["prompt"], model=model, isolation=isolation)
+        name, model, isolation = given.get("subagent_type") or None, given.get("model", ""), given.get("isolation", "")
+
+        def work(own: Host) -> Reply:
+            return context.agents.run(own, call["id"], name, given["prompt"], model=model, isolation=isolation)
+
+        is_wanted = context.agents.prefers_background(name) or given.get("run_in_background")
+        # An agent ends with its report, so it waits for the agents that it starts.
+        if not is_wanted or not starts_jobs(context) or calling_agent(context, call):
+            return work(host)
+        job = context.jobs.start_agent(host, call, work)
+        details = {"status": "async_launched", "agentId": job.id, "prompt": given["prompt"], "outputFile": job.output}
+        return Reply(f"Started {job.id}. {job.outlook}", {**details, "description": given.get("description", "")})

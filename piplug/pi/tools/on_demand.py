@@ -10,6 +10,7 @@ from piplug.pi.channel import Host, Refused
 from piplug.pi.messages import ToolRequest
 from piplug.pi.plugins import Plugin
 from piplug.pi.tools.protocol import Reply, Tool, ToolContext
+from piplug.plugin.frontmatter import flag
 
 TASK_TOOLS = frozenset({"TaskCreate", "TaskGet", "TaskUpdate", "TaskList"})
 LIST_TOOLS = TASK_TOOLS | {"TodoWrite"}
@@ -25,6 +26,11 @@ def wanted_tools(plugins: list[Plugin]) -> set[str]:
             wanted |= TASK_TOOLS
         elif hook["event"] == "PostToolUse":  # A hook that follows the list needs one to follow.
             wanted |= LIST_TOOLS.intersection(hook["matcher"].split("|"))
+    if "run_in_background" in wanted:
+        wanted.add("BackgroundBash")
+    agents = (agent for plugin in plugins for agent in plugin.inventory["agents"])
+    if wanted & {"BackgroundBash", "Monitor"} or any(flag(agent.get("meta", {}).get("background")) for agent in agents):
+        wanted.add("TaskStop")
     # None of the four is of use without the others.
     return wanted | TASK_TOOLS if wanted & TASK_TOOLS else wanted
 
@@ -72,6 +78,9 @@ ON_DEMAND: list[Tool] = [
     OnDemandTool("TaskList", "task_list"),
     OnDemandTool("WebFetch", "web_fetch"),
     OnDemandTool("ToolSearch", "tool_search"),
+    OnDemandTool("BackgroundBash", "background_bash"),
+    OnDemandTool("Monitor", "monitor"),
+    OnDemandTool("TaskStop", "task_stop"),
 ]
 
 
@@ -99,6 +108,11 @@ def finish_setup(context: ToolContext, host: Host, registered: list[Tool]) -> No
         host.ask("drawCalls", names=names)
     if LIST_TOOLS.intersection(names):
         show_tasks(context, host)
+
+
+def starts_jobs(context: ToolContext) -> bool:
+    """Whether the model can put work in the background."""
+    return "TaskStop" in wanted_tools(context.plugins)
 
 
 def keeps_tasks(context: ToolContext) -> bool:

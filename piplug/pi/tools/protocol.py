@@ -1,6 +1,6 @@
 """What a tool is, and what it can use while it runs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple, Protocol
 
 from piplug.pi.channel import Host
@@ -17,6 +17,22 @@ class Reply(NamedTuple):
     details: Mapping[str, object]  # a hook's `tool_response`; pi keeps it with the result
 
 
+class StartedJob(NamedTuple):
+    id: str
+    output: str  # the file that gets it
+    outlook: str  # what the model can expect
+
+
+class JobRunner(Protocol):
+    def start_command(
+        self, host: Host, call: ToolRequest, *, reports_lines: bool = False, seconds: float = ...
+    ) -> StartedJob: ...
+
+    def start_agent(self, host: Host, call: ToolRequest, run: Callable[[Host], Reply]) -> StartedJob: ...
+
+    def stop(self, host: Host, call: ToolRequest) -> Reply: ...
+
+
 class SkillSource(Protocol):
     components: dict[str, Component]
     listed: dict[str, Component]
@@ -30,6 +46,8 @@ class AgentRunner(Protocol):
     fitted: Listing
 
     def listing(self) -> str: ...
+
+    def prefers_background(self, name: str | None) -> bool: ...
 
     def run(
         self,
@@ -79,6 +97,9 @@ class ToolContext(Protocol):
     def language_servers(self) -> CodeIndex: ...
 
     @property
+    def jobs(self) -> JobRunner: ...
+
+    @property
     def components(self) -> list[Component]:
         """The enabled skills, commands, agents and styles, for a tool that is offered only if one of them names it."""
 
@@ -106,6 +127,10 @@ class Tool(Protocol):
 
     def description(self, context: ToolContext) -> str:
         """What the model is told of it."""
+
+    def parameters_for(self, context: ToolContext) -> Mapping[str, object]:
+        """With any that only some plugins need."""
+        return self.parameters
 
     def run(self, context: ToolContext, host: Host, call: ToolRequest) -> str | Reply:
         """The result for the model. Raises `Refused` to give it an error."""

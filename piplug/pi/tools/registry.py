@@ -55,7 +55,7 @@ def register_tools(context: ToolContext, host: Host, *, again: bool = False) -> 
         name = free_name(session, host, tool.name, tool.fallback_name or tool.name, taken)
         aliases = [alias for alias in tool.aliases if alias not in taken]
         session.replace(host, _topic(tool), [*aliases, name])
-        register = partial(host.tell, "registerTool", parameters=tool.parameters, method=method_of(tool))
+        register = partial(host.tell, "registerTool", parameters=tool.parameters_for(context), method=method_of(tool))
         register(name=name, description=tool.description(context))
         for alias in aliases:
             register(name=alias, description=f"Another name for the {name} tool.", isAlias=True)
