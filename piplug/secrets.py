@@ -58,9 +58,12 @@ _PLACEHOLDER = r"(?i)example|x{5}|your|placeholder|dummy|redacted|(.)\1{7}|abcde
 _LOGIN = r"(?i)\b((?:https?|ftp|git|socks5h?)://)[^/\s]+@|\b([a-z+]+://[^/\s:@]*):[^/\s]*@"
 
 # A token is long and random. A name is short, or made of words.
-_USER_NAME = r"[A-Za-z0-9][\w.-]{0,14}|[A-Z]?[a-z]{1,19}(?:(?:[._-][A-Z]?|[A-Z])[a-z]{2,19}){0,4}[._-]?\d{0,4}"
+_USER_NAME = r"[A-Za-z0-9][\w.-]{0,14}|[A-Z]?[a-z]{1,19}(?:[._-][A-Za-z][a-z]{0,19}|[A-Z][a-z]{2,19}){0,4}[._-]?\d{0,4}"
+_RANDOM = r"(?:\d+[A-Za-z]+){2}\d|(?:[a-z\d][A-Z].*){4}"
+_CALLED_SECRET = r"(?i)token|secret(?!ar)|passw|(?:^|[._-]|api|access|private)key$"
 # `https://github.com@other.test/` would pass for an address on GitHub.
-_HOST_LIKE = r"(?i)\.(com|org|net|dev|app|[a-z]{2})([._-]|$)"
+_HOST_LIKE = r"(?i)\.(com|org|net|edu|gov|io|co\.[a-z]{2})([._-]|$)|^(git|github|gitlab|gitea|code|www)\.|\bsr\.ht\b"
+_ALSO_IN_NAMES = ("sk-", "xox", "npm_")  # Tokens that start so are too long to pass for names.
 _NAMES_FOR_TOKENS = ("x-access-token", "x-token-auth", "gitlab-ci-token")
 
 # In each of these, `value` is a secret if `name` is absent or a secret's name.
@@ -105,11 +108,11 @@ def is_secret_name(name: str) -> bool:
 def is_user_name(login: str) -> bool:
     """Whether what stands before an address's `@` is plainly a user's name, and so can be stored and shown."""
     name, _, domain = login.partition("%40")
-    if not login or not re.fullmatch(_USER_NAME, name, re.ASCII) or not re.fullmatch(r"[a-z0-9.-]{0,60}", domain):
+    if not login or not re.fullmatch(_USER_NAME, name, re.ASCII) or not re.fullmatch(r"[A-Za-z0-9.-]{0,60}", domain):
         return False
-    has_issuer = name.startswith(tuple(prefix for prefix, _, _ in _TOKENS))
-    is_called_secret = re.search(r"(?i)token|secret|passw|key$", name) and name not in _NAMES_FOR_TOKENS
-    return not (has_issuer or is_called_secret or re.search(_HOST_LIKE, name))
+    has_issuer = name.startswith(tuple(prefix for prefix, _, _ in _TOKENS if prefix not in _ALSO_IN_NAMES))
+    is_called_secret = re.search(_CALLED_SECRET, name) and name not in _NAMES_FOR_TOKENS
+    return not (has_issuer or is_called_secret or re.search(_HOST_LIKE, name) or re.search(_RANDOM, name))
 
 
 def is_harmless(name: str, value: str) -> bool:

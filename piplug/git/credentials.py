@@ -2,6 +2,7 @@
 
 import netrc
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -10,9 +11,9 @@ from urllib.parse import quote, unquote
 
 from piplug.git.config import GitConfig, UrlSettings
 from piplug.git.program import Git
-from piplug.git.trials import Trial
 from piplug.net.addresses import Address, parse_address, split_login
 from piplug.net.http import basic, basic_login
+from piplug.net.trials import Trial
 from piplug.secrets import is_user_name
 from piplug.util.threads import Memo
 
@@ -24,10 +25,17 @@ class Login(NamedTuple):
     place: str  # where it was found, for messages
     trial: Trial
     tell_helpers: Callable[[str], object] | None = None
+    is_bare_name: bool = False  # a user name for which no password was found
 
-    def settle(self, accepted: bool) -> None:
-        if self.trial.settle(accepted) and self.tell_helpers:
+    def settle(self, accepted: bool, *, may_erase: bool = True) -> None:
+        if self.trial.settle(accepted) and self.tell_helpers and (accepted or may_erase):
             self.tell_helpers("approve" if accepted else "reject")
+
+
+def offered_schemes(challenge: str) -> list[str]:
+    """The kinds of login that a `WWW-Authenticate` header names."""
+    unquoted = re.sub(r'"(?:\\.|[^"\\])*"', "", challenge)
+    return re.findall(r"(?:^|,)\s*([\w-]{1,40})(?=\s*(?:,|$)|\s+[^\s=])", unquoted, re.ASCII)
 
 
 class _Answer(NamedTuple):
@@ -62,8 +70,10 @@ def _ask_helpers(config: GitConfig, url: str, user: str, challenge: str = "") ->
 
 def _from_netrc(host: str, user: str) -> str | None:
     with suppress(OSError, netrc.NetrcParseError, UnicodeError):
+        # Unless it is given the path, Python refuses a file that others can read. Git does not.
+        hosts = netrc.netrc(os.path.expanduser("~/.netrc")).hosts
         # Not the `default` entry, which would go to any server that asks.
-        if host != "default" and (found := netrc.netrc().hosts.get(host)) and user in ("", found[0]):
+        if host != "default" and (found := hosts.get(host)) and user in ("", found[0]):
             return basic(found[0], found[2] or "")
     return None
 
@@ -77,6 +87,9 @@ class Logins:
     def _login(self, address: Address, value: str, place: str, answer: _Answer | None = None) -> Login:
         trial = self._memo.get(("trial", address.origin, value), Trial)
         return Login(value, place, trial, answer.tell if answer else None)
+
+    def from_header(self, url: str, value: str) -> Login:
+        return self._login(parse_address(url), value, "git's `http.extraHeader`")
 
     def for_repository(self, url: str, written: str, config: GitConfig, challenge: str) -> Iterator[Login]:
         """In git's order, each looked up only if it is needed. `written` is what stood before the address's `@`."""
@@ -96,7 +109,7 @@ class Logins:
                 if token := os.environ.get(variable, "").strip():
                     yield login(basic("x-access-token", token), f"`{variable}`")
         if is_user_name(written) and not found and not answer:
-            yield login(basic_login(written), "the address")
+            yield login(basic_login(written), "the address")._replace(is_bare_name=True)
 
     def for_proxy(self, proxy: str, config: GitConfig) -> Login | None:
         """For a proxy whose address has a user name and no password, which git takes from its helpers."""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from piplug.errors import PiplugError
@@ -16,6 +17,7 @@ from piplug.net.addresses import AddressScope, grant, parse_address, split_login
 from piplug.net.http import Http, HttpRequest, ProxyRefusal, Response, refusal, shown
 from piplug.net.pacing import HostError
 from piplug.net.routes import Route, proxy_for
+from piplug.net.trials import Denied
 from piplug.util.documents import gather
 from piplug.util.threads import Memo
 
@@ -34,6 +36,13 @@ class _Challenge(Exception):
         self.response = response
 
 
+class Naming(NamedTuple):
+    """How a repository was named, before any `insteadOf`."""
+
+    by_person: bool  # and not by a catalog, a project or a submodule
+    user: str  # the user name in the address that is recorded
+
+
 class _Target(NamedTuple):
     """Where requests go, and with which login.
 
@@ -45,6 +54,8 @@ class _Target(NamedTuple):
     max_scope: AddressScope
     route: Route
     secrets: dict[str, str]
+    may_erase: bool  # whether the person named it, so that its refusal can make git's helpers forget a login
+    preset: Login | None  # what is sent without a challenge
     login: Login | None = None
 
 
@@ -52,17 +63,20 @@ class HttpConnection:
     stateless = True
 
     def __init__(
-        self, url: str, login: str, max_scope: AddressScope, config: GitConfig, http: Http, hosts: Memo
+        self, url: str, login: str, max_scope: AddressScope, config: GitConfig, http: Http, hosts: Memo, naming: Naming
     ) -> None:
         self._config = config
         self._http = http
         self._hosts = hosts
+        self._recorded_user = naming.user
         url, own_login = split_login(url)
-        self._target = self._aim(url.rstrip("/"), own_login or login, max_scope)
+        self._target = self._aim(url.rstrip("/"), own_login or login, max_scope, may_erase=naming.by_person)
 
-    def _aim(self, url: str, login: str, max_scope: AddressScope) -> _Target:
+    def _aim(self, url: str, login: str, max_scope: AddressScope, *, may_erase: bool) -> _Target:
         settings = UrlSettings(self._config, "http", url, login)
-        return _Target(url, login, max_scope, settings.route(), settings.headers())
+        headers = settings.headers()
+        preset = self._logins.from_header(url, headers["Authorization"]) if "Authorization" in headers else None
+        return _Target(url, login, max_scope, settings.route(), headers, may_erase, preset, preset)
 
     def advertise(self, consume: Callable[[Stream], T]) -> T:
         def answered(response: Response) -> T:
@@ -117,9 +131,8 @@ class HttpConnection:
                 proxy.settle(True)
             if suffix == _DISCOVERY:
                 self._moved(response.url.partition("?")[0].removesuffix("/info/refs"))
-            # A 403 or 404 is about one repository, and says nothing of the login.
-            if target.login and response.status in (200, 401) and _same_origin(response.url, target.url):
-                target.login.settle(response.status == 200)
+            if target.login and _same_origin(response.url, target.url):
+                _judge(target.login, target, response, self._recorded_user)
             if response.status == 401:
                 raise _Challenge(response)
             return answered(response)
@@ -137,18 +150,38 @@ class HttpConnection:
                         return self._http.fetch(request, partial(consume, target, proxy))
                 except _Challenge as error:
                     challenge = error.response
-            self._target = self._with_next_login(tried, challenge or Response(request.url, 401, {}, iter(())))
+            if not challenge:  # Another repository's request was refused this login.
+                asked = target.login.trial.challenge if target.login else ""
+                challenge = Response(request.url, 401, {"www-authenticate": asked}, iter(()))
+            self._target = self._with_next_login(tried, challenge)
 
     def _with_next_login(self, tried: list[_Target], challenge: Response) -> _Target:
+        from piplug.git.credentials import offered_schemes
+
         target, refused = self._target, []
         asked = challenge.headers.get("www-authenticate", "")
-        for login in self._logins.for_repository(target.url, target.written_login, self._config, asked):
+        schemes = offered_schemes(asked)
+        takes_password = not schemes or "basic" in map(str.lower, schemes)
+        found: Iterable[Login] = ()
+        if takes_password or "bearer" in map(str.lower, schemes):
+            found = self._logins.for_repository(target.url, target.written_login, self._config, asked)
+        fitting = (login for login in found if takes_password or not login.value.startswith("Basic "))
+        for login in chain([target.preset] if target.preset else [], fitting):
             if login.trial.accepted is False:
-                refused.append(login.place)
+                refused.append(login)
             elif (candidate := target._replace(login=login)) not in tried and len(tried) < _MAX_TRIES:
                 return candidate
-        if refused and not any(earlier.login and earlier.login.trial.accepted for earlier in tried):
-            raise _wrong_login(target.url, refused)
+        if any(earlier.login and earlier.login.trial.accepted for earlier in tried):
+            raise refusal(challenge, _LOGIN)
+        if places := [login.place for login in refused if not login.is_bare_name]:
+            raise _wrong_login(target.url, places)
+        host = parse_address(target.url).authority
+        if refused:
+            message = f"`{host}` wants a password for `{target.written_login}`, and none is stored"
+            raise HostError("auth", message, "Store it with a git credential helper, or use the SSH address")
+        if not takes_password:
+            message = f"`{host}` takes only {' or '.join(dict.fromkeys(schemes))} logins, and piplug has none to give"
+            raise HostError("auth", message, "Use its SSH address, or set a token in git's `http.<url>.extraHeader`")
         raise refusal(challenge, _LOGIN)
 
     @contextmanager
@@ -172,7 +205,21 @@ class HttpConnection:
             self._target = target._replace(url=url)
         else:
             # Another host gets its own login and headers, never the first one's.
-            self._target = self._aim(url, "", min(target.max_scope, grant(target.url)))
+            self._target = self._aim(url, "", min(target.max_scope, grant(target.url)), may_erase=False)
+
+
+def _judge(login: Login, target: _Target, response: Response, recorded_user: str) -> None:
+    """Learn what a reply says of the login that its request carried. A 404 says nothing."""
+    if response.status == 401:
+        login.trial.challenge = response.headers.get("www-authenticate", "")
+        login.settle(False, may_erase=target.may_erase)
+    elif response.status == 403 and not login.trial.accepted:
+        raise Denied(refusal(response, _LOGIN), target.url, 403, login.place)
+    elif response.status == 200:
+        login.settle(True)
+        if login.is_bare_name and target.written_login == recorded_user:
+            message = f"The name before `@{parse_address(target.url).authority}` logs in by itself, so it is a secret"
+            raise HostError("auth", message, "Put a `:` after it, so that it is used once and not stored")
 
 
 def _read(response: Response, consume: Callable[[Stream], T]) -> T:
@@ -192,13 +239,8 @@ def _turn(login: Login | None) -> Iterator[bool]:
     if not login:
         yield True
         return
-    with login.trial.turn():
-        try:
-            yield login.trial.accepted is not False
-        except PiplugError as error:
-            if error.code == "network":
-                login.trial.abandon()
-            raise
+    with login.trial.attempt():
+        yield login.trial.accepted is not False
 
 
 def _wrong_login(url: str, places: list[str]) -> HostError:

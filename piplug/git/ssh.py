@@ -19,11 +19,11 @@ from piplug.errors import PiplugError
 from piplug.git.config import setting
 from piplug.git.protocol import pkt_line, read_abilities
 from piplug.git.stream import CutShort, Rejected, Stream
-from piplug.git.trials import Trial
 from piplug.net.addresses import Address, parse_address
 from piplug.net.http import StallWatchdog, stall_seconds, unreachable
 from piplug.net.pacing import MAX_REFUSALS, HostError, Pacer
 from piplug.net.routes import Route
+from piplug.net.trials import Trial
 from piplug.util import text
 from piplug.util.processes import end_group
 from piplug.util.threads import Task

@@ -20,6 +20,7 @@ from piplug.net.addresses import (
 from piplug.net.pacing import MAX_REFUSALS, HostError, Pacer, retry_after
 from piplug.net.routes import Route, proxy_for
 from piplug.net.transports import DirectTransport, HttpxTransport, ProxyLoginNeeded, Reply
+from piplug.net.trials import Denied, Trial
 from piplug.secrets import redact
 from piplug.util import environment
 from piplug.util.documents import MAX_DOCUMENT, gather
@@ -48,6 +49,7 @@ class HttpRequest(NamedTuple):
     body: bytes | None = None  # makes it a POST, which follows no redirect and is not retried on a 500
     route: Route = Route()
     git: bool = False
+    login_place: str = ""  # where its `Authorization` was set, if many requests share that login
 
 
 class Response(NamedTuple):
@@ -69,7 +71,8 @@ class _TryAgain(Exception):
 class _PushedBack(Exception):
     """The host wants fewer requests."""
 
-    def __init__(self, reply: Reply) -> None:
+    def __init__(self, url: str, reply: Reply) -> None:
+        self.url = url
         self.reason = f"HTTP {reply.status}"
         self.wait = retry_after(reply.headers)
 
@@ -175,6 +178,26 @@ class Http:
     def fetch(self, request: HttpRequest, consume: Callable[[Response], T]) -> T:
         """`consume` sees any final status, and runs again from the start after a passing failure."""
         self.require_network(request.url)
+        origin, login = parse_address(request.url).origin, (request.secrets or {}).get("Authorization")
+        if not (login and request.login_place):
+            return self._paced(request, consume)
+        trial = self._hosts.get(("trial", origin, login), Trial)
+
+        def judged(response: Response) -> T:
+            is_own = parse_address(response.url).origin == origin
+            if response.status == 200 or not is_own:
+                trial.settle(True)
+            try:
+                return consume(response)
+            except PiplugError as error:
+                if is_own and response.status in (401, 403):
+                    raise Denied(error, request.url, response.status, request.login_place) from error
+                raise
+
+        with trial.attempt():
+            return self._paced(request, judged)
+
+    def _paced(self, request: HttpRequest, consume: Callable[[Response], T]) -> T:
         pacer, pauses, refusals = self.pacer(request.url), list(BACK_OFF), 0
         while True:
             try:
@@ -182,7 +205,10 @@ class Http:
                     try:
                         return self._watched_attempt(request, consume, last=not pauses)
                     except _PushedBack as pushed:
-                        pacer.refused(its_round, pushed.reason, pushed.wait)
+                        # After a redirect, the host that refused sets the pace. This request had no round there.
+                        refuser = self.pacer(pushed.url)
+                        refuser.refused(its_round if refuser is pacer else 0, pushed.reason, pushed.wait)
+                        pacer = refuser
                         if (refusals := refusals + 1) > 2 * MAX_REFUSALS:  # though the host serves others
                             raise pacer.failure(pushed.reason) from None
             except _TryAgain:
@@ -215,9 +241,11 @@ class Http:
         except OSError as error:
             raise fail(error) from error
         with closing(reply):
+            if self.pacer(url) is not self.pacer(request.url):
+                self.pacer(request.url).served()
             if _pushes_back(reply):
-                raise _PushedBack(reply)
-            self.pacer(request.url).served()
+                raise _PushedBack(url, reply)
+            self.pacer(url).served()
             # To a POST, a 500 is how an older git server says that it does not know the request.
             if reply.status in _PASSING and not last and not (request.body and reply.status == 500):
                 raise _TryAgain

@@ -59,6 +59,7 @@ class Pacer:
         self._refusals = 0  # rounds since something was last served
         self._waited = 0.0  # what those rounds asked for
         self._failure: HostError | None = None
+        self._long_pause: HostError | None = None  # the error until `_resume_at`, if that is too far off to wait for
 
     @property
     def slowed(self) -> bool:
@@ -73,8 +74,11 @@ class Pacer:
                 with self._state:
                     self._state.wait_for(lambda: self._most_running is None or self._running < self._most_running)
                     plan, pause = (self._round, self._resume_at), self._pause()
-                    # Those that were waiting fail together. A later request gets a try, if the host allows one.
-                    if self._failure and (self._failure is not earlier_failure or pause > MAX_WAIT):
+                    if self._long_pause and pause > 0:
+                        raise self._long_pause
+                    self._long_pause = None
+                    # Those that were waiting fail together. A later request gets a try.
+                    if self._failure and self._failure is not earlier_failure:
                         raise self._failure
                 if pause > 0:
                     time.sleep(pause)
@@ -115,14 +119,20 @@ class Pacer:
     def refused(self, its_round: int, reason: str, wait: float = 0) -> None:
         """Call this during the request's turn. It raises if there is no point in asking again."""
         with self._state:
-            self._resume_at = max(self._resume_at, time.monotonic() + wait)
+            resume_at = time.monotonic() + wait
+            prolongs = resume_at >= self._resume_at + 5
+            self._resume_at = max(self._resume_at, resume_at)
             is_news = its_round == self._round
             if is_news:
                 self._slow_down(wait)
-            if self._refusals >= MAX_REFUSALS or max(self._waited, wait) > MAX_WAIT:
+            if wait > MAX_WAIT:
+                self._long_pause = self._long_pause or self.failure(reason, wait)
+            if self._long_pause:
+                raise self._long_pause
+            if self._refusals >= MAX_REFUSALS or self._waited > MAX_WAIT:
                 self._failure = self.failure(reason, wait)
                 raise self._failure
-        if is_news and wait >= 5:
+        if (is_news or prolongs) and wait >= 5:
             self._notify(f"Waiting {wait:.0f} s, as `{self._host}` asks ({reason})")
         elif is_news and its_round == 0:
             self._notify(f"Slowing down for `{self._host}`, which is refusing requests ({reason})")

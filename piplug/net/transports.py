@@ -105,7 +105,10 @@ class DirectTransport:
             else:
                 connection.close()
 
-        return Reply(response.status, {key.lower(): value for key, value in response.getheaders()}, chunks(), close)
+        received = {key.lower(): value for key, value in response.getheaders()}
+        if challenges := response.getheader("www-authenticate"):  # It joins them; a host may send one for each scheme.
+            received["www-authenticate"] = challenges
+        return Reply(response.status, received, chunks(), close)
 
     def close(self) -> None:
         for connection in [connection for kept in list(self._idle.values()) for connection in kept]:

@@ -51,6 +51,11 @@ def _config(request: SourceRequest, fetcher: Fetcher) -> GitConfig:
     return configs.for_address(clone_url(request.source["location"]))
 
 
+def _is_persons_own(request: SourceRequest) -> bool:
+    """No address from a catalog, a project or a submodule is given this scope."""
+    return request.max_scope == AddressScope.ANY
+
+
 def _route(request: SourceRequest, fetcher: Fetcher, *, by_commit: bool) -> tuple[str, AddressScope]:
     """The address to contact and how far it may lead. The user's own `insteadOf` is trusted."""
     written = clone_url(request.source["location"])
@@ -61,7 +66,13 @@ def _route(request: SourceRequest, fetcher: Fetcher, *, by_commit: bool) -> tupl
         raise PiplugError("unsafe-address", f"`{redact(written)}` is not a usable git address", "Check its spelling")
     check_scope(written, request.max_scope)
     config, nameless = _config(request, fetcher).values, split_login(written)[0]
-    url = apply_instead_of(config, written)
+    typed = written
+    # Git matches its rules against the address as typed, so a rule for the bare host never takes a password along.
+    # A typed login is first seen in the person's own request; entries and submodules beside that one inherit it.
+    if request.login and fetcher.hosts.get(("typed login", request.login), lambda: _is_persons_own(request)):
+        typed = written.replace("://", f"://{request.login}@", 1)
+    if (url := apply_instead_of(config, typed)) == typed:
+        url = written
     if url == written != nameless and (rewritten := apply_instead_of(config, nameless)) != nameless:
         url = rewritten  # A rule for a host holds whichever user name a catalog's author copied with the address.
     if url == written and not by_commit:
@@ -85,10 +96,13 @@ def _connect(url: str, request: SourceRequest, max_scope: AddressScope, fetcher:
         return local
     connection: Connection
     if address.scheme in ("http", "https"):
-        fetcher.http.dial(url, max_scope, UrlSettings(config, "http", url, address.login or request.login).route())
-        from piplug.git.smart_http import HttpConnection
+        written = clone_url(request.source["location"])
+        login = request.login if url == written else ""
+        fetcher.http.dial(url, max_scope, UrlSettings(config, "http", url, address.login or login).route())
+        from piplug.git.smart_http import HttpConnection, Naming
 
-        connection = HttpConnection(url, request.login, max_scope, config, fetcher.http, fetcher.hosts)
+        naming = Naming(_is_persons_own(request), parse_address(written).login)
+        connection = HttpConnection(url, login, max_scope, config, fetcher.http, fetcher.hosts, naming)
     else:
         from piplug.git.ssh import SharedHost, SshOrDaemonConnection
 

@@ -44,7 +44,8 @@ class _Registry(NamedTuple):
         secrets = {"Authorization": login.authorization} if login.authorization else None
         max_scope = self.max_scope if own else min(self.max_scope, grant(self.url))
         route = self.settings.route(login)
-        return HttpRequest(split_login(url)[0], max_scope, {"Accept": accept}, secrets, route=route)
+        url, headers = split_login(url)[0], {"Accept": accept}
+        return HttpRequest(url, max_scope, headers, secrets, route=route, login_place="npm's settings")
 
     def mirrored(self, address: Address) -> str:
         """Where this registry would have the file at another host's `address`."""

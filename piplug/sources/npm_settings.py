@@ -35,7 +35,7 @@ class Cutoff(NamedTuple):
 
 # npm only warns of a value that it cannot read, and then installs what the setting was meant to keep out.
 def _cutoff_at(date: str) -> Cutoff | None:
-    if date in _UNSET:
+    if date == "null":
         return None
     if (moment := parse_time(date)) is None:
         hint = "In `~/.npmrc`, write it like `before=2026-01-31` or `before=2026-01-31T12:00:00Z`"

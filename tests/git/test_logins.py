@@ -196,13 +196,14 @@ def test_a_typed_login_reaches_a_relative_submodule_and_is_not_stored(cli: Cli, 
     assert "dummy-password" not in cli.index.read_text()
 
 
-def test_a_user_name_in_an_address_is_kept(cli: Cli, host: GitHost) -> None:
+@pytest.mark.parametrize("name", ["contoso", "jane.wu", "mickey"])
+def test_a_user_name_in_an_address_is_kept(cli: Cli, host: GitHost, name: str) -> None:
     host.publish(NOTES)
-    host.authorization = basic("contoso:dummy-password")
-    url = host.url.replace("://", "://contoso@") + "/acme/notes"
+    host.authorization = basic(f"{name}:dummy-password")
+    url = host.url.replace("://", f"://{name}@") + "/acme/notes"
     colleague = cli.another()
     for machine in (cli, colleague):
-        helper(machine, 'case "$asked" in *username=contoso*) echo password=dummy-password;; esac')
+        helper(machine, f'case "$asked" in *username={name}*) echo password=dummy-password;; esac')
     assert git_clones(cli, url)
 
     added = cli.json("add", url, "--project")
@@ -223,9 +224,9 @@ def test_the_audit_tells_a_user_name_from_a_token(cli: Cli, host: GitHost) -> No
     assert [row["plugin"] for row in report["findings"] if row["rule"] == "credential"] == ["leaky"]
 
 
-def test_a_token_in_place_of_a_user_name_is_used_once(cli: Cli, host: GitHost) -> None:
+@pytest.mark.parametrize("token", ["k7Qm2xVb9LpZ4tRw8NcY", "x7Kq9ZpL2mN4vB8"])
+def test_a_token_in_place_of_a_user_name_is_used_once(cli: Cli, host: GitHost, token: str) -> None:
     host.publish(NOTES)
-    token = "k7Qm2xVb9LpZ4tRw8NcY"
     host.authorization = basic(f"{token}:")
     url = host.url.replace("://", f"://{token}@") + "/acme/notes"
     assert git_clones(cli, url)
@@ -237,11 +238,12 @@ def test_a_token_in_place_of_a_user_name_is_used_once(cli: Cli, host: GitHost) -
 
 def test_names_and_tokens_are_told_apart() -> None:
     names = ["contoso", "sam.jones", "ContosoEngineeringTeam", "my-long-organisation-2", "sam%40acme.com", "oauth2"]
+    names += ["jane.wu", "mickey", "jane.dev", "secretary", "sk-team", "npm_bot", "alexandria.o.connor", "u1a2345"]
     assert [name for name in names if not is_user_name(name)] == []
     chance = random.Random(1)
     alphabets = (string.hexdigits[:16], string.ascii_letters + string.digits + "-_", string.ascii_lowercase + "234567")
     tokens = ["".join(chance.choices(a, k=n)) for a in alphabets for n in (24, 32, 40, 52) for _ in range(300)]
-    others = ["", "ci:word", "ghp_short", "github.com", "dummy-token"]
+    others = ["", "ci:word", "ghp_short", "github.com", "gitlab.acme.de", "dummy-token", "api-key", "x7Kq9ZpL2mN4vB8"]
     assert [login for login in (*tokens, *others) if is_user_name(login)] == []
 
 
@@ -280,3 +282,132 @@ def test_a_refused_ssh_key_is_tried_once(cli: Cli, host: GitHost, sshd: Sshd) ->
     message = "Cannot log in to `127.0.0.1:<port>`: git@127.0.0.1: Permission denied (publickey)."
     assert (stable(document["error"]["message"]), document["warnings"]) == (message, [])
     assert len(cli.calls("ssh")) == 1
+
+
+@pytest.mark.parametrize(
+    ("challenge", "scheme"), [("NTLM", "NTLM"), ('Digest realm="a, Basic b", nonce="c", stale=false', "Digest")]
+)
+def test_no_password_goes_to_a_host_that_does_not_offer_basic(
+    cli: Cli, host: GitHost, challenge: str, scheme: str
+) -> None:
+    host.fail(Reply(401, headers={"WWW-Authenticate": challenge}))
+    helper(cli, password("dummy-password"))
+    git_clones(cli, f"{host.url}/acme/notes")
+    assert GOOD not in host.credentials_seen()
+    forget(cli, host)
+
+    error = cli.refused("add", "acme/notes")
+
+    assert stable(error["message"]) == f"`127.0.0.1:<port>` takes only {scheme} logins, and piplug has none to give"
+    assert (logins_sent(host), cli.calls("helper")) == ([], [])
+
+
+def test_basic_is_found_among_several_challenge_headers(cli: Cli, host: GitHost) -> None:
+    host.publish(NOTES)
+    honest, challenges = host.answer, {"WWW-Authenticate": 'Basic realm="tests"', "www-authenticate": "TFS-Federated"}
+    host.answer = lambda request: (
+        honest(request) if request.headers["Authorization"] == GOOD else Reply(401, headers=challenges)
+    )
+    helper(cli, password("dummy-password"))
+    assert git_clones(cli, f"{host.url}/acme/notes")
+
+    assert cli.statuses("add", "acme/notes") == {"notes": "added"}
+
+
+def test_a_repository_that_a_catalog_names_cannot_erase_a_login(cli: Cli, host: GitHost) -> None:
+    host.fail(Reply(401, headers={"WWW-Authenticate": 'Basic realm="tests"'}))
+    helper(cli, password("dummy-password"))
+    shop = Marketplace("shop").entry("closed", {"source": "url", "url": "https://git.test/acme/closed"})
+
+    cli.json("audit", shop.write(cli.cwd / "shop"), exit_code=1)
+
+    assert (logins_sent(host), cli.calls("helper")) == ([GOOD], ["get"])
+
+
+def test_a_typed_password_does_not_follow_instead_of(cli: Cli, host: GitHost, serve: Callable) -> None:
+    host.publish(NOTES)
+    host.authorization = GOOD
+    mirror = serve(GitHost(host.root, authorization=basic("mirror:dummy")))
+    cli.git_config(f'url "{mirror.url}/"', insteadOf=f"{host.url}/")
+    url = host.url.replace("://", "://ci:dummy-password@") + "/acme/notes"
+    assert git_clones(cli, url)
+
+    assert cli.statuses("add", url) == {"notes": "added"}
+    assert mirror.log == []
+
+
+def test_a_name_that_logs_in_by_itself_is_neither_recorded_nor_shown(cli: Cli, host: GitHost) -> None:
+    host.publish(NOTES)
+    host.authorization = basic("opensesame:")
+    url = host.url.replace("://", "://opensesame@") + "/acme/notes"
+    assert git_clones(cli, url)
+
+    refused = cli.run("add", url, "--project")
+    added = cli.ok("add", url.replace("@", ":@"), "--project")
+
+    assert stable(refused.stderr).splitlines() == [
+        "error: The name before `@127.0.0.1:<port>` logs in by itself, so it is a secret",
+        "hint: Put a `:` after it, so that it is used once and not stored",
+    ]
+    files = (cli.index, cli.cwd / "piplug.toml", cli.cwd / "piplug.lock")
+    assert "opensesame" not in refused.output + added.output + "".join(file.read_text() for file in files)
+
+
+def test_a_user_name_with_no_stored_password(cli: Cli, host: GitHost) -> None:
+    host.authorization = GOOD
+    url = host.url.replace("://", "://contoso@") + "/acme/notes"
+    assert not git_clones(cli, url)
+
+    message = "`127.0.0.1:<port>` wants a password for `contoso`, and none is stored"
+    assert stable(cli.refused("add", url)["message"]) == message
+
+
+def test_an_expired_extra_header_is_tried_once(cli: Cli, host: GitHost) -> None:
+    paths = host.publish_many(8)
+    host.authorization = GOOD
+    cli.git_config("http", extraHeader=f"Authorization: {basic('ci:expired')}")
+    assert not git_clones(cli, f"{host.url}/{paths[0]}")
+    forget(cli, host)
+
+    result = cli.run("add", *paths)
+
+    message = "`127.0.0.1:<port>` refused the login from git's `http.extraHeader`"
+    assert (stable(result.stderr), len(host.log)) == (f"error: {message}\nhint: {RENEW}\n", 1)
+
+
+def test_a_login_that_is_forbidden_everywhere_is_given_up_and_kept(cli: Cli, host: GitHost) -> None:
+    paths = host.publish_many(8)
+    host.authorization, host.answer = GOOD, lambda request: Reply(403)
+    helper(cli, password("dummy-password"))
+    assert not git_clones(cli, f"{host.url}/{paths[0]}")
+    assert cli.calls("helper") == ["get"]
+    forget(cli, host)
+
+    result = cli.run("add", *paths)
+
+    assert stable(result.stderr).splitlines() == [
+        "error: `127.0.0.1:<port>` denied access to the login from git's credential helper (HTTP 403)",
+        "hint: Check that the login has not expired, and that it has access",
+    ]
+    assert (len(logins_sent(host)), cli.calls("helper")) == (5, ["get"])
+
+
+def test_a_netrc_that_others_can_read(cli: Cli, host: GitHost) -> None:
+    host.publish(NOTES)
+    host.authorization = GOOD
+    (cli.home / ".netrc").write_text("machine 127.0.0.1 login ci password dummy-password\n")
+    (cli.home / ".netrc").chmod(0o644)
+    assert git_clones(cli, f"{host.url}/acme/notes")
+
+    assert cli.statuses("add", "acme/notes") == {"notes": "added"}
+
+
+def test_a_name_that_logs_in_by_itself_may_come_from_instead_of(cli: Cli, host: GitHost) -> None:
+    host.publish(NOTES)
+    host.authorization = basic("opensesame:")
+    cli.git_config(f'url "{host.url.replace("://", "://opensesame@")}/"', insteadOf="https://code.test/")
+    assert git_clones(cli, "https://code.test/acme/notes")
+
+    result = cli.ok("add", "https://code.test/acme/notes")
+
+    assert "opensesame" not in result.output + cli.index.read_text()

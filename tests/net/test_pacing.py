@@ -119,3 +119,42 @@ def test_a_host_that_does_not_push_back_is_never_waited_for(cli: Cli, host: GitH
     cli.ok("add", *host.publish_many(6))
 
     assert (pauses(cli), len(host.log)) == ([], 12)
+
+
+def test_a_long_pause_holds_though_a_request_in_flight_succeeds(cli: Cli, host: GitHost) -> None:
+    paths, honest, in_flight, refused = host.publish_many(2), host.answer, threading.Event(), threading.Event()
+
+    def answer(request):
+        if paths[0] in request.path:
+            in_flight.wait(5)
+            refused.set()
+            return Reply(429, headers={"Retry-After": "3600"})
+        in_flight.set()
+        refused.wait(5)
+        time.sleep(0.3)
+        return honest(request)
+
+    host.answer = answer
+    cli.inject(RECORD_PAUSES)
+
+    result = cli.run("add", *paths)
+
+    assert stable(result.stderr).splitlines() == [
+        "error: `127.0.0.1:<port>` keeps refusing requests (HTTP 429)",
+        "hint: It asks for a pause; try again in 60 min",
+    ]
+    assert pauses(cli) == []
+    assert not git_clones(cli, f"{host.url}/{paths[0]}")
+
+
+def test_a_refusal_after_a_redirect_is_charged_to_the_host_that_gave_it(
+    cli: Cli, host: GitHost, serve: Callable
+) -> None:
+    limited = serve(GitHost(host.root))
+    limited.fail(Reply(429, headers={"Retry-After": "3600"}))
+    host.fail(Reply.redirect(f"{limited.url}/acme/notes/info/refs?service=git-upload-pack"))
+    assert not git_clones(cli, f"{host.url}/acme/notes")
+
+    assert (
+        cli.refused("add", "acme/notes")["message"] == f"`127.0.0.1:{limited.port}` keeps refusing requests (HTTP 429)"
+    )

@@ -81,6 +81,8 @@ SELECTIONS = {
     "a negation exempts nothing": (["min-release-age=7", "min-release-age-exclude=!other"], "notes@2.0.0", REFUSED),
     "before a date": ([f"before={days_ago(60)[:10]}"], "notes", "1.0.0"),
     "before beats an age in one file": ([f"before={days_ago(25)}", "min-release-age=60"], "notes", "1.1.0"),
+    "an empty date beside an age": (["min-release-age=7", "before="], "notes", REFUSED),
+    "an empty date": (["before="], "notes", REFUSED),
     "tag": (["tag=stable"], "notes", "1.0.0"),
     "tag within a range": (["tag=stable"], "notes@^1", "1.0.0"),
     "a tag that the package lacks": (["tag=absent"], "notes", "3.0.0"),
@@ -97,6 +99,24 @@ def test_an_age_of_zero_in_the_environment_lifts_a_files_date(cli, history):
     configure(cli, f"before={days_ago(60)}")
     cli.env["npm_config_min_release_age"] = "0"
     assert_both(cli, "2.0.0")
+
+
+def test_an_expired_token_gives_one_error_after_a_few_tries(cli, registry):
+    names = [f"notes-{number}" for number in range(8)]
+    for name in names:
+        registry.publish(package(name=name))
+    registry.authorization = "Bearer dummy-token"
+    configure(cli, f"{registry.url.removeprefix('http:')}/:_authToken=expired")
+    assert by_npm(cli, names[0]) is REFUSED
+    registry.log.clear()
+
+    result = cli.run("add", *(f"npm:{name}" for name in names))
+
+    assert result.stderr.splitlines() == [
+        f"error: `127.0.0.1:{registry.port}` denied access to the login from npm's settings (HTTP 401)",
+        "hint: Check that the login has not expired, and that it has access",
+    ]
+    assert len(registry.log) == 5
 
 
 def test_the_global_file_can_set_an_age(cli, history):
