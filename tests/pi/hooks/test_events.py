@@ -13,7 +13,8 @@ from kit.pi import Pi, bash, call, eventually, install
 
 from piplug.model import events
 
-EVENTS = [name for name, event in events.EVENTS.items() if event.fires]
+# The worktree events need a repository and bring another folder, so `components/test_worktrees.py` plays them.
+EVENTS = [name for name, event in events.EVENTS.items() if event.fires and not name.startswith("Worktree")]
 
 
 @pytest.fixture(scope="module")
