@@ -28,6 +28,7 @@ class RunningAgent(NamedTuple):
     barred: tuple[str, ...] = ()  # its `disallowedTools`, which hold for the agents that it starts too
     may_delegate: bool = False
     skill: str | None = None  # the forked one that it runs
+    folder: str = ""  # where it works, if that is in a worktree
 
 
 class RunState:
@@ -110,6 +111,11 @@ class PiSession:
         """Text for the model that the person does not see."""
         if texts:
             host.tell("send", content="\n\n".join(texts), options=options or {"triggerTurn": False})
+
+    def folder_of(self, agent_id: str | None) -> str:
+        """Where this agent works, or the main model with `None`."""
+        agent = self.run.agents.get(agent_id or "")
+        return agent.folder if agent and agent.folder else self.cwd
 
     def variables(self, plugin: Plugin) -> dict[str, str]:
         return {**self.folders(plugin), "CLAUDE_SESSION_ID": self.id, "CLAUDE_CODE_SESSION_ID": self.id}

@@ -171,7 +171,8 @@ class Agents:
         turns = int(limit) if (limit := str(meta.get("maxTurns"))).isdecimal() else None
         wanted = model or (skill and skill.meta.get("model")) or meta.get("model")
         may_delegate = name_in_pi(self.session, BY_NAME["Agent"]) in borrowed
-        running = RunningAgent(name, [*borrowed, *built_in], tuple(barred), may_delegate, skill.name if skill else None)
+        forked = skill.name if skill else None
+        running = RunningAgent(name, [*borrowed, *built_in], tuple(barred), may_delegate, forked, bounds.folder)
         self.session.run.agents[call_id] = running
         if not bounds.in_background:  # That has a panel.
             self._show_status(host)

@@ -19,7 +19,7 @@ _LINES = re.compile(r"(?P<name>.+)#L(?P<first>[1-9]\d{0,8})(?:-L?(?P<last>\d{1,9
 
 def attachments(gate: Gate, prose: str, plugin_root: str) -> Iterator[str]:
     """Each file's text or folder's names, or why they are missing. Only the project's and the plugin's are attached."""
-    cwd = gate.calls.session.cwd
+    cwd = gate.calls.session.folder_of(gate.agent_id)
     roots = [os.path.realpath(folder) for folder in (cwd, plugin_root)]
     for name in dict.fromkeys(quoted or _without_punctuation(bare) for quoted, bare in _MENTION.findall(prose)):
         if not name or not name.isprintable():

@@ -14,7 +14,7 @@ from piplug.pi.hooks.calls import Calls, TimedResult
 from piplug.pi.hooks.protection import WRITING_TOOLS
 from piplug.pi.messages import CallChanges, ToolCall
 from piplug.pi.session import PiSession
-from piplug.pi.tools.mapping import absolute_path, to_claude
+from piplug.pi.tools.mapping import absolute_path
 from piplug.pi.tools.rules import fits_rule
 from piplug.util import shell
 from piplug.util.paths import is_inside
@@ -88,7 +88,7 @@ class Bounded:
             return changes
         given = _relocated(bounds, name, changes.get("input", given))
         plain = plain_inputs.get(call_id, given)
-        if refusal := _refusal(bounds, name, plain, bounds.folder or calls.session.cwd):
+        if refusal := _refusal(calls, bounds, name, plain):
             return {"block": True, "reason": refusal}
         if name == "bash":
             if calls.hooks.has("PostToolUse", "PostToolUseFailure"):
@@ -117,9 +117,10 @@ def _relocated(bounds: Bounds, tool: str, given: Mapping[str, object]) -> Mappin
     return {**given, field: absolute_path(str(given.get(field) or "."), bounds.folder)}
 
 
-def _refusal(bounds: Bounds, tool: str, given: Mapping[str, object], cwd: str) -> str | None:
+def _refusal(calls: Calls, bounds: Bounds, tool: str, given: Mapping[str, object]) -> str | None:
+    cwd = bounds.folder or calls.session.cwd
     for owner, rule in map(json.loads, bounds.barred):
-        if fits_rule(to_claude(tool, dict(given), cwd, ()), rule, cwd):
+        if fits_rule(calls.as_call(tool, given), rule, cwd):
             return f"`{owner}` does not allow `{rule}`"
     if tool in WRITING_TOOLS:
         path = absolute_path(str(given["path"]), cwd)

@@ -24,7 +24,7 @@ from piplug.util import text
 from piplug.util.documents import Json
 
 REFUSE, ALLOW = "No, block it", "Yes, run it"
-_BARRED = "barred"
+BARRED = "barred"
 
 
 class TimedResult(ToolResult, total=False):
@@ -47,15 +47,15 @@ class Calls:
 
     def bar(self, host: Host, owner: str, rules: list[str]) -> None:
         """Block what a skill's `disallowed-tools` names until the run ends, even if this process is replaced."""
-        self.session.remember(host, _BARRED, *(json.dumps([owner, rule]) for rule in rules))
+        self.session.remember(host, BARRED, *(json.dumps([owner, rule]) for rule in rules))
 
     def end_run(self, host: Host) -> None:
         self.hooks.state.plain_inputs.clear()
         self.hooks.state.files_before.clear()
-        if self.session.recall(_BARRED):
-            self.session.replace(host, _BARRED, [])
+        if self.session.recall(BARRED):
+            self.session.replace(host, BARRED, [])
 
-    def _call(self, name: str, given: Mapping[str, object]) -> mapping.Call:
+    def as_call(self, name: str, given: Mapping[str, object]) -> mapping.Call:
         call = self.hooks.state.transcript.spell(mapping.to_claude(name, dict(given), self.session.cwd, self.servers))
         return self._with_full_name(call)
 
@@ -93,7 +93,13 @@ class Calls:
         parent = event.get("parentToolCallId")
         running = self.session.run.agents.get(parent or "")
         agent = {"agent_id": parent, "agent_type": running.name} if running else {}
-        fields = {"tool_use_id": event["toolCallId"], **agent, **self._origin(call), **more}
+        fields = {
+            "tool_use_id": event["toolCallId"],
+            "cwd": self.session.folder_of(parent),
+            **agent,
+            **self._origin(call),
+            **more,
+        }
         return self.hooks.fire(host, name, fields, call, agent_id=parent)
 
     def before(self, host: Host, event: ToolCall) -> CallChanges | None:
@@ -104,7 +110,7 @@ class Calls:
         if event["toolCallId"] in self.hooks.state.pending_context:
             host.tell("listen", event="tool_result")
         if event["toolName"] in WRITING_TOOLS:
-            call = self._call(event["toolName"], given)
+            call = self.as_call(event["toolName"], given)
             if self.hooks.reaches("PostToolUse", call):
                 self.hooks.state.files_before[event["toolCallId"]] = file_before(call)
         if event["toolName"] == "bash" and (prelude := self.launchers.prelude()):
@@ -116,8 +122,8 @@ class Calls:
         """Whether the call may run, by the skills in use, the PreToolUse hooks and, if one asks, the person."""
         name, given = event["toolName"], event["input"]
         self._learn_spelling(host, name)
-        calls = mapping.one_by_one(self._call(name, given))
-        for owner, rule in map(json.loads, self.session.recall(_BARRED)):
+        calls = mapping.one_by_one(self.as_call(name, given))
+        for owner, rule in map(json.loads, self.session.recall(BARRED)):
             if fits_rule(calls[0], rule, self.session.cwd):
                 return Decision(f"`{owner}` does not allow `{rule}`", False, given)
         verdicts = [self._fire(host, "PreToolUse", event, call, {}) for call in calls]
@@ -129,7 +135,7 @@ class Calls:
             return Decision("\n".join([verdict.reason("block", "stop"), *context]), bool(verdict.texts("stop")), given)
         if verdict.input is not None:
             given = mapping.to_pi(calls, [one.input for one in verdicts])
-        final, question = self._call(name, given), verdict.reason("ask")
+        final, question = self.as_call(name, given), verdict.reason("ask")
         refusal = protection_refusal(self.session.layout, final)
         if not question and self.hooks.has("PreToolUse", "UserPromptSubmit"):
             question = settings_question(self.session.layout, final, self.session.cwd)
@@ -162,7 +168,7 @@ class Calls:
         """pi's answer to `tool_result`."""
         call_id, content = event["toolCallId"], event["content"]
         self._learn_spelling(host, event["toolName"])
-        call = self._call(event["toolName"], self.hooks.state.plain_inputs.pop(call_id, event["input"]))
+        call = self.as_call(event["toolName"], self.hooks.state.plain_inputs.pop(call_id, event["input"]))
         before = self.hooks.state.files_before.pop(call_id, FileBefore())
         result = Result(call, event, event.get("durationMs", 0), before)
         name = "PostToolUseFailure" if result.failed else "PostToolUse"

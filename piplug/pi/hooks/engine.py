@@ -50,6 +50,7 @@ class HookState:
         self.transcript = Transcript(session)
         self.continuations = 0  # how often hooks have kept the model going since the person last spoke
         self.watched: list[str] = []  # the paths that hooks have asked to have watched
+        self.background_tasks: dict[str, Mapping[str, str]] = {}  # the running jobs, by id
         self.unawaited = Unawaited()
         self.undecided = UndecidedGuards(session)
         # For the agent of each running `agent` hook, the hooks that are waiting for it. Its reads pass all the others.
@@ -145,7 +146,7 @@ class Hooks:
         if event in ("Stop", "SessionEnd"):  # Their hooks leave workers behind, which read it after pi has quit.
             self.session.lease.keeps_transcripts = True
         if EVENTS[event].stopping:
-            payload |= {"background_tasks": [], "session_crons": []}
+            payload |= {"background_tasks": list(self.state.background_tasks.values()), "session_crons": []}
         return Occasion(event, {**payload, **fields}, surroundings, waiting)
 
     def notify(self, host: Host, kind: str, message: str) -> None:

@@ -66,7 +66,7 @@ class Handler(NamedTuple):
     ) -> Answer | Detached:
         """Raises `Refused` if the hook could not be asked at all. An `agent` hook works under `agent_id`."""
         if self.settings["type"] == "command":
-            return self._command(host, compact_json(payload), surroundings)
+            return self._command(host, compact_json(payload), surroundings, str(payload["cwd"]))
         if self.settings["type"] == "http":
             return self._without_secrets(self._http(host, compact_json(payload)))
         return self._without_secrets(self._judge(host, payload, agent_id))
@@ -91,10 +91,10 @@ class Handler(NamedTuple):
         shell = runner.bash()
         return [shell] if self.settings.get("shell") == "bash" or shell == "/bin/sh" else [shell, "--posix"]
 
-    def _command(self, host: Host, payload: str, surroundings: Surroundings) -> Answer | Detached:
+    def _command(self, host: Host, payload: str, surroundings: Surroundings, cwd: str) -> Answer | Detached:
         from piplug.pi.variables import fill, fill_command
 
-        plugin, settings, env, cwd = self.plugin, self.settings, self._environment(), self.session.cwd
+        plugin, settings, env = self.plugin, self.settings, self._environment()
         env |= surroundings.variables()
         variables = self._variables()
         if air := settings.get("air"):

@@ -86,6 +86,12 @@ class Board:
 
     def run(self, host: Host, job_id: str) -> None:
         job = self.running[job_id]
+        job.hooks.state.background_tasks[job_id] = {
+            "id": job_id,
+            "type": {"command": "shell", "agent": "subagent", "monitor": "monitor"}[job.kind],
+            "status": "running",
+            "description": job.description,
+        }
         try:
             ending = self._work.pop(job_id)(host)
         except Exception as error:  # whatever has ended the work, the model is waiting to hear of it
@@ -93,6 +99,7 @@ class Board:
         if job.stopped:
             ending = ending._replace(status="killed", summary=f"was stopped {job.stopped}")
         job.ending = ending
+        del job.hooks.state.background_tasks[job_id]
         try:
             if not job.is_quiet:
                 self._announce(host, job, ending)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from piplug.pi.channel import Host, Refused
 from piplug.pi.hooks.bounds import Bounds, bounded
+from piplug.pi.hooks.calls import BARRED
 from piplug.pi.hooks.engine import Hooks
 from piplug.pi.jobs.board import TICK, Ending, Job, Kind, board_of
 from piplug.pi.jobs.commands import Command, Exit
@@ -57,7 +58,7 @@ class Jobs:
     def start_agent(self, host: Host, call: ToolRequest, run: Callable[[Host], Reply]) -> StartedJob:
         job = Job(self._hooks, "agent", call["input"].get("description") or call["input"]["prompt"], call["id"])
         job.is_awaited = True
-        bounds = Bounds(in_background=True, barred=tuple(self._session.recall("barred")))
+        bounds = Bounds(in_background=True, barred=tuple(self._session.recall(BARRED)))
 
         def work(own: Host) -> Ending:
             with bounded(self._session).holding(own, job.call_id, bounds):

@@ -31,6 +31,7 @@ def pi(shared_cli, repo):
     plugin = Plugin("team").agent("apart", isolation="worktree").hook(on("forbidden", "echo No. >&2; exit 2"))
     for event in ("PreToolUse", "PostToolUse", "WorktreeCreate", "WorktreeRemove"):
         plugin.hook(RECORD, event)
+    plugin.command("where", "In !`pwd`.").hook(on("whereami", "pwd >&2; exit 2"), matcher="Bash")
     install(shared_cli, plugin.hook(MAKER, "WorktreeCreate"))
     with Pi(shared_cli) as pi:
         yield pi
@@ -94,6 +95,16 @@ def test_hooks_see_the_real_path_and_the_plain_command(pi):
     expected = [{"file_path": f"{tree_of(turn)}/a.txt"}, {"command": "true"}]
     for event in ("PreToolUse", "PostToolUse"):
         assert [row["tool_input"] for row in recorded(pi.cli, event) if "agent_id" in row][-2:] == expected
+
+
+def test_hooks_run_in_the_worktree_and_are_told_so(pi):
+    turn = pi.prompt("go", APART, bash("whereami"))
+    assert turn.requests[2].said("tool") == [str(tree_of(turn))] == [recorded(pi.cli, "PreToolUse")[-1]["cwd"]]
+
+
+def test_a_skills_shell_span_runs_in_the_worktree(pi):
+    turn = pi.prompt("go", APART, call("Skill", skill="team:where"))
+    assert turn.requests[2].said("tool") == [f"In {tree_of(turn)}."]
 
 
 def test_a_guard_holds_there(pi):

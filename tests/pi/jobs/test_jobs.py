@@ -1,5 +1,6 @@
 """Commands, monitors and agents in the background, in real pi."""
 
+import json
 import os
 import re
 import signal
@@ -33,6 +34,7 @@ def plugin():
 def pi(shared_cli):
     guarded = plugin().hook(on("forbidden", "echo No. >&2; exit 2"), matcher="Bash").hook(RECORD, matcher="Bash")
     guarded.hook(on("halting", says(**{"continue": False})), matcher="Bash")
+    guarded.hook('cat > "$CLAUDE_PROJECT_DIR/stop.json"', "Stop")
     install(shared_cli, guarded.hook(on("hunter2", "echo A secret. >&2; exit 2"), "UserPromptSubmit"))
     (shared_cli.agent / "extensions" / "other.js").write_text(OTHER_GUARD)
     with Pi(shared_cli) as pi:
@@ -100,6 +102,13 @@ def test_task_stop_ends_all_of_a_commands_processes(pi):
     assert pi.tool(call("TaskStop", task_id=job)) == f"Stopped {job} (Job)."
     eventually(lambda: not is_alive(pid))
     assert pi.tool(call("TaskStop", task_id=job)) == f"`{job}` is not running in the background. Nothing is"
+
+
+def test_a_stop_hook_is_told_what_is_running(pi):
+    job = start(pi, "sleep 300")
+    running = json.loads((pi.cwd / "stop.json").read_text())["background_tasks"]
+    pi.tool(call("TaskStop", task_id=job))
+    assert running == [{"id": job, "type": "shell", "status": "running", "description": "Job"}]
 
 
 def test_the_person_can_stop_a_job(pi):
