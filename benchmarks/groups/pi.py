@@ -81,7 +81,7 @@ def start(tools: Tools) -> list[Job]:
     def job(label: str, start: Start) -> Job:
         def check(_: Machine, run: Run) -> None:
             commands = json.loads(run.stdout.splitlines()[-1])["data"]["commands"]
-            found = sum(command["source"] == "prompt" for command in commands)
+            found = sum(command["source"] == "prompt" and ":" in command["name"] for command in commands)
             expect(found == (200 if label == WITH else 0), f"the menu has {found} skills and commands")
 
         return Job(label, start, [start_command()], check, read_only=True)

@@ -36,6 +36,8 @@ def collect_garbage(context: Context) -> GcResult:
         index = read_index(layout)
         if faults := [fault for scope in index.scopes() for fault in scope.faults]:
             raise PiplugError("index-damaged", faults[0], "Nothing was deleted, since that record may need it")
+        for name in children(layout.path("worktrees")):
+            context.ui.notice(f"An agent's worktree is kept: `{layout.path('worktrees', name)}`")
         before = index.to_bytes()
         gone = [root for root in index.projects if not os.path.lexists(root) and children(os.path.dirname(root))]
         for root in gone:

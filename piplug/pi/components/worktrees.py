@@ -7,10 +7,12 @@ from typing import NamedTuple
 from piplug.pi import runner
 from piplug.pi.channel import Host, Refused
 from piplug.pi.hooks.engine import Hooks
+from piplug.store.files import children
 from piplug.util import text
 from piplug.util.paths import is_inside
 
 _GIT_SECONDS = 600
+_SUBMODULE = "160000"
 _POINT_GIT_ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
 
 
@@ -86,7 +88,19 @@ def _is_unchanged(host: Host, worktree: Worktree) -> bool:
         return False
     status = _git(host, worktree.path, "status", "--porcelain", "--ignored", "--untracked-files=normal")
     visited = _git(host, worktree.path, "rev-list", "--walk-reflogs", "HEAD").split()
-    return not status and {_git(host, worktree.path, "rev-parse", "HEAD"), *visited} == {worktree.base}
+    if status or _hides_changes(host, worktree.path):
+        return False
+    return {_git(host, worktree.path, "rev-parse", "HEAD"), *visited} == {worktree.base}
+
+
+def _hides_changes(host: Host, path: str) -> bool:
+    """`git status` looks neither into a submodule's empty folder, nor at a file that it was told to pass over."""
+    for row in filter(None, _git(host, path, "ls-files", "--stage", "-v", "-z").split("\0")):
+        flag, mode, _ = row.split(" ", 2)
+        place = os.path.join(path, row.partition("\t")[2])
+        if (flag != "H" and os.path.lexists(place)) or (mode == _SUBMODULE and children(place)):
+            return True
+    return False
 
 
 def _git(host: Host, folder: str, *arguments: str) -> str:

@@ -59,14 +59,18 @@ class Command:
 
     @contextmanager
     def _prelude(self) -> Iterator[str]:
-        """A watcher in the command's process group kills the group when a pipe closes, however piplug has ended."""
+        """A watcher kills the command's processes when a pipe closes, however piplug has ended.
+
+        `timeout` in a pipeline leaves the command's process group, so the whole session is killed where `pkill` can.
+        `set -m` gives the watcher a group of its own, where it survives pi's killing of the command's.
+        """
         os.mkfifo(pipe := f"{self._job.output}.pipe", 0o600)
         held = os.open(pipe, os.O_RDWR)
         errors = f">{shlex.quote(self._errors)}" if self._errors else "&1"
         try:
             yield (
                 f"exec 9<{shlex.quote(pipe)} || exit; "
-                "( (trap '' TERM; read _ <&9; kill -KILL -$$) & ) >/dev/null 2>&1; "
+                "( set -m; (trap '' TERM; read _ <&9; pkill -KILL -s $$; kill -KILL -$$) & ) >/dev/null 2>&1; "
                 f"exec 9<&- >>{shlex.quote(self._job.output)} 2>{errors} || exit; "
             )
         finally:

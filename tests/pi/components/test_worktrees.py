@@ -75,6 +75,7 @@ def test_an_unchanged_worktree_goes_with_its_branch_after_its_hook(pi, repo):
     [
         call("write", path="a.txt", content="new"),
         bash("touch only.log"),
+        bash("git update-index --assume-unchanged a.txt; echo work > a.txt"),
         bash(COMMIT),
         bash(f"git checkout -q --detach && {COMMIT} && git checkout -q -"),
     ],
@@ -144,3 +145,18 @@ def test_outside_a_repository_the_agent_does_not_start(pi):
             f"This agent works in a git worktree, and git finds no commit in {plain}. "
             "Start pi in a git repository that has one, or use another agent"
         )
+
+
+def test_work_in_a_submodules_folder_stays_and_gc_names_it(cli):
+    cli.cwd.rmdir()
+    repo = Repo(cli.cwd)
+    repo.commit(Tree().file("a.txt"))
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
+    repo.git("commit", "-q", "-m", "Add a submodule")
+    install(cli, Plugin("team").agent("apart", isolation="worktree"))
+    with Pi(cli) as pi:
+        idle = tree_of(pi.prompt("go", APART))
+        tree = tree_of(pi.prompt("go", APART, call("write", path="lib/new.py", content="work")))
+
+    assert cli.ok("gc").stderr == f"An agent's worktree is kept: `{tree}`\n"
+    assert (tree / "lib/new.py").read_text() == "work" and not idle.exists()

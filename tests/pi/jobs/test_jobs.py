@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shlex
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -220,6 +222,15 @@ def test_no_command_outlives_pi(cli, ending):
             pi.process.kill()
         elif ending == "piplug is killed":
             os.kill(int((cli.cwd / "child").read_text()), signal.SIGKILL)
+    eventually(lambda: not is_alive(pid))
+
+
+@pytest.mark.skipif(not shutil.which("pkill"), reason="Ending a whole session needs `pkill`")
+def test_a_command_in_a_process_group_of_its_own_ends_with_pi(cli):
+    install(cli, plugin())
+    with Pi(cli) as pi:
+        start(pi, f"timeout 600 sh -c {shlex.quote(SLEEPER)} | cat")
+        pid = sleeper(pi)
     eventually(lambda: not is_alive(pid))
 
 
