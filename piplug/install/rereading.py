@@ -26,6 +26,8 @@ class Rereading(NamedTuple):
 
     @property
     def waiting(self) -> list[Behaviour]:
+        if self.whole is self.accepted:  # The usual case, at each of pi's starts.
+            return []
         allowed = runs(self.accepted)
         return [behaviour for behaviour in runs(self.whole) if behaviour not in allowed]
 
