@@ -12,6 +12,7 @@ R = TypeVar("R")
 WORKERS = 48
 # Taken for work that waits for no server: dozens of threads would only pass the interpreter's lock around.
 BUSY = threading.Semaphore(2)
+_WAKE_SECONDS = 0.1
 
 
 class Task(Generic[R]):
@@ -30,6 +31,9 @@ class Task(Generic[R]):
             self._error = error
 
     def done(self, timeout: float | None = 0) -> bool:
+        # A Ctrl-C that reaches another thread, or comes just before the wait begins, is acted on only after it.
+        while timeout is None and self._thread.is_alive():
+            self._thread.join(_WAKE_SECONDS)
         self._thread.join(timeout)
         return not self._thread.is_alive()
 

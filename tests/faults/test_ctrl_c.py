@@ -138,6 +138,18 @@ def test_during_a_command_source_whose_children_end_too(cli: Cli, beside: list[s
     os.close(reader)
 
 
+def test_that_does_not_wake_the_main_thread(cli: Cli, host: GitHost) -> None:
+    """The system may hand the signal to any thread, or deliver it just before the main one begins to wait."""
+    host.fail(Reply(stall=True))
+    cli.inject(f"""{LISTEN}
+import threading
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+""")
+
+    interrupt(cli, lambda: cli.start("add", "acme/one", "acme/two", env=PATIENT), lambda: len(host.log) >= 2)
+
+
 @pytest.mark.parametrize("module", ["piplug.cli.console", "piplug.cli.run", "piplug.store.locking"])
 def test_while_starting(cli: Cli, module: str) -> None:
     folder = Plugin("notes").write(cli.cwd / "notes")
