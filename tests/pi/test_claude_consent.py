@@ -319,3 +319,11 @@ def test_a_guard_that_the_bash_tool_changes_gives_no_verdict(cli: Cli, claude: C
             "`guard`'s PreToolUse hook gave no verdict, so this is blocked: it could not be asked: "
             "its `check.sh` changed after you accepted it; run `/plugin setup`"
         )
+
+
+def test_a_changed_guard_works_again_once_it_is_accepted_in_the_same_pi(cli: Cli, accepted: Path) -> None:
+    with Pi(cli) as pi:
+        assert pi.tool(bash("echo free")) == "Stop."
+        (accepted / "lib/common").write_text("echo Halt. >&2\n")
+        pi.prompt("/plugin setup", answers=[ACCEPT])
+        assert pi.tool(bash("echo free")) == "Halt."
