@@ -92,9 +92,9 @@ class NpmSettings:
         """By the longest configured prefix of host, port and whole path segments."""
         url, typed = split_login(url)
         address = parse_address(url)
-        host = f"[{address.host}]" if ":" in address.host else address.host
-        port = f":{address.port}" if address.origin != address._replace(port=None).origin else ""
-        prefix = f"//{host}{port}{address.path.partition('?')[0]}"
+        if address.origin == (portless := address._replace(port=None)).origin:
+            address = portless  # npm's keys leave a default port out.
+        prefix = f"//{address.authority}{address.path.partition('?')[0]}"
         found = None
         while len(prefix) > 2 and not (found := self._login_at(prefix)):
             prefix = prefix[:-1] if prefix.endswith("/") else prefix[: prefix.rindex("/") + 1]
