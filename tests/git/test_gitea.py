@@ -1,10 +1,10 @@
 """A private marketplace of private plugins on a real Gitea, over HTTPS and over SSH."""
 
-import subprocess
 from dataclasses import dataclass
 
 import pytest
 from kit import Cli, Marketplace, Plugin, Repo, read_tree
+from kit.control import git_clones
 from kit.gitea import Gitea
 
 
@@ -64,15 +64,10 @@ def assert_has(cli: Cli, **versions: str) -> None:
     }
 
 
-def git_reaches(cli: Cli, url: str) -> bool:
-    env = cli.env | {"GIT_TERMINAL_PROMPT": "0"}
-    return not subprocess.run(["git", "clone", url, cli.root / "clone"], env=env, capture_output=True).returncode
-
-
 def test_add(cli, company):
     install(cli, company)
 
-    assert git_reaches(cli, company.url)
+    assert git_clones(cli, company.url)
     assert_has(cli, inside="1.0.0", followed="1.0.0", pinned="1.0.0")
 
 
@@ -112,4 +107,4 @@ def test_a_wrong_login_is_refused_as_git_is(cli, company):
     company.gitea.admit_ssh(cli, known=False)
 
     assert cli.refused("marketplace", "add", company.url)["code"] == "auth"
-    assert not git_reaches(cli, company.url)
+    assert not git_clones(cli, company.url)
