@@ -15,14 +15,8 @@ PROGRAMS = Path(__file__).with_name("programs")
 UNTIL_RELEASED = "for _ in $(seq 600); do test -e release && break; sleep 0.1; done"
 
 
-class Fixture(Tree):
-    """The plugin `fx`, with the programs `record` and `server`."""
-
-    def __init__(self, **manifest: object) -> None:
-        super().__init__()
-        self.json(MANIFEST, {"name": "fx", "version": "1.0.0", **manifest})
-        self.file("record", (PROGRAMS / "record_hook.py").read_text(), executable=True)
-        self.file("server", (PROGRAMS / "mcp_server.py").read_text(), executable=True)
+class Components(Tree):
+    """Skills, commands and agents, as a plugin or one of Claude Code's folders holds them."""
 
     def page(self, path: str, body: str, /, **fields: str) -> Self:
         """Markdown with frontmatter. The values are YAML, and `_` in a key stands for `-`."""
@@ -37,6 +31,16 @@ class Fixture(Tree):
 
     def agent(self, stem: str, body: str = "A", /, **fields: str) -> Self:
         return self.page(f"agents/{stem}.md", body, name=Path(stem).name, **fields)
+
+
+class Fixture(Components):
+    """The plugin `fx`, with the programs `record` and `server`."""
+
+    def __init__(self, **manifest: object) -> None:
+        super().__init__()
+        self.json(MANIFEST, {"name": "fx", "version": "1.0.0", **manifest})
+        self.file("record", (PROGRAMS / "record_hook.py").read_text(), executable=True)
+        self.file("server", (PROGRAMS / "mcp_server.py").read_text(), executable=True)
 
     def hooks(self, **events: list[Json]) -> Self:
         return self.json("hooks/hooks.json", {"hooks": events})

@@ -20,9 +20,9 @@ ARGUMENTS = {"file_path": "path", "-i": "ignoreCase"}
 COMMANDS = {"/compact": "compact", "/clear": "new_session"}
 
 
-def obstacle(case: str) -> str | None:
+def obstacle(scenario: str, case: str) -> str | None:
     """Why pi cannot play this case on this machine."""
-    program = CASES_THAT_SEARCH.get(case)
+    program = CASES_THAT_SEARCH.get(f"{scenario}: {case}")
     if program and not (SEARCH_PROGRAMS / program).exists():
         return f"`{case}` needs {program}, which .ci/run installs"
     return None
@@ -45,12 +45,18 @@ class PiSession(Session):
         self.root = Path(self.cli.plugin("add", self.source, "--yes")["path"])
         if options:
             self.cli.ok("config", "fx", *(f"{key}={option_text(value)}" for key, value in options.items()))
+        if self.is_configured:
+            self.accept_configuration()
         self.env |= {
             "PATH": os.pathsep.join([str(SEARCH_PROGRAMS), str(node().parent), self.env["PATH"]]),
             "PI_OFFLINE": "1",
             "NODE_COMPILE_CACHE": str(CACHE / "node"),
         }
         return pi_command("--mode", "rpc", "--model", f"mock/{MODELS[0]}")
+
+    def accept_configuration(self) -> None:
+        for command in ("setup", "trust"):
+            self.cli.ok(command, "--yes", cwd=self.project)
 
     def translate(self, call: Call) -> Call:
         if call.name not in TOOLS:

@@ -1,15 +1,20 @@
-"""Rewrites one side of `table.json`. The script `record` runs this."""
+"""Rewrites one side of the tables. The script `record` runs this."""
 
 import argparse
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+
+from kit.pi_model import Json
 
 from conformance.claude_session import ClaudeSession, require_isolation
 from conformance.pi_session import PiSession, obstacle
-from conformance.scenarios import SCENARIOS, play
-from conformance.table import Difference, Row, Table, canonical, scenario_of
+from conformance.scenarios import SCENARIOS
+from conformance.session import Session
+from conformance.table import Difference, Row, Table, canonical, differences
 
 
 def version_of(program: Path) -> str:
@@ -18,25 +23,25 @@ def version_of(program: Path) -> str:
         return subprocess.check_output([program, "--version"], env={"HOME": home}, text=True).split()[0]
 
 
-def record_claude(table: Table, scenario: str, program: Path) -> None:
+def observe(scenario: str, open_session: Callable[[Path], Session]) -> Json:
     with tempfile.TemporaryDirectory() as folder:
-        values = play(scenario, ClaudeSession(Path(folder), program))
-    before = {case: table.rows.pop(case) for case in table.of(scenario)}
-    for case, value in values.items():
+        return open_session(Path(folder)).play(SCENARIOS[scenario])
+
+
+def record_claude(table: Table, program: Path) -> None:
+    before, table.rows, table.version = table.rows, {}, version_of(program)
+    for case, value in observe(table.scenario, partial(ClaudeSession, program=program)).items():
         row = before.get(case)
         if row and row.claude != value:
             print(f"changed: {case}\n  was {canonical(row.claude)}\n  now {canonical(value)}")
         table.rows[case] = Row(value, row.kept if row else None)
-    order = list(SCENARIOS)
-    table.rows = dict(sorted(table.rows.items(), key=lambda item: order.index(scenario_of(item[0]))))
 
 
-def record_pi(table: Table, scenario: str) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        values = play(scenario, PiSession(Path(folder)))
-    for case, row in table.of(scenario).items():
+def record_pi(table: Table) -> None:
+    values = observe(table.scenario, PiSession)
+    for case, row in table.rows.items():
         value = values[case]
-        if why := obstacle(case):
+        if why := obstacle(table.scenario, case):
             print(f"skipped: {why}")
         elif value == row.claude:
             if row.kept:
@@ -51,7 +56,7 @@ def record_pi(table: Table, scenario: str) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="record", description="Rewrites one side of table.json.")
+    parser = argparse.ArgumentParser(prog="record", description="Rewrites one side of the tables.")
     sides = parser.add_subparsers(dest="side", required=True)
     claude = sides.add_parser("claude", help="record what Claude Code does")
     claude.add_argument("program", type=Path, help="the `claude` program from npm")
@@ -62,24 +67,21 @@ def main() -> int:
     if unknown := set(arguments.scenarios) - set(SCENARIOS):
         parser.error(f"no scenario is named {', '.join(sorted(unknown))}; choose from {', '.join(SCENARIOS)}")
 
-    table = Table.read()
-    if arguments.side == "claude":
-        version = version_of(arguments.program)
-        if arguments.scenarios and version != table.version:
-            parser.error(f"the table is of Claude Code {table.version}, not {version}; record every scenario")
-        table.version = version
     for scenario in arguments.scenarios or SCENARIOS:
+        print(f"{scenario}:", flush=True)
+        table = Table.read(scenario)
         if arguments.side == "claude":
-            record_claude(table, scenario, arguments.program.resolve())
+            record_claude(table, arguments.program.resolve())
         else:
-            record_pi(table, scenario)
-    table.write()
+            record_pi(table)
+        table.write()
 
-    kept = {case: row.kept for case, row in table.rows.items() if row.kept}
-    print(f"{len(kept)} of {len(table.rows)} cases differ")
-    unexplained = [case for case, difference in kept.items() if not difference.reason]
+    tables = [Table.read(scenario) for scenario in SCENARIOS]
+    kept = differences(tables)
+    print(f"{len(kept)} of {sum(len(table.rows) for table in tables)} cases differ")
+    unexplained = [case for case, row in kept.items() if not row.kept.reason]
     for case in unexplained:
-        print(f"fix piplug, or give a kind and a reason in table.json: {case}", file=sys.stderr)
+        print(f"fix piplug, or give a kind and a reason in its table: {case}", file=sys.stderr)
     return 1 if unexplained else 0
 
 

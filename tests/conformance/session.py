@@ -53,6 +53,7 @@ class Session(ABC):
         self._marks = self.cli.root / "marks"
         self._events: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
         self._turns = 0
+        self.is_configured = False
         self._records.mkdir()
         self._marks.touch()
         (self.cli.bin / "python3").symlink_to(os.path.realpath(sys.executable))
@@ -83,6 +84,12 @@ class Session(ABC):
     def serve(self, server: ServerT) -> ServerT:
         self.cleanup.callback(server.start().stop)
         return server
+
+    def configure(self, *, user: Tree | None = None, project: Tree | None = None) -> None:
+        """Before `start`, add files to Claude Code's folder and to the project. The person accepts them all."""
+        self.is_configured = True
+        (user or Tree()).write(self.cli.claude)
+        (project or Tree()).write(self.project)
 
     def start(self, plugin: Tree, options: Json | None = None) -> None:
         plugin.write(self.source)

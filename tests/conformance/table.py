@@ -1,11 +1,12 @@
-"""Reads and writes `table.json`: what Claude Code did in each case, and where pi is meant to differ."""
+"""Reads and writes `tables/`: what Claude Code did in each case, and where pi is meant to differ."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-PATH = Path(__file__).with_name("table.json")
+FOLDER = Path(__file__).with_name("tables")
 KINDS = ("safer", "lenient", "internal", "limit of pi", "not built")
 
 
@@ -28,17 +29,24 @@ class Row:
 
 @dataclass
 class Table:
-    version: str
-    rows: dict[str, Row]  # By `scenario: case`.
+    """The cases of one scenario."""
+
+    scenario: str
+    version: str  # of Claude Code
+    rows: dict[str, Row]
 
     @classmethod
-    def read(cls) -> Self:
-        document = json.loads(PATH.read_text())
+    def read(cls, scenario: str) -> Self:
+        """Empty for a scenario that has not been recorded."""
+        path = FOLDER / f"{scenario}.json"
+        if not path.exists():
+            return cls(scenario, "", {})
+        document = json.loads(path.read_text())
         rows = {}
         for case, fields in document["cases"].items():
             claude = fields.pop("claude")
             rows[case] = Row(claude, Difference(**fields) if fields else None)
-        return cls(document["claude_code"], rows)
+        return cls(scenario, document["claude_code"], rows)
 
     def write(self) -> None:
         """One line for each value, so that a change reads well in a diff."""
@@ -49,14 +57,13 @@ class Table:
             body = "\n      " + ",\n      ".join(pairs) + "\n    " if row.kept else pairs[0]
             entries.append(f"    {json.dumps(case)}: {{{body}}}")
         cases = ",\n".join(entries)
-        PATH.write_text(f'{{\n  "claude_code": "{self.version}",\n  "cases": {{\n{cases}\n  }}\n}}\n')
-
-    def of(self, scenario: str) -> dict[str, Row]:
-        return {case: row for case, row in self.rows.items() if scenario_of(case) == scenario}
+        document = f'{{\n  "claude_code": "{self.version}",\n  "cases": {{\n{cases}\n  }}\n}}\n'
+        (FOLDER / f"{self.scenario}.json").write_text(document)
 
 
-def scenario_of(case: str) -> str:
-    return case.partition(": ")[0]
+def differences(tables: Iterable[Table]) -> dict[str, Row]:
+    """The rows in which pi is meant to differ, by `scenario: case`."""
+    return {f"{table.scenario}: {case}": row for table in tables for case, row in table.rows.items() if row.kept}
 
 
 def canonical(value: Any) -> str:

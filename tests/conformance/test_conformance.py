@@ -3,10 +3,12 @@
 import pytest
 
 from conformance.pi_session import PiSession, obstacle
-from conformance.scenarios import SCENARIOS, play
-from conformance.table import KINDS, Table, scenario_of
+from conformance.scenarios import SCENARIOS
+from conformance.table import KINDS, Table, differences
 
-TABLE = Table.read()
+TABLES = {scenario: Table.read(scenario) for scenario in SCENARIOS}
+CASES = [(scenario, case) for scenario, table in TABLES.items() for case in table.rows]
+DIFFERENCES = differences(TABLES.values())
 
 
 def on_one_worker(scenario, *values, id):
@@ -21,7 +23,7 @@ def played(tmp_path_factory):
     def values(scenario):
         if scenario not in outcomes:
             outcomes[scenario] = None
-            outcomes[scenario] = play(scenario, PiSession(tmp_path_factory.mktemp("conformance")))
+            outcomes[scenario] = PiSession(tmp_path_factory.mktemp("conformance")).play(SCENARIOS[scenario])
         if outcomes[scenario] is None:
             pytest.fail(f"`{scenario}` broke off; its first failure says why", pytrace=False)
         return outcomes[scenario]
@@ -29,26 +31,28 @@ def played(tmp_path_factory):
     return values
 
 
-@pytest.mark.parametrize(("scenario", "case"), [on_one_worker(scenario_of(case), case, id=case) for case in TABLE.rows])
+@pytest.mark.parametrize(("scenario", "case"), [on_one_worker(*case, id=": ".join(case)) for case in CASES])
 def test_pi_does_what_the_table_says(played, pytestconfig, scenario, case):
-    if why := obstacle(case):
+    if why := obstacle(scenario, case):
         if pytestconfig.getoption("--require-servers"):
             pytest.fail(why, pytrace=False)
         pytest.skip(why)
 
-    assert played(scenario)[case] == TABLE.rows[case].expected
+    assert played(scenario)[case] == TABLES[scenario].rows[case].expected
 
 
 @pytest.mark.parametrize("scenario", [on_one_worker(scenario, id=scenario) for scenario in SCENARIOS])
 def test_every_case_is_in_the_table(played, scenario):
-    assert set(played(scenario)) == set(TABLE.of(scenario))
+    assert set(played(scenario)) == set(TABLES[scenario].rows)
 
 
 def test_every_kept_difference_has_a_kind_and_a_reason():
-    kept = {case: row.kept for case, row in TABLE.rows.items() if row.kept}
-
-    assert [case for case, difference in kept.items() if difference.kind not in KINDS or not difference.reason] == []
+    assert [case for case, row in DIFFERENCES.items() if row.kept.kind not in KINDS or not row.kept.reason] == []
 
 
 def test_every_kept_difference_differs():
-    assert [case for case, row in TABLE.rows.items() if row.kept and row.kept.pi == row.claude] == []
+    assert [case for case, row in DIFFERENCES.items() if row.kept.pi == row.claude] == []
+
+
+def test_every_table_is_of_the_same_claude_code():
+    assert len({table.version for table in TABLES.values()}) == 1

@@ -2,11 +2,10 @@
 
 from functools import partial
 
-from kit.pi_model import Json
-
 from conformance.scenarios import (
     agents,
     answers,
+    configuration,
     expansion,
     hooks,
     http_hooks,
@@ -17,7 +16,7 @@ from conformance.scenarios import (
     shell,
     styles,
 )
-from conformance.session import Scenario, Session
+from conformance.session import Scenario
 
 SCENARIOS: dict[str, Scenario] = {
     "payload": payload.payload,
@@ -36,9 +35,5 @@ SCENARIOS: dict[str, Scenario] = {
     "forced_style": styles.forced,
     "style_in_settings": styles.in_settings,
     "options": options.options,
+    **configuration.scenarios(),
 }
-
-
-def play(scenario: str, session: Session) -> Json:
-    """The observed values, under the names that they have in the table."""
-    return {f"{scenario}: {case}": value for case, value in session.play(SCENARIOS[scenario]).items()}
