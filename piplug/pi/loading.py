@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from piplug.claude.config import CLAUDE_CONSENT, ClaudeConfig
+from piplug.claude.folders import user_folder
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.option_values import missing_options, option_values, withheld_notes
@@ -36,7 +37,18 @@ def active_plugins(context: Context) -> tuple[list[Plugin], list[str]]:
             context.warn(
                 f"`{first}` and `{plugin.name}` share the prefix `{prefix}`; where names clash, `{first}` wins"
             )
-    return plugins, urgent
+    return [*_from_folders(context), *plugins], urgent
+
+
+def _from_folders(context: Context) -> list[Plugin]:
+    folder = user_folder()
+    if f"folder:{folder.path}" not in context.index.settings:
+        return []
+    from piplug.claude.reading import read_folder
+
+    inventory, configuration = read_folder(folder)
+    data = context.layout.data(USER, "claude", [folder.path])
+    return [Plugin(folder.name, folder.path, data, inventory, [], {}, imported=True, configuration=configuration)]
 
 
 def _own(context: Context, scope: str, record: Record, urgent: list[str]) -> Plugin:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
+from piplug.claude.configuration import Configuration
 from piplug.model.plugins import Document, Inventory, Server, short_name
 from piplug.plugin.frontmatter import parse_markdown
 from piplug.plugin.support import server_gap
@@ -34,6 +35,7 @@ class Plugin(NamedTuple):
     imported: bool = False  # it is loose configuration, from `import --config`
     code: Mapping[str, str] = {}  # for an install of Claude Code's, the accepted hash of each file that runs
     withheld: str = ""  # why none of it may run
+    configuration: Configuration | None = None  # for a folder of Claude Code's, whose components have no prefix
 
     @property
     def has_guards(self) -> bool:
@@ -109,6 +111,11 @@ class Component(NamedTuple):
     def body(self) -> str:
         content = self.document.get("content")
         return (parse_markdown(read_file(self.path)).body if content is None else content).strip()
+
+
+def configurations(plugins: list[Plugin]) -> list[Configuration]:
+    """Those of Claude Code's folders, strongest first."""
+    return [plugin.configuration for plugin in plugins if plugin.configuration]
 
 
 def enabled_components(plugins: list[Plugin], *kinds: Kind) -> dict[str, Component]:
