@@ -1,24 +1,18 @@
 """What the plugins do as a session starts, is compacted, changes its model and ends."""
 
-import os
-import time
-from contextlib import suppress
-
 from piplug.install.stub import refresh_stub
-from piplug.pi.channel import Host, Refused, background, explain
+from piplug.pi import packages
+from piplug.pi.channel import Host, background, explain
 from piplug.pi.components.menu import write_menu
 from piplug.pi.messages import Compaction, ModelSelect, Reason, SessionStart
 from piplug.pi.plugin_set import PluginSet
 from piplug.pi.tools.on_demand import recall_tasks
 from piplug.pi.tools.registry import free_name, register_tools
-from piplug.util import text
 
 # pi's reasons, in Claude Code's words.
 _START_SOURCES = {"new": "clear", "reload": "startup"}
 _END_REASONS = {"quit": "prompt_input_exit", "new": "clear", "resume": "resume"}
 _ASYNC_GRACE_SECONDS = 2
-_FALLBACK_THEME = "system"
-_THEME_TRIES, _THEME_PAUSE = 100, 0.05
 
 
 def start(active: PluginSet, host: Host, params: SessionStart) -> None:
@@ -26,7 +20,7 @@ def start(active: PluginSet, host: Host, params: SessionStart) -> None:
     if params["taken"]:
         session.warn(host, "Another extension has `/plugin`, so use `/piplug`")
     refresh_stub(session.layout)
-    _load_extensions(active, host, params["event"])
+    packages.start_extensions(session, host, active.plugins, params["event"])
     for name, (plugin, server) in active.servers.items():
         from piplug.pi.components.servers import connect
 
@@ -56,17 +50,6 @@ def start_plugins(active: PluginSet, host: Host, reason: str, model: str | None)
     active.start_monitors(host)
 
 
-def _load_extensions(active: PluginSet, host: Host, event: Reason) -> None:
-    for plugin in active.plugins:
-        for path in plugin.inventory["extensions"]:
-            label = f"`{plugin.name}`'s extension `{path}`"
-            try:
-                if clashes := host.ask("loadExtension", file=os.path.join(plugin.root, path), event=event):
-                    active.session.warn(host, f"{label} loads without {text.listing(clashes)}, which pi already has")
-            except Refused as error:
-                active.session.warn(host, f"{label} does not load: {text.shorten(str(error), 300)}")
-
-
 def discover_resources(active: PluginSet, host: Host, _: object) -> dict[str, list[str]]:
     session, menus = active.session, []
     try:
@@ -74,10 +57,7 @@ def discover_resources(active: PluginSet, host: Host, _: object) -> dict[str, li
             menus.append(write_menu(session, typeable))
     except OSError as error:
         session.warn(host, f"The plugins' commands work, but are missing from the menu: {explain(error)}")
-    themes = [os.path.join(plugin.root, path) for plugin in active.plugins for path in plugin.inventory["pi_themes"]]
-    if themes and session.mode == "tui":
-        background(_restore_theme, host.detached())
-    return {"promptPaths": menus, "themePaths": themes}
+    return {"promptPaths": menus, "themePaths": packages.themes(active.plugins)}
 
 
 def before_compaction(active: PluginSet, host: Host, event: Compaction) -> dict[str, bool] | None:
@@ -112,16 +92,3 @@ def shut_down(active: PluginSet, host: Host, event: Reason) -> None:
         active.hooks.fire(host, "SessionEnd", {"reason": reason})
     active.language_servers.stop()
     active.hooks.state.unawaited.finish(_ASYNC_GRACE_SECONDS)
-
-
-def _restore_theme(host: Host) -> None:
-    """pi applies the chosen theme before it reads the plugins' themes, and no event tells when it has read them."""
-    with suppress(Refused):
-        for _ in range(_THEME_TRIES):
-            themes = host.ask("themes")
-            chosen = themes.get("chosen", _FALLBACK_THEME)
-            if chosen == _FALLBACK_THEME or themes.get("current") != _FALLBACK_THEME:
-                return
-            if chosen in themes["offered"]:
-                return host.tell("setTheme", name=chosen)
-            time.sleep(_THEME_PAUSE)

@@ -35,6 +35,7 @@ export function createActions(host, { request, command, guard, forward }) {
     notify: ({ message, level }, ctx) => (ctx.hasUI ? ctx.ui.notify(message, level) : console.error(message)),
     status: ({ text }, ctx) => ctx.ui.setStatus("piplug", text ?? undefined),
     select: ({ title, options }, ctx, signal) => ctx.ui.select(title, options, { signal }),
+    showMenu: async (...given) => (await import("./menu.mjs")).showMenu(host, ...given),
     input: ({ title, secret }, ctx, signal) =>
       secret && ctx.mode === "tui" ? askHidden(tui, title, ctx) : ctx.ui.input(title, undefined, { signal }),
 
@@ -70,13 +71,6 @@ export function createActions(host, { request, command, guard, forward }) {
     }),
     setModel: ({ model }, ctx) => pi.setModel(ctx.modelRegistry.find(...model)),
 
-    themes: (_params, ctx) => ({
-      chosen: pi.getSettings().theme,
-      current: ctx.ui.theme.name,
-      offered: ctx.ui.getAllThemes().map(({ name }) => name),
-    }),
-    setTheme: ({ name }, ctx) => ctx.ui.setTheme(name),
-
     registerCommand: ({ name, description, method }) => command(name, description, method),
     registerServer: ({ name, config }) => pi.registerMcpServer(name, config),
     registerTool: ({ method, isAlias, ...tool }) =>
@@ -89,8 +83,6 @@ export function createActions(host, { request, command, guard, forward }) {
           return { content: [{ type: "text", text }], details };
         },
       }),
-    loadExtension: async ({ file, event }, ctx) =>
-      (await import("./extensions.mjs")).loadExtension(host, file, event, ctx),
   };
 }
 

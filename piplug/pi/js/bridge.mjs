@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { createActions } from "./actions.mjs";
 import { Child } from "./child.mjs";
 import { createLabelReader } from "./labels.mjs";
+import { createPackages } from "./packages.mjs";
 
 // These tools repeat their whole output in their details.
 const UNREAD_DETAILS = ["bash", "read", "edit", "grep", "find", "ls"];
@@ -47,6 +48,8 @@ export default function bridge(host) {
     ...history(params, ctx),
     model: { id: ctx.model?.id, contextWindow: ctx.model?.contextWindow, thinking: pi.getThinkingLevel() },
   });
+  const packages = createPackages(host);
+  actions.loadExtension = (params, ctx) => packages.start(params, ctx, complain);
   actions.toolLabel = createLabelReader(pi);
   actions.listen = ({ event }) => void (loaded.events.includes(event) || loaded.events.push(event));
   // The events that the earlier plugins needed stay on, since a run that began under them may still need them.
@@ -186,4 +189,9 @@ export default function bridge(host) {
     const entry = { type: "custom_message", customType: "piplug", content, display: false };
     return content ? { continue: true, entries: [...entries, entry] } : undefined;
   });
+
+  return {
+    /** What goes wrong here goes wrong again as the session starts, and is reported then. */
+    loadPackages: () => packages.loadEarly((cwd) => child.request("packages", { cwd })).catch(() => {}),
+  };
 }

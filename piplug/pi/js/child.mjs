@@ -57,7 +57,7 @@ export class Child {
       this.#send({ cancel: id });
       expectWithin(CANCEL_SECONDS);
     };
-    if (method === "load") expectWithin(START_SECONDS);
+    if (method === "load" || method === "packages") expectWithin(START_SECONDS);
     try {
       return await new Promise((resolve, reject) => {
         this.#pending.set(id, { resolve, reject, ctx, signal });

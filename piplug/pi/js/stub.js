@@ -9,7 +9,8 @@ export default async function (pi) {
   const standInForGuards = (cause) => standIn(pi, cause);
   try {
     const bridge = await import(paths.bridge);
-    bridge.default({ pi, sdk, tui, python: paths.python, load: (file) => import(file), standInForGuards });
+    const host = { pi, sdk, tui, python: paths.python, load: (file) => import(file), standInForGuards };
+    await bridge.default(host)?.loadPackages(); // A running pi may still hold an earlier bridge, which returns nothing.
   } catch (error) {
     const cause = String(error.message).split("\n")[0];
     const notice = `piplug is off, so no plugin is active: ${cause}. Install it and run \`piplug setup\`, ` +
