@@ -54,7 +54,7 @@ class Heredoc(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def _nodes(script: str) -> list[Node]:
+def syntax_nodes(script: str) -> list[Node]:
     """The syntax tree in reading order, root first. Around a syntax error, it holds what the parser could make out."""
     import tree_sitter_bash
     from tree_sitter import Language, Parser
@@ -70,7 +70,7 @@ def _nodes(script: str) -> list[Node]:
 
 def is_understood(script: str) -> bool:
     """Whether the parser read all of the script, and found no error."""
-    return len(script) <= MAX_SCRIPT and not _nodes(script)[0].has_error
+    return len(script) <= MAX_SCRIPT and not syntax_nodes(script)[0].has_error
 
 
 def without_quotes(script: str) -> str:
@@ -83,16 +83,17 @@ def simple_commands(script: str) -> Iterator[list[str]]:
     if len(script) <= MAX_SCRIPT and re.fullmatch(_ONE_PLAIN_COMMAND, script):
         yield shlex.split(script)  # Most hooks are like this, which spares `add` the parser's import.
         return
-    for node in _nodes(script):
+    for node in syntax_nodes(script):
         if node.type == "command" and node.end_byte < MAX_SCRIPT:
             words = (*node.children_by_field_name("name"), *node.children_by_field_name("argument"))
-            yield [_word(script, word) for word in words]
+            yield [word_text(script, word) for word in words]
 
 
-def _word(script: str, node: Node) -> str:
+def word_text(script: str, node: Node) -> str:
+    """One word without its quotes."""
     written = script[node.start_byte : node.end_byte]
     if node.type in ("command_name", "concatenation"):
-        return "".join(_word(script, child) for child in node.children)
+        return "".join(word_text(script, child) for child in node.children)
     if node.type == "raw_string":
         return written[1:-1]
     if node.type == "string":
@@ -136,7 +137,7 @@ def quoting(script: str) -> str:
     and `?` is beyond what the parser read.
     """
     marks = bytearray(b" " * min(len(script), MAX_SCRIPT))
-    for node in _nodes(script):
+    for node in syntax_nodes(script):
         if mark := _QUOTING.get(node.type):
             marks[node.start_byte : node.end_byte] = mark * (node.end_byte - node.start_byte)
     return marks.decode().ljust(len(script), "?")
@@ -151,7 +152,7 @@ def is_escaped(script: str, position: int) -> bool:
 def heredocs(script: str) -> Iterator[Heredoc]:
     """A body's limits are found as a shell finds them, by lines, since the parser misplaces some."""
     previous_end = 0
-    for node in _nodes(script):
+    for node in syntax_nodes(script):
         if node.type == "heredoc_start" and (line_end := script.find("\n", max(node.end_byte, previous_end))) >= 0:
             # The parser takes an operator that touches the marker for a part of it.
             word = re.split(r"[;&|<>)]", script[node.start_byte : node.end_byte])[0]
