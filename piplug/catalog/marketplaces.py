@@ -174,6 +174,9 @@ class CatalogCache:
 
     def refresh(self, marketplace: Marketplace, login: str = "") -> Catalog:
         def fetch() -> Catalog:
+            if marketplace == well_known().get(marketplace["name"]):
+                # It was never added, so no policy has seen it yet.
+                self._fetcher().vet(marketplace["source"])
             if kept := self._unchanged(marketplace):
                 return kept
             catalog = fetch_catalog(marketplace, self._fetcher, self._max_scope(marketplace["source"]), login)
