@@ -146,11 +146,20 @@ class Piplug:
         return self._run(outdated, flags, looks=True)
 
     def search(
-        self, words: Sequence[str] = (), *, marketplace: str | None = None, **flags: Unpack[Flags]
+        self,
+        words: Sequence[str] = (),
+        *,
+        marketplace: str | None = None,
+        well_known: bool = False,
+        **flags: Unpack[Flags],
     ) -> SearchResult:
+        """`well_known` first adds the well-known marketplaces that are missing."""
         from piplug.commands.search import search
 
-        return self._run(lambda context: search(context, _many(words), marketplace), flags, looks=True)
+        def work(context: Context) -> SearchResult:
+            return search(context, _many(words), marketplace, add_well_known=well_known)
+
+        return self._run(work, flags, looks=not well_known)
 
     def config(
         self,

@@ -92,7 +92,7 @@ class MatchRow(TypedDict):
     description: str
     installed: bool
     unsupported: list[str]
-    gaps: list[str] | None  # what pi cannot use of it; `None` until it is installed, since a catalog does not say
+    gaps: list[str] | None  # what pi cannot use of it; `None` where that is not known
 
 
 class MarketplaceRow(TypedDict):
@@ -161,6 +161,8 @@ class DiffResult(BaseResult):
 
 class SearchResult(BaseResult):
     plugins: list[MatchRow]
+    searched: list[str]  # the names of the marketplaces
+    well_known: list[WellKnownRow]  # those that `--well-known` would add
 
 
 class VerifyResult(BaseResult):

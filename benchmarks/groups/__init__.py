@@ -1,5 +1,5 @@
 """One module for each group of scenarios, in the order of the report."""
 
-from benchmarks.groups import audit, everyday, install, lsp, pi, scale, sync
+from benchmarks.groups import audit, everyday, install, lsp, pi, scale, search, sync
 
-GROUPS = [install.GROUP, everyday.GROUP, sync.GROUP, scale.GROUP, pi.GROUP, lsp.GROUP, audit.GROUP]
+GROUPS = [install.GROUP, everyday.GROUP, sync.GROUP, scale.GROUP, search.GROUP, pi.GROUP, lsp.GROUP, audit.GROUP]

@@ -1,13 +1,19 @@
-"""The commands that change nothing."""
+"""The commands that look at plugins, and change none."""
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import click
 
 from piplug.cli import flags, render
 from piplug.cli.invocation import Invocation
+from piplug.cli.lines import styled
+from piplug.model.names import STARTER
+from piplug.results import SearchResult
+
+_BEST = 10
 
 
 @click.command("list")
@@ -44,11 +50,41 @@ def show(run: Invocation, /, **arguments: Any) -> int:
 @click.command()
 @click.argument("words", nargs=-1)
 @click.option("-m", "--marketplace", help="Look in this one only.", shell_complete=flags.marketplaces)
+@click.option("--well-known", is_flag=True, help="Add the well-known marketplaces first.")
+@click.option("--all", "everything", is_flag=True, help=f"On a screen, show more than the best {_BEST}.")
+@flags.offline
+@flags.dry_run
 @flags.json
 @click.pass_obj
-def search(run: Invocation, /, **arguments: Any) -> int:
-    """Find plugins in your marketplaces."""
-    return run.finish(run.piplug.search(**arguments), render.matches)
+def search(run: Invocation, /, words: tuple[str, ...], everything: bool, **arguments: Any) -> int:
+    """Find plugins in your marketplaces, the best match first.
+
+    It looks at names, keywords, categories and descriptions, and forgives typos.
+    """
+    from piplug.cli import matches
+
+    console = run.console
+    result = run.piplug.search(words, **arguments)
+    # A script that was started from a terminal reads the output, and expects all of it and no question.
+    on_screen = console.interactive and not run.as_json and (os.isatty(1) or not console.owns_terminal)
+    may_offer = on_screen and not (arguments["offline"] or arguments["well_known"])
+    if may_offer and _needs_marketplaces(result, words) and console.confirm(matches.offer(result)):
+        result = run.piplug.search(words, **{**arguments, "well_known": True})
+    rows = result["plugins"]
+    shown = rows[:_BEST] if on_screen and words and not everything else rows
+    code = run.finish(result, lambda _, width: matches.lines(shown, width))
+    notes = [f"{len(rows) - len(shown):,} more match less well; `--all` lists them."] if rows != shown else []
+    if not arguments["well_known"] and (_needs_marketplaces(result, words) or (result["well_known"] and not rows)):
+        notes.append("To add the well-known marketplaces and search them too, use `--well-known`.")
+    if notes and not run.as_json:
+        console.err([styled(note, "dim") for note in notes])
+    return code
+
+
+def _needs_marketplaces(result: SearchResult, words: tuple[str, ...]) -> bool:
+    """Whether there was only the built-in one to search, and the words are not the name of a plugin in it."""
+    is_named = any(row["name"] == "-".join(words).lower() for row in result["plugins"])
+    return bool(result["well_known"]) and result["searched"] == [STARTER] and not is_named
 
 
 @click.command()

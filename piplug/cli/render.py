@@ -15,7 +15,6 @@ from piplug.results import (
     MarketplaceRow,
     PluginRow,
     Result,
-    SearchResult,
 )
 from piplug.util import text
 
@@ -121,19 +120,6 @@ def tree(result: Result, width: int) -> Iterator[Line]:
 
     rows = [line for name, row in by_name.items() if name not in needed for line in branch(row, "", "")]
     yield from table(rows) if rows else plugins(result, width)
-
-
-def matches(result: SearchResult, width: int) -> Iterator[Line]:
-    if not result["plugins"]:
-        yield "Nothing matches in your marketplaces. To look further, add `--marketplace claude-plugins-official`."
-    rows = []
-    for row in result["plugins"]:
-        mark = "installed" if row["installed"] else "unsupported" if row["unsupported"] else ""
-        about = text.shorten("; ".join(row["unsupported"]) or row["description"], 300)
-        if row["gaps"]:
-            about = f"pi cannot use its {', '.join(row['gaps'])}. {about}"
-        rows.append([styled(row["source"], "bold"), styled(mark, "green" if row["installed"] else "yellow"), about])
-    yield from table(rows, width)
 
 
 def outdated(result: Result, width: int) -> Iterator[Line]:

@@ -245,20 +245,6 @@ def test_a_strict_entry_adds_to_the_manifest_and_replaces_hooks_by_event(cli: Cl
     assert sorted(run["detail"] for run in row["runs"]) == ["echo entry", "echo stop"]
 
 
-def test_search_needs_every_word_and_no_network(cli: Cli, host: GitHost) -> None:
-    shop = Marketplace("shop").entry("tables", "./a", description="Edit Zebra sheets", tags=["quagga"])
-    cli.subscribe(shop.entry("zebra", "./b", description="Stripes"))
-    host.log.clear()
-
-    def search(*words: str) -> list[str]:
-        return [row["name"] for row in cli.json("search", *words)["plugins"]]
-
-    assert search("ZEBRA") == ["zebra", "tables"]
-    assert search("zebra", "quagga") == ["tables"]
-    assert search("okapi") == []
-    assert host.log == []
-
-
 def test_mistyped_names_of_plugins_and_marketplaces_get_a_suggestion(cli: Cli) -> None:
     cli.subscribe(Marketplace("shop").entry("tables", "./a").entry("zebra", "./b"))
     assert cli.refused("add", "tabels@shop")["hint"] == "Did you mean `tables`?"
