@@ -73,6 +73,8 @@ export function createActions(host, { request, command, guard, forward }) {
 
     registerCommand: ({ name, description, method }) => command(name, description, method),
     registerServer: ({ name, config }) => pi.registerMcpServer(name, config),
+    connectServer: async (...given) => (await import("./agent_servers.mjs")).connectServer(host, ...given),
+    disconnectServer: ({ name }) => pi.unregisterMcpServer(name),
     registerTool: ({ method, isAlias, ...tool }) =>
       pi.registerTool({
         ...tool,

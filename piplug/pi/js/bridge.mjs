@@ -98,6 +98,10 @@ export default function bridge(host) {
       return (await request(name, params, ctx, signalFor(params, ctx))) ?? undefined;
     } catch (error) {
       complain(`piplug missed an event: ${error.message}`, ctx);
+      if (name === "tool_result" && loaded.filteredTools?.includes(params.toolName)) {
+        const text = `piplug withheld this result, since it could not check it against the deny rules: ${error.message}`;
+        return { content: [{ type: "text", text }], isError: true };
+      }
     }
   }
 
