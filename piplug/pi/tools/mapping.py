@@ -17,7 +17,13 @@ _NAMES = {
     "powershell": "PowerShell",
     **{spelling: tool.name for spelling, tool in BY_NAME.items()},
 }
-_ALIASES = {"Edit": ("MultiEdit",), **{tool.name: tool.aliases for tool in TOOLS}}
+TOOL_NAMES = tuple(dict.fromkeys(_NAMES.values()))
+_ALIASES = {
+    "Edit": ("MultiEdit",),
+    "read_mcp_resource": ("ReadMcpResourceTool",),
+    "list_mcp_resources": ("ListMcpResourcesTool",),
+    **{tool.name: tool.aliases for tool in TOOLS},
+}
 # The tools that call for a component, each with the input field that names it.
 SUBJECT_FIELDS = {"Skill": "skill", "Agent": "subagent_type"}
 # pi's own tools, each with the input fields that Claude Code calls something else.

@@ -1,0 +1,174 @@
+"""What a shell script would run and redirect, as far as its text tells. It is no sandbox."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice, product
+from typing import TYPE_CHECKING, NamedTuple
+
+from piplug.util import shell
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+Words = tuple[str, ...]
+
+_WRAPPERS = {
+    *shell.WRAPPERS,
+    *("chrt", "doas", "flock", "ionice", "ltrace", "nocorrect", "noglob", "nsenter", "pkexec"),
+    *("script", "strace", "taskset", "unshare", "watch"),
+}
+_OPERAND_FIRST = ("chrt", "flock", "script", "taskset", "timeout")  # a number, mask or file precedes the program
+_SCRIPT_OPTION = r"-[a-z]*c[a-z]*|--command|-S|--split-string"
+_COMMANDS = ("command", "declaration_command", "unset_command", "test_command")
+_VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
+_MAX_NESTING = 4
+_MAX_READINGS = 64  # of one command whose variables have several values
+
+
+class Script(NamedTuple):
+    commands: list[Words]  # each with and without its wrappers, and with the values of its variables
+    compounds: list[str]  # the whole text, and each pipeline and redirected command in it
+    sources: list[str]  # of `<`
+    targets: list[str]  # of `>`
+
+
+@lru_cache(maxsize=4)
+def read_script(text: str) -> Script:
+    reader = _Reader()
+    reader.read(text, 0)
+    return reader.script
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.script = Script([], [], [], [])
+        # Every value that a variable is given counts, since the text does not tell which branch is taken.
+        self._values: dict[str, list[str]] = {"HOME": [os.path.expanduser("~")], "PWD": ["."]}
+
+    def read(self, text: str, depth: int) -> None:
+        self.script.compounds.append(text)
+        if depth >= _MAX_NESTING or not shell.is_understood(text):
+            self._guess(text)
+        if depth >= _MAX_NESTING:
+            return
+        if "\\\n" in text:  # The parser takes a continued word for two.
+            self.read(text.replace("\\\n", ""), depth + 1)
+        for node in shell.syntax_nodes(text):
+            self._visit(text, node, depth)
+        for heredoc in shell.heredocs(text):  # The parser misses some of their substitutions.
+            if text[heredoc.marker] == heredoc.delimiter:
+                for inner in re.findall(r"(?<!\\)(?:\$\(([^()]*)\)|`([^`]*)`)", text[heredoc.body]):
+                    self.read("".join(inner), depth + 1)
+
+    def _guess(self, text: str) -> None:
+        """Where the parser fails, whatever looks like a command or a redirection counts as one."""
+        plain, redirection = shell.without_quotes(text), r"\d?([<>])[>|]?\s*([^\s;&|()<>`]+)"
+        for operator, path in re.findall(redirection, plain):
+            (self.script.sources if operator == "<" else self.script.targets).append(path)
+        for piece in re.split(r"[;&|\n()`]", re.sub(redirection, " ", plain)):
+            self.script.commands.extend(_unwrapped(tuple(piece.split())))
+
+    def _visit(self, text: str, node: Node, depth: int) -> None:
+        if node.type in ("pipeline", "list", "redirected_statement"):
+            self.script.compounds.append(text[node.start_byte : node.end_byte])
+        elif node.type in ("variable_assignment", "for_statement"):
+            self._assign(text, node)
+        elif node.type == "file_redirect":
+            self._redirect(text, node)
+        elif node.type in _COMMANDS:
+            for words in self._readings(_words(text, node)):
+                for command in _unwrapped(words):
+                    self.script.commands.append(command)
+                    for inner in _inner_scripts(command):
+                        self.read(inner, depth + 1)
+
+    def _assign(self, text: str, node: Node) -> None:
+        if name := node.child_by_field_name("name") or node.child_by_field_name("variable"):
+            written = [shell.word_text(text, value) for value in node.children_by_field_name("value")]
+            values = [value for word in written for value in self._expansions(word)]
+            self._values.setdefault(shell.word_text(text, name), []).extend(values)
+
+    def _redirect(self, text: str, node: Node) -> None:
+        operator = next((child.type for child in node.children if not child.is_named), "")
+        for destination in node.children_by_field_name("destination")[:1]:
+            path = shell.word_text(text, destination)
+            if not (operator.endswith("&") and path.isdecimal()):
+                (self.script.targets if ">" in operator else self.script.sources).extend(self._expansions(path))
+
+    def _expansions(self, word: str) -> list[str]:
+        """The word with the known values of its variables."""
+        names = list({"".join(found) for found in _VARIABLE.findall(word)} & self._values.keys())
+        choices = islice(product(*(self._values[name] for name in names)), _MAX_READINGS)
+        return [_fill(word, dict(zip(names, choice, strict=True))) for choice in choices] or [word]
+
+    def _readings(self, words: Words) -> Iterator[Words]:
+        yield words
+        for filled in islice(product(*map(self._expansions, words)), _MAX_READINGS):
+            if filled != words:
+                yield filled
+                yield tuple(" ".join(filled).split())  # A value without quotes falls into words.
+
+
+def _fill(word: str, values: dict[str, str]) -> str:
+    return _VARIABLE.sub(lambda found: values.get(found[1] or found[2], found[0]), word)[: shell.MAX_SCRIPT]
+
+
+def _words(text: str, node: Node) -> Words:
+    if node.type == "test_command":
+        return tuple(shell.without_quotes(text[node.start_byte : node.end_byte]).split())
+    parts = [child for child in node.children if not child.type.endswith("_redirect")]
+    # The parser gives the arguments that follow a redirection to that redirection.
+    outer = node.parent
+    while outer and outer.type in ("list", "pipeline", "negated_command") and outer.end_byte == node.end_byte:
+        outer = outer.parent
+    for redirect in outer.children_by_field_name("redirect") if outer and outer.type == "redirected_statement" else ():
+        parts += [*redirect.children_by_field_name("destination")[1:], *redirect.children_by_field_name("argument")]
+    return tuple(shell.word_text(text, part) for part in parts)
+
+
+def _unwrapped(words: Words) -> Iterator[Words]:
+    """The command, and what is left of it after each assignment, keyword and wrapper at its start."""
+    starts = {0}
+    for start, word in enumerate(words):
+        if start not in starts:
+            continue
+        yield words[start:]
+        program = os.path.basename(word)
+        if word in shell.KEYWORDS or shell.is_assignment(word):
+            starts.add(start + 1)
+        elif program in _WRAPPERS:
+            starts.update(_wrapped_at(words, start))
+        elif program == "find":
+            starts.update(at + 1 for at in range(start, len(words)) if words[at] in ("-exec", "-execdir", "-ok"))
+
+
+def _wrapped_at(words: Words, start: int) -> Iterator[int]:
+    """Where a wrapper's program may stand. A word after an option may be that option's value, or the program."""
+    wrapper = os.path.basename(words[start])
+    if wrapper == "command" and words[start + 1 : start + 2] in (("-v",), ("-V",)):
+        return
+    operands = 2 if wrapper in _OPERAND_FIRST else 1
+    for at in range(start + 1, len(words)):
+        if not words[at].startswith("-"):
+            yield at
+            if not re.fullmatch(r"-[\w-]*[a-zA-Z]", words[at - 1]) and not (operands := operands - 1):
+                return
+
+
+def _inner_scripts(command: Words) -> list[str]:
+    """The text that the command hands to a shell."""
+    program, arguments = os.path.basename(command[0]), command[1:]
+    if program == "eval":
+        return [" ".join(arguments)]
+    if program in ("trap", "watch"):
+        return [word for word in arguments if " " in word]
+    if program in shell.SHELLS:
+        return [command[position]] if (position := shell.script_position(command)) else []
+    if program in ("env", "flock", "script", "su"):
+        pairs = zip(command, arguments, strict=False)
+        return [word for option, word in pairs if re.fullmatch(_SCRIPT_OPTION, option)]
+    return []
