@@ -86,7 +86,7 @@ def model_selected(active: PluginSet, host: Host, event: ModelSelect) -> None:
 
 def shut_down(active: PluginSet, host: Host, event: Reason) -> None:
     if active.session.recall("jobs"):
-        active.jobs.board.shut_down(host)
+        active.jobs.board.shut_down(host, is_reload=event["reason"] == "reload")
     if event["reason"] != "reload":
         reason = _END_REASONS.get(event["reason"], "other") if active.session.has_ui else "other"
         active.hooks.fire(host, "SessionEnd", {"reason": reason})

@@ -14,6 +14,7 @@ from piplug.pi.hooks.engine import Hooks
 from piplug.pi.messages import CommandOutcome
 from piplug.pi.session import PiSession
 from piplug.pi.tools.registry import free_name
+from piplug.secrets import redact
 from piplug.util import text
 
 MAX_RUNNING = 32
@@ -39,6 +40,7 @@ class Job:
         self.description = text.shorten(text.visible(" ".join(description.split())), 100)
         self.call_id = call_id  # empty for a plugin's monitor
         self.command = command
+        self.agent_type = ""  # the full name of the agent that it runs
         self.output = os.path.join(hooks.session.lease.folder, "jobs", f"{self.id}.txt")
         around = bounded(hooks.session).around(call_id)
         self.agent_id = around.agent_id if around else None  # of the agent that started it
@@ -91,6 +93,7 @@ class Board:
             "type": {"command": "shell", "agent": "subagent", "monitor": "monitor"}[job.kind],
             "status": "running",
             "description": job.description,
+            **({"agent_type": job.agent_type} if job.kind == "agent" else {"command": job.command}),
         }
         try:
             ending = self._work.pop(job_id)(host)
@@ -156,7 +159,7 @@ class Board:
         for job in jobs:
             job.ended.wait(max(deadline - time.monotonic(), 0))
 
-    def shut_down(self, host: Host) -> None:
+    def shut_down(self, host: Host, *, is_reload: bool) -> None:
         jobs = list(self.running.values())
         self.stop_quietly(host, *jobs)
         # The conversation goes on after a reload or a resume, and the model would wait for these in vain.
@@ -164,6 +167,9 @@ class Board:
             rows = [f"- {job.id} ({job.description}) {job.ending.result if job.ending else ''}".strip() for job in lost]
             note = "\n".join(["This background work was stopped, since pi was closed or reloaded:", *rows])
             self._session.add_context(host, [note])
+            if is_reload:  # `/plugin` reloads pi unasked. A plugin's monitors start again by themselves.
+                names = ", ".join(f'"{job.description}"' for job in lost)
+                host.tell("print", text=redact(f"The reload has stopped this background work: {names}"))
 
     def choose_and_stop(self, host: Host) -> CommandOutcome:
         """The `/background` command."""

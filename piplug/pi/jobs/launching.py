@@ -55,9 +55,9 @@ class Jobs:
         has_run = result.get("code") is not None and os.path.exists(job.output)
         return Exit(result.get("code"), text_of(result["content"][1:] if has_run else result["content"]).strip())
 
-    def start_agent(self, host: Host, call: ToolRequest, run: Callable[[Host], Reply]) -> StartedJob:
+    def start_agent(self, host: Host, call: ToolRequest, agent_type: str, run: Callable[[Host], Reply]) -> StartedJob:
         job = Job(self._hooks, "agent", call["input"].get("description") or call["input"]["prompt"], call["id"])
-        job.is_awaited = True
+        job.is_awaited, job.agent_type = True, agent_type
         bounds = Bounds(in_background=True, barred=tuple(self._session.recall(BARRED)))
 
         def work(own: Host) -> Ending:

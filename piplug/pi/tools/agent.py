@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from piplug.pi.channel import Host
 from piplug.pi.messages import ToolRequest
+from piplug.pi.plugins import find_component
 from piplug.pi.tools.on_demand import starts_jobs
 from piplug.pi.tools.protocol import Reply, Tool, ToolContext, calling_agent
 
@@ -48,6 +49,7 @@ class AgentTool(Tool):
         # An agent ends with its report, so it waits for the agents that it starts.
         if not is_wanted or not starts_jobs(context) or calling_agent(context, call):
             return work(host)
-        job = context.jobs.start_agent(host, call, work)
+        agent = find_component(context.agents.components, name or "")
+        job = context.jobs.start_agent(host, call, agent.name if agent else name or "general-purpose", work)
         details = {"status": "async_launched", "agentId": job.id, "prompt": given["prompt"], "outputFile": job.output}
         return Reply(f"Started {job.id}. {job.outlook}", {**details, "description": given.get("description", "")})

@@ -15,6 +15,7 @@ from piplug.plugin.frontmatter import flag
 TASK_TOOLS = frozenset({"TaskCreate", "TaskGet", "TaskUpdate", "TaskList"})
 LIST_TOOLS = TASK_TOOLS | {"TodoWrite"}
 _SEARCH_TOOLS = {"Grep": "grep", "Glob": "find"}  # pi has these, and leaves them off
+_THROUGH_BASH = frozenset({"BackgroundBash", "Monitor"})  # of no use where the person has turned that tool off
 _SWITCHED_ON = "search tools"
 
 
@@ -29,7 +30,7 @@ def wanted_tools(plugins: list[Plugin]) -> set[str]:
     if "run_in_background" in wanted:
         wanted.add("BackgroundBash")
     agents = (agent for plugin in plugins for agent in plugin.inventory["agents"])
-    if wanted & {"BackgroundBash", "Monitor"} or any(flag(agent.get("meta", {}).get("background")) for agent in agents):
+    if wanted & _THROUGH_BASH or any(flag(agent.get("meta", {}).get("background")) for agent in agents):
         wanted.add("TaskStop")
     # None of the four is of use without the others.
     return wanted | TASK_TOOLS if wanted & TASK_TOOLS else wanted
@@ -91,7 +92,10 @@ def without_declined(host: Host, tools: list[Tool]) -> list[Tool]:
     from piplug.pi.tools.selection import read_selection
 
     selection = read_selection(host)
-    return [tool for tool in tools if tool not in ON_DEMAND or (selection and selection.allows(tool.name))]
+    tools = [tool for tool in tools if tool not in ON_DEMAND or (selection and selection.allows(tool.name))]
+    if any(tool.name in _THROUGH_BASH for tool in tools) and "bash" not in host.ask("names")["active"]:
+        return [tool for tool in tools if tool.name not in _THROUGH_BASH]
+    return tools
 
 
 def finish_setup(context: ToolContext, host: Host, registered: list[Tool]) -> None:

@@ -110,7 +110,16 @@ def test_a_stop_hook_is_told_what_is_running(pi):
     job = start(pi, "sleep 300")
     running = json.loads((pi.cwd / "stop.json").read_text())["background_tasks"]
     pi.tool(call("TaskStop", task_id=job))
-    assert running == [{"id": job, "type": "shell", "status": "running", "description": "Job"}]
+    assert running == [{"id": job, "type": "shell", "status": "running", "description": "Job", "command": "sleep 300"}]
+
+
+def test_a_reload_tells_the_person_and_the_model_what_it_has_stopped(pi):
+    job = start(pi, "sleep 300")
+    shown = pi.prompt("/plugin disable work:reader").notices
+    told = pi.prompt("hello").prompt
+    pi.prompt("/plugin enable work:reader")
+    assert shown[-1] == 'The reload has stopped this background work: "Job"'
+    assert f"This background work was stopped, since pi was closed or reloaded:\n- {job} (Job)" in told
 
 
 def test_the_person_can_stop_a_job(pi):
@@ -195,6 +204,24 @@ def test_a_hook_that_stops_the_run_stops_the_agent_that_it_was_asked_about(pi, s
     pi.tool(AWAY)
     release(pi)
     assert f"<result>{UNFINISHED}</result>" in news(pi) and not (pi.cwd / "after").exists()
+
+
+def test_a_stop_hook_is_told_which_agent_is_running(pi, script_agent):
+    script_agent([bash(SLEEPER)])
+    job = re.match(r"Started (\S+)\.", pi.tool(AWAY))[1]
+    sleeper(pi)
+    running = json.loads((pi.cwd / "stop.json").read_text())["background_tasks"]
+    pi.tool(call("TaskStop", task_id=job))
+    assert running == [
+        {"id": job, "type": "subagent", "status": "running", "description": "Away", "agent_type": "work:away"}
+    ]
+
+
+@pytest.mark.parametrize("flags", [["--tools", "-bash"], ["--no-builtin-tools"]], ids=" ".join)
+def test_no_tool_that_runs_commands_is_offered_while_bash_is_off(cli, flags):
+    install(cli, plugin())
+    with Pi(cli, *flags) as pi:
+        assert not {"bash", "BackgroundBash", "Monitor"} & pi.prompt("hello").first.tools.keys()
 
 
 def test_a_monitor_that_keeps_waking_the_model_is_stopped(pi):
