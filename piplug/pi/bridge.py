@@ -12,6 +12,7 @@ from piplug.pi import lifecycle, notices, prompts, runs
 from piplug.pi.channel import Host, Refused, background
 from piplug.pi.hooks.bounds import bounded
 from piplug.pi.hooks.engine import HookState
+from piplug.pi.inbox import channels
 from piplug.pi.messages import CallChanges, CommandOutcome, Facts, RunEnd, ToolCall, Typed
 from piplug.pi.plugin_set import PluginSet
 from piplug.pi.session import PiSession
@@ -65,6 +66,7 @@ _REQUESTS: dict[str, Callable[[PluginSet, Host, Any], object]] = {
     "style": lambda active, host, params: {"code": active.styles.command(host, params["typed"].strip())},
     "job": lambda active, host, params: active.jobs.board.run(host, params["id"]),
     "jobs": lambda active, host, _: active.jobs.board.choose_and_stop(host),
+    "channel": lambda active, host, pushed: channels.prompt_for(active.session, host, active.servers, pushed),
     "complete": _complete,
     **{method_of(tool): partial(answer_call, tool) for tool in TOOLS},
 }

@@ -4,6 +4,7 @@ from piplug.install.stub import refresh_stub
 from piplug.pi import packages
 from piplug.pi.channel import Host, background, explain
 from piplug.pi.components.menu import write_menu
+from piplug.pi.inbox import channels
 from piplug.pi.messages import Compaction, ModelSelect, Reason, SessionStart
 from piplug.pi.plugin_set import PluginSet
 from piplug.pi.tools.on_demand import recall_tasks
@@ -21,6 +22,8 @@ def start(active: PluginSet, host: Host, params: SessionStart) -> None:
         session.warn(host, "Another extension has `/plugin`, so use `/piplug`")
     refresh_stub(session.layout)
     packages.start_extensions(session, host, active.plugins, params["event"])
+    if chosen := params.get("channels"):
+        channels.choose(session, host, active.plugins, chosen)
     for name, (plugin, server) in active.servers.items():
         from piplug.pi.components.servers import connect
 

@@ -67,6 +67,7 @@ class SessionStart(TypedDict):
     event: Reason
     taken: bool  # another extension has `/plugin`
     setup: NotRequired[str]
+    channels: NotRequired[str]
     model: NotRequired[str]
 
 

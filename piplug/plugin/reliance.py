@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+CHANNEL = "channel"  # no gap: it marks a plugin whose servers are listened to
 # Keys of `support.GAPS`.
 CLAUDE_COMMAND = "call of the claude command"
 NODE_PACKAGES = "Node packages"
@@ -40,7 +41,8 @@ _IN_PAGES = (
 )
 _RUNS_CLAUDE = r"(^|[|;&(]|\b(exec|then|do|timeout \S+) )\s*claude (?=-)([^|;&]* )?(-p|--print)\b"
 _IN_SCRIPTS = (
-    Sign("channel", (b"claude/channel",), r"[\"'`](notifications/)?WORD"),
+    Sign(CHANNEL, (b"claude/channel",), r"[\"'`](notifications/)?WORD"),
+    Sign("relay of permission questions", (b"claude/channel/permission",), r"[\"'`](notifications/)?WORD"),
     Sign("status line", (b"statusLine",), r"(?i:settings)\W{1,3}WORD\W{0,2} *=[^=]|[\"' ]\.WORD *=[^=]"),
     Sign(_HISTORY, (b".claude",), r"WORD[\"'\s,/]+(projects|history\.jsonl)\b(?!\S*/memory)"),
     Sign(CLAUDE_COMMAND, (b"claude -",), _RUNS_CLAUDE),

@@ -51,6 +51,11 @@ export default function bridge(host) {
   const packages = createPackages(host);
   actions.loadExtension = (params, ctx) => packages.start(params, ctx, complain);
   actions.toolLabel = createLabelReader(pi);
+  actions.openChannel = async ({ server, pipe }, ctx) => {
+    const missed = (error) => void complain(`piplug missed a channel's message: ${error.message}`, ctx);
+    const ask = (line) => request("channel", { server, line }, ctx).catch(missed);
+    (await import("./channels.mjs")).openChannel(host, pipe, ask, ctx);
+  };
   actions.listen = ({ event }) => void (loaded.events.includes(event) || loaded.events.push(event));
   // The events that the earlier plugins needed stay on, since a run that began under them may still need them.
   actions.replacePlugins = (next) => {
@@ -140,6 +145,7 @@ export default function bridge(host) {
   const about = "Browse, add, update and switch plugins";
   command("piplug", about);
   pi.registerFlag("plugin-setup", { type: "string", description: "Run the plugins' Setup hooks: init or maintenance" });
+  pi.registerFlag("plugin-channels", { type: "string", description: "Plugins whose channels may prompt the model" });
 
   pi.on("session_start", async (event, ctx) => {
     session = ctx;
@@ -148,7 +154,8 @@ export default function bridge(host) {
     if (!taken) command("plugin", about);
     let failure;
     try {
-      await request("session_start", { event, taken, setup: pi.getFlag("plugin-setup"), model: ctx.model?.id }, ctx);
+      const flags = { setup: pi.getFlag("plugin-setup"), channels: pi.getFlag("plugin-channels") };
+      await request("session_start", { event, taken, ...flags, model: ctx.model?.id }, ctx);
       failure = loaded.failure;
     } catch (error) {
       const state = loaded ? "could not finish starting" : "is off, so no plugin is active";
