@@ -65,7 +65,7 @@ export function createPackages(host) {
       if (!stdout) return;
       const { extensions, themes } = await ask(stdout.slice(0, -1));
       for (const { file, label } of extensions) early.set(file, { label, extension: await load(file) });
-      process.once("exit", explainExit);
+      if (early.size) process.once("exit", explainExit);
       whenLoaded(host, (loader, all) => {
         const others = {
           hasTool: (name) => all.some(({ tools, hidden }) => !hidden && tools.has(name)),
