@@ -4,12 +4,17 @@ import os
 import shlex
 import sys
 
+from piplug.pi.caller_protocol import DEPTH, LAUNCHER_FOLDER
 from piplug.pi.lease import Lease
+from piplug.pi.plugins import Plugin
+from piplug.plugin.reliance import CLAUDE_COMMAND
 
-FOLDER = "claude-launcher"  # in the lease
-DEPTH = "PIPLUG_CLAUDE_DEPTH"  # how many runs of `piplug-claude` this process is inside
 # Where Claude Code's installers put it. Plugins look there too.
 _INSTALLED = ("~/.local/bin", "~/.claude/local")
+
+
+def calls_claude(plugin: Plugin) -> bool:
+    return CLAUDE_COMMAND in plugin.inventory["relies_on"]
 
 
 def write_launcher(lease: Lease, agent_folder: str) -> str | None:
@@ -26,4 +31,4 @@ def write_launcher(lease: Lease, agent_folder: str) -> str | None:
         f'export PATH="$PATH":{shlex.quote(os.pathsep.join(os.get_exec_path()))}',
         f'exec {shlex.quote(sys.executable)} -P -E -m piplug.headless "$@"',
     ]
-    return lease.write(f"{FOLDER}/claude", "\n".join(script) + "\n", mode=0o700)
+    return lease.write(f"{LAUNCHER_FOLDER}/claude", "\n".join(script) + "\n", mode=0o700)
