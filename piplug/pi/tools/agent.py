@@ -47,7 +47,7 @@ class AgentTool(Tool):
 
         is_wanted = context.agents.prefers_background(name) or given.get("run_in_background")
         # An agent ends with its report, so it waits for the agents that it starts.
-        if not is_wanted or not starts_jobs(context) or calling_agent(context, call):
+        if not is_wanted or calling_agent(context, call):
             return work(host)
         agent = find_component(context.agents.components, name or "")
         job = context.jobs.start_agent(host, call, agent.name if agent else name or "general-purpose", work)

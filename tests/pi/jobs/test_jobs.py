@@ -286,3 +286,10 @@ def test_a_plugin_that_needs_none_of_it_gets_none_of_it(cli):
         first = pi.prompt("hello").first
         assert sorted(first.tools) == ["Agent", "bash", "edit", "read", "write"]
         assert "run_in_background" not in str(first.body) and "background" not in pi.commands()
+
+
+def test_an_agent_can_be_asked_for_in_the_background_though_no_plugin_names_that(cli):
+    install(cli, Plugin("plain").agent("helper"))
+    with Pi(cli) as pi:
+        result = pi.tool(call("Agent", subagent_type="helper", prompt="Help.", run_in_background=True))
+    assert re.fullmatch(r"Started agent-\w+\. You are told when it ends, so do not poll\.", result)
