@@ -53,7 +53,10 @@ def start(active: PluginSet, host: Host, event: RunStart) -> PromptChanges:
             kind = "User" if os.path.dirname(path) == active.session.layout.agent else "Project"
             fields = {"file_path": path, "memory_type": kind, "load_reason": "session_start"}
             active.hooks.fire(host, "InstructionsLoaded", fields)
-    return active.main_agent.start_run(host)
+    changes = active.main_agent.start_run(host)
+    if style := active.styles.built_in_text():
+        changes["sections"]["output_style"] = style
+    return changes
 
 
 def before_request(active: PluginSet, host: Host, _: object) -> dict[str, str] | None:

@@ -9,6 +9,11 @@ from piplug.pi.session import PiSession
 _EFFORTS = {"off": "low", "minimal": "low"}
 
 
+def effort_of(thinking: str) -> str:
+    """Claude Code's word for one of pi's thinking levels."""
+    return _EFFORTS.get(thinking, thinking)
+
+
 class ModelFacts(TypedDict, total=False):
     """What `js/bridge.mjs` tells of the session's model."""
 
@@ -24,8 +29,7 @@ class Surroundings(NamedTuple):
 
     @property
     def _effort(self) -> str:
-        level = self.model.get("thinking", "off")
-        return _EFFORTS.get(level, level)
+        return effort_of(self.model.get("thinking", "off"))
 
     def fields(self) -> dict[str, object]:
         fields: dict[str, object] = {"cwd": self.session.cwd, "permission_mode": "default"}

@@ -50,7 +50,8 @@ def test_a_style_can_keep_the_coding_instructions(pi: Pi) -> None:
 def test_an_unknown_style_is_an_error(pi: Pi) -> None:
     assert (
         pi.prompt("/output-style loud").shown
-        == "There is no output style `loud`; there are `default`, `styles:pirate`, `styles:terse`"
+        == "There is no output style `loud`; there are `default`, `Concise`, `Explanatory`, `Learning`, `Proactive`, "
+        "`styles:pirate`, `styles:terse`"
     )
 
 
