@@ -37,6 +37,7 @@ class Entry(TypedDict):
     timestamp: str
     message: NotRequired[Message]
     content: NotRequired[list[Block]]  # of a `custom_message`
+    firstKeptEntryId: NotRequired[str]  # of a `compaction`
 
 
 class Facts(TypedDict):
@@ -89,6 +90,7 @@ class Input(TypedDict):
 
 class RunStart(TypedDict):
     files: list[str]  # the instruction files in the system prompt
+    withoutFiles: NotRequired[bool]  # the person has turned instruction files off
 
 
 class PromptChanges(TypedDict):
@@ -156,3 +158,11 @@ class CommandOutcome(TypedDict):
 
 def text_of(content: list[Block] | str) -> str:
     return content if isinstance(content, str) else "\n".join(b["text"] for b in content if b.get("type") == "text")
+
+
+def with_note(event: ToolResult, changes: ResultChanges | None, note: str) -> ResultChanges:
+    """A result as `changes` leave it, with a note for the model at its end."""
+    result = changes or {"content": event["content"]}
+    if not changes and "structuredContent" in event:
+        result["structuredContent"] = event["structuredContent"]
+    return {**result, "content": [*result["content"], {"type": "text", "text": f"\n{note}"}]}

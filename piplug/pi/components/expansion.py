@@ -8,6 +8,7 @@ from piplug.pi.components.attachments import attachments
 from piplug.pi.components.span_arguments import span_value
 from piplug.pi.components.spans import Span, SpanFailed, check_span, run_span
 from piplug.pi.hooks.calls import Gate
+from piplug.pi.hooks.surroundings import effort_of
 from piplug.pi.plugins import HIDDEN, Component
 from piplug.pi.session import PiSession
 from piplug.pi.shell import Value, Word, bind, split_words, written_in
@@ -32,8 +33,6 @@ _PI_PLACEHOLDER = (
 )
 # An odd number of backslashes.
 _ESCAPED = r"(?<!\\)(?P<pairs>(?:\\\\)*)\\\$(?=\d|ARGUMENTS)"
-# pi's thinking levels that Claude Code has no name for.
-_EFFORTS = {"off": "low", "minimal": "low"}
 
 
 class Expansion:
@@ -60,7 +59,7 @@ class Expansion:
         body, at = self.component.body(), 0
         pieces, prose = [], []
         if "CLAUDE_EFFORT" in body and (level := gate.host.ask("models").get("thinking")):
-            self.variables["CLAUDE_EFFORT"] = _EFFORTS.get(level, level)
+            self.variables["CLAUDE_EFFORT"] = effort_of(level)
         for span in _spans(body):
             prose.append(body[at : span.start()])
             pieces += [self._fill(prose[-1]), self._span(gate, span_command(span), typed=typed)]
