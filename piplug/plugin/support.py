@@ -30,7 +30,8 @@ GAPS = {
     "ws MCP server": "pi speaks only stdio and streamable HTTP",
     "mcpb MCP server": "pi does not unpack MCP bundles",
     "LSP server": "it names no file ending in `extensionToLanguage`, or no `command`",
-    "channel": "pi's MCP client takes no pushed messages",
+    "remote channel": "pushed messages are taken only from a server that piplug starts",
+    "relay of permission questions": "its messages arrive, but a guard's question is asked only in pi",
     "workflow": "pi has no workflow runner",
     "web search": "pi has no search tool",
     "agent team": "pi's agents do not talk to each other",
@@ -123,7 +124,8 @@ def _gaps(inventory: Inventory) -> Iterator[tuple[str | None, str]]:
     yield from ((server_gap(inventory, server), server["name"]) for server in inventory["mcp_servers"])
     yield from ((language_server_gap(inventory, server), server["name"]) for server in inventory["lsp_servers"])
     yield from ((monitor_gap(inventory, monitor), monitor["name"]) for monitor in inventory["monitors"])
-    yield from (("channel", server) for server in inventory["channels"])
+    remote = [server["name"] for server in inventory["mcp_servers"] if server["config"]["type"] != "stdio"]
+    yield from (("remote channel", server) for server in inventory["channels"] if server in remote)
     yield from (("workflow", path) for path in inventory["workflows"])
     yield from (("Claude Code theme", path) for path in inventory["themes"])
     yield from ((gap, place) for gap, places in inventory["relies_on"].items() if gap in GAPS for place in places)

@@ -51,6 +51,7 @@ def test_add_and_show_name_every_kind_of_gap(cli: Cli) -> None:
         .file("workflows/ship.js")
         .mcp("login", type="http", url="https://mcp.test/", oauth={"xaa": True})
         .command("all", "\n".join(TOLD))
+        .file("chat.js", "experimental = {'claude/channel/permission': {}}")
         .file("line.js", "settings.statusLine = line")
         .json("package.json", {"dependencies": {"lacking": "^1"}})
         .json("themes/dark.json", {})
