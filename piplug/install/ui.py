@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from piplug.model.plugins import Behaviour
+from piplug.model.records import PackageChanges
 
 if TYPE_CHECKING:
     from piplug.plugin.behaviour import Difference
@@ -29,11 +30,13 @@ class Item(NamedTuple):
     settings: Sequence[Behaviour] = ()  # frontmatter
     patch: Callable[[], str] | None = None
     switch: str | None = None  # what happens to a plugin whose files stay the same, such as "is removed"
+    packages: PackageChanges | None = None  # `None` if it neither has nor had any
 
     def to_json(self) -> dict[str, object]:
         fields = ("name", "token", "source", "version", "runs", "hosts", "notes")
         update = {**self.difference, "started": list(self.started or ())} if self.difference else {}
-        return {**{field: getattr(self, field) for field in fields}, "losses": list(self.losses), **update}
+        packages = {"packages": self.packages} if self.packages else {}
+        return {**{field: getattr(self, field) for field in fields}, "losses": list(self.losses), **update, **packages}
 
 
 class Ui:

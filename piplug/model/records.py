@@ -10,6 +10,16 @@ from piplug.model.sources import Origin, Pin, Source
 from piplug.util.documents import Json
 
 Status = Literal["added", "updated", "current", "pinned", "enabled", "disabled", "rolled-back", "removed", "failed"]
+PackageLock = dict[str, str]  # each place below `node_modules`, and the line of `packages.pins` that pins it
+
+
+class PackageChanges(TypedDict):
+    """How a plugin's Node packages differ from those that it had."""
+
+    added: list[str]
+    moved: list[str]
+    removed: list[str]
+    kept: list[str]
 
 
 class Release(TypedDict):
@@ -23,6 +33,7 @@ class Release(TypedDict):
     marketplace: Origin | None
     entry: Json | None
     verified: bool  # the source itself supplied these bytes, not a bundle or another program
+    packages: NotRequired[PackageLock | Literal[False]]  # `False` if a person chose to leave them out
 
 
 class Locked(Release):
@@ -55,3 +66,7 @@ class Marketplace(TypedDict):
     pin: Pin
     file: str | None  # the stored catalog; a folder's is read in place
     updated: int
+
+
+def package_lock(release: Release) -> PackageLock:
+    return release.get("packages") or {}

@@ -1,22 +1,22 @@
 """`package.json`: a pi package's resources, and the Node packages that a plugin lacks."""
 
-import os
 import posixpath
-import re
 from contextlib import suppress
-from fnmatch import fnmatchcase
 
 from piplug.errors import PiplugError
 from piplug.model.plugins import Inventory
+from piplug.plugin import locations
 from piplug.plugin.folder import PluginFolder
+from piplug.plugin.needs import PACKAGE as PACKAGE
+from piplug.plugin.needs import missing_packages
 from piplug.util.documents import parse_object
 from piplug.util.globs import matches_glob
 from piplug.util.paths import inside, join, within
 
-PACKAGE = "package.json"
 _CODE = (".js", ".ts", ".mjs", ".mts")
-# pi hands its own copies of these to every extension.
-_FROM_PI = ("@earendil-works/pi-*", "@mariozechner/pi-*", "typebox", "@sinclair/typebox")
+_RESOURCES = ("extensions", "skills", "prompts", "themes")
+# A folder with any of these is a plugin for Claude Code, whose `prompts` or `extensions` are only its own material.
+_OF_CLAUDE_CODE = (locations.MANIFEST, "commands", "agents", "hooks", "output-styles", ".mcp.json", ".lsp.json")
 
 
 class Package:
@@ -26,16 +26,26 @@ class Package:
         # For most plugins this file means nothing, so a broken one is no fault of the plugin's.
         with suppress(PiplugError):
             self.data = parse_object(folder.read(file) or b"{}", file, "bad-manifest")
-        self.pi = self._object("pi")
+        declared = self.data.get("pi")
+        self.pi: dict[str, object] = declared if isinstance(declared, dict) else {}
+        if file == PACKAGE and self.pi.keys().isdisjoint(_RESOURCES):
+            self.pi = self._conventional_folders()
 
-    def _object(self, field: str) -> dict[str, object]:
-        value = self.data.get(field)
-        return value if isinstance(value, dict) else {}
+    def _conventional_folders(self) -> dict[str, object]:
+        """What pi loads from a package that lists nothing. `skills` and `themes` alone could be either program's."""
+        if any(self.folder.is_file(path) or self.folder.is_folder(path) for path in _OF_CLAUDE_CODE):
+            return {}
+        found = {
+            kind: files for kind in _RESOURCES if self.folder.is_folder(kind) and (files := self._files(kind, kind))
+        }
+        has_pi_theme = any(b'"colors"' in (self.folder.read(path) or b"") for path in found.get("themes", ()))
+        is_for_pi = "pi" in self.data or has_pi_theme or "extensions" in found or "prompts" in found
+        return {kind: kind for kind in found} if is_for_pi else {}
 
     def text(self, field: str) -> str | None:
         """A pi package's own name, version or description."""
         value = self.data.get(field)
-        return value if "pi" in self.data and isinstance(value, str) else None
+        return value if ("pi" in self.data or self.pi) and isinstance(value, str) else None
 
     def _patterns(self, kind: str) -> list[str]:
         value = self.pi.get(kind, [])
@@ -100,23 +110,4 @@ class Package:
         return []
 
     def missing(self, inventory: Inventory) -> list[str]:
-        """The packages that it needs, and neither bundles nor installs for itself."""
-        if self._installs_on_start(inventory):
-            return []
-        needed = set(self._object("dependencies")) - set(self._object("optionalDependencies"))
-        if inventory["extensions"]:
-            peers = self._object("peerDependenciesMeta")
-            optional = {name for name in peers if peers[name] == {"optional": True}}
-            needed |= set(self._object("peerDependencies")) - optional
-            needed = {name for name in needed if not any(fnmatchcase(name, own) for own in _FROM_PI)}
-        return sorted(name for name in needed if not self._is_bundled(name))
-
-    def _is_bundled(self, name: str) -> bool:
-        """The disk is asked, since the list of an installed plugin's files leaves `node_modules` out."""
-        path = inside(name)
-        return bool(path and os.path.isdir(f"{self.folder.root}/node_modules/{path}"))
-
-    def _installs_on_start(self, inventory: Inventory) -> bool:
-        start = str(self._object("scripts").get("start"))
-        started = any("start" in server["config"].get("args", ()) for server in inventory["mcp_servers"])
-        return started and bool(re.match(r"(bun|npm|pnpm|yarn) (install|ci)\b", start))
+        return missing_packages(self.folder, inventory)

@@ -1,5 +1,6 @@
 """npm packages: chosen as npm chooses, checked before unpacking, and never run."""
 
+import math
 import re
 from binascii import b2a_base64
 from collections.abc import Iterable
@@ -7,15 +8,15 @@ from contextlib import suppress
 from typing import IO, NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.model.sources import Pin
+from piplug.model.sources import Pin, Source
 from piplug.net.addresses import Address, AddressScope, check_encrypted, check_scope, grant, parse_address, split_login
 from piplug.net.http import HttpRequest, shown
 from piplug.sources.base import Fetcher, Reading
 from piplug.sources.download import download
 from piplug.sources.npm_settings import Login, NpmSettings
 from piplug.sources.npm_specs import is_link
-from piplug.sources.npm_versions import Packument, choose, read_packument
-from piplug.sources.npmrc import ask_registry
+from piplug.sources.npm_versions import Packument, as_of, choose, read_packument
+from piplug.sources.npmrc import ask_registry, npm_missing
 from piplug.sources.requests import SourceRequest
 from piplug.sources.tarball import read_tarball
 from piplug.store.entries import Entry
@@ -101,14 +102,19 @@ def _version(document: Packument, request: SourceRequest, settings: NpmSettings)
     raise PiplugError("not-found", message, f"The registry has {text.listing(known) or 'none'}")
 
 
+def strongest_hash(integrity: str) -> str | None:
+    """An `integrity` field may list several."""
+    values = dict(re.findall(r"(sha\d+)-([A-Za-z0-9+/]+=*)", integrity))
+    return next((f"{algorithm}-{values[algorithm]}" for algorithm in _ALGORITHMS if algorithm in values), None)
+
+
 def _integrity(release: Json, label: str) -> str:
     dist = release["dist"] if isinstance(release.get("dist"), dict) else {}
-    values = dict(re.findall(r"(sha\d+)-([A-Za-z0-9+/]+=*)", str(dist.get("integrity"))))
-    if re.fullmatch(r"[0-9a-fA-F]{40}", shasum := str(dist.get("shasum"))):
-        values.setdefault("sha1", _base64(bytes.fromhex(shasum)))
-    for algorithm in _ALGORITHMS:
-        if algorithm in values and isinstance(dist.get("tarball"), str):
-            return f"{algorithm}-{values[algorithm]}"
+    integrity = strongest_hash(str(dist.get("integrity")))
+    if not integrity and re.fullmatch(r"[0-9a-fA-F]{40}", shasum := str(dist.get("shasum"))):
+        integrity = f"sha1-{_base64(bytes.fromhex(shasum))}"
+    if integrity and isinstance(dist.get("tarball"), str):
+        return integrity
     raise PiplugError("integrity", f"The registry gives no checksum for `{label}`", "Tell the registry's operator")
 
 
@@ -146,24 +152,35 @@ def _tarball_url(request: SourceRequest, version: str, fetcher: Fetcher) -> str:
     return url
 
 
+def _default_registry(fetcher: Fetcher) -> str | None:
+    return fetcher.memo.get("npm default registry", lambda: ask_registry(default=True))
+
+
 def _may_leave_mirror(error: PiplugError, address: Address, fetcher: Fetcher) -> bool:
     """npm takes its default registry's tarballs only from the mirror, so that a mirror can block a package."""
-    if default := fetcher.memo.get("npm default registry", lambda: ask_registry(default=True)):
+    if default := _default_registry(fetcher):
         return address.host != parse_address(default).host
     return error.code == "not-found"
 
 
+def is_hash_of(integrity: str, digest: bytes) -> bool:
+    return _base64(digest).rstrip("=") == integrity.partition("-")[2].rstrip("=")
+
+
+def _checked_download(request: HttpRequest, integrity: str, fetcher: Fetcher, label: str) -> IO[bytes]:
+    file, actual = download(fetcher, request, integrity.partition("-")[0], _LOGIN)
+    if not is_hash_of(integrity, actual):
+        file.close()
+        message = f"The download of `{label}` does not match its published checksum"
+        raise PiplugError("integrity", message, "Try again; if it still fails, tell the registry's operator")
+    return file
+
+
 def _download(request: SourceRequest, pin: Pin, fetcher: Fetcher, label: str) -> IO[bytes]:
     registry, package = _registry(request, fetcher), request.source["location"]
-    algorithm, _, expected = pin["checksum"].partition("-")
 
     def get(url: str) -> IO[bytes]:
-        file, actual = download(fetcher, registry.request(url), algorithm, _LOGIN)
-        if _base64(actual).rstrip("=") != expected.rstrip("="):
-            file.close()
-            message = f"The download of `{label}` does not match its published checksum"
-            raise PiplugError("integrity", message, "Try again; if it still fails, tell the registry's operator")
-        return file
+        return _checked_download(registry.request(url), pin["checksum"], fetcher, label)
 
     if is_link(request.source):
         return get(package)
@@ -186,3 +203,38 @@ def _download(request: SourceRequest, pin: Pin, fetcher: Fetcher, label: str) ->
 def read(request: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
     label = shown(request.source["location"]) + (f"@{pin['ref']}" if "ref" in pin else "")
     return read_tarball(_download(request, pin, fetcher, label), label)
+
+
+def package_source(package: str) -> Source:
+    return {"kind": "npm", "location": package}
+
+
+def releases_of(package: str, fetcher: Fetcher) -> Packument:
+    """What the user's registry has of a package, less the versions that npm's settings hold back."""
+    request = SourceRequest(package_source(package))
+    settings = _registry(request, fetcher).settings
+    cutoff = settings.cutoff(package)
+    return as_of(_packument(request, fetcher), settings.default_tag, cutoff.time if cutoff else math.inf)
+
+
+def download_package(package: str, version: str, integrity: str, fetcher: Fetcher) -> IO[bytes]:
+    """From the user's registry. Nearly every registry has one place for a tarball, which saves asking where it is."""
+    request, label = SourceRequest(package_source(package)), f"{package}@{version}"
+    registry = _registry(request, fetcher)
+    usual = f"{registry.url}{package}/-/{package.rpartition('/')[2]}-{version}.tgz"
+    try:
+        return _checked_download(registry.request(usual), integrity, fetcher, label)
+    except PiplugError as error:
+        if error.code not in ("not-found", "auth"):
+            raise
+    return _download(request, {"ref": version, "checksum": integrity}, fetcher, label)
+
+
+def is_own_registry(package: str, url: str, fetcher: Fetcher) -> bool:
+    """Whether a lockfile's address is on the user's registry, or on npm's default one, which stands for that."""
+    address = parse_address(url)
+    if address.origin == parse_address(_registry(SourceRequest(package_source(package)), fetcher).url).origin:
+        return True
+    if not (default := _default_registry(fetcher)):
+        raise npm_missing()
+    return address.host == parse_address(default).host

@@ -13,7 +13,7 @@ from piplug.net.addresses import parse_address, split_login
 from piplug.net.http import basic, basic_login
 from piplug.net.routes import Route
 from piplug.sources.npm_versions import parse_time
-from piplug.sources.npmrc import BETWEEN_ITEMS, ask_registry, read_layers
+from piplug.sources.npmrc import BETWEEN_ITEMS, NpmMissing, ask_registry, read_layers
 from piplug.util.globs import matches_glob
 
 _UNSET = ("", "null", "false")
@@ -71,7 +71,7 @@ class NpmSettings:
     def registry(self) -> str:
         if registry := self.values.get("registry") or ask_registry():
             return registry
-        raise PiplugError(
+        raise NpmMissing(
             "bad-config",
             "No npm registry is set, and there is no working `npm` to ask",
             "Put `registry=<address>` in `~/.npmrc`, or set `npm_config_registry`",

@@ -63,3 +63,15 @@ def choose(document: Packument, wanted: str | None, default_tag: str, before: fl
     if preferred and preferred in current and (wanted == "*" or highest([preferred], [wanted])):
         return preferred
     return highest(current, [wanted]) or highest(allowed, [wanted])
+
+
+def as_of(document: Packument, default_tag: str, before: float) -> Packument:
+    """Without the versions published after the time `before`, and with `latest` standing for `default_tag`."""
+    versions = {v: release for v, release in document.versions.items() if _is_old_enough(document.times.get(v), before)}
+    tags = {tag: version for tag, version in document.tags.items() if version in versions}
+    for tag in document.tags.keys() - tags.keys():
+        if earlier := choose(document, tag, default_tag, before):
+            tags[tag] = earlier
+    if default_tag in tags:
+        tags["latest"] = tags[default_tag]
+    return Packument(versions, tags, {})

@@ -13,7 +13,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from piplug.errors import PiplugError
+
 BETWEEN_ITEMS = "\n\n"  # how npm itself writes a list in one variable
+
+
+class NpmMissing(PiplugError):
+    """Only npm could tell, and there is none."""
+
+
+def npm_missing() -> NpmMissing:
+    return NpmMissing("command-failed", "There is no working `npm` on `PATH`", "Install Node.js with npm")
 
 
 def _expand(value: str, environment: Mapping[str, str]) -> str:

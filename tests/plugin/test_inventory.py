@@ -163,7 +163,7 @@ def test_loose_frontmatter_is_read_as_claude_code_reads_it(cli: Cli) -> None:
 
 def test_missing_node_packages_are_named_and_no_script_runs(cli: Cli) -> None:
     package = {"dependencies": {"left-out": "^1", "bundled": "^1"}, "scripts": {"postinstall": str(cli.stub("spy"))}}
-    plugin = Plugin("kit").skill().file("hook.js").json("package.json", package)
+    plugin = Plugin("kit").skill().file("bin/run.js", 'require("left-out")').json("package.json", package)
     plugin.json("node_modules/bundled/package.json", {"name": "bundled"})
     cli.stub("npm")
 

@@ -67,7 +67,7 @@ def test_add_names_exactly_the_packages_that_are_lacking_and_runs_no_script(cli:
         "devDependencies": {"tester": "*"},
         "scripts": {"postinstall": "spy"},
     }
-    tools = package("tools", {"extensions": ["index.ts"]}, **needs).file("index.ts", EXTENSION)
+    tools = package("tools", {"extensions": ["index.ts"]}, **needs).file("index.ts", 'import "lacking"')
     registry.publish(tools.json("node_modules/bundled/package.json", {"name": "bundled"}))
     registry.publish(package("words", {"prompts": ["prompts"]}).markdown("prompts/hello.md"))
     cli.stub("spy")
@@ -76,5 +76,12 @@ def test_add_names_exactly_the_packages_that_are_lacking_and_runs_no_script(cli:
     assert cli.json("add", "npm:words")["warnings"] == []
     (warning,) = cli.json("add", "npm:tools", "--yes")["warnings"]
 
-    assert re.findall(r"`([^`]+)`", warning) == ["@acme/scoped", "lacking", "peer", "npm install", "pi install"]
+    assert re.findall(r"`([^`]+)`", warning) == [
+        "@acme/scoped",
+        "lacking",
+        "native",
+        "peer",
+        "npm install",
+        "pi install",
+    ]
     assert cli.calls("spy") == cli.calls("npm") == []

@@ -83,7 +83,8 @@ def test_show_says_that_a_plugin_works_whole(cli):
 
 
 def test_node_packages_are_a_gap_until_they_are_installed(cli):
-    plugin = Plugin("kit").skill().file("run.js").json("package.json", {"dependencies": {"lacking": "^1"}})
+    plugin = Plugin("kit").skill().file("skills/greet/run.js", 'require("lacking")')
+    plugin.json("package.json", {"dependencies": {"lacking": "^1"}})
     tree = Path(cli.plugin("add", plugin.write(cli.cwd / "kit"), "--yes")["path"])
 
     assert [gap.partition(":")[0] for gap in cli.plugin("show", "kit")["unsupported"]] == ["Node packages (`lacking`)"]

@@ -1,0 +1,1 @@
+"""The Node packages that a plugin needs: chosen once, pinned, and fetched without running any of them."""
