@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from piplug.model.plugins import Document
 from piplug.pi.channel import Host, Refused, background, explain
-from piplug.pi.components.delegation import check_delegation
+from piplug.pi.claude_messages import claude_usage
+from piplug.pi.components.agent_servers import servers_of_agents
+from piplug.pi.components.delegation import check_delegation, tool_entries
 from piplug.pi.components.server_instructions import server_instructions
 from piplug.pi.components.skills import Skills
 from piplug.pi.hooks.bounds import Bounds, bounded
@@ -18,6 +20,7 @@ from piplug.pi.models import READ_ONLY, agent_session, answer_text
 from piplug.pi.naming import GENERAL, agent_name
 from piplug.pi.plugins import Component, Plugin, enabled_components, find_component
 from piplug.pi.session import RunningAgent
+from piplug.pi.tools.mapping import SEARCH_TOOLS
 from piplug.pi.tools.protocol import Reply
 from piplug.pi.tools.registry import BY_NAME, aliases_in_pi, name_in_pi
 from piplug.pi.tools.rules import is_named, listed_agents
@@ -31,12 +34,6 @@ _LOOK_ONLY = "Only look: change no file, and run no command that changes anythin
 _LOOKING_TOOLS = [*READ_ONLY, "Bash", "Skill", "WebFetch", "WebSearch", "LSP"]
 _MEMORY_TOOLS = ["Read", "Write", "Edit"]
 _CANCELLED_TIDY_SECONDS = 2
-_USAGE = {
-    "input": "input_tokens",
-    "output": "output_tokens",
-    "cacheRead": "cache_read_input_tokens",
-    "cacheWrite": "cache_creation_input_tokens",
-}
 # Skills that were written for Claude Code count on these.
 _BUILT_IN: dict[str, Document] = {
     name: {"name": name, "path": "", "description": about, "meta": meta, "content": brief}
@@ -49,7 +46,7 @@ _BUILT_IN: dict[str, Document] = {
 
 
 def allowed_tools(meta: Mapping[str, object], offered: Sequence[str]) -> list[str]:
-    wanted, barred = names_in(meta.get("tools", "*")), names_in(meta.get("disallowedTools"))
+    wanted, barred = tool_entries(meta.get("tools", "*")), tool_entries(meta.get("disallowedTools"))
     barred = [entry for entry in barred if listed_agents(entry) is None]  # Those bar agents, not the tool.
     if _is_among("Skill", wanted) or _is_among("Agent", wanted):
         wanted.append("SkillSearch")  # It stands for the rest of their listings.
@@ -81,12 +78,15 @@ class Agents:
         self.skills = skills
         self.plugins = plugins
         self.hooks = skills.calls.hooks
+        self.permissions = skills.calls.permissions
         self.session = skills.session
+        self.servers = servers_of_agents(self.session)
         self.components = enabled_components(plugins, "agents")
         self.fitted = skills.fitted_agents
 
     def listing(self) -> str:
-        return "\n".join([*map(listing_line, _BUILT_IN.values()), *self.skills.lines_of(self.fitted)])
+        built_in = (agent for name, agent in _BUILT_IN.items() if not self.permissions.bars_agent((name,)))
+        return "\n".join([*map(listing_line, built_in), *self.skills.lines_of(self.fitted)])
 
     def system_prompt(self, host: Host, agent: Component) -> str:
         names = names_in(agent.meta.get("skills"))
@@ -150,13 +150,20 @@ class Agents:
         return Reply(report, {**reply.details, **kept})
 
     def _work(self, host: Host, assignment: Assignment, bounds: Bounds, briefing: str = "") -> Reply:
+        with self.servers.serving(host, assignment.agent, self.plugins) as prefixes:
+            return self._work_served(host, assignment, bounds, briefing, prefixes)
+
+    def _work_served(
+        self, host: Host, assignment: Assignment, bounds: Bounds, briefing: str, prefixes: tuple[str, ...]
+    ) -> Reply:
+        """`prefixes` are those of the tools of its `mcpServers`."""
         call_id, agent, document, task, skill, model, above = assignment
         name, meta = document["name"], document.get("meta", {})
-        barred = [*names_in(meta.get("disallowedTools")), *(above[-1].barred if above else ())]
+        barred = [*tool_entries(meta.get("disallowedTools")), *(above[-1].barred if above else ())]
         withheld = [*barred, "PowerShell"] if bounds.worktree else [*barred]  # It would not start in the worktree.
         if len(above) + 1 == MAX_DEPTH:
             withheld.append("Agent")
-        borrowed, built_in = self._tools(host, {**meta, "disallowedTools": withheld})
+        borrowed, built_in = self._tools(host, {**meta, "disallowedTools": withheld}, prefixes, above)
         own = [self.system_prompt(host, agent) if agent else document["content"], briefing]
         if agent and "memory" in meta:
             from piplug.pi.components.agent_memory import memory_folder, memory_prompt
@@ -205,12 +212,24 @@ class Agents:
             return agent, agent.document if agent else _BUILT_IN[full]
         raise Refused(f"There is no agent `{name}`; there are {text.listing([*self.components, *_BUILT_IN], 40)}")
 
-    def _tools(self, host: Host, meta: Mapping[str, object]) -> tuple[list[str], list[str]]:
+    def _tools(
+        self, host: Host, meta: Mapping[str, object], prefixes: tuple[str, ...] = (), above: Sequence[RunningAgent] = ()
+    ) -> tuple[list[str], list[str]]:
         """Those that the agent borrows from the session, and those of pi's that it gets for itself."""
         lendable = [tool for tool in host.ask("lendable") if tool not in BY_NAME or BY_NAME[tool].for_agents]
-        # An agent gets pi's search tools even where they are off, if the session may read.
-        extra = [tool for tool in READ_ONLY if tool not in lendable and "read" in lendable]
-        return allowed_tools(meta, lendable), allowed_tools(meta, extra)
+        lendable = [tool for tool in lendable if not self.permissions.bars(tool)]
+        # As in Claude Code, it has its own servers whatever its `tools` say, and may have those of its caller.
+        own = allowed_tools({**meta, "tools": "*"}, [tool for tool in lendable if tool.startswith(prefixes)])
+        shared = [tool for tool in lendable if not self.servers.has(tool) or (above and tool in above[-1].tools)]
+        extra = [tool for tool in self.search_tools(host, lendable) if tool not in lendable]
+        return list(dict.fromkeys([*allowed_tools(meta, shared), *own])), allowed_tools(meta, extra)
+
+    def search_tools(self, host: Host, active: Sequence[str]) -> list[str]:
+        """An agent gets pi's search tools even where they are off, if the session may read."""
+        from piplug.pi.tools.selection import left_open
+
+        tools = left_open(host, SEARCH_TOOLS) if "read" in active else []
+        return [tool for tool in tools if not self.permissions.bars(tool)]
 
     def _whole_prompt(self, host: Host, own: str, tools: list[str]) -> str:
         skills = self.skills.listing() if self.skills.tool_name in tools else ""
@@ -259,5 +278,5 @@ def _totals(entries: list[Entry], began: float) -> dict[str, object]:
         "totalDurationMs": round((time.monotonic() - began) * 1000),
         "totalTokens": usage.get("totalTokens", 0),
         "totalToolUseCount": sum(message["role"] == "toolResult" for message in messages),
-        "usage": {theirs: usage.get(ours, 0) for ours, theirs in _USAGE.items()},
+        "usage": claude_usage(usage),
     }

@@ -11,13 +11,18 @@ from piplug.pi.tools.rules import fits_names, is_named, listed_agents
 from piplug.plugin.frontmatter import names_in
 
 
+def tool_entries(tools: object) -> list[str]:
+    """Those of `tools` or `disallowedTools`. YAML cuts `[Read, Agent(a, b)]` at every comma."""
+    return names_in(", ".join(map(str, tools)) if isinstance(tools, list) else tools)
+
+
 def check_delegation(
     session: PiSession, agents: dict[str, Component], above: Sequence[RunningAgent], name: str
 ) -> None:
     """Raises `Refused` unless the last of `above`, or else the main agent, may start the agent with this full name."""
     main = agents.get(next(iter(session.recall("main agent")), ""))
     caller = agents.get(above[-1].name) if above else main
-    barred = [*names_in(main.meta.get("disallowedTools") if main else None), *(above[-1].barred if above else ())]
+    barred = [*tool_entries(main.meta.get("disallowedTools") if main else None), *(above[-1].barred if above else ())]
     names = names_of(agents[name]) if name in agents else (name,)
     for entry in barred:
         if fits_names(names, listed_agents(entry) or ()):
@@ -31,9 +36,7 @@ def check_delegation(
 
 def _allowed(caller: Component) -> list[str] | None:
     """`None` if its `tools` set no such limit."""
-    tools = caller.meta.get("tools")
-    # YAML cuts `[Read, Agent(a, b)]` at every comma.
-    entries = names_in(", ".join(map(str, tools)) if isinstance(tools, list) else tools)
+    entries = tool_entries(caller.meta.get("tools"))
     lists = [listed_agents(entry) for entry in entries if is_named("Agent", entry)]
     if not lists or None in lists:
         return None

@@ -7,6 +7,7 @@ from piplug.errors import PiplugError
 from piplug.pi.channel import Host
 from piplug.pi.components.agents import Agents, allowed_tools
 from piplug.pi.components.styles import Styles
+from piplug.pi.hooks.bounds import bounded
 from piplug.pi.messages import CallChanges, PromptChanges, ToolCall
 from piplug.pi.models import choose_model
 from piplug.pi.plugins import Component, Plugin, find_component
@@ -66,13 +67,16 @@ class MainAgent:
     def start_run(self, host: Host) -> PromptChanges:
         """The changes to the system prompt."""
         preamble, sections, skills = [], {}, self.agents.skills
-        active = own = host.ask("names")["active"]
+        own = host.ask("names")["active"]
+        active = [name for name in own if not self._is_denied(name)]
         if self.agent:
-            searching = ("grep", "find", "ls") if "tools" in self.agent.meta and "read" in own else ()
-            active = allowed_tools(self.agent.meta, list(dict.fromkeys([*own, *searching])))
+            searching = self.agents.search_tools(host, active) if "tools" in self.agent.meta else ()
+            active = allowed_tools(self.agent.meta, list(dict.fromkeys([*active, *searching])))
+        if active != own:
             self.session.run.tools_off += [name for name in own if name not in active]
             self.session.run.tools_on += [name for name in active if name not in own]
             host.tell("setTools", names=active)
+        if self.agent:
             with self._reading(host, self.agent):
                 preamble.append(self.agents.system_prompt(host, self.agent))
         if skills.tool_name in active:
@@ -84,6 +88,11 @@ class MainAgent:
                 else:
                     preamble.append(skills.prose(style))
         return {"sections": sections, "customPrompt": "\n\n".join(preamble)}
+
+    def _is_denied(self, tool: str) -> bool:
+        """A forked skill that the person has typed runs through the model's call of the skill tool."""
+        is_needed = tool == self.agents.skills.tool_name and self.session.run.typed_skills
+        return self.agents.permissions.bars(tool) and not is_needed
 
     def end_run(self, host: Host) -> None:
         """pi keeps its tools and model across a reload, so neither may be left as a plugin set it."""
@@ -97,6 +106,14 @@ class MainAgent:
 
     def refusal(self, call: ToolCall) -> CallChanges | None:
         """An MCP server that connects during a run turns its tools on, whatever the main agent's list says."""
+        if self.agents.servers.has(call["toolName"]) and not self._is_lent(call):
+            return {"block": True, "reason": "This tool belongs to an agent"}
         if not self.agent or "parentToolCallId" in call or allowed_tools(self.agent.meta, [call["toolName"]]):
             return None
         return {"block": True, "reason": f"The agent `{self.name}` does not have this tool"}
+
+    def _is_lent(self, call: ToolCall) -> bool:
+        """Whether an agent makes this call, and has the tool."""
+        bounds = bounded(self.session).around(call.get("parentToolCallId"))
+        agent = self.session.run.agents.get(bounds.agent_id or "") if bounds else None
+        return agent is not None and call["toolName"] in agent.tools

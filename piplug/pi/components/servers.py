@@ -31,7 +31,7 @@ _LONGEST_TIMEOUT = 2_000_000_000  # past this, a JavaScript timer fires at once
 def connect(host: Host, session: PiSession, name: str, plugin: Plugin, server: Server) -> None:
     label = f"`{plugin.name}`'s MCP server `{server['name']}`"
     try:
-        host.ask("registerServer", name=name, config=_config(host, session, label, plugin, server))
+        host.ask("registerServer", name=name, config=config_for_pi(host, session, label, plugin, server))
     except (Refused, OSError) as error:
         session.warn(host, f"{label} does not start: {plugin.hide_secrets(explain(error))}")
 
@@ -41,7 +41,7 @@ def _literal(values: Mapping[str, object]) -> dict[str, str]:
     return {key: re.sub("^!", "$!", str(value).replace("$", "$$")) for key, value in values.items()}
 
 
-def _config(host: Host, session: PiSession, label: str, plugin: Plugin, server: Server) -> dict[str, object]:
+def config_for_pi(host: Host, session: PiSession, label: str, plugin: Plugin, server: Server) -> dict[str, object]:
     declared = {key: value for key, value in server["config"].items() if key != "headersHelper"}
     written, own = json.dumps(declared), session.folders(plugin)
     for key in OPTION.findall(written):

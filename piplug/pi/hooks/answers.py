@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from piplug.model.events import EVENTS, Event
@@ -40,6 +40,8 @@ class Answer(NamedTuple):
     output: object = None
     mcp_output: object = None  # counts only for an MCP tool
     watch: list[str] | None = None
+    allow: bool = False  # a PermissionRequest hook has answered for the person
+    rules: tuple[tuple[Literal["ask", "deny"], str], ...] = ()  # that it adds for the session
 
 
 Said = Literal["block", "ask", "stop", "context"]
@@ -92,6 +94,8 @@ class AnswerReader(NamedTuple):
         printed = self.from_output(done.stdout, plain_is_context=done.code == 0)
         complaint, ending = done.stderr.strip(), done.ending(seconds)
         blocks = (done.code != 0 and self.event.guard) if is_air else done.code == 2
+        if self.event_name == "PermissionRequest":  # Only its JSON decides.
+            blocks = False
         if blocks:
             reason, plain = complaint or printed.block, done.stdout.strip()
             if is_air:
@@ -138,6 +142,9 @@ class AnswerReader(NamedTuple):
         def said(*keys: str) -> str:
             return next((fields[key] for key in keys if fields.get(key) and isinstance(fields[key], str)), "")
 
+        if self.event_name == "PermissionRequest" and isinstance(fields.get("decision"), dict):
+            answer = self.from_json({key: data[key] for key in data.keys() - {"hookSpecificOutput", "decision"}})
+            return self._with_permission(answer, fields["decision"], is_addressed=self._is_addressed(data))
         decisions = self._decisions(data, fields)
         reason = said("permissionDecisionReason", "reason") or f"{self.label} gave no reason"
         watch = fields.get("watchPaths")
@@ -164,6 +171,16 @@ class AnswerReader(NamedTuple):
             return no_verdict("gave an `updatedInput` that is not an object")
         return answer
 
+    def _with_permission(self, answer: Answer, decision: Mapping[str, object], *, is_addressed: bool) -> Answer:
+        """A refusal counts wherever it stands, and a permission only as the protocol spells it."""
+        behavior, update = decision.get("behavior"), decision.get("updatedInput")
+        if str(behavior).lower() in _REFUSING:
+            reason = str(decision.get("message") or f"{self.label} denied this call")
+            return answer._replace(block=reason, stop=reason if decision.get("interrupt") else answer.stop)
+        if behavior != "allow" or not is_addressed or not isinstance(update, dict | None):
+            return answer._replace(failure="gave a `decision` that is no valid `allow` or `deny`, so it is left out")
+        return answer._replace(allow=True, input=update, rules=tuple(_added_rules(decision.get("updatedPermissions"))))
+
     def _is_addressed(self, data: Mapping[str, object]) -> bool:
         """Whether the answer has a part for this event. One script often serves several events, or several hosts."""
         specific = data.get("hookSpecificOutput")
@@ -175,6 +192,19 @@ class AnswerReader(NamedTuple):
             places = [place.get(key) for place in (data, fields) for key in ("permissionDecision", "decision")]
             return [str(decision).strip().lower() for decision in places]
         return ["block"] if data.get("decision") == "block" or fields.get("permissionDecision") == "deny" else []
+
+
+def _added_rules(updates: object) -> Iterator[tuple[Literal["ask", "deny"], str]]:
+    """Those of `updatedPermissions` that restrict. The others would settle questions that pi does not ask."""
+    for update in _objects(updates):
+        if update.get("type") in ("addRules", "replaceRules") and update.get("behavior") in ("ask", "deny"):
+            for rule in _objects(update.get("rules")):
+                pattern = f"({content})" if (content := rule.get("ruleContent")) else ""
+                yield "ask" if update["behavior"] == "ask" else "deny", f"{rule.get('toolName')}{pattern}"
+
+
+def _objects(items: object) -> list[dict[str, object]]:
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
 def _is_object(line: str) -> bool:

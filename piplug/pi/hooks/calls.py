@@ -10,6 +10,7 @@ from typing import NamedTuple
 from piplug.pi.channel import Host, Refused
 from piplug.pi.hooks.answers import Verdict
 from piplug.pi.hooks.engine import Hooks
+from piplug.pi.hooks.permissions import Permissions
 from piplug.pi.hooks.protection import WRITING_TOOLS, protection_refusal, settings_question
 from piplug.pi.hooks.results import FileBefore, Result, file_before, replacement_text
 from piplug.pi.hooks.transcript import compact_json
@@ -25,6 +26,7 @@ from piplug.util.documents import Json
 
 REFUSE, ALLOW = "No, block it", "Yes, run it"
 BARRED = "barred"
+_FILE_TOOLS = ("read", *WRITING_TOOLS)
 
 
 class TimedResult(ToolResult, total=False):
@@ -43,6 +45,7 @@ class Calls:
         self.session = hooks.session
         self.servers = servers
         self.launchers = launchers
+        self.permissions = Permissions(self.session, hooks.plugins)
         self._directory = Directory.of(hooks.plugins)
 
     def bar(self, host: Host, owner: str, rules: list[str]) -> None:
@@ -87,7 +90,8 @@ class Calls:
         plugin, server = named_servers(self.hooks.plugins).get(name, (None, None))
         if plugin and server and not plugin.imported:
             return {"mcp_server": {"name": f"plugin:{plugin.inventory['prefix']}:{server['name']}", "source": "plugin"}}
-        return {"mcp_server": {"name": name, "source": "user"}}
+        is_agents = not plugin and name in self.hooks.agents_servers
+        return {"mcp_server": {"name": name, "source": "agent" if is_agents else "user"}}
 
     def _fire(self, host: Host, name: str, event: ToolCall, call: mapping.Call, more: Mapping[str, object]) -> Verdict:
         parent = event.get("parentToolCallId")
@@ -100,6 +104,8 @@ class Calls:
             **self._origin(call),
             **more,
         }
+        if name == "PermissionRequest":
+            del fields["tool_use_id"]
         return self.hooks.fire(host, name, fields, call, agent_id=parent)
 
     def before(self, host: Host, event: ToolCall) -> CallChanges | None:
@@ -119,13 +125,16 @@ class Calls:
         return None if given is event["input"] else {"input": given}
 
     def decide(self, host: Host, event: ToolCall) -> Decision:
-        """Whether the call may run, by the skills in use, the PreToolUse hooks and, if one asks, the person."""
+        """Whether the call may run, by the skills in use, the rules, the hooks and, if one of them asks, the person."""
         name, given = event["toolName"], event["input"]
         self._learn_spelling(host, name)
         calls = mapping.one_by_one(self.as_call(name, given))
         for owner, rule in map(json.loads, self.session.recall(BARRED)):
             if fits_rule(calls[0], rule, self.session.cwd):
                 return Decision(f"`{owner}` does not allow `{rule}`", False, given)
+        # As in Claude Code, a hook never hears of a denied file, but may turn a denied command into another.
+        if name in _FILE_TOOLS and (refusal := self._denial(event, calls[0])):
+            return Decision(refusal, False, given)
         verdicts = [self._fire(host, "PreToolUse", event, call, {}) for call in calls]
         verdict = Verdict([answer for one in verdicts for answer in one.answers])
         context = list(dict.fromkeys(verdict.texts("context")))
@@ -135,26 +144,74 @@ class Calls:
             return Decision("\n".join([verdict.reason("block", "stop"), *context]), bool(verdict.texts("stop")), given)
         if verdict.input is not None:
             given = mapping.to_pi(calls, [one.input for one in verdicts])
-        final, question = self.as_call(name, given), verdict.reason("ask")
-        refusal = protection_refusal(self.session.layout, final)
-        if not question and self.hooks.has("PreToolUse", "UserPromptSubmit"):
-            question = settings_question(self.session.layout, final, self.session.cwd)
-        if question and not refusal:
-            refusal = self._ask(host, question, name, given)
-        if context and not refusal:
+        decision = self._permit(host, event, given, verdict.reason("ask"))
+        if context and not decision.refusal:
             self.hooks.state.pending_context[event["toolCallId"]] = context
+        return decision
+
+    def _denial(self, event: ToolCall, call: mapping.Call) -> str | None:
+        rule = self.permissions.covering("deny", call, event.get("parentToolCallId"))
+        return f"This call is denied by the rule {rule}" if rule else None
+
+    def _refusal(self, host: Host, event: ToolCall, call: mapping.Call) -> str | None:
+        """What no hook can allow."""
+        refusal = protection_refusal(self.session.layout, call) or self._denial(event, call)
+        return refusal or self.hooks.state.undecided.refusal(host, self.permissions.doubts(call))
+
+    def _permit(self, host: Host, event: ToolCall, given: Json, question: str) -> Decision:
+        """`given` and `question` are what the PreToolUse hooks have left."""
+        name, agent_id = event["toolName"], event.get("parentToolCallId")
+        call = self.as_call(name, given)
+        if refusal := self._refusal(host, event, call):
+            return Decision(refusal, False, given)
+        rule = self.permissions.covering("ask", call, agent_id)
+        if rule or (question and self.session.has_ui):
+            answered, is_allowed = self._request_permission(host, event, given, call)
+            if answered.refusal:
+                return answered
+            if answered.input is not given:  # As in Claude Code, the rules judge a new input anew.
+                call, given = self.as_call(name, answered.input), answered.input
+                if refusal := self._refusal(host, event, call):
+                    return Decision(refusal, False, given)
+                rule = self.permissions.covering("ask", call, agent_id)
+            elif is_allowed:
+                rule = ""
+        if not question and (self.permissions.restricts or self.hooks.has("PreToolUse", "UserPromptSubmit")):
+            question = settings_question(self.session.layout, call, self.session.cwd)
+        if rule:
+            lines = [f"The rule {rule} asks first", question]
+            refusal = self._ask(host, visible_lines("\n".join(filter(None, lines))), name, given, by="A rule")
+        elif question:
+            refusal = self._ask(host, question, name, given)
         return Decision(refusal, False, given)
 
-    def _ask(self, host: Host, question: str, name: str, given: Mapping[str, object]) -> str | None:
+    def _request_permission(
+        self, host: Host, event: ToolCall, given: Json, call: mapping.Call
+    ) -> tuple[Decision, bool]:
+        """What the PermissionRequest hooks make of the call, and whether they allow all of it."""
+        calls = mapping.one_by_one(call)
+        verdicts = [self._fire(host, "PermissionRequest", event, one, {}) for one in calls]
+        verdict = Verdict([answer for one in verdicts for answer in one.answers])
+        ends_run = self._stop_if_asked(host, verdict, abort=False)
+        if refusal := verdict.reason("block", "stop"):
+            return Decision(refusal, ends_run, given), False
+        for kind, rule in (added for answer in verdict.answers for added in answer.rules):
+            self.permissions.add(host, kind, [rule], "the answer of a PermissionRequest hook")
+        grants = [Verdict([answer for answer in one.answers if answer.allow]) for one in verdicts]
+        if any(grant.input for grant in grants):
+            given = mapping.to_pi(calls, [grant.input for grant in grants])
+        return Decision(None, False, given), all(grant.answers for grant in grants)
+
+    def _ask(self, host: Host, question: str, name: str, given: Mapping[str, object], by: str = "A hook") -> str | None:
         """The reason to block the call, unless the person allows it."""
         if not self.session.has_ui:
-            return f"A hook wants this call confirmed, and nobody is there to ask: {question}"
+            return f"{by} wants this call confirmed, and nobody is there to ask: {question}"
         self.hooks.notify(host, "permission_prompt", f"pi needs your permission to use {name}")
         for plugin in self.hooks.plugins:
             given = plugin.hide_secrets(given)
         shown = visible_lines(str(given["command"])) if name == "bash" else text.visible(compact_json(given))[:2000]
         answer = host.ask("select", title=f"{question}\n\n{name}: {shown}", options=[REFUSE, ALLOW])
-        return None if answer == ALLOW else f"The user declined this call. A hook had asked: {question}"
+        return None if answer == ALLOW else f"The user declined this call. {by} had asked: {question}"
 
     def _stop_if_asked(self, host: Host, verdict: Verdict, *, abort: bool = True) -> bool:
         """End the run if a hook says so, and tell whether one did."""
@@ -166,6 +223,25 @@ class Calls:
 
     def after(self, host: Host, event: TimedResult) -> ResultChanges | None:
         """pi's answer to `tool_result`."""
+        if (found := self._without_hidden(event)) is None:
+            return self._after_hooks(host, event)
+        return self._after_hooks(host, {**event, "content": found}) or {"content": found}
+
+    def _without_hidden(self, event: ToolResult) -> list[Block] | None:
+        """A search's result less the denied files. `None` if it stays as it is."""
+        name, agent_id = event["toolName"], event.get("parentToolCallId")
+        if (
+            name not in mapping.SEARCH_TOOLS
+            or event["isError"]
+            or not (test := self.permissions.hidden_test(name, agent_id))
+        ):
+            return None
+        from piplug.pi.hooks.searches import without_hidden
+
+        call, cwd = self.as_call(name, event["input"]), self.session.folder_of(agent_id)
+        return [{"type": "text", "text": without_hidden(call, text_of(event["content"]), cwd, test)}]
+
+    def _after_hooks(self, host: Host, event: TimedResult) -> ResultChanges | None:
         call_id, content = event["toolCallId"], event["content"]
         self._learn_spelling(host, event["toolName"])
         call = self.as_call(event["toolName"], self.hooks.state.plain_inputs.pop(call_id, event["input"]))

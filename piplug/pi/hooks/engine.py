@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
+from piplug.claude.configuration import agent_hooks, agent_servers
 from piplug.claude.watch import CodeWatch
 from piplug.model.events import EVENTS
 from piplug.model.plugins import Hook
@@ -19,7 +20,7 @@ from piplug.pi.hooks.transcript import Transcript
 from piplug.pi.hooks.unawaited import Unawaited
 from piplug.pi.hooks.undecided import UndecidedGuards
 from piplug.pi.loading import restoration_notice
-from piplug.pi.plugins import Plugin
+from piplug.pi.plugins import Component, Plugin, enabled_components
 from piplug.pi.session import PiSession, visible_lines
 from piplug.pi.tools.mapping import Call
 from piplug.plugin.support import GAPS, hook_gap
@@ -86,6 +87,26 @@ class Hooks:
                 if "hooks" not in plugin.off and _is_loaded(plugin, hook):
                     for event in trigger_of(hook).events:
                         self.by_event.setdefault(event, []).append(Handler(session, plugin, hook))
+        self.agents_servers: set[str] = set()  # the names of those that the person's own agents bring
+        for agent in enabled_components([plugin for plugin in plugins if plugin.configuration], "agents").values():
+            self._add_own(agent)
+
+    def _add_own(self, agent: Component) -> None:
+        """A `Stop` hook runs when the agent stops, whether it is the main one or not."""
+        for hook in agent_hooks(agent.document):
+            if _is_loaded(agent.plugin, hook):
+                ends: list[Hook] = [{**hook, "event": "SubagentStop", "matcher": ""}] if hook["event"] == "Stop" else []
+                for one in (hook, *ends):
+                    self.by_event.setdefault(one["event"], []).append(
+                        Handler(self.session, agent.plugin, one, agent.name)
+                    )
+        self.agents_servers |= {entry["name"] for entry in agent_servers(agent.document) if not isinstance(entry, str)}
+
+    def _is_at_work(self, agent: str, event: str, fields: Mapping[str, object]) -> bool:
+        """Whether the event comes from this agent's own work."""
+        if "agent_id" not in fields:
+            return self.session.recall("main agent")[:1] == [agent]
+        return event != "SubagentStart" and fields.get("agent_type") == agent
 
     def has(self, *events: str) -> bool:
         return any(event in self.by_event for event in events)
@@ -119,7 +140,7 @@ class Hooks:
             handler.key: handler  # a repeated one runs once
             for handler in self.by_event.get(event, ())
             if (not only or only(handler)) and self._applies(handler, event, fields, call)
-            if handler.key not in waiting
+            if handler.key not in waiting and (not handler.agent or self._is_at_work(handler.agent, event, fields))
         }
         if not handlers:
             return Verdict([])

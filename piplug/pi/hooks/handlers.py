@@ -16,6 +16,7 @@ from piplug.pi.hooks.transcript import compact_json, last_answer, retell
 from piplug.pi.models import agent_session, answer_text, choose_model
 from piplug.pi.plugins import HIDDEN, Plugin, enabled_components
 from piplug.pi.session import PiSession
+from piplug.pi.tools.mapping import SEARCH_TOOLS
 from piplug.plugin.triggers import is_guard
 
 _GUARD_LINGER_SECONDS = 1
@@ -37,6 +38,7 @@ class Handler(NamedTuple):
     session: PiSession
     plugin: Plugin
     hook: Hook
+    agent: str = ""  # the one whose frontmatter declares it, and for which alone it runs
 
     @property
     def settings(self) -> HookHandler:
@@ -44,7 +46,7 @@ class Handler(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"`{self.plugin.name}`'s {self.hook['event']} hook"
+        return f"`{self.agent or self.plugin.name}`'s {self.hook['event']} hook"
 
     @property
     def seconds(self) -> float:
@@ -162,7 +164,10 @@ class Handler(NamedTuple):
             chosen = choose_model(host, model)
             message = host.ask("complete", system=_JUDGE, prompt=prompt, model=chosen, seconds=seconds)
         else:
-            with agent_session(host, agent_id, _JUDGE, model, turns=50, seconds=seconds) as ask:
+            from piplug.pi.tools.selection import left_open
+
+            tools = ["read", *left_open(host, SEARCH_TOOLS)]
+            with agent_session(host, agent_id, _JUDGE, model, built_in=tools, turns=50, seconds=seconds) as ask:
                 message = last_answer(ask(prompt))
         return self._read_judgement(answer_text(message), ends_run=self._ends_run(fields))
 

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from piplug.claude.folders import state_file
 from piplug.pi.tools.mapping import Call
 from piplug.store.layout import Layout, ancestors, cache_folder, claude_folder
 
@@ -34,6 +35,7 @@ def settings_question(layout: Layout, call: Call, cwd: str) -> str:
     folders = (layout.agent, claude_folder(), f"{cwd}/.pi", f"{cwd}/.claude")
     names = ("settings.json", "settings.local.json", "trust.json")
     files = {os.path.realpath(f"{folder}/{name}").casefold() for folder in folders for name in names}
+    files.add(os.path.realpath(state_file()).casefold())
     is_settings = os.path.realpath(str(call.input.get("file_path"))).casefold() in files
     return "A change to this file can turn your plugins' guards off" if is_settings else ""
 

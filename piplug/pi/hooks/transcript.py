@@ -6,33 +6,18 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import NamedTuple, TypedDict, cast
+from typing import NamedTuple, cast
 
 from piplug.pi.channel import Host
+from piplug.pi.claude_messages import MessageFacts, transcript_line
 from piplug.pi.hooks.surroundings import ModelFacts
-from piplug.pi.messages import Block, Entry, Message, text_of
+from piplug.pi.messages import Block, Entry, Message
 from piplug.pi.session import PiSession
 from piplug.pi.tools.mapping import Call, McpTool, as_written
 
 _MAIN = "transcript.jsonl"
-_STOP_REASONS = {"stop": "end_turn", "toolUse": "tool_use", "length": "max_tokens"}
-_USAGE = {
-    "input": "input_tokens",
-    "cacheWrite": "cache_creation_input_tokens",
-    "cacheRead": "cache_read_input_tokens",
-    "output": "output_tokens",
-}
 # In characters: what a judge gets of a conversation, and of one tool call or result in it.
 _MAX_RETOLD, _MAX_RETOLD_CALL = 100_000, 2_000
-
-
-class _MessageFacts(TypedDict, total=False):
-    """What pi records of a message besides its content."""
-
-    timestamp: int  # in milliseconds
-    model: str
-    responseId: str
-    usage: dict[str, int]
 
 
 class _Prompt(NamedTuple):
@@ -129,56 +114,18 @@ class Transcript:
             return ""
 
     def _lines(self, entry: Entry, is_agents: bool) -> Iterator[dict[str, object]]:
-        is_added = entry["type"] == "custom_message"  # by a hook or an extension
-        message: Message = {"role": "user", "content": entry["content"]} if is_added else entry.get("message", {})
-        if not (written := self._message(message)):
+        if not (line := transcript_line(entry, self._session.id, self._session.cwd, self._read_call)):
             return
-        line: dict[str, object] = {
-            "type": written["role"],
-            "uuid": entry["id"],
-            "parentUuid": entry["parentId"],
-            "isSidechain": is_agents,
-            "userType": "external",
-            "sessionId": self._session.id,
-            "cwd": self._session.cwd,
-            "timestamp": entry["timestamp"],
-        }
-        sent = cast(_MessageFacts, message).get("timestamp", 0)
+        line["isSidechain"], message = is_agents, entry.get("message", {})
+        sent = cast(MessageFacts, message).get("timestamp", 0)
         prompt = next((prompt for prompt in reversed(self._prompts) if prompt.milliseconds <= sent), None)
-        if prompt and written["role"] == "user":
+        if prompt and line["type"] == "user":
             line["promptId"] = prompt.id
-        if prompt and prompt.command and message["role"] == "user" and not is_agents:
+        if prompt and prompt.command and message.get("role") == "user" and not is_agents:
             typed_id = f"{entry['id']}-typed"
             yield {**line, "uuid": typed_id, "message": {"role": "user", "content": prompt.command}}
-            line["parentUuid"], is_added = typed_id, True
-        if is_added:
-            line["isMeta"] = True
-        yield {**line, "message": written}
+            line |= {"parentUuid": typed_id, "isMeta": True}
+        yield line
 
-    def _message(self, message: Message) -> dict[str, object] | None:
-        role = message.get("role")
-        if role == "user":
-            return {"role": role, "content": text_of(message["content"])}
-        if role == "toolResult":
-            result = {"type": "tool_result", "tool_use_id": message["toolCallId"]}
-            blocks = [{**result, "content": text_of(message["content"]), "is_error": message["isError"]}]
-            return {"role": "user", "content": blocks}
-        if role != "assistant":
-            return None
-        facts = cast(_MessageFacts, message)
-        return {
-            "id": facts.get("responseId") or f"msg_{facts.get('timestamp')}",
-            "type": "message",
-            "role": role,
-            "model": facts.get("model"),
-            "content": [block for block in map(self._block, message["content"]) if block],
-            "stop_reason": _STOP_REASONS.get(message.get("stopReason", "")),
-            "stop_sequence": None,
-            "usage": {theirs: facts.get("usage", {}).get(ours, 0) for ours, theirs in _USAGE.items()},
-        }
-
-    def _block(self, block: Block) -> dict[str, object] | None:
-        if block["type"] != "toolCall":
-            return {"type": kind, kind: block.get(kind)} if (kind := block["type"]) in ("text", "thinking") else None
-        call = self.spell(as_written(block, self._session.cwd))
-        return {"type": "tool_use", "id": block["id"], "name": call.name, "input": call.input}
+    def _read_call(self, block: Block) -> Call:
+        return self.spell(as_written(block, self._session.cwd))

@@ -17,6 +17,7 @@ _NAMES = {
     "powershell": "PowerShell",
     **{spelling: tool.name for spelling, tool in BY_NAME.items()},
 }
+SEARCH_TOOLS = ("grep", "find", "ls")
 TOOL_NAMES = tuple(dict.fromkeys(_NAMES.values()))
 _ALIASES = {
     "Edit": ("MultiEdit",),

@@ -1,5 +1,6 @@
 """The person's own choice of tools, and switching on pi's search tools where that choice leaves room."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from piplug.pi.channel import Host, Refused
@@ -29,6 +30,16 @@ def read_selection(host: Host) -> Selection | None:
             removed.discard(entry.removeprefix("+"))
     names_all = setting is not None and not (setting and all(str(entry).startswith(("+", "-")) for entry in setting))
     return Selection(removed, names_all or chosen["noBuiltIns"])
+
+
+def left_open(host: Host, tools: Sequence[str]) -> list[str]:
+    """Those of pi's tools that are on, or are off only by default and not by the person's choice."""
+    names, selection = host.ask("names"), read_selection(host)
+
+    def has_room(tool: str) -> bool:
+        return tool in names["tools"] and (not selection or (not selection.is_closed and selection.allows(tool)))
+
+    return [tool for tool in tools if tool in names["active"] or has_room(tool)]
 
 
 def switch_search_tools(host: Host, wanted: dict[str, str], before: list[str]) -> list[str]:
