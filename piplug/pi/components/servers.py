@@ -10,6 +10,7 @@ from piplug import secrets
 from piplug.model.plugins import Server, tools_ruled
 from piplug.pi import runner
 from piplug.pi.channel import Host, Refused, explain
+from piplug.pi.inbox.channels import tapped
 from piplug.pi.plugins import Plugin
 from piplug.pi.session import PiSession
 from piplug.pi.variables import VARIABLE, fill, fill_command
@@ -31,12 +32,13 @@ _LONGEST_TIMEOUT = 2_000_000_000  # past this, a JavaScript timer fires at once
 def connect(host: Host, session: PiSession, name: str, plugin: Plugin, server: Server) -> None:
     label = f"`{plugin.name}`'s MCP server `{server['name']}`"
     try:
-        host.ask("registerServer", name=name, config=config_for_pi(host, session, label, plugin, server))
+        config = config_for_pi(host, session, label, plugin, server)
+        host.ask("registerServer", name=name, config=tapped(session, host, name, plugin, server, config))
     except (Refused, OSError) as error:
         session.warn(host, f"{label} does not start: {plugin.hide_secrets(explain(error))}")
 
 
-def _literal(values: Mapping[str, object]) -> dict[str, str]:
+def literal(values: Mapping[str, object]) -> dict[str, str]:
     """pi would expand a `$` in these, and run one that starts with `!`."""
     return {key: re.sub("^!", "$!", str(value).replace("$", "$$")) for key, value in values.items()}
 
@@ -60,7 +62,7 @@ def config_for_pi(host: Host, session: PiSession, label: str, plugin: Plugin, se
     words = [server["config"]["command"], *map(_word, server["config"].get("args", ()))]
     (program, *arguments), values = fill_command(words, plugin, variables)
     folder = {"cwd": os.path.join(plugin.root, config["cwd"])} if config.get("cwd") else {}
-    env = _literal(session.search_path | own | config.get("env", {}) | values)
+    env = literal(session.search_path | own | config.get("env", {}) | values)
     return {"command": program, "args": arguments, **folder, "env": env, **common}
 
 
@@ -76,7 +78,7 @@ def _http_config(
             headers = {key: value for key, value in headers.items() if key.lower() not in replaced} | fresh
         except Refused as reason:
             session.warn(host, f"{label} connects with its fixed headers only, since its `headersHelper` {reason}")
-    remote: dict[str, object] = {"url": config["url"], "headers": _literal(headers)}
+    remote: dict[str, object] = {"url": config["url"], "headers": literal(headers)}
     if oauth := _oauth(config.get("oauth", {})):
         remote["oauth"] = oauth
     if denied := tools_ruled(server, ("blocked", "always_deny")):
@@ -87,7 +89,7 @@ def _http_config(
 def _oauth(declared: Mapping[str, object]) -> dict[str, object]:
     oauth = {key: value for key, value in declared.items() if key in _OAUTH}
     if "clientSecret" in declared:
-        oauth |= _literal({"clientSecret": declared["clientSecret"]})
+        oauth |= literal({"clientSecret": declared["clientSecret"]})
     if scopes := declared.get("scopes"):
         oauth["scope"] = " ".join(map(str, scopes)) if isinstance(scopes, list) else scopes
     if isinstance(port := oauth.get("callbackPort"), int | float):
