@@ -32,6 +32,7 @@ MAX_DEPTH = 3  # agents within agents, as in Claude Code
 _BRIEF = "You are a sub-agent. Do the task that you are given, then report; your last message is all that is passed on."
 _LOOK_ONLY = "Only look: change no file, and run no command that changes anything."
 _LOOKING_TOOLS = [*READ_ONLY, "Bash", "Skill", "WebFetch", "WebSearch", "LSP"]
+_LOOKER = {"tools": _LOOKING_TOOLS, "omitClaudeMd": True}
 _MEMORY_TOOLS = ["Read", "Write", "Edit"]
 _CANCELLED_TIDY_SECONDS = 2
 # Skills that were written for Claude Code count on these.
@@ -39,8 +40,8 @@ _BUILT_IN: dict[str, Document] = {
     name: {"name": name, "path": "", "description": about, "meta": meta, "content": brief}
     for name, about, meta, brief in (
         (GENERAL, "Any task of several steps.", {}, _BRIEF),
-        ("Explore", "Finds things in the code.", {"tools": _LOOKING_TOOLS}, f"{_BRIEF} {_LOOK_ONLY}"),
-        ("Plan", "Studies the code and proposes a plan.", {"tools": _LOOKING_TOOLS}, f"{_BRIEF} {_LOOK_ONLY}"),
+        ("Explore", "Finds things in the code.", _LOOKER, f"{_BRIEF} {_LOOK_ONLY}"),
+        ("Plan", "Studies the code and proposes a plan.", _LOOKER, f"{_BRIEF} {_LOOK_ONLY}"),
     )
 }
 
@@ -74,8 +75,12 @@ class Assignment(NamedTuple):
 
 
 class Agents:
-    def __init__(self, skills: Skills, plugins: list[Plugin]) -> None:
+    def __init__(
+        self, skills: Skills, plugins: list[Plugin], instructions: Callable[[Host], str] | None = None
+    ) -> None:
+        """`instructions` gives the instruction files that pi does not load by itself."""
         self.skills = skills
+        self.instructions = instructions
         self.plugins = plugins
         self.hooks = skills.calls.hooks
         self.permissions = skills.calls.permissions
@@ -174,6 +179,8 @@ class Agents:
                 borrowed += added
                 bounds = bounds._replace(memory=memory, memory_only_tools=added)
                 own.append(memory_prompt(memory))
+        if self.instructions and not flag(meta.get("omitClaudeMd")):
+            own.append(self.instructions(host))
         system = self._whole_prompt(host, "\n\n".join(filter(None, own)), borrowed)
         turns = int(limit) if (limit := str(meta.get("maxTurns"))).isdecimal() else None
         wanted = model or (skill and skill.meta.get("model")) or meta.get("model")
