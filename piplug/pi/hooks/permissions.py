@@ -79,6 +79,11 @@ class Permissions:
     def bars_agent(self, names: tuple[str, ...]) -> bool:
         return bool(self.covering("deny", Call("Agent", "Agent", {"subagent_type": names[0]}, names), None))
 
+    def denies_reading(self, path: str) -> bool:
+        """Whether a rule about paths denies this file. One that only takes the tool away does not."""
+        rules = (rule for rule in self._rules["deny"] if hides_from(rule, "read"))
+        return any(path_test(rule, self._folders(None))(path) for rule in rules)
+
     def covering(self, kind: Literal["ask", "deny"], call: Call, agent_id: str | None) -> str:
         """Names the first such rule that covers the call. Empty if there is none."""
         if call.name == "Skill" and call.input.get("skill") in self._session.run.typed_skills:
