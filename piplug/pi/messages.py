@@ -57,6 +57,7 @@ class Loaded(TypedDict):
     events: list[str]  # worth forwarding
     guarded: list[str]  # blocked if the child gives no answer
     guardedTools: list[str]  # the same, for calls of these tools
+    filteredTools: list[str]  # their results are withheld if the child gives no answer
     failure: str | None
 
 

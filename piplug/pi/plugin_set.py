@@ -47,6 +47,8 @@ class PluginSet:
         self.main_agent = MainAgent(host, self.agents, self.styles, self.plugins)
         for warning in loaded.warnings:
             session.warn(host, warning, urgent=warning in loaded.urgent)
+        for warning in self.calls.permissions.warnings:
+            session.warn(host, warning, urgent=True)
 
     @property
     def components(self) -> list[Component]:
@@ -69,17 +71,20 @@ class PluginSet:
             events.add("tool_call")
         if self.servers:
             events.add("before_request")
-        if self.language_servers.extensions:
+        if self.language_servers.extensions or self.calls.permissions.filtered_tools:
             events.add("tool_result")
         if keeps_tasks(self):
             events |= {"session_tree", "session_compact"}
         if self.main_agent.agent or any("disallowed-tools" in skill.meta for skill in self.skills.components.values()):
+            guarded.add("tool_call")
+        if self.calls.permissions.restricts or self.hooks.agents_servers:
             guarded.add("tool_call")
         return {
             "plugins": as_text(self.plugins),
             "events": sorted(events) if self.plugins else [],
             "guarded": sorted(guarded),
             "guardedTools": list(WRITING_TOOLS) if self.plugins else [],
+            "filteredTools": self.calls.permissions.filtered_tools,
             "failure": self.failure,
         }
 

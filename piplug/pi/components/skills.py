@@ -6,6 +6,7 @@ import re
 from piplug.pi.channel import Host
 from piplug.pi.components.names import aliases
 from piplug.pi.hooks.calls import Calls, Gate
+from piplug.pi.naming import names_of
 from piplug.pi.plugins import Component, Plugin, enabled_components, find_component
 from piplug.pi.tools.registry import BY_NAME, name_in_pi
 from piplug.plugin.frontmatter import flag, names_in
@@ -19,7 +20,8 @@ class Skills:
         self.session = calls.session
         self.components = enabled_components(plugins, "skills", "commands")
         self.listed = {name: skill for name, skill in self.components.items() if is_listed(skill.document)}
-        agents = [agent.document for agent in enabled_components(plugins, "agents").values()]
+        every_agent = enabled_components(plugins, "agents").values()
+        agents = [agent.document for agent in every_agent if not calls.permissions.bars_agent(names_of(agent))]
         # The two listings share one ceiling.
         self.fitted, self.fitted_agents = listings([skill.document for skill in self.listed.values()], agents)
         self._prefixes = {plugin.inventory["prefix"] for plugin in plugins}
