@@ -13,6 +13,7 @@ from piplug.results import (
     MarketplaceList,
     MarketplaceResult,
     MarketplaceRow,
+    OptionRow,
     PluginRow,
     Result,
 )
@@ -130,16 +131,16 @@ def outdated(result: Result, width: int) -> Iterator[Line]:
     yield from table(rows) if rows else ["Nothing is outdated."]
 
 
+def option_value(option: OptionRow) -> str:
+    if option["sensitive"] and option["set"]:
+        return "(set, hidden)"
+    if option["value"] is None:
+        return styled("(required)", "yellow") if option["required"] else "(not set)"
+    return str(option["value"]).lower() if isinstance(option["value"], bool) else str(option["value"])
+
+
 def options(result: ConfigResult, width: int) -> Iterator[Line]:
-    rows = []
-    for option in result["options"]:
-        if option["sensitive"] and option["set"]:
-            value = "(set, hidden)"
-        elif option["value"] is None:
-            value = styled("(required)", "yellow") if option["required"] else "(not set)"
-        else:
-            value = str(option["value"]).lower() if isinstance(option["value"], bool) else str(option["value"])
-        rows.append([styled(option["key"], "bold"), value, option["description"]])
+    rows = [[styled(row["key"], "bold"), option_value(row), row["description"]] for row in result["options"]]
     yield from table(rows, width) if rows else [f"`{result['name']}` has no options."]
     yield from dry_run_note(result)
 
