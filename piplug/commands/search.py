@@ -11,6 +11,7 @@ from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.model.records import Marketplace, Record
 from piplug.results import MatchRow, SearchResult, WellKnownRow
+from piplug.sources.identity import identity
 from piplug.store.layout import USER
 from piplug.util import text
 from piplug.util.documents import Json
@@ -52,8 +53,10 @@ def _here(context: Context) -> Context:
 
 
 def _not_added(context: Context) -> list[Marketplace]:
-    added = {name.lower() for name in context.catalog_cache.registered}
-    return [marketplace for name, marketplace in well_known().items() if name not in added]
+    registered = context.catalog_cache.registered
+    names = {name.lower() for name in registered}
+    sources = [identity(marketplace["source"]) for marketplace in registered.values()]
+    return [row for name, row in well_known().items() if name not in names and identity(row["source"]) not in sources]
 
 
 def _on_offer(context: Context, searched: Sequence[str]) -> list[WellKnownRow]:

@@ -167,6 +167,14 @@ def test_a_dead_one_is_a_warning_and_stays_on_offer(cli: Cli, host: GitHost) -> 
     assert [row["name"] for row in result["well_known"]] == ["claude-code-plugins"]
 
 
+def test_one_that_was_added_under_another_name_is_not_added_again(cli: Cli, host: GitHost) -> None:
+    publish_well_known(host)
+    cli.ok("marketplace", "add", "obra/superpowers-marketplace", "--name", "mine")
+    assert [row["source"] for row in cli.json("search", "superpowers", "--well-known")["plugins"]] == [
+        "superpowers@mine"
+    ]
+
+
 def test_a_dry_run_searches_them_and_keeps_none(cli: Cli, host: GitHost) -> None:
     publish_well_known(host)
     assert names(cli, "superpowers", "--well-known", "--dry-run") == ["superpowers"]
