@@ -5,12 +5,16 @@ import shlex
 import threading
 from collections.abc import Iterable
 from contextlib import redirect_stdout
+from typing import Any
 
 from piplug.cli.console import Console
 from piplug.cli.invocation import Invocation
-from piplug.cli.lines import Line, View, format_line
+from piplug.cli.lines import Line, View, format_line, styled
+from piplug.cli.render import table
 from piplug.cli.run import run
 from piplug.errors import PiplugError
+from piplug.install.ui import Item
+from piplug.model.plugins import Behaviour
 from piplug.pi.channel import Host
 from piplug.pi.session import PiSession
 from piplug.util import text
@@ -18,6 +22,14 @@ from piplug.util import text
 NO, YES = "No", "Yes"
 DECLINE, ACCEPT = "No, change nothing", "Yes, allow"
 _one_at_a_time = threading.Lock()  # `sys.stdout` is shared
+_MOST_NAMED = 6
+
+
+def counted_runs(runs: Iterable[Behaviour]) -> str:
+    """Such as `2 hooks, 1 MCP server`."""
+    from piplug.cli.summary import _counted
+
+    return _counted([run["kind"] for run in runs]) or "nothing"
 
 
 class PiConsole(Console):
@@ -31,11 +43,12 @@ class PiConsole(Console):
         self.host = host
         self.cwd = session.cwd
         self.interactive = self.answers_each = session.has_ui
-        self._colour = session.mode == "tui"
+        self.is_terminal = session.mode == "tui"
+        self._menu_is_open = False
         self._gathered: list[str] = []
 
     def _format(self, lines: Iterable[Line]) -> str:
-        return "".join(f"{format_line(line, colour=self._colour)}\n" for line in lines)
+        return "".join(f"{format_line(line, colour=self.is_terminal)}\n" for line in lines)
 
     def write(self, content: str) -> None:
         """A document such as `--json` prints goes by itself, so that an RPC client can parse it."""
@@ -68,10 +81,43 @@ class PiConsole(Console):
     def select(self, heading: str, options: list[str], details: Iterable[Line] = ()) -> str | None:
         """`details` follow the heading in plain type, where pi would draw the whole title in bold."""
         self.flush()
-        plain = "\x1b[0m" if self._colour else ""
+        self.close_menu()
+        plain = "\x1b[0m" if self.is_terminal else ""
         body = "".join(f"\n{plain}{line}" for line in self._format(details).rstrip("\n").splitlines())
         answer = self.host.ask("select", title=text.visible(heading) + (body and f"\n{body}"), options=options)
         return answer if answer in options else None
+
+    def show_menu(self, frame: dict[str, object]) -> Any:
+        """What the person does next in the picker's dialog, which stays open until another one needs its place."""
+        self.flush()
+        event = self.host.ask("showMenu", menu=frame)
+        self._menu_is_open = True
+        return event
+
+    def close_menu(self) -> None:
+        if self._menu_is_open:
+            self._menu_is_open = False
+            self.host.ask("showMenu", menu=None)
+
+    def consent(self, items: list[Item]) -> bool:
+        """Several new plugins get one question. A command or a lost guard always gets one of its own."""
+        is_plain = all(item.kind == "plugin" and not (item.losses or item.difference) for item in items)
+        if not (self.interactive and is_plain and len(items) > 1):
+            return super().consent(items)
+        from piplug.cli.question import full_text, question_about
+
+        # A dialog does not scroll, so each summary is printed above it.
+        for item in items:
+            self.err([*question_about(item, self.question_size)[1], ""])
+        counts = list(table([[item.name, counted_runs(item.runs)] for item in items], self.question_size[0]))
+        if len(counts) > _MOST_NAMED:
+            counts[_MOST_NAMED - 1 :] = [text.and_more(len(counts) - _MOST_NAMED + 1)]
+        counts.append(styled("What each of them runs is printed above.", "dim"))
+        question = f"Allow these {len(items)} plugins to run with your permissions?"
+        view = View("f", "the full text", lambda: [line for item in items for line in (*full_text(item), "")])
+        while isinstance(answer := self.choose(question, counts, [view], again=False), View):
+            self.err(answer.lines())
+        return answer
 
     def choose(self, question: str, summary: list[Line], views: list[View], *, again: bool) -> View | bool:
         offered = {f"Show {view.label}": view for view in views}
@@ -84,6 +130,7 @@ class PiConsole(Console):
 
     def ask(self, question: str, *, secret: bool) -> str | None:
         self.flush()
+        self.close_menu()
         answer = self.host.ask("input", title=text.visible(question), secret=secret)
         return answer if isinstance(answer, str) else None
 
@@ -98,11 +145,23 @@ class PiConsole(Console):
             self.flush(failed=code not in (0, 3))
         return code
 
+    def run_with_one_question(self, arguments: list[str]) -> int:
+        """For plugins that the person has just chosen together."""
+        each, self.answers_each = self.answers_each, False
+        try:
+            return self.run(arguments)
+        finally:
+            self.answers_each = each
+
+    def report(self, error: PiplugError) -> int:
+        """The exit code."""
+        code = Invocation(self, False).fail(error)
+        self.flush(failed=True)
+        return code
+
     def run_typed(self, typed: str) -> int:
         try:
             arguments = shlex.split(typed)
         except ValueError:
-            code = Invocation(self, False).fail(PiplugError("usage", "A quote is not closed", "Close it, or escape it"))
-            self.flush(failed=True)
-            return code
+            return self.report(PiplugError("usage", "A quote is not closed", "Close it, or escape it"))
         return self.run(["--help"] if arguments in ([], ["help"]) else arguments)

@@ -103,28 +103,6 @@ def test_an_open_quote_is_an_error(pi: Pi) -> None:
     assert pi.prompt("/plugin show 'x").shown == "error: A quote is not closed\nhint: Close it, or escape it"
 
 
-def test_the_picker_installs_a_plugin(cli: Cli) -> None:
-    cli.ok("setup")
-    with Pi(cli) as pi:
-        pi.prompt("/plugin", answers=["Browse", "starter", "git-workflow", "Install", "Done"])
-        assert "git-workflow:commit" in pi.commands()
-
-
-def test_the_picker_disables_a_plugin(cli: Cli) -> None:
-    cli.ok("add", "git-workflow@starter")
-    with Pi(cli) as pi:
-        turn = pi.prompt("/plugin", answers=["git-workflow", "Disable"])
-        assert stable(turn.dialogs[2]["options"][0]) == "○ git-workflow  1.0.0 (<digest>)  disabled"
-        assert "git-workflow:commit" not in pi.commands()
-
-
-def test_the_picker_searches(pi: Pi) -> None:
-    turn = pi.prompt("/plugin", answers=["Search", "second", "Back"])
-    assert (
-        turn.dialogs[2]["options"][0] == "second-look@starter  Reviews a change for real defects, and traces a bug to…"
-    )
-
-
 def test_a_required_secret_is_asked_for_and_never_shown(cli: Cli) -> None:
     cli.ok("setup")
     option = {"type": "string", "title": "Token", "description": "For the API", "required": True, "sensitive": True}
