@@ -83,6 +83,13 @@ def test_list_models_has_a_packages_models(either: Cli) -> None:
     assert lists_acme(either)
 
 
+def test_a_package_works_where_pi_must_first_decide_whether_to_trust_the_folder(either: Cli, tmp_path: Path) -> None:
+    (tmp_path / ".pi").mkdir()
+    (tmp_path / ".pi" / "settings.json").write_text('{"quietStartup": true}')
+    with acme_pi(either, "--tone", "dry", cwd=tmp_path) as pi:
+        assert pi.tool(call("tone")) == "plain, then dry"
+
+
 def test_a_disabled_package_does_not_load(cli: Cli) -> None:
     install(cli, package("acme", index=ACME), package("other", index="export default () => {};"))
     cli.ok("disable", "acme")
