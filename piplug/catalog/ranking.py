@@ -127,8 +127,11 @@ class Ranking:
 
     @cached_property
     def _vocabulary(self) -> list[str]:
-        distinct = " ".join(set(" ".join(self._texts).split()))
-        return list(set(_WORD.findall(distinct)))
+        # Splitting at spaces is much quicker than the pattern, which then sees each word only once.
+        pieces: set[str] = set()
+        for text in self._texts:
+            pieces.update(text.split())
+        return list(set(_WORD.findall(" ".join(pieces))))
 
 
 def _joined(name: str) -> str:
