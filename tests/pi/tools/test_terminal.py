@@ -1,56 +1,20 @@
 """The question dialog and the task panel, in real pi on a terminal of 80 columns."""
 
-import os
-import re
-import select
-import subprocess
-import termios
 from collections.abc import Iterator
 
 import pytest
 from kit import Cli, Plugin
-from kit.pi import PATIENCE, Pi, call, install
-from kit.pi_program import pi_command
+from kit.pi import Pi, call, install
+from kit.pi_terminal import DOWN, ENTER, ESCAPE, TAB, Terminal
 
-DOWN, ENTER, TAB, ESCAPE = "\x1b[B", "\r", "\t", "\x1b"
 OPTIONS = [{"label": "Red", "description": "Warm " * 40, "preview": "x" * 200}, {"label": "Blue", "description": ""}]
-
-
-class Terminal:
-    def __init__(self, pi: Pi) -> None:
-        self.model = pi.model
-        self.descriptor, theirs = os.openpty()
-        termios.tcsetwinsize(theirs, (40, 80))
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-        env = pi.env | {"TERM": "xterm-256color"}
-        command = pi_command(*pi.args, "Hello.")
-        self.process = subprocess.Popen(command, **streams, cwd=pi.cwd, env=env, start_new_session=True)
-        os.close(theirs)
-
-    def press(self, keys: str, until: str) -> None:
-        """Type, and wait for this text to be drawn."""
-        os.write(self.descriptor, keys.encode())
-        drawn = b""
-        while until not in re.sub(r"\x1b\[[\d;]*m", "", drawn.decode(errors="replace")):
-            assert select.select([self.descriptor], [], [], PATIENCE)[0], drawn
-            drawn += os.read(self.descriptor, 65536)
 
 
 @pytest.fixture
 def terminal(cli: Cli) -> Iterator[Terminal]:
     install(cli, Plugin("kit").command("work", "Use AskUserQuestion and TodoWrite."))
-    pi = Pi(cli)
-    pi.model.script = ["Ready."]
-    pi.model.start()
-    terminal = Terminal(pi)
-    try:
-        terminal.press("", until="Ready.")
+    with Terminal(Pi(cli)) as terminal:
         yield terminal
-    finally:
-        terminal.process.terminate()
-        terminal.process.wait(PATIENCE)
-        os.close(terminal.descriptor)
-        pi.model.stop()
 
 
 def ask(**several: bool):
