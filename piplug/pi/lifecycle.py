@@ -28,7 +28,8 @@ def start(active: PluginSet, host: Host, params: SessionStart) -> None:
         from piplug.pi.components.servers import connect
 
         session.connecting.append(background(connect, host.detached(), session, name, plugin, server))
-    if active.styles.components:
+    if active.styles.are_offered:
+        active.styles.check_settings(host)
         name = free_name(session, host, "output-style", "plugin-output-style", set(host.ask("names")["commands"]))
         host.tell("registerCommand", name=name, description="Choose how the model writes", method="style")
     register_tools(active, host)

@@ -51,6 +51,7 @@ class PiSession:
         self.run = RunState()
         self.connecting: list[threading.Thread] = []  # one for each MCP server
         self.command = "/plugin"
+        self.settings_env: dict[str, str] = {}  # for the plugins' processes and bash, and never for pi or piplug
         self._start = StartNotices()
         self._memory = facts.get("memory") or {}
         self._lock = threading.RLock()
@@ -128,7 +129,13 @@ class PiSession:
             data = os.path.join(self.lease.folder, "data", os.path.basename(data))
             with suppress(OSError):
                 self.lease.make_folder(data)
-        return {"CLAUDE_PLUGIN_ROOT": plugin.root, "CLAUDE_PLUGIN_DATA": data, "CLAUDE_PROJECT_DIR": self.cwd}
+        # A project's hook must find its own scripts when pi starts in a subfolder.
+        project = plugin.configuration["project"] if plugin.configuration else None
+        return {
+            "CLAUDE_PLUGIN_ROOT": plugin.root,
+            "CLAUDE_PLUGIN_DATA": data,
+            "CLAUDE_PROJECT_DIR": project or self.cwd,
+        }
 
     @cached_property
     def _python(self) -> str | None:
@@ -143,7 +150,11 @@ class PiSession:
             return self._python
 
     @property
-    def search_path(self) -> dict[str, str]:
-        """What a plugin's process needs in its environment to find `python3` as a last resort."""
-        folder = self.python_folder()
-        return {"PATH": os.pathsep.join([*os.get_exec_path(), folder])} if folder else {}
+    def environment(self) -> dict[str, str]:
+        """What a plugin's process gets besides pi's variables: the settings' `env`, and `python3` as a last resort."""
+        if not (folder := self.python_folder()):
+            return dict(self.settings_env)
+        path = os.get_exec_path({**os.environ, **self.settings_env})
+        return self.settings_env | {"PATH": os.pathsep.join([*path, folder])}
+
+    search_path = environment

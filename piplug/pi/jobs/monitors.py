@@ -72,7 +72,7 @@ class PluginMonitor:
             if given["command"] != shown:
                 script = str(given["command"])
             command = [shell, option, f"{prelude}{self._calls.launchers.prelude()}\n{script}"]
-            env = {**os.environ, **self._session.search_path, **self._variables, **values}
+            env = {**os.environ, **self._session.environment, **self._variables, **values}
             code = runner.run(host, command, cwd=self._session.cwd, env=env, seconds=math.inf).code
             return ToolOutput("", failed=code != 0)
 

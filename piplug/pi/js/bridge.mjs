@@ -190,7 +190,9 @@ export default function bridge(host) {
   });
 
   pi.on("before_agent_start", async ({ systemPromptOptions: options }, ctx) => {
-    const answer = await forward("before_agent_start", { files: options.contextFiles.map(({ path }) => path) }, ctx);
+    const files = options.contextFiles.map(({ path }) => path);
+    const withoutFiles = process.argv.some((word) => word === "--no-context-files" || word === "-nc");
+    const answer = await forward("before_agent_start", { files, withoutFiles }, ctx);
     Object.assign(options.sections, answer?.sections);
     if (answer?.customPrompt) options.customPrompt = answer.customPrompt;
   });

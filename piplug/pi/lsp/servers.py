@@ -4,7 +4,7 @@ import threading
 
 from piplug.pi.channel import Host, Refused, explain
 from piplug.pi.hooks.calls import Calls, TimedResult
-from piplug.pi.messages import ResultChanges, ToolRequest
+from piplug.pi.messages import ResultChanges, ToolRequest, with_note
 from piplug.pi.plugins import Plugin
 from piplug.pi.tools.protocol import Reply
 from piplug.plugin.language_servers import languages
@@ -34,12 +34,7 @@ class LanguageServers:
         except Exception as error:  # pi would drop the hooks' changes too, and one may have hidden a secret
             self._calls.session.warn(host, f"A result went without diagnostics: {explain(error)}")
             note = None
-        if not note:
-            return changes
-        result = changes or {"content": event["content"]}
-        if not changes and "structuredContent" in event:
-            result["structuredContent"] = event["structuredContent"]
-        return {**result, "content": [*result["content"], {"type": "text", "text": f"\n{note}"}]}
+        return with_note(event, changes, note) if note else changes
 
     def answer(self, host: Host, call: ToolRequest) -> Reply:
         if not self._pool:

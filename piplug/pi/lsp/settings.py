@@ -40,12 +40,12 @@ def read_settings(session: PiSession, plugin: Plugin, server: Server, mistyped: 
         if key not in plugin.options and plugin.inventory["options"].get(key, {}).get("required"):
             raise Refused(f"its option `{key}` is not set. Set it with `/plugin config {plugin.name} {key}`")
     own = session.folders(plugin)
-    variables = {**os.environ, **own}
+    variables = {**os.environ, **session.settings_env, **own}
     entry = _ENTRY.clean(fill(server["config"], plugin, variables), lambda _, message: mistyped(message))
     command, values = fill_command(list(map(str, command_words(server["config"]))), plugin, variables)
     return Settings(
         command=command,
-        env=variables | session.search_path | entry.get("env", {}) | values,
+        env=variables | session.environment | entry.get("env", {}) | values,
         folder=os.path.realpath(os.path.join(session.cwd, entry.get("workspaceFolder", ""))),
         initialization_options=entry.get("initializationOptions"),
         configuration=entry.get("settings"),
