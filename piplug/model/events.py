@@ -26,7 +26,7 @@ EVENTS = {
         "pi starts with `--plugin-setup init` or `--plugin-setup maintenance`", "trigger", ("session_start",)
     ),
     "InstructionsLoaded": Event(
-        "An `AGENTS.md` or `CLAUDE.md` first goes to the model", "load_reason", ("before_agent_start",)
+        "An instruction file goes to the model", "load_reason", ("before_agent_start",)
     ),
     "UserPromptSubmit": Event(
         "A prompt is submitted", None, ("input",), guard=True, heeded=True, plain_context=True, seconds=30
@@ -39,6 +39,9 @@ EVENTS = {
         "A shell span of a skill or command is about to run", "tool_name", guard=True, heeded=True
     ),
     "PreToolUse": Event("A tool is about to run", "tool_name", ("tool_call",), guard=True, heeded=True),
+    "PermissionRequest": Event(
+        "An `ask` rule or a hook wants a tool call confirmed", "tool_name", ("tool_call",), heeded=True
+    ),
     "PostToolUse": Event("A tool has succeeded", "tool_name", ("tool_result",), heeded=True),
     "PostToolUseFailure": Event("A tool has failed", "tool_name", ("tool_result",), heeded=True),
     "PostToolBatch": Event("All the tool calls of one answer have finished", None, ("turn_end",), heeded=True),
@@ -51,7 +54,7 @@ EVENTS = {
     "Stop": Event("The model has finished answering", None, ("agent_before_settle",), heeded=True, stopping=True),
     "StopFailure": Event("A run has ended with an error", "error", ("agent_before_settle",)),
     "Notification": Event(
-        "pi waits for you: after a run, at a question, or when a hook asks about a tool call",
+        "pi waits for you: after a run, at a question, or when a rule or a hook asks about a tool call",
         "notification_type", ("agent_settled",),
     ),
     "PreCompact": Event(
@@ -60,8 +63,7 @@ EVENTS = {
     "PostCompact": Event("The conversation has been compacted", "trigger", ("session_compact",)),
     "PostModelSwitch": Event("The model has changed", "to_model", ("model_select",)),
     "FileChanged": Event("A file that the matcher names appears, changes or disappears", "file_path"),
-    "PermissionRequest": Event(lacking="pi has no permission system"),
-    "PermissionDenied": Event(lacking="pi has no permission system"),
+    "PermissionDenied": Event(lacking="pi has no auto mode, whose refusals it reports"),
     "MessageDisplay": Event(lacking="pi lets nothing answer as a message is drawn"),
     "TeammateIdle": Event(lacking="pi has no agent teams"),
     "ConfigChange": Event(lacking="pi does not watch its settings"),

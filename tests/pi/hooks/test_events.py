@@ -14,7 +14,9 @@ from kit.pi import Pi, bash, call, eventually, install
 from piplug.model import events
 
 # The worktree events need a repository and bring another folder, so `components/test_worktrees.py` plays them.
-EVENTS = [name for name, event in events.EVENTS.items() if event.fires and not name.startswith("Worktree")]
+# PermissionRequest needs a rule, as in `test_permissions.py`.
+ELSEWHERE = ("WorktreeCreate", "WorktreeRemove", "PermissionRequest")
+EVENTS = [name for name, event in events.EVENTS.items() if event.fires and name not in ELSEWHERE]
 
 
 @pytest.fixture(scope="module")
