@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
 from piplug.model.names import is_name
-from piplug.plugin.locations import CATALOG
+from piplug.plugin.locations import CATALOG, MCP
 from piplug.sources.registry import working_folder
-from piplug.store.layout import ancestors, claude_folder, is_home
+from piplug.store.layout import ancestors, claude_folder, is_home, is_same_folder
 from piplug.util.documents import Json, parse_object, read_file
 
 BOOKKEEPING = (".in_use", ".orphaned_at")  # what Claude Code itself writes into a plugin's folder
 CLAUDE_CONSENT = "claude_plugins"  # in the index's settings, once `setup` has had its yes
+FOLDERS_OFF = "claude_folders_off"  # likewise, after `setup --no-claude`
+USER_ROW, PROJECT_ROW = "claude-folder:", "claude-project:"  # each is followed by a path, and holds an answer
+_PROJECT_MARKS = (".claude", MCP, "CLAUDE.md", "CLAUDE.local.md")
 _MARKETPLACES = "known_marketplaces.json"
 
 
@@ -132,6 +135,28 @@ class ClaudeConfig:
         location = self.marketplaces().get(marketplace, {}).get("installLocation")
         paths = (location, f"{location}/{CATALOG}") if isinstance(location, str) else ()
         return next((path for path in paths if os.path.isfile(path)), None)
+
+
+def project_roots(cwd: str, rows: Collection[str] = ()) -> list[str]:
+    """The folders with configuration, from `cwd` up to the top of its checkout. The home folder is no project.
+
+    One with an answer among `rows` counts even if its files are gone, since its guards must not go unseen.
+    """
+    home, roots = ancestors(os.path.expanduser("~")), []
+    for folder in ancestors(cwd):
+        if folder in home:
+            break
+        is_marked = any(os.path.lexists(os.path.join(folder, name)) for name in _PROJECT_MARKS)
+        if (is_marked or PROJECT_ROW + folder in rows) and not _holds_users_folder(folder):
+            roots.append(folder)
+        if os.path.exists(os.path.join(folder, ".git")):
+            break
+    return roots
+
+
+def _holds_users_folder(folder: str) -> bool:
+    """A repository of dotfiles may hold the user's folder, or be it."""
+    return any(is_same_folder(path, claude_folder()) for path in (folder, os.path.join(folder, ".claude")))
 
 
 def _trust_answers(agent: str) -> Json:

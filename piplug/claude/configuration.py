@@ -32,6 +32,7 @@ class Configuration(TypedDict):
     unreadable: list[str]  # settings files whose rules are unknown
     output_style: str | None
     outside_imports: list[str]  # the accepted files outside the project that its instructions import
+    instruction_excludes: list[str]  # `claudeMdExcludes`
 
 
 def agent_hooks(agent: Document) -> list[Hook]:

@@ -22,10 +22,10 @@ from piplug.version import __version__
 
 T = TypeVar("T")
 
-_UNWATCHED = {".git", "node_modules", "__pycache__", ".venv", *BOOKKEEPING}
+UNWATCHED = {".git", "node_modules", "__pycache__", ".venv", *BOOKKEEPING}
 # What follows `source` or an interpreter is code, whatever it is called.
-_EXECUTED = re.compile(r"(?:^|[\s;&|(/])(?:\.|source|(?:ba|da|z)?sh|python[\d.]*|node|ruby|perl)[ \t]+([^\n;&|<>]+)")
-_SCANNED_BYTES = 1 << 16
+EXECUTED = re.compile(r"(?:^|[\s;&|(/])(?:\.|source|(?:ba|da|z)?sh|python[\d.]*|node|ruby|perl)[ \t]+([^\n;&|<>]+)")
+SCANNED_BYTES = 1 << 16
 
 
 class Contents(TypedDict):
@@ -51,7 +51,7 @@ class InstallReader:
             code = _code(install.path, inventory, files)
             return {"inventory": inventory, "entry": entry_of(self.config, install), "files": files, "code": code}
 
-        statuses = dict(_statuses(install.path))
+        statuses = dict(file_statuses(install.path))
         depends_on = [os.path.isdir(install.path), statuses, file_status(self.config.catalog_file(install.marketplace))]
         return self._cached("contents", install, depends_on, read)
 
@@ -77,20 +77,25 @@ class InstallReader:
 
     def _cached(self, kind: str, install: ClaudeInstall, depends_on: object, compute: Callable[[], T]) -> T:
         """Inspecting a plugin and parsing a policy are too slow for each of pi's starts."""
-        file = self.layout.path("cache", f"claude-{kind}-{fingerprint(install.key)[:16]}.json")
-        stamp = fingerprint(__version__, READER, install, depends_on)
-        with suppress(OSError, PiplugError, KeyError):
-            cached = parse_object(read_file(file), file, "bad-config")
-            if cached["stamp"] == stamp:
-                return cast(T, cached["value"])
-        value = compute()
-        if self.remember:
-            with suppress(OSError):
-                write_atomic(file, json.dumps({"stamp": stamp, "value": value}).encode(), mode=0o600, durable=False)
-        return value
+        return cached(self.layout, kind, install.key, [install, depends_on], compute, remember=self.remember)
 
 
-def _statuses(root: str) -> Iterator[tuple[str, list[int] | None]]:
+def cached(layout: Layout, kind: str, key: str, depends_on: object, compute: Callable[[], T], *, remember: bool) -> T:
+    """What `compute` gave, as JSON, for as long as `depends_on` is the same."""
+    file = layout.path("cache", f"claude-{kind}-{fingerprint(key)[:16]}.json")
+    stamp = fingerprint(__version__, READER, depends_on)
+    with suppress(OSError, PiplugError, KeyError):
+        kept = parse_object(read_file(file), file, "bad-config")
+        if kept["stamp"] == stamp:
+            return cast(T, kept["value"])
+    value = compute()
+    if remember:
+        with suppress(OSError):
+            write_atomic(file, json.dumps({"stamp": stamp, "value": value}).encode(), mode=0o600, durable=False)
+    return value
+
+
+def file_statuses(root: str) -> Iterator[tuple[str, list[int] | None]]:
     """Links are followed, since what runs is their target."""
     seen = set()
     for folder, folders, files in os.walk(root, followlinks=True):
@@ -98,9 +103,9 @@ def _statuses(root: str) -> Iterator[tuple[str, list[int] | None]]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(set(folders) - _UNWATCHED)
+        folders[:] = sorted(set(folders) - UNWATCHED)
         prefix = os.path.join(folder, "").removeprefix(os.path.join(root, "")).replace(os.sep, "/")
-        for name in sorted(set(files) - _UNWATCHED):
+        for name in sorted(set(files) - UNWATCHED):
             if os.path.isfile(path := os.path.join(folder, name)):
                 yield prefix + name, file_status(path)
 
@@ -117,9 +122,9 @@ def _code(root: str, inventory: Inventory, files: dict[str, str]) -> list[str]:
     while texts or found:
         for path in found & files.keys():
             with open(os.path.join(root, path), "rb") as file:
-                texts.append(file.read(_SCANNED_BYTES).decode(errors="replace"))
+                texts.append(file.read(SCANNED_BYTES).decode(errors="replace"))
         code |= found
-        named = {name for line in _EXECUTED.findall("\n".join(texts)) for name in re.findall(r"[\w.-]+", line)}
+        named = {name for line in EXECUTED.findall("\n".join(texts)) for name in re.findall(r"[\w.-]+", line)}
         # A name with a suffix is a script already, or else data that the interpreter was given.
         found = {path for path in files if (name := path.rpartition("/")[2]) in named and "." not in name[1:]} - code
         texts = []

@@ -1,4 +1,4 @@
-"""Where Claude Code keeps a person's own configuration, and a project's. Finding it takes only a few stats."""
+"""Where Claude Code keeps a person's own configuration, and a project's."""
 
 from __future__ import annotations
 
@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 from piplug.claude.configuration import FolderScope
 from piplug.plugin.locations import MCP
-from piplug.store.layout import ancestors, claude_folder, is_same_folder
-
-COMPONENT_FOLDERS = ("skills", "commands", "agents", "output-styles")
+from piplug.store.layout import claude_folder, is_same_folder
 
 
 class Folder(NamedTuple):
@@ -23,7 +21,7 @@ class Folder(NamedTuple):
     def name(self) -> str:
         """What stands for a plugin's name in messages. No plugin can have it."""
         if not self.project:
-            return "~/.claude" if self.path == os.path.expanduser("~/.claude") else self.path
+            return with_tilde(self.path)
         return f"{os.path.basename(self.project)}/.claude{' (local)' if self.scope == 'local' else ''}"
 
     @property
@@ -31,8 +29,22 @@ class Folder(NamedTuple):
         return os.path.join(self.path, "settings.local.json" if self.scope == "local" else "settings.json")
 
     @property
-    def servers_file(self) -> str:
-        return os.path.join(self.project, MCP) if self.project and self.scope == "project" else state_file()
+    def servers_file(self) -> str | None:
+        if not self.project:
+            return state_file()
+        return os.path.join(self.project, MCP) if self.scope == "project" else None
+
+    def instruction_files(self) -> list[str]:
+        """Those that it has and that pi does not read by itself. `rules/` stands for all that is in it."""
+        names = ["CLAUDE.md", "rules/"]
+        if self.project:
+            names = ["CLAUDE.local.md"] if self.scope == "local" else [f".claude/{name}" for name in names]
+        return [name for name in names if os.path.exists(os.path.join(self.project or self.path, name))]
+
+
+def with_tilde(path: str) -> str:
+    home = os.path.expanduser("~").rstrip(os.sep)
+    return f"~{path.removeprefix(home)}" if path.startswith(home + os.sep) else path
 
 
 def state_file() -> str:
@@ -52,22 +64,3 @@ def project_folders(root: str) -> list[Folder]:
     """Strongest first."""
     path = os.path.join(root, ".claude")
     return [Folder("local", path, root), Folder("project", path, root)]
-
-
-def project_roots(cwd: str) -> list[str]:
-    """The folders with configuration, from `cwd` up to the top of its checkout. The home folder is no project."""
-    home, roots = ancestors(os.path.expanduser("~")), []
-    for folder in ancestors(cwd):
-        if folder in home:
-            break
-        marks = (os.path.join(folder, name) for name in (".claude", MCP, "CLAUDE.md", "CLAUDE.local.md"))
-        if any(map(os.path.exists, marks)) and not _is_the_users(folder):
-            roots.append(folder)
-        if os.path.exists(os.path.join(folder, ".git")):
-            break
-    return roots
-
-
-def _is_the_users(folder: str) -> bool:
-    """A repository of dotfiles may hold the user's folder, or be it."""
-    return any(is_same_folder(path, claude_folder()) for path in (folder, os.path.join(folder, ".claude")))

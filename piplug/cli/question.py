@@ -17,6 +17,8 @@ _NO_SCREEN = (100, 40)  # for a log
 def _question(item: Item) -> str:
     if item.kind == "command":
         return "Run this command?"
+    if item.kind == "folder":
+        return f"Accept these changes in `{item.name}`?" if item.difference else f"Use `{item.name}` in pi?"
     if item.switch or (item.losses and not item.runs):
         return f"Accept this loss in `{item.name}`?"
     return f"Allow `{item.name}` to run with your permissions?"
@@ -34,7 +36,7 @@ def full_text(item: Item) -> Iterator[Line]:
 
 
 def _summary(item: Item, size: tuple[int, int]) -> Summary:
-    if item.kind == "plugin":
+    if item.kind != "command":
         return summarise(item, *size)
     # The text is all there is to judge a command by, so it is never cut.
     title = [styled(item.name, "bold"), f" ({item.source}) comes from this command, which would run now, as you:"]

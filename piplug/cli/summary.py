@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from piplug.claude.environment import redirects
 from piplug.cli.behaviours import MARKS, scripts_in
 from piplug.cli.lines import Line, styled
 from piplug.install.ui import Item
@@ -20,6 +21,7 @@ _INLINE_CODE = 300  # a command this long is an inline program, whose end says m
 _NAME_ROWS = 3  # the most rows for one list of a new plugin's files or hosts
 _LABELS = {"headers-helper": "helper", "main-agent": "agent", "forced-style": "style", "output-style": "style"}
 _NOUNS = {"mcp": "MCP server", "lsp": "LSP server", "shell": "shell span", "bin": "program"}
+_NOUNS_OF_OFFERS = {"instructions": "instruction source", "deny": "deny rule", "ask": "ask rule"}
 
 
 class Summary(NamedTuple):
@@ -72,6 +74,10 @@ def summarise(item: Item, width: int, height: int) -> Summary:
 
 def _sections(item: Item, *, merged: bool) -> list[Section]:
     sections = [Section("", [SummaryRow("!", "loss", _with_short_root(loss)) for loss in item.losses])]
+    if item.kind == "folder":
+        # Its notes come first, since they tell where traffic could go.
+        sections[0].entries[:0] = [SummaryRow("!", "note", note) for note in item.notes]
+        return [*sections, *_folder_sections(item, merged=merged), Section("", [])]
     if item.difference:
         sections += _update_sections(item, item.difference, merged=merged)
     elif not item.switch:
@@ -91,6 +97,41 @@ def _install_sections(item: Item, *, merged: bool) -> list[Section]:
     return [Section(title, automatic), Section("", [*code, *_name_row(" ", "hosts", item.hosts)])]
 
 
+def _folder_sections(item: Item, *, merged: bool) -> list[Section]:
+    """For a folder of Claude Code's."""
+    if not (difference := item.difference):
+        code = _name_row(" ", "code", _named(item.runs, "script"))
+        runs = [*_automatic_rows(" ", item.runs, merged=merged), *code, *_name_row(" ", "hosts", item.hosts)]
+        sets = _setting_rows(" ", item.runs, merged=merged)
+        offers = [_NOUNS_OF_OFFERS.get(one["kind"], one["kind"]) for one in item.settings]
+        return [
+            Section("It sets:" if sets else "", sets),
+            Section("It runs by itself:" if runs else "It runs nothing by itself.", runs),
+            Section("", [SummaryRow(" ", "also", counted_kinds(offers))] if offers else []),
+        ]
+    added, removed = difference["added"], difference["removed"]
+    runs, gained, lost = _changed_fields(added, removed)
+    runs += _automatic_rows("+", gained, lost, merged=merged) + _automatic_rows("-", lost, gained, merged=merged)
+    runs += _name_row("~", "code", difference["files"])
+    sets = _setting_rows("+", added, merged=merged) + _setting_rows("-", removed, merged=merged)
+    return [
+        Section("What it sets has changed:" if sets else "", sets),
+        Section("What runs by itself has changed:" if runs else "", runs),
+    ]
+
+
+def _setting_rows(mark: str, items: Sequence[Behaviour], *, merged: bool) -> list[SummaryRow]:
+    """With `merged`, the variables that are not known to redirect anything share a row, without their values."""
+    variables = [item for item in items if item["kind"] == "env"]
+    whole = [item for item in variables if not merged or redirects(item["name"]) or len(variables) == 1]
+    return [
+        *(SummaryRow(mark, "env", item["detail"], lead=f"{item['name']}=") for item in whole),
+        *_name_row(mark, "env", [item["name"] for item in variables if item not in whole]),
+        *_name_row(mark, "import", _named(items, "import")),
+        *_name_row(mark, "allow", _named(items, "allow")),
+    ]
+
+
 def _update_sections(item: Item, difference: Difference, *, merged: bool) -> list[Section]:
     added, removed = difference["added"], difference["removed"]
     automatic, gained, lost = _changed_fields(added, removed)
@@ -104,7 +145,7 @@ def _update_sections(item: Item, difference: Difference, *, merged: bool) -> lis
     if automatic:
         title = "What runs by itself has changed:"
     elif kinds:
-        title = f"What runs by itself is unchanged: {_counted(kinds)}."
+        title = f"What runs by itself is unchanged: {counted_kinds(kinds)}."
     else:
         title = "Nothing runs by itself."
     roles: dict[str, list[str]] = {"code": [], "config": [], "prose": [], "test": []}
@@ -141,7 +182,7 @@ def _name_row(mark: str, kind: str, names: Sequence[str], tests: Sequence[str] =
         yield SummaryRow(mark, kind, names=[*names, *([text.count(len(tests), "test")] if tests else [])])
 
 
-def _counted(kinds: Sequence[str]) -> str:
+def counted_kinds(kinds: Sequence[str]) -> str:
     counts = Counter(kinds).items()
     return ", ".join(text.count(number, _NOUNS.get(kind, kind.replace("-", " "))) for kind, number in counts)
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from piplug.claude.accepted import as_accepted, has_blanket_yes, record_answer
 from piplug.claude.config import CLAUDE_CONSENT, ClaudeConfig
 from piplug.claude.files import Contents, InstallReader
 from piplug.claude.review import Review, Standing, review
-from piplug.errors import PiplugError
+from piplug.errors import ConsentNeeded, PiplugError
 from piplug.install.context import Context
 from piplug.install.precedence import claude_installs, installed
 from piplug.install.rows import claude_row
@@ -20,8 +21,11 @@ from piplug.util import text
 from piplug.util.documents import fingerprint
 
 
-def decide(context: Context, *, wanted: bool) -> list[PluginRow]:
-    """Ask about those that wait, or take every yes back. Returns the plugins that load afterwards."""
+def decide(context: Context, *, wanted: bool, optional: bool = False) -> list[PluginRow]:
+    """Ask about those that wait, or take every yes back. Returns the plugins that load afterwards.
+
+    Unless they are `optional`, it raises if none of them gets a yes.
+    """
     allowed = bool(context.index.settings.get(CLAUDE_CONSENT))
     if not wanted:
         if allowed and not context.options.dry_run:
@@ -31,7 +35,8 @@ def decide(context: Context, *, wanted: bool) -> list[PluginRow]:
     if not context.options.dry_run:
         waiting = [(standing, standing.contents) for standing in standings if standing.waits and standing.contents]
         items = [_item(standing, contents) for standing, contents in waiting]
-        _ask(context, items)
+        with suppress(*([ConsentNeeded] if optional else [])):
+            _ask(context, items)
         for (standing, contents), item in zip(waiting, items, strict=True):
             if item.token in context.state.granted_tokens:
                 rows[standing.install.key] = as_accepted(standing.install, contents)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from piplug.claude.config import CLAUDE_CONSENT, ClaudeConfig
-from piplug.claude.folders import user_folder
+from piplug.claude.config import CLAUDE_CONSENT, FOLDERS_OFF, PROJECT_ROW, USER_ROW, ClaudeConfig, project_roots
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.option_values import missing_options, option_values, withheld_notes
@@ -14,21 +13,27 @@ from piplug.install.rereading import reread
 from piplug.model.records import Record
 from piplug.model.sources import Source
 from piplug.pi.channel import explain
-from piplug.pi.plugins import Plugin
+from piplug.pi.plugins import News, Plugin
 from piplug.plugin.behaviour import runs
 from piplug.secrets import can_hide, redact
 from piplug.sources.identity import identity, supplier
 from piplug.sources.registry import kind_of
-from piplug.store.layout import USER, Layout
+from piplug.store.layout import USER, Layout, claude_folder
 from piplug.store.seals import Restoration, Seal
 from piplug.util import text
 
 
-def active_plugins(context: Context) -> tuple[list[Plugin], list[str]]:
-    """The plugins, and the warnings that tell of a lost or restored guard. One that cannot load stops no other."""
+def active_plugins(context: Context) -> tuple[list[Plugin], list[str], list[News]]:
+    """The plugins, the warnings that tell of a lost or restored guard, and news. One that fails stops no other."""
     active = (row for row in by_precedence(installed(context)) if row.record["enabled"] and not row.hidden)
     urgent: list[str] = []
-    plugins = [_own(context, scope.key, record, urgent) for scope, record, _ in active]
+    news: list[News] = []
+    folders: list[Plugin] = []
+    if _may_have_folders(context):
+        from piplug.pi.folders import folder_plugins
+
+        folders = folder_plugins(context, urgent, news)
+    plugins = [_beside(folders, record, _own(context, scope.key, record, urgent)) for scope, record, _ in active]
     if context.index.settings.get(CLAUDE_CONSENT):
         plugins += _from_claude(context, urgent)
     owners: dict[str, str] = {}
@@ -37,18 +42,23 @@ def active_plugins(context: Context) -> tuple[list[Plugin], list[str]]:
             context.warn(
                 f"`{first}` and `{plugin.name}` share the prefix `{prefix}`; where names clash, `{first}` wins"
             )
-    return [*_from_folders(context), *plugins], urgent
+    return [*folders, *plugins], urgent, news
 
 
-def _from_folders(context: Context) -> list[Plugin]:
-    folder = user_folder()
-    if f"folder:{folder.path}" not in context.index.settings:
-        return []
-    from piplug.claude.reading import read_folder
+def _may_have_folders(context: Context) -> bool:
+    """Without any configuration of Claude Code's, these few stats are all that it costs."""
+    settings = context.index.settings
+    if FOLDERS_OFF in settings and not any(key.startswith((USER_ROW, PROJECT_ROW)) for key in settings):
+        return False
+    return os.path.isdir(claude_folder()) or bool(project_roots(context.cwd, settings))
 
-    inventory, configuration = read_folder(folder)
-    data = context.layout.data(USER, "claude", [folder.path])
-    return [Plugin(folder.name, folder.path, data, inventory, [], {}, imported=True, configuration=configuration)]
+
+def _beside(folders: list[Plugin], record: Record, plugin: Plugin) -> Plugin:
+    if not (folders and plugin.imported):
+        return plugin
+    from piplug.pi.folders import without_twins
+
+    return without_twins(plugin, record["source"]["location"], folders)
 
 
 def _own(context: Context, scope: str, record: Record, urgent: list[str]) -> Plugin:

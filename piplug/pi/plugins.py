@@ -78,6 +78,14 @@ class Plugin(NamedTuple):
         return sorted(plain | escaped, key=len, reverse=True)
 
 
+class News(NamedTuple):
+    """Of Claude Code's configuration that waits for the person. It is said after pi's question, which may settle it."""
+
+    message: str
+    once: bool = False  # else it is said in every session, and is about a project's trust
+    urgent: bool = False
+
+
 class Component(NamedTuple):
     """A skill, command, agent or output style."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from piplug.api import Piplug
@@ -11,7 +11,7 @@ from piplug.errors import PiplugError
 from piplug.install.context import Context, Options, open_context
 from piplug.pi.channel import explain
 from piplug.pi.loading import active_plugins, with_accepted_files
-from piplug.pi.plugins import Plugin
+from piplug.pi.plugins import News, Plugin
 from piplug.project.state import sync_notice
 from piplug.store.index import REPAIR, read_index_or_copy
 from piplug.store.migrations import migrate_record
@@ -22,6 +22,7 @@ class LoadedPlugins(NamedTuple):
     warnings: list[str]
     failure: str | None = None  # why some plugins that should be active may be unknown
     urgent: Collection[str] = ()  # the warnings that tell of a lost or restored guard
+    news: Sequence[News] = ()
 
 
 def load_plugins(piplug: Piplug) -> LoadedPlugins:
@@ -35,12 +36,12 @@ def load_plugins(piplug: Piplug) -> LoadedPlugins:
 
 def _load(context: Context) -> LoadedPlugins:
     of_index = list(context.state.warnings)
-    plugins, urgent = active_plugins(context)
+    plugins, urgent, news = active_plugins(context)
     if context.nearest_project and (notice := sync_notice(context.visible_scopes()[0])):
         context.warn(notice)
     lost = [name for scope in context.visible_scopes() for name in scope.damaged["plugins"].keys() - scope.plugins]
     failure = f"The record of `{lost[0]}` is damaged. {REPAIR}" if lost else None
-    return LoadedPlugins(plugins, context.state.warnings, failure, [*of_index, *urgent] if failure else urgent)
+    return LoadedPlugins(plugins, context.state.warnings, failure, [*of_index, *urgent] if failure else urgent, news)
 
 
 def take_over(piplug: Piplug, handed: str) -> LoadedPlugins:

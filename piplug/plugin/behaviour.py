@@ -141,7 +141,7 @@ def describe_hook(hook: Hook) -> Behaviour:
     return _behaviour("hook", hook["event"], action, when, [*how, *_other_fields(handler, shown_elsewhere)], data)
 
 
-def _describe_server(kind: str, server: Server) -> Iterator[Behaviour]:
+def describe_server(kind: str, server: Server) -> Iterator[Behaviour]:
     config = server["config"]
     left_out = {*_HARMLESS_IN_SERVERS, "headersHelper"}
     if config["type"] == "stdio":
@@ -154,14 +154,22 @@ def _describe_server(kind: str, server: Server) -> Iterator[Behaviour]:
         yield _behaviour("headers-helper", server["name"], config["headersHelper"])
 
 
+def describe_span(document: Document, span: str) -> Behaviour:
+    return _behaviour("shell", document["name"], span, [] if is_listed(document) else ["only when typed"])
+
+
+def describe_variable(name: str, value: str) -> Behaviour:
+    """One that a settings file sets."""
+    return _behaviour("env", name, "***" if _is_secret(name, value) else _quoted(value), data=value)
+
+
 def runs(inventory: Inventory) -> list[Behaviour]:
     """Everything that can execute, or that takes over the session. A plugin with any of these needs consent."""
     found = [describe_hook(hook) for hook in inventory["hooks"]]
     servers = {"mcp": inventory["mcp_servers"], "lsp": inventory["lsp_servers"], "monitor": inventory["monitors"]}
-    found += [item for kind in servers for server in servers[kind] for item in _describe_server(kind, server)]
+    found += [item for kind in servers for server in servers[kind] for item in describe_server(kind, server)]
     for document in skills_and_commands(inventory):
-        when = [] if is_listed(document) else ["only when typed"]
-        found += [_behaviour("shell", document["name"], span, when) for span in document.get("spans", ())]
+        found += [describe_span(document, span) for span in document.get("spans", ())]
     if agent := inventory["settings"].get("agent"):
         found.append(_behaviour("main-agent", agent, "takes over the main session"))
     for style in inventory["output_styles"]:
@@ -219,7 +227,7 @@ def _without(items: list[Behaviour], others: list[Behaviour]) -> list[Behaviour]
     return left
 
 
-def _with_hidden_change(item: Behaviour, removed: list[Behaviour]) -> Behaviour:
+def with_hidden_change(item: Behaviour, removed: list[Behaviour]) -> Behaviour:
     """`item`, with a note if it reads the same as a removed one, which happens when only a masked value differs."""
     if item not in removed or not isinstance(detail := item["detail"], Detail):
         return item
@@ -240,7 +248,7 @@ def compare(
     # A hook can run any file, whatever it is called.
     commands = " ".join(item["detail"] for item in after if item["kind"] in ("hook", "mcp", "shell", "headers-helper"))
     return {
-        "added": [_with_hidden_change(item, removed) for item in _without(after, before)],
+        "added": [with_hidden_change(item, removed) for item in _without(after, before)],
         "removed": removed,
         "files": files,
         "scripts": [path for path in files if path in scripts or (path in old_files and f"/{path}" in commands)],

@@ -13,6 +13,7 @@ from piplug.plugin.manifest import Manifest, items, parse_dependency
 from piplug.plugin.markdown import MarkdownReader
 from piplug.plugin.package import PACKAGE, Package
 from piplug.plugin.reliance import NODE_PACKAGES
+from piplug.plugin.roles import NODE_SUFFIXES, SCRIPT_SUFFIXES
 from piplug.plugin.servers import read_monitors, read_servers
 from piplug.plugin.strays import report_strays
 from piplug.plugin.texts import scan_texts
@@ -22,11 +23,6 @@ from piplug.util import text
 from piplug.util import validation as v
 from piplug.util.documents import Json
 
-_NODE = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
-_SCRIPTS = (
-    *(*_NODE, ".sh", ".bash", ".zsh", ".fish", ".py", ".pyc", ".rb", ".pl", ".php", ".lua", ".ps1", ".psm1"),
-    *(".bat", ".cmd", ".vbs", ".applescript", ".exe", ".jar", ".wasm"),
-)
 _LFS = b"version https://git-lfs.github.com/spec/"
 _OPTION = v.Shape(
     type=v.text("^(string|number|boolean|directory|file)$", "`string`, `number`, `boolean`, `directory` or `file`"),
@@ -45,7 +41,7 @@ class Inspection(NamedTuple):
 
 def is_script(path: str, facts: FileFacts) -> bool:
     return facts.kind == "exec" or (
-        facts.kind == "file" and (facts.head.startswith((b"#!", b"\x7fELF")) or path.lower().endswith(_SCRIPTS))
+        facts.kind == "file" and (facts.head.startswith((b"#!", b"\x7fELF")) or path.lower().endswith(SCRIPT_SUFFIXES))
     )
 
 
@@ -80,7 +76,7 @@ def inspect(
         folder.report("pi-unsupported", PACKAGE, message, '"pi"')
         inventory["extensions"] = []
     scan_texts(folder, inventory)
-    if any(path.endswith(_NODE) for path in inventory["scripts"]) and (missing := package.missing(inventory)):
+    if any(path.endswith(NODE_SUFFIXES) for path in inventory["scripts"]) and (missing := package.missing(inventory)):
         inventory["relies_on"][NODE_PACKAGES] = missing
     _report_obstacles(folder, inventory)
     report_strays(folder, manifest, inventory)

@@ -1,0 +1,23 @@
+"""What Claude Code's configuration has that pi does not use."""
+
+from __future__ import annotations
+
+import os
+
+from piplug.claude.folders import with_tilde
+from piplug.claude.reading import Reading
+from piplug.plugin.support import unsupported
+from piplug.util import text
+
+_UNUSED_FILES = ("keybindings.json", "themes", "workflows")
+
+
+def left_behind(reading: Reading) -> list[str]:
+    """One line for the settings, one for the files, and one for each gap in pi that its components meet."""
+    folder, settings, lines = reading.folder, reading.settings, []
+    if keys := settings.left_behind:
+        lines.append(f"{text.listing(keys, len(keys))} in `{with_tilde(settings.path)}`")
+    files = [name for name in _UNUSED_FILES if os.path.exists(os.path.join(folder.path, name))]
+    if files and folder.scope != "local":
+        lines.append(f"{text.listing(files)} in `{with_tilde(folder.path)}`")
+    return lines + unsupported(reading.inventory)

@@ -1,0 +1,103 @@
+"""The parts of a folder that need a yes: what runs, what is set, and what comes from outside the project."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from typing import TypedDict
+
+from piplug.claude.configuration import agent_hooks, agent_servers
+from piplug.claude.environment import is_reserved
+from piplug.claude.reading import Reading
+from piplug.claude.scripts import ProjectScripts
+from piplug.model.plugins import Action, Behaviour, Document, Hook, Server, command_words
+from piplug.plugin.behaviour import (
+    describe_hook,
+    describe_server,
+    describe_span,
+    describe_variable,
+    documents,
+    identity,
+)
+from piplug.util.documents import fingerprint
+from piplug.util.paths import is_inside
+
+
+class Part(TypedDict):
+    key: str  # a hash of all its fields, the secret ones too
+    behaviour: Behaviour
+    scripts: dict[str, str]  # the project's scripts that it leads to, and their hashes
+
+
+def _part(behaviour: Behaviour, scripts: dict[str, str] | None = None) -> Part:
+    return {"key": fingerprint(identity(behaviour))[:32], "behaviour": behaviour, "scripts": scripts or {}}
+
+
+def hook_key(hook: Hook) -> str:
+    return _part(describe_hook(hook))["key"]
+
+
+def _words(action: Action) -> list[str]:
+    return [str(word) for word in command_words(action)]
+
+
+class Parts:
+    """Those of one reading. In the user's folder no script is traced, since edits there need no new yes."""
+
+    def __init__(self, reading: Reading, cwd: str) -> None:
+        self.reading = reading
+        self._root = root = reading.folder.project
+        self._scripts = ProjectScripts(root, cwd) if root else None
+
+    @cached_property
+    def outside_imports(self) -> list[str]:
+        if not self._root:
+            return []
+        from piplug.claude.instructions import outside_imports
+
+        return outside_imports(self._root, self.reading.folder.scope)
+
+    def _running(self, behaviour: Behaviour, words: list[str], file: str) -> Part:
+        beside = os.path.dirname(os.path.join(self.reading.folder.path, file))
+        return _part(behaviour, self._scripts.of(words, beside) if self._scripts else None)
+
+    def hook(self, hook: Hook) -> Part:
+        return self._running(describe_hook(hook), _words(hook["handler"]), hook["file"])
+
+    def server(self, server: Server) -> list[Part]:
+        config = server["config"]
+        words = [*_words(config), config.get("headersHelper", "")]
+        if folder := config.get("cwd"):
+            words += [f"{folder}/{word}" for word in words]
+        return [self._running(behaviour, words, server["file"]) for behaviour in describe_server("mcp", server)]
+
+    def document(self, document: Document) -> list[Part]:
+        """Less a skill's hooks, which the inventory lists with the others."""
+        name, path = document["name"], document["path"]
+        parts = [self._running(describe_span(document, span), [span], path) for span in document.get("spans", ())]
+        parts += [self.hook({**hook, "owner": name}) for hook in agent_hooks(document)]
+        for server in agent_servers(document):
+            if not isinstance(server, str):
+                parts += self.server({**server, "name": f"{server['name']} of {name}"})
+        real = os.path.realpath(os.path.join(self.reading.folder.path, path))
+        return [*parts, self.outside(real)] if self._root and not is_inside(real, self._root) else parts
+
+    def variable(self, name: str, value: str) -> Part:
+        return _part(describe_variable(name, value))
+
+    def allowance(self, rule: str) -> Part:
+        return _part({"kind": "allow", "name": rule, "detail": ""})
+
+    def outside(self, path: str) -> Part:
+        return _part({"kind": "import", "name": path, "detail": ""})
+
+    def all(self) -> list[Part]:
+        inventory, settings = self.reading.inventory, self.reading.settings
+        return [
+            *map(self.hook, inventory["hooks"]),
+            *(part for server in inventory["mcp_servers"] for part in self.server(server)),
+            *(part for _, document in documents(inventory) for part in self.document(document)),
+            *(self.variable(name, value) for name, value in settings.env.items() if not is_reserved(name)),
+            *map(self.allowance, settings.permissions["allow"]),
+            *map(self.outside, self.outside_imports),
+        ]

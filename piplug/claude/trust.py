@@ -1,0 +1,243 @@
+"""A folder as it is now, held against what was accepted: what is in force, and what waits for a yes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from piplug.claude.answers import AcceptedScope, Answer, Guard, Protections, new_answer, read_answer
+from piplug.claude.config import PROJECT_ROW
+from piplug.claude.configuration import Configuration, Permissions, agent_hooks
+from piplug.claude.environment import is_reserved
+from piplug.claude.parts import Part, Parts, hook_key
+from piplug.claude.reading import FolderReader, Reading
+from piplug.claude.settings import texts_in
+from piplug.model.plugins import Document, Hook, Inventory
+from piplug.plugin.behaviour import documents
+from piplug.plugin.triggers import is_guard
+from piplug.secrets import redact_quoted
+from piplug.store.index import Index
+from piplug.store.migrations import empty_inventory
+from piplug.util.documents import fingerprint
+
+
+class InForce(NamedTuple):
+    inventory: Inventory
+    configuration: Configuration
+    code: dict[str, str]  # the hash of each script that its hooks lead to
+    silenced: list[Hook]  # accepted guards that cannot run as they were, and so give no verdict
+
+
+def protections(reading: Reading) -> Protections:
+    inventory, rules = reading.inventory, reading.settings.permissions
+    hooks = [(hook, "") for hook in inventory["hooks"]]
+    hooks += [({**hook, "owner": one["name"]}, one["name"]) for one in inventory["agents"] for hook in agent_hooks(one)]
+    guards: list[Guard] = [
+        {"key": hook_key(hook), "hook": _without_secrets(hook), "agent": agent}
+        for hook, agent in hooks
+        if is_guard(hook)
+    ]
+    return {"guards": guards, "ask": rules["ask"], "deny": rules["deny"]}
+
+
+def _without_secrets(hook: Hook) -> Hook:
+    """No credential goes into the index. A guard that loses one here can be missed later, but not run."""
+    handler = hook["handler"].copy()
+    if "command" in handler:
+        handler["command"] = redact_quoted(handler["command"])
+    if "args" in handler and (line := " ".join(handler["args"])) != redact_quoted(line):
+        handler["args"] = [redact_quoted(line)]
+    if "url" in handler:
+        handler["url"] = redact_quoted(handler["url"])
+    if "headers" in handler:
+        handler["headers"] = {name: value if "$" in value else "***" for name, value in handler["headers"].items()}
+    return {**hook, "handler": handler}
+
+
+def whole_configuration(reading: Reading) -> Configuration:
+    folder, settings = reading.folder, reading.settings
+    return {
+        "scope": folder.scope,
+        "folder": folder.path,
+        "project": folder.project,
+        "trusted": True,
+        "settings": [{"path": settings.path, "env": settings.env, "permissions": settings.permissions}],
+        "unreadable": [settings.path] if settings.fault else [],
+        "output_style": settings.output_style,
+        "outside_imports": [],
+        "instruction_excludes": texts_in(settings.document, "claudeMdExcludes"),
+    }
+
+
+def restrictions_only(reading: Reading) -> InForce:
+    """What holds of a project without a yes."""
+    configuration = whole_configuration(reading)
+    rules: Permissions = {**reading.settings.permissions, "allow": []}
+    configuration["settings"] = [{"path": reading.settings.path, "env": {}, "permissions": rules}]
+    configuration["trusted"], configuration["output_style"], configuration["instruction_excludes"] = False, None, []
+    return InForce(empty_inventory(), configuration, {}, [])
+
+
+def _joined(first: Iterable[str], second: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys([*first, *second]))
+
+
+class ScopeTrust:
+    """One scope of a project, and what was accepted of it."""
+
+    def __init__(self, reading: Reading, accepted: AcceptedScope | None, cwd: str) -> None:
+        self.reading = reading
+        self.accepted: AcceptedScope = accepted or {"parts": [], "guards": [], "ask": [], "deny": []}
+        self.parts = Parts(reading, cwd)
+        self._known = {_state(part) for part in self.accepted["parts"]}
+
+    @cached_property
+    def now(self) -> AcceptedScope:
+        """What a yes would record."""
+        return {"parts": self.parts.all(), **protections(self.reading)}
+
+    @cached_property
+    def waiting(self) -> list[Part]:
+        return [part for part in self.now["parts"] if not self._allows([part])]
+
+    @cached_property
+    def lost(self) -> Protections:
+        """A skill's or an agent's guard goes with its owner, and is then no loss."""
+        present = {guard["key"] for guard in self.now["guards"]}
+        owners = {"", *(document["name"] for _, document in documents(self.reading.inventory))}
+        missing = (guard for guard in self.accepted["guards"] if guard["key"] not in present)
+        return {
+            "guards": [guard for guard in missing if guard["hook"].get("owner", "") in owners],
+            "ask": [rule for rule in self.accepted["ask"] if rule not in (*self.now["ask"], *self.now["deny"])],
+            "deny": [rule for rule in self.accepted["deny"] if rule not in self.now["deny"]],
+        }
+
+    @property
+    def has_losses(self) -> bool:
+        return any(self.lost.values())
+
+    def with_new_rules(self) -> AcceptedScope:
+        """A rule that restricts holds with no yes, and from then on its removal needs one."""
+        accepted, now = self.accepted, self.now
+        return {**accepted, "ask": _joined(accepted["ask"], now["ask"]), "deny": _joined(accepted["deny"], now["deny"])}
+
+    def _allows(self, parts: Iterable[Part]) -> bool:
+        return all(_state(part) in self._known for part in parts)
+
+    def _allowed_documents(self, among: list[Document]) -> list[Document]:
+        """One is off as a whole while any part of it waits, or an agent while it has lost a guard."""
+        hooks = self.reading.inventory["hooks"]
+        held = {hook["owner"] for hook in hooks if "owner" in hook and not self._allows([self.parts.hook(hook)])}
+        held |= {guard["agent"] for guard in self.lost["guards"]}
+        return [one for one in among if one["name"] not in held and self._allows(self.parts.document(one))]
+
+    def in_force(self) -> InForce:
+        inventory, parts = self.reading.inventory.copy(), self.parts
+        earlier = [guard["hook"] for guard in self.lost["guards"] if not guard["agent"]]
+        hooks = [hook for hook in (*inventory["hooks"], *earlier) if self._allows([parts.hook(hook)])]
+        running = set(map(hook_key, hooks))
+        keys = {guard["key"] for guard in (*self.now["guards"], *self.lost["guards"])} - running
+        silenced = [guard["hook"] for guard in self.accepted["guards"] if guard["key"] in keys and not guard["agent"]]
+        inventory["hooks"] = hooks
+        inventory["mcp_servers"] = [server for server in inventory["mcp_servers"] if self._allows(parts.server(server))]
+        for kind in ("skills", "commands", "agents", "output_styles"):
+            inventory[kind] = self._allowed_documents(inventory[kind])
+        root = self.reading.folder.project or ""
+        scripts = (parts.hook(hook)["scripts"] for hook in (*hooks, *_agents_hooks(inventory)))
+        code = {os.path.join(root, path): digest for found in scripts for path, digest in found.items()}
+        return InForce(inventory, self._configuration(), code, silenced)
+
+    def _configuration(self) -> Configuration:
+        settings, parts, rules = self.reading.settings, self.parts, self.with_new_rules()
+        # A reserved name stays, for the notice that it is not set.
+        env = {
+            name: value
+            for name, value in settings.env.items()
+            if is_reserved(name) or self._allows([parts.variable(name, value)])
+        }
+        allow = [rule for rule in settings.permissions["allow"] if self._allows([parts.allowance(rule)])]
+        permissions: Permissions = {"allow": allow, "ask": rules["ask"], "deny": rules["deny"]}
+        return {
+            **whole_configuration(self.reading),
+            "settings": [{"path": settings.path, "env": env, "permissions": permissions}],
+            "outside_imports": [path for path in parts.outside_imports if self._allows([parts.outside(path)])],
+        }
+
+
+def _state(part: Part) -> tuple[object, ...]:
+    return part["key"], *sorted(part["scripts"].items())
+
+
+def _agents_hooks(inventory: Inventory) -> list[Hook]:
+    return [hook for agent in inventory["agents"] for hook in agent_hooks(agent)]
+
+
+class ProjectTrust:
+    """A project, and the person's answer about it."""
+
+    def __init__(self, reader: FolderReader, index: Index, root: str, cwd: str) -> None:
+        self.root, self.key = root, PROJECT_ROW + root
+        self.answer: Answer | None = read_answer(index, self.key)
+        self._accepted = self.answer["accepted"] if self.answer else {}
+        self.readings = reader.project(root)
+        self.scopes = [ScopeTrust(one, self._accepted.get(one.folder.scope), cwd) for one in self.readings]
+
+    @property
+    def name(self) -> str:
+        return self.readings[-1].folder.name
+
+    @property
+    def is_trusted(self) -> bool:
+        return bool(self._accepted)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether there is nothing to say yes to, as where it has only a `CLAUDE.md`."""
+        return not any(scope.reading.has_content or scope.parts.outside_imports for scope in self.scopes)
+
+    @property
+    def waits(self) -> bool:
+        """Whether a yes would change what is in force."""
+        if not self.is_trusted:
+            return not self.is_plain
+        return any(scope.waiting or scope.has_losses for scope in self.scopes)
+
+    @property
+    def is_worth_asking(self) -> bool:
+        """Claude Code adds local `allow` rules all day. Without them pi only asks more, so they raise no question."""
+        local, shared = self.scopes
+        if not self.is_trusted:
+            return not self.answer and self.waits
+        beyond_allowances = any(part["behaviour"]["kind"] != "allow" for part in local.waiting)
+        return bool(beyond_allowances or shared.waiting or local.has_losses or shared.has_losses)
+
+    @property
+    def faults(self) -> list[str]:
+        return [reading.settings.fault for reading in self.readings if reading.settings.fault]
+
+    @property
+    def token(self) -> str:
+        """Stands for exactly what a yes would accept."""
+        states = [
+            (sorted(map(_state, scope.now["parts"])), scope.now["ask"], scope.now["deny"]) for scope in self.scopes
+        ]
+        return fingerprint(self.key, states)[:32]
+
+    def yes(self) -> Answer:
+        return new_answer({scope.reading.folder.scope: scope.now for scope in self.scopes})
+
+    def no(self) -> Answer:
+        """To the question as it stands. What was accepted before stays."""
+        return new_answer(self._accepted, self.token)
+
+    def with_new_rules(self) -> Answer:
+        accepted = {str(scope.reading.folder.scope): scope.with_new_rules() for scope in self.scopes}
+        return new_answer(accepted, self.answer["declined"] if self.answer else "")
+
+    def in_force(self) -> list[InForce]:
+        """For each of `readings`."""
+        if self.is_trusted or (not self.answer and self.is_plain):
+            return [scope.in_force() for scope in self.scopes]
+        return [restrictions_only(reading) for reading in self.readings]

@@ -1,0 +1,170 @@
+"""Claude Code's folders as plugins: the user's own, and those of the projects around the working folder."""
+
+from __future__ import annotations
+
+import os
+
+from piplug.claude.answers import Answer, read_answer, record_in_passing
+from piplug.claude.config import FOLDERS_OFF
+from piplug.claude.folders import Folder
+from piplug.claude.parts import hook_key
+from piplug.claude.reading import FolderReader, Reading
+from piplug.claude.trust import InForce, ProjectTrust, whole_configuration
+from piplug.install.context import Context
+from piplug.install.declared import declared_notices
+from piplug.install.folders import projects_here, user_has_configuration, user_key, user_yes, warn_of_problems
+from piplug.model.plugins import Hook, Inventory, Server, skills_and_commands
+from piplug.pi.plugins import News, Plugin
+from piplug.plugin.behaviour import hook_action
+from piplug.store.layout import USER, ancestors
+from piplug.store.migrations import empty_inventory
+
+
+def folder_plugins(context: Context, urgent: list[str], news: list[News]) -> list[Plugin]:
+    """Strongest first. `urgent` gets the warnings that tell of rules that are unknown."""
+    loader = _Loader(context, urgent, news)
+    own = loader.user()
+    projects = [plugin for project in projects_here(context, loader.reader) for plugin in loader.project(project)]
+    if FOLDERS_OFF not in context.index.settings:
+        news += [News(notice, once=True) for notice in declared_notices(context)]
+    return [*(_beside(plugin, own[0], loader.private) if own else plugin for plugin in projects), *own]
+
+
+class _Loader:
+    def __init__(self, context: Context, urgent: list[str], news: list[News]) -> None:
+        self.context, self.urgent, self.news = context, urgent, news
+        self.reader = FolderReader(context.layout, remember=True)
+        self.private: list[Server] = []  # the servers that the user has added for this project
+        self._servers_off: list[str] = []
+        self._hooks_off = False
+
+    def user(self) -> list[Plugin]:
+        answer = read_answer(self.context.index, user_key())
+        if not answer and FOLDERS_OFF not in self.context.index.settings:
+            self._offer_user_folder()
+        if not (answer and answer["accepted"]):
+            return []
+        reading, around = self.reader.user(), ancestors(self.context.cwd)
+        by_project = self.reader.private_servers()
+        self.private = next((by_project[folder] for folder in around if folder in by_project), [])
+        self._servers_off = [name for folder in around for name in self.reader.servers_turned_off(folder)]
+        self._hooks_off = bool(reading.settings.disables_hooks)
+        inventory = reading.inventory
+        inventory["mcp_servers"] = [*self.private, *_other_servers(inventory["mcp_servers"], self.private)]
+        self._report(reading)
+        if reading.settings.fault:
+            return self._plugins(reading.folder, _while_unreadable(reading, answer), "its settings cannot be read")
+        if (now := user_yes(reading)) != answer:
+            record_in_passing(self.context.layout, user_key(), answer, now)
+        return self._plugins(reading.folder, InForce(inventory, whole_configuration(reading), {}, []), "")
+
+    def _offer_user_folder(self) -> None:
+        if user_has_configuration(self.reader, reading := self.reader.user()):
+            message = f"Your Claude Code configuration in `{reading.folder.name}`, with its rules, is not used in pi"
+            self.news.append(News(f"{message}; `piplug setup` asks you about it", once=True))
+
+    def project(self, project: ProjectTrust) -> list[Plugin]:
+        if not project.answer and FOLDERS_OFF in self.context.index.settings:
+            return []
+        if project.answer and project.is_trusted:
+            if (now := project.with_new_rules()) != project.answer:
+                record_in_passing(self.context.layout, project.key, project.answer, now)
+            if project.is_worth_asking and not project.faults:
+                state = "has changed. What is new stays off, and its old guards hold,"
+                self.news.append(News(f"`{project.name}` {state} until you run `piplug trust`", urgent=True))
+        elif project.is_worth_asking:
+            state = f"The Claude Code configuration in `{project.name}` is off"
+            self.news.append(News(f"{state} until you run `piplug trust`"))
+        wants_hooks = any(reading.settings.disables_hooks is False for reading in project.readings)
+        plugins = []
+        for reading, in_force in zip(project.readings, project.in_force(), strict=True):
+            self._report(reading, quietly=not project.is_trusted)
+            if self._hooks_off and not wants_hooks:
+                in_force = in_force._replace(inventory={**in_force.inventory, "hooks": []}, silenced=[])
+            if _matters(reading, in_force):
+                reason = "it has changed since you trusted it; run `/plugin trust`"
+                plugins += self._plugins(reading.folder, in_force, reason)
+        return plugins
+
+    def _report(self, reading: Reading, *, quietly: bool = False) -> None:
+        if reading.settings.fault:
+            self.context.warn(message := f"{reading.settings.fault}. Until it is fixed, its rules are unknown")
+            self.urgent.append(message)
+        if not quietly:
+            warn_of_problems(self.context, [reading])
+
+    def _plugins(self, folder: Folder, in_force: InForce, reason: str) -> list[Plugin]:
+        """The folder's, and one more for the guards that give no verdict for this `reason`."""
+        inventory, configuration, code, silenced = in_force
+        inventory["mcp_servers"] = [one for one in inventory["mcp_servers"] if one["name"] not in self._servers_off]
+        data = self.context.layout.data(USER, "claude-folder", [folder.path])
+        plugin = Plugin(folder.name, folder.path, data, inventory, [], {}, imported=True)
+        plugins = [plugin._replace(code=code, configuration=configuration)]
+        if silenced:
+            plugins.append(plugin._replace(inventory={**empty_inventory(), "hooks": silenced}).withhold(reason))
+        return plugins
+
+
+def _while_unreadable(reading: Reading, answer: Answer) -> InForce:
+    """The user's guards and rules hold as they were last read."""
+    last = answer["accepted"]["user"]
+    configuration = whole_configuration(reading)
+    configuration["settings"][0]["permissions"] = {"allow": [], "ask": last["ask"], "deny": last["deny"]}
+    guards = [guard for guard in last["guards"] if "owner" not in guard["hook"]]
+    whole = [guard["hook"] for guard in guards if hook_key(guard["hook"]) == guard["key"]]
+    inventory: Inventory = {**reading.inventory, "hooks": [*whole, *reading.inventory["hooks"]]}
+    return InForce(inventory, configuration, {}, [guard["hook"] for guard in guards if guard["hook"] not in whole])
+
+
+def _matters(reading: Reading, in_force: InForce) -> bool:
+    """Most projects have nothing local, and most that are not trusted have no rules."""
+    configuration = in_force.configuration
+    rules = configuration["settings"][0]["permissions"]
+    if rules["ask"] or rules["deny"] or configuration["unreadable"] or in_force.inventory["hooks"] or in_force.silenced:
+        return True
+    has_own = reading.has_content or os.path.exists(reading.settings.path)
+    return configuration["trusted"] and (reading.folder.scope == "project" or has_own)
+
+
+def _other_servers(servers: list[Server], stronger: list[Server]) -> list[Server]:
+    return [server for server in servers if server["name"] not in {other["name"] for other in stronger}]
+
+
+def _beside(plugin: Plugin, own: Plugin, private: list[Server]) -> Plugin:
+    """A project's plugin, less what gives way to the user's: as in Claude Code, skills, commands and repeated hooks."""
+    if plugin.withheld:
+        return plugin
+    inventory = plugin.inventory.copy()
+    taken = {document["name"] for document in skills_and_commands(own.inventory)}
+    inventory["skills"] = [skill for skill in inventory["skills"] if skill["name"] not in taken]
+    inventory["commands"] = [command for command in inventory["commands"] if command["name"] not in taken]
+    inventory["mcp_servers"] = _other_servers(inventory["mcp_servers"], private)
+    repeated = set(map(hook_key, own.inventory["hooks"]))
+    inventory["hooks"] = [
+        hook for hook in inventory["hooks"] if hook.get("owner") not in taken and hook_key(hook) not in repeated
+    ]
+    return plugin._replace(inventory=inventory)
+
+
+def without_twins(copy: Plugin, location: str, folders: list[Plugin]) -> Plugin:
+    """A plugin that `import --config` made of `location`, less all that now loads from there in place."""
+    real = os.path.realpath(location)
+    originals = [
+        plugin.inventory
+        for plugin in folders
+        if (its := plugin.configuration) and os.path.realpath(its["project"] or its["folder"]) == real
+    ]
+    inventory, prefix = copy.inventory.copy(), f"{copy.inventory['prefix']}:"
+
+    def occasion(hook: Hook) -> tuple[str, ...]:
+        owner = hook.get("owner", "").removeprefix(prefix)
+        return hook["event"], hook["matcher"], hook["handler"].get("if", ""), hook_action(hook), owner
+
+    for original in originals:
+        for kind in ("skills", "commands", "agents", "output_styles"):
+            names = {prefix + document["name"] for document in original[kind]}
+            inventory[kind] = [document for document in inventory[kind] if document["name"] not in names]
+        inventory["mcp_servers"] = _other_servers(inventory["mcp_servers"], original["mcp_servers"])
+        occasions = set(map(occasion, original["hooks"]))
+        inventory["hooks"] = [hook for hook in inventory["hooks"] if occasion(hook) not in occasions]
+    return copy._replace(inventory=inventory)
