@@ -21,6 +21,7 @@ from piplug.results import (
     SearchResult,
     SetupResult,
     ShowResult,
+    TrustResult,
     VerifyResult,
 )
 from piplug.store.layout import Layout, agent_folder
@@ -204,10 +205,15 @@ class Piplug:
         return self._run(lambda context: bundle(context, file, write=write), {**flags, "project": True}, looks=True)
 
     def setup(self, *, remove: bool = False, claude: bool = True, **flags: Unpack[Flags]) -> SetupResult:
-        """`claude` is whether Claude Code's own plugins should load in pi."""
+        """`claude` is whether Claude Code's own configuration and plugins should load in pi."""
         from piplug.commands.setup import setup
 
         return self._run(lambda context: setup(context, remove=remove, claude=claude), flags)
+
+    def trust(self, *, revoke: bool = False, **flags: Unpack[Flags]) -> TrustResult:
+        from piplug.commands.trust import trust
+
+        return self._run(lambda context: trust(context, revoke=revoke), flags)
 
     def rollback(self, name: str, **flags: Unpack[Flags]) -> Result:
         from piplug.commands.rollback import rollback

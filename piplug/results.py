@@ -134,6 +134,16 @@ class ExtensionRow(TypedDict):
     present: bool
 
 
+class FolderRow(TypedDict):
+    """The user's Claude Code folder, or a project with Claude Code's configuration."""
+
+    scope: str
+    path: str
+    status: str
+    left_behind: list[str]
+    consent: NotRequired[dict[str, object]]  # the question, while it is `waiting`
+
+
 class BaseResult(TypedDict):
     """`ok` is false when only some of the work succeeded."""
 
@@ -194,5 +204,9 @@ class GcResult(Result):
     bytes: int
 
 
-class SetupResult(Result):
+class TrustResult(Result):
+    folders: list[FolderRow]
+
+
+class SetupResult(TrustResult):
     extension: ExtensionRow

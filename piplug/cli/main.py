@@ -15,7 +15,7 @@ SECTIONS = {
     "Looking": dict.fromkeys(("list", "show", "search", "outdated", "diff"), "query"),
     "Marketplaces": {"marketplace": "marketplaces", "audit": "audit"},
     "Teams and upkeep": dict.fromkeys(("sync", "bundle", "rollback", "verify", "gc"), "projects"),
-    "Setting up": {"setup": "setup", "completion": "completion"},
+    "Setting up": {"setup": "setup", "trust": "setup", "completion": "completion"},
 }
 MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
 ALIASES = {"install": "add", "uninstall": "remove"}

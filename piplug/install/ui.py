@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 
 class Item(NamedTuple):
-    """One plugin, or one marketplace command, in a consent question."""
+    """One plugin, marketplace command or folder of Claude Code's in a consent question."""
 
-    kind: Literal["plugin", "command"]
+    kind: Literal["plugin", "command", "folder"]
     name: str
     token: str
     source: str

@@ -152,7 +152,12 @@ class Problem(NamedTuple):
 
 def short_name(name: str) -> str:
     """A component's name without its plugin's prefix, which is how a record's `off` holds it."""
-    return name.partition(":")[2]
+    return name.partition(":")[2] or name
+
+
+def full_name(prefix: str, name: str) -> str:
+    """The components in a folder of Claude Code's have no prefix."""
+    return f"{prefix}:{name}" if prefix else name
 
 
 def skills_and_commands(inventory: Inventory) -> list[Document]:

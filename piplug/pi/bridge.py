@@ -81,6 +81,7 @@ class Bridge:
         self.session = PiSession(self.piplug.layout, facts)
         self._hook_state = HookState(self.session)
         self._replacing = threading.Lock()
+        self._loaded = loaded
         self.active = PluginSet(host, self.session, self._hook_state, loaded)
         if "plugins" in facts:  # This child replaces another, and gets no `session_start`.
             self.active.watch_files(host)
@@ -91,6 +92,8 @@ class Bridge:
         """A request keeps the set of plugins that it began with."""
         if method == "session_start" and params["taken"]:
             self.session.command = "/piplug"
+        if method == "session_start" and self._loaded.news:
+            self._introduce(host)
         if method in ("command", "session_shutdown"):
             self.session.end_start(host)
         if method == "command":
@@ -101,6 +104,14 @@ class Bridge:
             # pi asks for resources last, and only if there are plugins.
             if method == "resources_discover" or (method == "session_start" and not self.active.plugins):
                 self._end_start(host)
+
+    def _introduce(self, host: Host) -> None:
+        """Nothing has started yet, so a project that is trusted now needs no reload."""
+        from piplug.pi.introduction import introduce
+
+        if (loaded := introduce(self.piplug, host, self.session, self._loaded)) is not self._loaded:
+            self.active = PluginSet(host, self.session, self._hook_state, loaded)
+            host.ask("replacePlugins", **self.active.for_pi())
 
     def _end_start(self, host: Host) -> None:
         """A server that is still being set up may have more to say, and pi does not wait for it."""

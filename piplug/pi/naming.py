@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from piplug.model.plugins import short_name
+from piplug.model.plugins import full_name, short_name
 from piplug.pi.plugins import Component, Plugin, enabled_components, find_component
 from piplug.plugin.listing import is_listed
 
@@ -13,7 +13,7 @@ BUILT_IN_AGENTS = (GENERAL, "Explore", "Plan")
 
 def names_of(component: Component) -> tuple[str, ...]:
     """Its full name first. Its frontmatter may give it a second, and each also serves without the prefix."""
-    own = [f"{component.plugin.inventory['prefix']}:{component.own_name}"] if component.own_name else []
+    own = [full_name(component.plugin.inventory["prefix"], component.own_name)] if component.own_name else []
     return tuple(dict.fromkeys(name for full in (component.name, *own) for name in (full, short_name(full))))
 
 

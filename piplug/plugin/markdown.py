@@ -4,7 +4,7 @@ import posixpath
 
 from piplug.errors import PiplugError
 from piplug.model.events import EVENTS
-from piplug.model.plugins import Document, Hook
+from piplug.model.plugins import Document, Hook, full_name
 from piplug.plugin.commands import find_spans
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.frontmatter import Fields, Markdown, parse_markdown
@@ -133,7 +133,7 @@ class MarkdownReader:
                 found[name] = document
         return list(found.values())
 
-    def _own_hooks(self, declared: object, path: str) -> list[Hook]:
+    def own_hooks(self, declared: object, path: str) -> list[Hook]:
         """Raises `UnreadableLimit` if one that does not load could be a guard."""
         known = len(self.folder.problems)
         hooks = parse_events(declared, path, self.folder) if declared else []
@@ -141,6 +141,12 @@ class MarkdownReader:
         if lost and any(event.guard and name.lower() in str(declared).lower() for name, event in EVENTS.items()):
             raise UnreadableLimit("a guard in its `hooks` may be lost")
         return hooks
+
+    def agent_extras(self, agent: Document, fields: Fields) -> None:
+        """Deal with its `hooks` and `mcpServers`. Raises `UnreadableLimit` if it must not load."""
+        if ignored := [key for key in ("hooks", "mcpServers") if fields.get(key)]:
+            message = f"a plugin's agent cannot have {text.listing(ignored)}"
+            self.folder.report("claude-ignores", agent["path"], message, ignored[0])
 
     def _document(self, field: str, name: str, path: str, parsed: Markdown, overrides: Fields) -> Document | None:
         """`None`, and a report, if it would load without one of its limits."""
@@ -150,7 +156,10 @@ class MarkdownReader:
 
         try:
             fields = with_limits(field, parsed._replace(fields=parsed.fields | overrides), warn)
-            hooks = self._own_hooks(fields.get("hooks"), path) if field in ("skills", "commands") else []
+            hooks = self.own_hooks(fields.get("hooks"), path) if field in ("skills", "commands") else []
+            document = _describe(full_name(self.prefix, name), path, fields, parsed.body)
+            if field == "agents":
+                self.agent_extras(document, fields)
         except UnreadableLimit as reason:
             self.folder.report("frontmatter", path, f"it does not load: {reason}", broken=True)
             return None
@@ -158,14 +167,10 @@ class MarkdownReader:
             warn("", parsed.fault)
         if not isinstance(fields.get("description"), str | None):
             warn("description", "`description` should be text")
-        document = _describe(f"{self.prefix}:{name}", path, fields, parsed.body)
         if field in ("skills", "commands"):
             if spans := find_spans(parsed.body):
                 document["spans"] = spans
             self.hooks += [{**hook, "owner": document["name"]} for hook in hooks]
-        elif field == "agents" and (ignored := [key for key in ("hooks", "mcpServers") if fields.get(key)]):
-            message = f"a plugin's agent cannot have {text.listing(ignored)}"
-            self.folder.report("claude-ignores", path, message, ignored[0])
         return document
 
 

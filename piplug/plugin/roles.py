@@ -6,6 +6,11 @@ from typing import Literal, get_args
 
 Role = Literal["code", "config", "prose", "test"]  # the first matters most
 
+NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
+SCRIPT_SUFFIXES = (
+    *(*NODE_SUFFIXES, ".sh", ".bash", ".zsh", ".fish", ".py", ".pyc", ".rb", ".pl", ".php", ".lua", ".ps1", ".psm1"),
+    *(".bat", ".cmd", ".vbs", ".applescript", ".exe", ".jar", ".wasm"),
+)
 _TEST = (
     r"(^|/)(tests?|__tests__|evals|fixtures|testdata)/"
     r"|(^|/)(test[_-][^/]*|conftest\.py|[^/]*(_test|\.test|\.spec)\.\w+)$"

@@ -38,14 +38,20 @@ def read_servers(folder: PluginFolder, manifest: Manifest, field: str) -> list[S
             if path is None or (document := folder.json(path)) is None:
                 continue
             value, file = document.get(field, document), path
-        if not isinstance(value, dict):
-            folder.report("bad-server", file, f"`{field}` should map names to servers", field, broken=True)
-            continue
-        for name, config in value.items():
-            if name != "$schema" and (server := _server(name, config, file, folder)):
-                servers[name] = server
-                _report_surprises(server, folder)
+        servers |= {server["name"]: server for server in parse_servers(value, file, folder, field)}
     return list(servers.values())
+
+
+def parse_servers(declared: object, file: str, folder: PluginFolder, field: str = "mcpServers") -> list[Server]:
+    if not isinstance(declared, dict):
+        folder.report("bad-server", file, f"`{field}` should map names to servers", field, broken=True)
+        return []
+    servers = []
+    for name, config in declared.items():
+        if name != "$schema" and (server := _server(name, config, file, folder)):
+            servers.append(server)
+            _report_surprises(server, folder)
+    return servers
 
 
 def _report_surprises(server: Server, folder: PluginFolder) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from piplug.model.plugins import short_name
+from piplug.model.plugins import full_name, short_name
 from piplug.pi.plugins import Component
 
 # pi's terminal answers these itself, and tells no extension of them.
@@ -32,7 +32,7 @@ def _wanted(skill: Component, reserved: set[str]) -> Iterator[str]:
     if skill.meta.get("pi"):
         yield short_name(skill.name)
     elif name := skill.own_name:
-        yield f"{skill.plugin.inventory['prefix']}:{name}"
+        yield full_name(skill.plugin.inventory["prefix"], name)
         prefix, colon, _ = name.partition(":")
         if not (colon and prefix in reserved):
             yield name
