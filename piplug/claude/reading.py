@@ -108,7 +108,8 @@ class FolderReader:
 
     def _components(self, folder: Folder) -> tuple[Inventory, list[str]]:
         """Parsing them is too slow for each of pi's starts, so they are read again only when a page has changed."""
-        pages, problems = {}, []
+        pages: dict[str, object] = {}
+        problems = []
         for name in _COMPONENT_FOLDERS if folder.scope != "local" else ():
             files = list(islice(file_statuses(top := os.path.join(folder.path, name)), MAX_FILES + 1))
             if len(files) > MAX_FILES:

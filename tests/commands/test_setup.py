@@ -150,4 +150,4 @@ def test_setup_lists_an_accepted_plugin_without_asking_again(cli: Cli, claude_fo
 def test_no_claude_turns_claude_codes_plugins_off(cli: Cli, claude_folder: Tree) -> None:
     accept_guard(cli)
     cli.ok("setup", "--no-claude")
-    assert json.loads(cli.index.read_text())["settings"] == {"claude_plugins": False}
+    assert json.loads(cli.index.read_text())["settings"] == {"claude_plugins": False, "claude_folders_off": True}
