@@ -27,9 +27,9 @@ _MOST_NAMED = 6
 
 def counted_runs(runs: Iterable[Behaviour]) -> str:
     """Such as `2 hooks, 1 MCP server`."""
-    from piplug.cli.summary import _counted
+    from piplug.cli.summary import counted_kinds
 
-    return _counted([run["kind"] for run in runs]) or "nothing"
+    return counted_kinds([run["kind"] for run in runs]) or "nothing"
 
 
 class PiConsole(Console):
