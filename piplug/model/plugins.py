@@ -145,6 +145,7 @@ class Problem(NamedTuple):
     message: str
     marker_text: str = ""  # text that marks the place in the file
     broken: bool = False  # a component does not load because of it
+    under: str = ""  # in a JSON file, the keys and positions that lead to `marker_text`, such as `Stop/0`
 
     def __str__(self) -> str:
         return f"{self.file}: {self.message}" if self.file else self.message

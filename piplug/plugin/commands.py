@@ -24,6 +24,7 @@ class Command(NamedTuple):
     words: list[str] | None  # None if a shell reads `marker_text`
     starts: bool = True  # piplug starts it unprompted, so what keeps it from starting can be foreseen
     in_project: bool = False  # its working folder is the user's project
+    under: str = ""  # the event or server that it stands under in `file`
 
     @property
     def text(self) -> str:
@@ -48,6 +49,7 @@ def hook_command(hook: Hook) -> Command:
         command_words(handler) if "args" in handler else None,
         starts=handler.get("shell") != "powershell",
         in_project="air" not in handler and "owner" not in hook,
+        under=hook["event"],
     )
 
 
@@ -55,9 +57,9 @@ def server_commands(inventory: Inventory, server: Server) -> Iterator[Command]:
     config, subject, file = server["config"], f"`{server['name']}`", server["file"]
     if config["type"] == "stdio":
         words = None if server in inventory["monitors"] else [str(word) for word in command_words(config)]
-        yield Command(subject, file, config["command"], words, in_project="cwd" not in config)
+        yield Command(subject, file, config["command"], words, in_project="cwd" not in config, under=server["name"])
     if helper := config.get("headersHelper"):
-        yield Command(subject, file, helper, None, in_project=True)
+        yield Command(subject, file, helper, None, in_project=True, under=server["name"])
 
 
 def declared_commands(inventory: Inventory) -> Iterator[Command]:

@@ -27,14 +27,20 @@ class PluginFolder:
                 known = path in self._folders
                 self._folders.setdefault(path, set()).add(name)
 
-    def report(self, rule: str, file: str, message: str, marker_text: str = "", *, broken: bool = False) -> None:
-        problem = Problem(rule, file, message, marker_text, broken)
+    def report(
+        self, rule: str, file: str, message: str, marker_text: str = "", *, broken: bool = False, under: str = ""
+    ) -> None:
+        problem = Problem(rule, file, message, marker_text, broken, under)
         if problem not in self.problems[-50:]:
             self.problems.append(problem)
 
-    def mistyped(self, file: str, subject: str = "") -> Callable[[str, str], None]:
+    def mistyped(self, file: str, subject: str = "", under: str = "") -> Callable[[str, str], None]:
         """A reporter for `Shape.clean`."""
-        return lambda field, fault: self.report("field-type", file, f"{subject}{fault}; it is ignored", f'"{field}"')
+
+        def report(field: str, fault: str) -> None:
+            self.report("field-type", file, f"{subject}{fault}; it is ignored", f'"{field}"', under=under)
+
+        return report
 
     def is_file(self, path: str) -> bool:
         return os.path.isfile(f"{self.root}/{path}") if self._has_links else path in self.files

@@ -24,11 +24,14 @@ if TYPE_CHECKING:
     from piplug.sources.requests import Direct, SourceRequest
     from piplug.sources.view import View
 
+RELEASE_NUMBER = r"\d\.\d+\.\d"  # In a tag or an address, it promises content that never changes.
+
 
 class SourceKind:
     reader_module = ""  # the module that is its `Reader`, and that has a `view` if it is `browsable`
     # The `source` values of the marketplace entries that it reads, and the fields that each needs.
     entry_fields: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    pin_field = ""  # the field of an entry's `source` that pins it
     built_in = False  # it ships with piplug
     has_folders = False  # a `path` can choose a folder in it
     takes_checksum = False  # it is one file, which `--sha256` can pin
@@ -141,6 +144,20 @@ class SourceKind:
 
     def in_repository(self, source: Source, location: str) -> Source | None:
         """It as committed to the repository at `location`, less its path. `None` if it has no history."""
+        return None
+
+    # Pinning an entry
+
+    def pin_value(self, pin: Pin) -> str | None:
+        """What `pin_field` holds for this version. `None` if no field can pin it."""
+        return None
+
+    def can_repin(self, fields: EntrySource) -> bool:
+        """Whether writing `pin_field` would pin this entry, and leave it following what it follows now."""
+        return bool(self.pin_field)
+
+    def objection_to_move(self, source: Source, old: str, pin: Pin) -> str | None:
+        """Why an entry whose `pin_field` holds `old` should not move to `pin` unless a person does it."""
         return None
 
     # Fetching a plugin

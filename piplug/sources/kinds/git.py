@@ -7,7 +7,7 @@ from typing import ClassVar
 from piplug.errors import NoCatalog, PiplugError
 from piplug.model.sources import EntrySource, Pin, Source
 from piplug.net.addresses import parse_address, split_git_login, split_login
-from piplug.sources.kind import SourceKind
+from piplug.sources.kind import RELEASE_NUMBER, SourceKind
 from piplug.sources.locations import SHORTHAND, as_url, repository_key
 from piplug.sources.requests import SourceRequest, bad_entry, check_ref, is_commit, with_path
 
@@ -15,6 +15,7 @@ from piplug.sources.requests import SourceRequest, bad_entry, check_ref, is_comm
 class Git(SourceKind):
     reader_module = "piplug.sources.git"
     entry_fields: ClassVar = {"github": ("repo",), "url": ("url",), "git-subdir": ("url", "path")}
+    pin_field = "sha"
     has_folders = browsable = confirms_pins = True
     default_version = "its default branch"
 
@@ -42,6 +43,13 @@ class Git(SourceKind):
 
     def is_pinned(self, request: SourceRequest) -> bool:
         return request.rule != "entry"  # What a person names is pinned when it is recorded.
+
+    def pin_value(self, pin: Pin) -> str | None:
+        return pin.get("commit")
+
+    def objection_to_move(self, source: Source, old: str, pin: Pin) -> str | None:
+        tag = pin.get("ref", "")
+        return f"the release tag `{tag}` names another commit than its pin" if re.search(RELEASE_NUMBER, tag) else None
 
     def tag_repository(self, source: Source) -> Source:
         return source

@@ -12,6 +12,7 @@ from piplug.sources.requests import Direct, SourceRequest, bad_entry
 class Npm(SourceKind):
     reader_module = "piplug.sources.npm"
     entry_fields: ClassVar = {"npm": ("package",)}
+    pin_field = "version"
     policy_uses_spec = True
     default_version = "the latest version"
 
@@ -56,6 +57,25 @@ class Npm(SourceKind):
 
     def version(self, pin: Pin) -> str | None:
         return pin.get("ref")
+
+    def pin_value(self, pin: Pin) -> str | None:
+        return pin.get("ref")
+
+    def can_repin(self, fields: EntrySource) -> bool:
+        """The pin would take the place of a range or dist-tag. One that is written in `package` is not `version`."""
+        from piplug.util.versions import is_semver
+
+        source, ref, _ = parse_package(fields["package"])
+        version = fields.get("version")
+        return not (ref or is_link(source)) and (not version or is_semver(version))
+
+    def objection_to_move(self, source: Source, old: str, pin: Pin) -> str | None:
+        from piplug.util.versions import parse_version
+
+        pinned, latest = parse_version(old), parse_version(pin["ref"])
+        if pinned and latest and latest < pinned:
+            return f"the latest version, `{pin['ref']}`, is lower than its pin"
+        return None
 
     def followed_ref(self, pin: Pin) -> str | None:
         return pin.get("follows")
