@@ -224,3 +224,8 @@ def tag_moved(tag: str, recorded: str, found: str, remedy: str) -> PiplugError:
         f"The tag `{tag}` was recorded as {recorded}, but now names {found}",
         f"Find out why it moved; to accept the new commit, {remedy}",
     )
+
+
+def is_anthropic_name(name: str) -> bool:
+    """Whether Claude Code keeps this marketplace name for Anthropic."""
+    return name.lower().replace(".", "-").replace("_", "-") in _ANTHROPIC
