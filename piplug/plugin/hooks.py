@@ -59,25 +59,25 @@ def parse_events(events: object, file: str, folder: PluginFolder) -> list[Hook]:
             message = f"`{event}` is not a hook event, so its hooks never run. {text.suggest(event, EVENTS, '')}"
             folder.report("unknown-event", file, message.rstrip(". "), event)
             continue
-        for group in groups if isinstance(groups, list) else [None]:
+        for position, group in enumerate(groups if isinstance(groups, list) else [None]):
             fields = group if isinstance(group, dict) else {}
             handlers, matcher = fields.get("hooks"), fields.get("matcher") or ""
             if not isinstance(handlers, list) or not isinstance(matcher, str):
                 message = f"`{event}` should be a list of `{_GROUP_EXAMPLE}`; a hook in it does not load"
-                folder.report("bad-hook", file, message, event, broken=True)
+                folder.report("bad-hook", file, message, event, broken=True, under=f"{event}/{position}")
                 continue
-            for raw in handlers:
-                if handler := _handler(raw, event, file, folder):
+            for number, raw in enumerate(handlers):
+                if handler := _handler(raw, event, file, folder, f"{event}/{position}/hooks/{number}"):
                     hooks.append({"event": event, "matcher": matcher, "handler": handler, "file": file})
     return hooks
 
 
-def _handler(raw: object, event: str, file: str, folder: PluginFolder) -> HookHandler | None:
+def _handler(raw: object, event: str, file: str, folder: PluginFolder, under: str) -> HookHandler | None:
     written = raw if isinstance(raw, dict) else {}
-    handler = _HANDLER.clean(written, folder.mistyped(file, f"in a `{event}` hook, "))
+    handler = _HANDLER.clean(written, folder.mistyped(file, f"in a `{event}` hook, ", under))
     if missing := _missing_field(handler, written):
         message = f"a `{event}` hook has no valid `{missing}`, and does not load"
-        folder.report("bad-hook", file, message, event, broken=True)
+        folder.report("bad-hook", file, message, event, broken=True, under=under)
         return None
     return cast(HookHandler, {field: value for field, value in handler.items() if field in _HANDLER.fields})
 

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from piplug.model.plugins import Inventory
+from piplug.plugin import dead_hooks
 from piplug.plugin.commands import ROOT, SHELLS, Command, Start, hook_command, server_commands, starts_of
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.support import hook_gap, server_gap
@@ -15,7 +16,7 @@ from piplug.plugin.triggers import is_guard
 from piplug.util import shell
 from piplug.util.paths import within
 
-RULES = ("missing-script", "not-executable", "crlf-shebang", "missing-program")
+RULES = ("missing-script", "not-executable", "crlf-shebang", "missing-program", dead_hooks.RULE)
 
 _ALLOWS_FOR_ABSENCE = r"\[ +(! +)?-[efxrs] |\btest +-[efxrs] |\|\|"
 _CHANGES_FOLDER = r"cd |--(cwd|directory|chdir)\b"
@@ -57,7 +58,10 @@ def find_obstacles(root: str, command: Command, siblings: Sequence[Command]) -> 
 
 
 def report_hooks(folder: PluginFolder, inventory: Inventory) -> None:
-    """Name each hook that pi would run, and that cannot start on this machine."""
+    """Name each hook that pi would run, and that never fires or cannot start on this machine."""
+    for dead in dead_hooks.find_dead_hooks(inventory["hooks"]):
+        if not hook_gap(inventory, dead.hook):
+            folder.report(dead_hooks.RULE, dead.hook["file"], f"its {dead.message}. {dead.fix}")
     hooks = [hook for hook in inventory["hooks"] if hook["handler"]["type"] == "command"]
     commands = [hook_command(hook) for hook in hooks]
     subjects_by_cause: dict[tuple[str, str, str], dict[str, None]] = {}
