@@ -20,6 +20,9 @@ inputs:
   config:
     description: The config file, if it is not piplug-audit.toml
     default: ""
+  baseline:
+    description: The baseline file, if it is not piplug-audit-baseline.json
+    default: ""
   allow-local:
     description: Let entries point at loopback and at local repositories
     default: "false"
@@ -77,6 +80,7 @@ runs:
         SHARD: ${{ inputs.shard }}
         FAIL_ON: ${{ inputs.fail-on }}
         CONFIG: ${{ inputs.config }}
+        BASELINE: ${{ inputs.baseline }}
         ALLOW_LOCAL: ${{ inputs.allow-local }}
         PLUGINS_TOKEN: ${{ inputs.token }}
         REQUEST_BASE: ${{ github.event.pull_request.base.sha }}
@@ -105,6 +109,7 @@ runs:
         fi
         if [ -n "$FAIL_ON" ]; then flags+=("--fail-on=$FAIL_ON"); fi
         if [ -n "$CONFIG" ]; then flags+=("--config=$CONFIG"); fi
+        if [ -n "$BASELINE" ]; then flags+=("--baseline=$BASELINE"); fi
         if [ "$ALLOW_LOCAL" = true ]; then flags+=(--allow-local); fi
         if [ -n "$PLUGINS_TOKEN" ]; then export GH_TOKEN=$PLUGINS_TOKEN; fi
 

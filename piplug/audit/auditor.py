@@ -8,7 +8,8 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from piplug.audit.checkout import find_gaps
-from piplug.audit.checks.catalog import check_catalog, look_alikes
+from piplug.audit.checks.catalog import check_catalog
+from piplug.audit.checks.names import look_alikes
 from piplug.audit.context import AuditContext, onward_scope
 from piplug.audit.examine import AuditedEntry, EntryResult, check_dependencies, difference, examine, read_earlier
 from piplug.audit.faults import from_refusal
@@ -71,6 +72,7 @@ class Auditor:
         self.findings: list[Finding] = []  # those that are no examined entry's
         self.removals: list[EntryChange] = []
         self.unchanged = 0
+        self.dependencies: dict[str, list[str]] = {}  # of each plugin that was read, changed or not
 
     def add(self, target: AuditTarget, base: AuditTarget | None) -> None:
         entries = self._as_published(target, self._entries(target))
@@ -80,6 +82,7 @@ class Auditor:
             self.unchanged += sum(pair.has_same_pin for pair in pairs)
         mine = self.request.for_this_shard([pair for pair in pairs if not pair.has_same_pin])
         results = self._each(target, mine, partial(_examine, compares=base is not None))
+        self.dependencies |= {result.row["name"]: result.dependencies for result in results}
         changed = [result for result in results if not result.unchanged]
         self.results += changed
         self.unchanged += len(results) - len(changed)
@@ -101,7 +104,7 @@ class Auditor:
             self.findings.append(PluginLocation(None, entry=Snippet(file, "")).finding(fault))
         if not target.catalog:
             return
-        alike = look_alikes(list(target.catalog.entries), set(base.catalog.entries) if base and base.catalog else set())
+        alike = look_alikes(target.catalog.entries, set(base.catalog.entries) if base and base.catalog else set())
         locations = [entry.location for entry in examined if entry.location.plugin in alike]
         self.findings += [location.finding(alike[str(location.plugin)]) for location in locations]
         if self.request.is_first_shard and not target.only:

@@ -2,12 +2,12 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from piplug.audit.checks.content import scan_metadata
-from piplug.audit.checks.entry import check_job
+from piplug.audit.checks.entry import check_job, check_pinned
 from piplug.audit.checks.plugin import check_plugin
 from piplug.audit.context import AuditContext
 from piplug.audit.faults import Fault, as_refusal, from_problem, from_refusal
@@ -15,9 +15,10 @@ from piplug.audit.locations import PluginLocation
 from piplug.audit.report import NO_VERSION, EntryChange, EntryRow, Finding, VersionFacts, new_row
 from piplug.errors import CommandNotRun, PiplugError, UnknownMarketplace
 from piplug.model.names import check_name
-from piplug.model.plugins import Behaviour, Inventory
-from piplug.plugin import behaviour, obstacles
+from piplug.model.plugins import Behaviour, Inventory, Problem
+from piplug.plugin import behaviour, obstacles, strays
 from piplug.plugin.locations import MANIFEST
+from piplug.plugin.package import PACKAGE
 from piplug.resolve.changes import change_for
 from piplug.resolve.pipeline import Candidate, Job
 from piplug.resolve.policy import check_policy
@@ -68,13 +69,14 @@ class EntryResult:
         assert candidate.tree
         inventory = candidate.inventory
         with _CHECKING:
-            # `check_plugin` finds a hook's obstacles itself, with their places, and judges no machine.
+            # `check_plugin` finds dead hooks and obstacles itself, with their places, and judges no machine.
             problems = [
                 problem
                 for problem in candidate.problems
                 if problem not in candidate.job.problems and problem.rule not in obstacles.RULES
             ]
-            faults = [*map(from_problem, problems), *check_plugin(candidate), *more]
+            faults = [_from_reading(problem, candidate.tree.files) for problem in problems]
+            faults += [*check_plugin(candidate), *more]
             self.findings += [location.finding(fault, candidate.tree.root) for fault in faults]
         if any(fault.rule == "lfs-pointer" for fault in faults):
             self.skip("its Git LFS files were not read")
@@ -87,6 +89,15 @@ class EntryResult:
             "hosts": inventory["hosts"],
             "provides": dict(Counter(kind for kind, _ in behaviour.documents(inventory))),
         }
+
+
+def _from_reading(problem: Problem, files: Collection[str]) -> Fault:
+    fault = from_problem(problem)
+    if problem.rule != strays.RULE or problem.file:
+        return fault
+    # It provides nothing. That is a fault of its files, however many entries list them; but a Node package may well
+    # be meant for another program.
+    return fault._replace(file=MANIFEST if MANIFEST in files else "", ceiling="note" if PACKAGE in files else "error")
 
 
 def _version(entry: AuditedEntry, candidate: Candidate | None = None) -> EntryVersion:
@@ -186,6 +197,7 @@ def examine(context: AuditContext, entry: AuditedEntry, earlier: AuditedEntry | 
     result = EntryResult(new_row(location.plugin or "", new.facts))
     same_entry = earlier is not None and earlier.raw == entry.raw
     result.findings += map(location.finding, scan_metadata(entry.raw or {}))
+    pin = None
     try:
         if isinstance(job, PiplugError):
             raise job
@@ -193,6 +205,7 @@ def examine(context: AuditContext, entry: AuditedEntry, earlier: AuditedEntry | 
         if refusal := check_policy(context.policies, job):
             raise refusal
         with context.caching.staged(job) as candidate:
+            pin = candidate.pin
             result.row["name"], location = candidate.name, location._replace(plugin=candidate.name)
             result.dependencies = [other["name"].lower() for other in candidate.inventory["dependencies"]]
             if old and same_entry and old.facts["digest"] == candidate.digest:
@@ -214,6 +227,8 @@ def examine(context: AuditContext, entry: AuditedEntry, earlier: AuditedEntry | 
             return EntryResult(result.row, unchanged=True)
         else:
             result.fail(location.finding(_refusal(entry, error)))
+    if isinstance(job, Job) and not entry.own:
+        result.findings += map(entry.location.finding, check_pinned(job, pin))
     if compares:
         result.change = difference(result.row["name"], old, new)
     return result

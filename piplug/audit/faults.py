@@ -17,6 +17,9 @@ class Fault(NamedTuple):
     evidence: str = ""
     fix: str = ""
     ceiling: Severity = "error"  # the most that its context allows
+    under: str = ""  # in a JSON file, the keys and positions that lead to `marker_text`
+    is_match: bool = False  # a pattern found it in a file's text, where there may be more
+    cause: str = ""  # what tells it from others, if its message can differ from run to run
 
 
 _REFUSALS = {
@@ -48,16 +51,15 @@ def from_refusal(error: PiplugError) -> Fault:
     file, line = (error.file, error.line) if isinstance(error, BadDocument) else ("", 0)
     # The installer's hints speak to someone who installs; only a suggested spelling helps an author.
     fix = str(error.hint) if isinstance(error.hint, Suggestion) else ""
-    return Fault(rule, error.message, file, marker_text, line, fix=fix)
+    return Fault(rule, error.message, file, marker_text, line, fix=fix, cause=error.code)
 
 
 def from_problem(problem: Problem) -> Fault:
     rule = _PROBLEMS.get(problem.rule, problem.rule)
     if rule not in RULES or (problem.broken and RULES[rule].severity != "error"):
         rule = "broken-component" if problem.broken else "left-out"
-    return Fault(
-        rule, problem.message[:1].upper() + problem.message[1:], declared_in(problem.file), problem.marker_text
-    )
+    message = problem.message[:1].upper() + problem.message[1:]
+    return Fault(rule, message, declared_in(problem.file), problem.marker_text, under=problem.under)
 
 
 def declared_in(file: str) -> str:

@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -13,13 +11,14 @@ from piplug.audit.report import Finding, Position
 from piplug.audit.rules import RULES, milder
 from piplug.audit.secrets import excerpt, presentable
 from piplug.catalog.catalog import Catalog
+from piplug.catalog.pinning import entry_spans
 from piplug.errors import PiplugError
 from piplug.plugin.locations import MANIFEST
 from piplug.sources.registry import kind_of
-from piplug.util.documents import read_file
+from piplug.util import json_text
+from piplug.util.documents import fingerprint, read_file
 from piplug.util.paths import inside, join
 
-_BETWEEN = re.compile(r"[\s,:]*")
 _MAX_MESSAGE = 1000
 
 
@@ -30,21 +29,38 @@ class Snippet(NamedTuple):
     content: str
     line: int = 1
 
-    def locate(self, marker_text: str) -> tuple[int, str]:
+    def locate(self, marker_text: str, under: str = "") -> tuple[int, str]:
         """The number and text of the line with `marker_text`; else those of the name's line, or of the first."""
-        quoted = json.dumps(marker_text)
-        spellings = [f"{quoted}:", quoted, marker_text, quoted[1:-1], marker_text.partition("\n")[0]]
-        found = map(self.content.find, [*spellings, '"name"'] if marker_text else ['"name"'])
-        position = next((at for at in found if at >= 0), 0)
+        position = _find_in_json(self.content, marker_text, under) if self.file.endswith(".json") else None
+        if position is None:
+            spellings = [json.dumps(marker_text), marker_text, marker_text.partition("\n")[0]] if marker_text else []
+            position = next((at for at in map(self.content.find, spellings) if at >= 0), 0)
         return self.line + self.content.count("\n", 0, position), excerpt(self.content, position)
 
 
-def _members(content: str, start: int) -> Iterator[tuple[object, int, int]]:
-    """Each value directly inside the list or object at `start`, keys included, with its extent."""
-    decoder, position = json.JSONDecoder(), start + 1
-    while (gap := _BETWEEN.match(content, position)) and content[gap.end()] not in "]}":
-        value, position = decoder.raw_decode(content, gap.end())
-        yield value, gap.end(), position
+def _find_in_json(content: str, marker_text: str, under: str) -> int | None:
+    """A marker in quotes is a key. The outermost wins, so that `"name"` is the plugin's and not its author's."""
+    try:
+        json.loads(content)
+    except (ValueError, RecursionError):
+        return None
+    everywhere = list(json_text.texts(content))
+    inside = [found for found in everywhere if f"/{under}/" in f"/{'/'.join(map(str, found.path))}/"] if under else []
+
+    def is_marked(found: json_text.Text) -> bool:
+        return found.content == marker_text or (found.is_key and f'"{found.content}"' == marker_text)
+
+    choices = (
+        filter(is_marked, inside),
+        inside[:1],
+        filter(is_marked, everywhere if marker_text else ()),
+        [found for found in everywhere if marker_text and marker_text in found.content][:1],
+        [found for found in everywhere if found.path == ("name",)],
+    )
+    for choice in choices:
+        if best := min(choice, key=lambda found: (not found.is_key, len(found.path)), default=None):
+            return best.start
+    return None
 
 
 class CatalogText:
@@ -64,10 +80,8 @@ class CatalogText:
         if self._generated:
             return []
         content = self.whole.content
-        top = list(_members(content, content.index("{")))
-        start = [value[1] for key, value in zip(top[::2], top[1::2], strict=True) if key[0] == "plugins"][-1]
         rows, line, counted = [], 1, 0
-        for value, begin, end in _members(content, start):
+        for value, begin, end in entry_spans(content):
             line, counted = line + content.count("\n", counted, begin), begin
             name = value.get("name") if isinstance(value, dict) else None
             rows.append((name, Snippet(self.whole.file, content[begin:end], line)))
@@ -94,20 +108,24 @@ class PluginLocation(NamedTuple):
         """`root` is where its files can be read now."""
         rule = RULES[fault.rule]
         if not fault.file and self.entry:
-            snippet, elsewhere = self.entry, None
+            snippet, elsewhere, subject = self.entry, None, self.plugin
         else:
             file = fault.file or (MANIFEST if root and os.path.isfile(f"{root}/{MANIFEST}") else "")
             indexed = _read(self.air_folder, file) if self.air_folder and not fault.line else ""
             content = indexed or (_read(root, file) if root and not fault.line else "")
             snippet, elsewhere = Snippet(join(self.prefix, file) or ".", content), None if indexed else self.source
-        line, evidence = (fault.line, "") if fault.line else snippet.locate(fault.marker_text)
+            subject = elsewhere
+        line, evidence = (fault.line, "") if fault.line else snippet.locate(fault.marker_text, fault.under)
         entry: Position | None = None
         if elsewhere and self.entry:
             entry = {"file": self.entry.file, "line": self.entry.locate('"source"')[0]}
+        marks = (fault.cause or fault.message, fault.evidence.strip() or fault.marker_text)
         return {
+            "id": fingerprint(fault.rule, fault.ceiling, subject, snippet.file, *map(presentable, marks))[:16],
             "rule": fault.rule,
             "severity": milder(rule.severity, fault.ceiling),
             "plugin": self.plugin and presentable(self.plugin),
+            "also": [],
             "file": presentable(snippet.file),
             "line": line,
             "message": presentable(fault.message)[:_MAX_MESSAGE],
@@ -115,6 +133,7 @@ class PluginLocation(NamedTuple):
             "fix": presentable(fault.fix) or rule.fix,
             "source": elsewhere and presentable(elsewhere),
             "entry": entry,
+            "is_match": fault.is_match,
         }
 
 

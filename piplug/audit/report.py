@@ -5,6 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 from piplug.audit.rules import Severity
 from piplug.model.plugins import Behaviour
 from piplug.plugin.behaviour import Difference
+from piplug.results import BaseResult, ErrorRow
 
 
 class Position(TypedDict):
@@ -13,15 +14,18 @@ class Position(TypedDict):
 
 
 class Finding(Position):
+    id: str  # it outlasts a change of line, of spacing, or of the plugin's version
     rule: str
     severity: Severity
     plugin: str | None
+    also: list[str]  # other entries with the same file
     message: str
     evidence: str
     fix: str
     source: str | None  # where `file` is, if not in what was audited
     entry: Position | None  # and then the entry that leads there
     reason: NotRequired[str]  # why it is suppressed
+    is_match: NotRequired[bool]  # only until the matches in a file are merged
 
 
 class VersionFacts(TypedDict):
@@ -59,13 +63,38 @@ class Report(TypedDict):
     entries: list[EntryRow]
     findings: list[Finding]
     suppressed: list[Finding]
+    known: list[Finding]  # those that the baseline has
+    baseline: NotRequired[str]  # the file that `--write-baseline` wrote
     changes: list[EntryChange]
     target: str
     root: str  # the folder that the findings' files are relative to
     error: NotRequired[dict[str, str]]
 
 
+class BumpRow(TypedDict):
+    name: str
+    status: Literal["updated", "current", "held", "skipped", "failed"]
+    field: str | None  # of the entry's source
+    previous: str | None  # what that field held
+    latest: str | None  # the version that the entry follows
+    reason: str | None  # why it is held or skipped
+    error: NotRequired[ErrorRow]
+
+
+class BumpResult(BaseResult):
+    name: str
+    path: str
+    plugins: list[BumpRow]
+    changes: list[EntryChange]  # of the entries that moved
+    findings: list[Finding]
+
+
 NO_VERSION: VersionFacts = {"source": None, "version": None, "commit": None, "digest": None}
+
+
+def plugins_of(finding: Finding) -> list[str]:
+    """The entries that it concerns."""
+    return [finding["plugin"], *finding["also"]] if finding["plugin"] else []
 
 
 def new_row(name: str, facts: VersionFacts = NO_VERSION) -> EntryRow:

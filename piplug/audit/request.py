@@ -17,6 +17,9 @@ class AuditRequest(NamedTuple):
     fail_on: str | None = None
     config: str | None = None
     no_config: bool = False
+    baseline: str | None = None
+    no_baseline: bool = False
+    write_baseline: bool = False
     cache: str | None = None
     path: str | None = None
     sha256: str | None = None
@@ -26,6 +29,12 @@ class AuditRequest(NamedTuple):
             raise PiplugError("usage", "`--installed` takes no source and no `--base`", "Give one or the other")
         if self.config and self.no_config:
             raise PiplugError("usage", "`--config` and `--no-config` contradict each other", "Give one or the other")
+        if self.no_baseline and (self.baseline or self.write_baseline):
+            raise PiplugError(
+                "usage", "`--no-baseline` contradicts the other baseline options", "Give one or the other"
+            )
+        if self.write_baseline and (self.base is not None or self.shard[1] > 1):
+            raise PiplugError("usage", "A baseline needs a whole audit", "Leave out `--base` and `--shard`")
         if not 1 <= self.shard[0] <= self.shard[1]:
             raise PiplugError("usage", "A shard is `I/N`, with I from 1 to N", "For example, `--shard 2/4`")
         if self.fail_on not in (None, *THRESHOLDS):

@@ -178,6 +178,11 @@ _WARNINGS = {
         "Anyone on the way can read the session's data and answer in the server's place.",
         "Use its `https://` address",
     ),
+    "never-fires": (
+        "A hook's matcher or `if` cannot fit",
+        "The hook loads and stays silent, so a guard lets through what it was written to stop.",
+        "Correct the matcher or the `if`",
+    ),
     "unquoted-root": (
         "`${CLAUDE_PLUGIN_ROOT}` is not quoted",
         "The shell splits the path on a machine whose home folder has a space in its name.",
@@ -250,6 +255,11 @@ _WARNINGS = {
     ),
 }
 _NOTES = {
+    "prose-download": (
+        "A skill, command or agent mentions running a download",
+        "Most such lines are examples or install steps. Nothing runs them unless the model does, in a tool call.",
+        "Name an exact version, if the model is meant to run it",
+    ),
     "pi-unsupported": (
         "pi cannot do this",
         "The rest of the plugin works in pi; this part works only in Claude Code.",

@@ -1,5 +1,7 @@
 """Keeping credentials out of reports."""
 
+from typing import Any
+
 from piplug import secrets
 from piplug.util import text
 
@@ -9,6 +11,15 @@ _EVIDENCE = 200
 def presentable(content: str) -> str:
     """Outside text as any report may hold it: on one line, with nothing hidden and nothing secret."""
     return text.visible(secrets.redact_quoted(content))
+
+
+def all_presentable(value: Any) -> Any:
+    """The same for every string in a part of a report. These keep their line breaks."""
+    if isinstance(value, str):
+        return "\n".join(map(presentable, value.split("\n")))
+    if isinstance(value, dict):
+        return {key: all_presentable(inner) for key, inner in value.items()}
+    return [all_presentable(inner) for inner in value] if isinstance(value, list) else value
 
 
 def excerpt(content: str, position: int) -> str:

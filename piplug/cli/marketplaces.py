@@ -13,7 +13,7 @@ from piplug.cli.invocation import Invocation
 
 @click.group(cls=Group)
 def marketplace() -> None:
-    """Add, refresh, remove and list catalogs of plugins."""
+    """Add, refresh, remove and list catalogs of plugins, or bump your own."""
 
 
 @marketplace.command()
@@ -59,3 +59,23 @@ def remove(run: Invocation, /, **arguments: Any) -> int:
 def list_(run: Invocation, /, **arguments: Any) -> int:
     """List your marketplaces, and those that piplug knows by name."""
     return run.finish(run.piplug.marketplace_list(**arguments), render.marketplaces)
+
+
+@marketplace.command()
+@click.argument("arguments", nargs=-1, metavar="[PATH] [NAME]...", type=click.Path(readable=False))
+@click.option(
+    "--format", "style", type=click.Choice(["text", "json", "markdown"]), default="text", help="What to print."
+)
+@click.option("--allow-local", is_flag=True, help="Let entries point at loopback and at local repositories.")
+@flags.ignored_yes
+@flags.dry_run
+@flags.json
+@click.pass_obj
+def bump(run: Invocation, /, arguments: tuple[str, ...], style: str, **rest: Any) -> int:
+    """Move the pins in a catalog that you maintain.
+
+    Each entry is pinned to what it follows now, unless that version fails the audit. PATH is the marketplace's folder.
+    """
+    from piplug.cli.bump import run_bump
+
+    return run_bump(run, arguments, style, **rest)

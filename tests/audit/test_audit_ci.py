@@ -1,4 +1,4 @@
-"""The GitHub Action and the pre-commit hook."""
+"""The GitHub Action, the example workflows and the pre-commit hook."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from kit.server import basic
 
 ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())
 WORKFLOW = yaml.safe_load((REPOSITORY / "docs/audit-workflow.yml").read_text())
+BUMP_WORKFLOW = (REPOSITORY / "docs/bump-workflow.yml").read_text()
 
 
 def run_action(cli: Cli, **given: str) -> subprocess.CompletedProcess[bytes]:
@@ -36,11 +37,12 @@ def run_action(cli: Cli, **given: str) -> subprocess.CompletedProcess[bytes]:
     )
 
 
-def test_actionlint_accepts_the_example_workflow_with_the_action(tmp_path: Path) -> None:
+def test_actionlint_accepts_the_example_workflows_with_the_action(tmp_path: Path) -> None:
     workflow = (REPOSITORY / "docs/audit-workflow.yml").read_text().replace("OWNER/piplug@COMMIT", "./")
     repo = Repo(tmp_path / "repo")
     files = Tree().file("action.yml", (REPOSITORY / "action.yml").read_text())
     files.file(".github/workflows/audit.yml", workflow).write(repo.path)
+    Tree().file(".github/workflows/bump.yml", BUMP_WORKFLOW).write(repo.path)
 
     linted = subprocess.run([program("actionlint")], cwd=repo.path, capture_output=True, text=True)
 
@@ -165,3 +167,26 @@ def test_the_pre_commit_hook_audits_the_working_files(cli: Cli) -> None:
     (cli.cwd / "plugins/alpha/run").chmod(0o755)
 
     assert cli.run(*arguments).exit_code == 0
+
+
+def test_the_bump_workflow_proposes_what_moved_though_a_source_is_dead(cli: Cli, host: GitHost) -> None:
+    notes = host.publish(Plugin("notes").skill())
+    market = Marketplace("shop").entry("notes", pinned("notes", notes.head)).entry("gone", pinned("gone", "1" * 40))
+    origin = host.publish(market)
+    latest = notes.release(Plugin("notes", "1.1.0").skill())
+    subprocess.run(["git", "clone", "--quiet", origin.path, cli.cwd], env=cli.env, check=True)
+    (cli.bin / "piplug").symlink_to(PIPLUG)
+    cli.stub("gh")
+    env = cli.env | {"RUNNER_TEMP": str(cli.home), "GITHUB_STEP_SUMMARY": str(cli.home / "summary")}
+
+    codes = [
+        subprocess.run(["bash", "-e", "-c", step["run"]], cwd=cli.cwd, env=env, capture_output=True).returncode
+        for step in yaml.safe_load(BUMP_WORKFLOW)["jobs"]["bump"]["steps"][-2:]
+    ]
+
+    assert codes == [1, 0]
+    assert latest in origin.git("show", "piplug-bump:.claude-plugin/marketplace.json")
+    assert (
+        cli.calls("gh")[-1] == f"pr create --head piplug-bump --title Bump plugin pins --body-file {cli.home}/bump.md"
+    )
+    assert (cli.home / "summary").read_text().startswith("## Pins of `shop`\n\n1 moved, 1 failed\n")

@@ -105,9 +105,10 @@ def test_control_characters_are_made_visible(reports: Path, suffix: str) -> None
     content = (reports / f"report.{suffix}").read_text()
     if suffix in ("json", "sarif"):
         content = json.dumps(json.loads(content), ensure_ascii=False)
+        assert not re.search(r"(?<!\\)\\u001b", content)
 
     assert "u202e" in content
-    assert not re.search(r"[\x1b\u202e]|\\u001b", content)
+    assert not re.search(r"[\x1b\u202e]", content)
 
 
 def test_sarif_follows_its_schema(reports: Path) -> None:

@@ -20,6 +20,8 @@ from piplug.errors import PiplugError
 # These need a history or an install; the tests of `--base` and `--installed` plant them.
 ELSEWHERE = {"no-version-bump", "modified", "source-gone"}
 OTHERWISE_NAMED = {"look-alike": "s0und", "duplicate-entry": "Duplicate-Entry"}
+# A plugin called `claude-…` would break a second rule.
+OTHERWISE_NAMED |= {"claude-ignores": "ignored-by-claude", "claude-rejects": "rejected-by-claude"}
 
 
 class Planted(NamedTuple):
@@ -47,6 +49,8 @@ def complete(folder: Path, host: GitHost) -> None:
         Plugin("credential").skill().file("token.txt", FAKE_TOKEN),
         Plugin("left-out").link("notes.md", "../absent.md"),
         Plugin("lfs-pointer").skill().file("model.bin", pointer),
+        Plugin("runtime-download").mcp("tool", command="uvx", args=["tool"]),
+        Plugin("never-fires").hook(matcher="Bsh"),
         Plugin("windows-path").skill().file("aux.md"),
     ):
         market.plugin(plugin)
@@ -90,7 +94,7 @@ def test_each_finding_points_at_a_line_that_holds_its_evidence(planted: Planted)
     assert places["duplicate-entry"] == (catalog, b'"name": "Duplicate-Entry",')
     assert places["missing-path"] == (catalog, b'"source": "./plugins/absent"')
     assert places["schema"] == ("plugins/schema/.claude-plugin/plugin.json", b"}")
-    assert places["claude-ignores"] == ("plugins/claude-ignores/.claude-plugin/plugin.json", b'"mascot": "owl"')
+    assert places["claude-ignores"] == ("plugins/ignored-by-claude/.claude-plugin/plugin.json", b'"mascot": "owl"')
     assert places["encoded-payload"] == ("plugins/encoded-payload/setup.sh", b"echo dHJ1ZQ== | base64 -d | sh")
     assert places["missing-script"][1].endswith(b'/hooks/absent.sh\\""')
 

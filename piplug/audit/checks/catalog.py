@@ -1,8 +1,7 @@
 """What is wrong with a catalog as a whole."""
 
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from piplug.audit.checks.content import scan_metadata
 from piplug.audit.faults import Fault, from_problem
@@ -18,9 +17,6 @@ _FIELDS = (
     *("$schema", "name", "owner", "plugins", "description", "version", "metadata", "renames"),
     *("allowCrossMarketplaceDependenciesOn", "forceRemoveDeletedPlugins"),
 )
-_SAME_LOOK = str.maketrans("01i5", "olls", "-_.")
-# Below this length, honest names are often one letter apart.
-_SLIP_LENGTH = 8
 
 
 def check_catalog(catalog: Catalog, prefix: str) -> Iterator[Finding]:
@@ -58,36 +54,11 @@ def _header(catalog: Catalog) -> Iterator[Fault]:
             yield Fault("claude-ignores", message, marker_text=f'"{field}"', fix=text.suggest(field, _FIELDS, ""))
     for old in catalog.renames:
         if not catalog.renamed(old) and not _is_withdrawn(catalog, old):
-            yield Fault("claude-rejects", f"The renaming of `{old}` leads to no listed plugin", marker_text=f'"{old}"')
+            message = f"The renaming of `{old}` leads to no listed plugin"
+            yield Fault("claude-rejects", message, marker_text=old, under="renames")
 
 
 def _is_withdrawn(catalog: Catalog, name: object) -> bool:
     for _ in catalog.renames:
         name = catalog.renames.get(name, False) if isinstance(name, str) else name
     return name is None
-
-
-def look_alikes(listed: Sequence[str], established: set[str]) -> dict[str, Fault]:
-    """Each name that resembles an older one. Names meet in a table, as comparing all pairs would be quadratic."""
-    seen: dict[str, str] = {}
-    faults = {}
-    for name in sorted(listed, key=lambda name: name not in established):
-        keys = list(_keys(name))
-        if twin := next((seen[key] for key in keys if key in seen and not _is_series(name, seen[key])), None):
-            faults[name] = Fault("look-alike", f"`{name}` is easily taken for `{twin}`", marker_text=f'"{name}"')
-        for key in keys:
-            seen.setdefault(key, name)
-    return faults
-
-
-def _keys(name: str) -> Iterator[str]:
-    """Names share a key if they look the same, or if one doubles, drops, adds or swaps an inner letter."""
-    shape = name.lower().translate(_SAME_LOOK).replace("rn", "m").replace("vv", "w")
-    yield shape
-    if len(shape) >= _SLIP_LENGTH:
-        yield from (shape[:at] + shape[at + 1 :] for at in range(1, len(shape) - 1))
-
-
-def _is_series(one: str, other: str) -> bool:
-    """Numbered siblings, such as `python-311` and `python-312`, are told apart on purpose."""
-    return re.sub(r"\d+", "#", one) == re.sub(r"\d+", "#", other) or one.rstrip("0123456789") == other

@@ -12,7 +12,7 @@ def check_commands(root: str, commands: Sequence[Command]) -> Iterator[Fault]:
     for command in commands:
         if command.starts and command.words is None and _has_unquoted_root(command.marker_text):
             message = f"{command.subject} breaks where the plugin's path has a space"
-            yield Fault("unquoted-root", message, command.file, command.marker_text)
+            yield Fault("unquoted-root", message, command.file, command.marker_text, under=command.under)
         yield from (_fault(command, obstacle) for obstacle in find_obstacles(root, command, commands))
 
 
@@ -30,4 +30,5 @@ def _fault(command: Command, obstacle: Obstacle) -> Fault:
     # A project may well have a script of its own at a path that does not start at the plugin's root.
     doubtful = obstacle.allowed_for or not ROOT.match(word)
     marker_text = command.marker_text if command.words is None else word
-    return Fault(obstacle.rule, message, command.file, marker_text, ceiling="warning" if doubtful else "error")
+    fault = Fault(obstacle.rule, message, command.file, marker_text, under=command.under)
+    return fault._replace(ceiling="warning") if doubtful else fault

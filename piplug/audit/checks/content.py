@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from piplug.audit.checks.context import Role, command_around, is_cautioned, is_inert
+from piplug.audit.checks.context import Role, command_around, is_cautioned, is_inert, is_printed
 from piplug.audit.checks.invisible import find_invisible
-from piplug.audit.checks.patterns import PATTERNS
+from piplug.audit.checks.patterns import INSTALLERS, PATTERNS
 from piplug.audit.faults import Fault
 from piplug.audit.rules import Severity
 from piplug.audit.secrets import excerpt
@@ -46,13 +46,13 @@ def scan_file(root: str, path: str, facts: FileFacts, role: Role) -> Iterator[Fa
                 content = _ESCAPED.sub(lambda pair: chr(0xE0000 + int(pair[1], 16) - 0xDC00), content)
             for rule, position, message, ceiling in chain(_concealed(content, role), _suspicious(path, content, role)):
                 line = first + content.count("\n", 0, position)
-                yield Fault(rule, message, path, "", line, excerpt(content, position), ceiling=ceiling)
+                yield Fault(rule, message, path, "", line, excerpt(content, position), ceiling=ceiling, is_match=True)
             first += content.count("\n")
 
 
-def scan_command(command: str, file: str, marker_text: str) -> Iterator[Fault]:
+def scan_command(command: str, file: str, marker_text: str, under: str = "") -> Iterator[Fault]:
     for rule, position, message, _ in _suspicious("command", command, Role.COMMAND):
-        yield Fault(rule, message, file, marker_text, evidence=excerpt(command, position))
+        yield Fault(rule, message, file, marker_text, evidence=excerpt(command, position), under=under)
 
 
 def scan_metadata(document: object) -> Iterator[Fault]:
@@ -73,7 +73,10 @@ def _concealed(content: str, role: Role) -> Iterator[Match]:
 
 
 def _suspicious(path: str, content: str, role: Role) -> Iterator[Match]:
+    is_prose = role in (Role.PROMPT, Role.REFERENCE)
     for rule, find in PATTERNS:
+        if is_prose and find in INSTALLERS:
+            rule = "prose-download"
         grave = rule == "encoded-payload"
         # What a README tells a person to do, or a test does, is not something that the plugin does.
         if not grave and role in (Role.OTHER, Role.TEST):
@@ -96,7 +99,10 @@ def _weigh(grave: bool, path: str, content: str, position: int, role: Role) -> S
     if role is Role.COMMAND:
         return "error"
     if role is Role.SCRIPT:
-        return None if is_inert(path, content, position) else "error"
+        if is_inert(path, content, position):
+            return None
+        # What a function prints could still be run by its caller.
+        return "note" if not grave and is_printed(content, position) else "error"
     if not grave:
         return None if is_cautioned(content, position) else "error"
     if not _HAS_PAYLOAD.search(command_around(content, position)):

@@ -40,6 +40,7 @@ _RUNS_STRING = re.compile(
     r"\b(system|popen|Popen|exec\w*|spawn\w*|run|call|check_\w+)\s*\(|sh['\"]?,? +['\"]?-l?c\b|\beval "
 )
 _SHELL_FILE = re.compile(r"(?i)\.(sh|bash|zsh|ps1|bat|cmd)$|(^|/)[^./]+$")
+_PRINTED = re.compile(r"(?m)^[ \t]*cat(?: +>&2)? +<<-? ?(['\"]?)(\w+)\1(?: +>&2)? *\n")
 _NEAR = 2000  # characters; minified code has lines of megabytes
 
 
@@ -93,6 +94,20 @@ def is_cautioned(content: str, position: int) -> bool:
     near = _ADDRESS.sub("", "\n".join([*heading, *lead, *above[-2:], before + after]))
     # An attack that is quoted as an example has such phrases too, so any other warning still counts.
     return bool(_CAUTION.search(_URGING.sub("", near)))
+
+
+def is_printed(content: str, position: int) -> bool:
+    """Whether this stands in a here-document that `cat` only shows, outside any substitution."""
+    above = content[max(position - _NEAR, 0) : position]
+    for opening in _PRINTED.finditer(above):
+        quote, word = opening.groups()
+        body, end = above[opening.end() :], re.compile(rf"(?m)^\s*{word}$(?P<piped>\s*[)}}]\s*\|)?")
+        if not end.search(body):
+            closing = end.search(content, position, position + _NEAR)
+            is_captured = re.search(r"[(|\\`]\s*$", above[: opening.start()])
+            is_substituted = not quote and re.search(r"\$\(|`", body)
+            return bool(closing and not (closing["piped"] or is_captured or is_substituted))
+    return False
 
 
 def is_inert(path: str, content: str, position: int) -> bool:

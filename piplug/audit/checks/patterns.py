@@ -36,7 +36,7 @@ _REMOTE_SHELL = {
 _RUNNERS = dict.fromkeys(
     ("npx ", "bunx ", "uvx ", " dlx ", "pipx run "), r" *((?:-[\w=.-]{1,40} +){0,6})[\"']?([\w@$./~][^\s\"'`;)]{0,200})"
 )
-_EXACT = r"(@|==)v?\d+\.\d+(\.\d+)?([-+.]\w[\w.]*)?$|[@#][0-9a-f]{40}\b|^[./$~]|^file:"
+_EXACT = r"(@|==)v?\d+\.\d+(\.\d+)?([-+.]\w[\w.]*)?$|[@#/][0-9a-f]{40}\b|^[./$~]|^file:"
 _SECRETS = {
     ".ssh": r"/(?:id_\w+\b(?!\.pub)|\*)|/?(?=[\"' ])",
     **dict.fromkeys((".aws/credentials", ".netrc", ".git-credentials", ".docker/config.json", ".kube/config"), ""),
@@ -155,3 +155,5 @@ PATTERNS: tuple[tuple[str, Callable[[str, Role], Matches]], ...] = (
     ("secret-access", _secret_beside_network),
     ("settings-write", _settings_written),
 )
+# These are also how a page says to install a tool.
+INSTALLERS = (_downloaded_into_shell, _downloaded_then_run, _unpinned_package)

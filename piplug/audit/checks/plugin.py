@@ -1,22 +1,23 @@
 """Every check of a plugin whose files are on disk."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from piplug.audit.checks.commands import check_commands
 from piplug.audit.checks.content import scan_command, scan_file
 from piplug.audit.checks.context import Roles
 from piplug.audit.checks.files import check_files
+from piplug.audit.checks.names import check_reserved
 from piplug.audit.faults import Fault, declared_in
-from piplug.audit.rules import SEVERITIES
 from piplug.errors import PiplugError
 from piplug.model.plugins import Inventory, all_servers
 from piplug.net.addresses import check_encrypted
 from piplug.plugin import locations
-from piplug.plugin.commands import declared_commands
+from piplug.plugin.commands import Command, declared_commands
+from piplug.plugin.dead_hooks import find_dead_hooks
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.package import PACKAGE
 from piplug.plugin.reliance import NODE_PACKAGES
-from piplug.plugin.support import describe_gap, gaps
+from piplug.plugin.support import describe_gap, gaps, hook_gap
 from piplug.resolve.pipeline import Candidate
 from piplug.sources.registry import kind_of
 from piplug.util import text
@@ -29,12 +30,8 @@ def check_plugin(candidate: Candidate) -> Iterator[Fault]:
     roles = Roles(inventory, [command.text for command in commands])
     yield from check_commands(tree.root, commands)
     yield from check_files(tree, roles)
-    found = [fault for command in commands for fault in scan_command(command.text, command.file, command.marker_text)]
-    for path, facts in tree.files.items():
-        # A catalog beside the plugin is checked entry by entry.
-        if facts.kind != "link" and (declared_in(path) or not candidate.job.origin):
-            found += scan_file(tree.root, path, facts, roles.of(path))
-    yield from _gravest(found)
+    yield from _scan(candidate, commands, roles)
+    yield from _dead_hooks(inventory)
     yield from _cleartext(inventory)
     generated = kind_of(candidate.job.request.source).generates_manifest
     if not generated and (manifest := PluginFolder(tree.root, tree.files).json(locations.MANIFEST)) is not None:
@@ -43,26 +40,38 @@ def check_plugin(candidate: Candidate) -> Iterator[Fault]:
         if gap == NODE_PACKAGES:
             message = f"It needs Node packages that it does not bundle: {text.listing(names, 60)}"
             yield Fault("missing-packages", message, PACKAGE, '"dependencies"')
-        else:
+        # A rule in place of a matcher is seldom a regular expression, and has been reported for what it is.
+        elif gap != "hook matcher" or not _all_named_dead(inventory, gap):
             subject = names[0] if names else gap.partition(" ")[0]
             message = f"pi cannot use its {describe_gap(gap, names)}"
-            yield Fault("pi-unsupported", message, _declaring(inventory, subject), subject)
+            file = _declaring(inventory, subject)
+            # Elsewhere the name is no place: a script that holds its own path does so by chance.
+            yield Fault("pi-unsupported", message, file, "" if file and not file.endswith(".json") else subject)
 
 
-def _gravest(faults: Iterable[Fault]) -> Iterator[Fault]:
-    """One finding for each rule and file: a page that repeats a command is one thing to fix."""
-    groups: dict[tuple[str, str], list[Fault]] = {}
-    for fault in faults:
-        groups.setdefault((fault.rule, fault.file), []).append(fault)
-    for group in groups.values():
-        # A declared command is also met as text in its file, with a line of its own.
-        declared = [fault for fault in group if not fault.line]
-        yield from dict.fromkeys(declared)
-        if not declared:
-            first = min(group, key=lambda fault: (SEVERITIES.index(fault.ceiling), fault.line))
-            if others := len({fault.line for fault in group}) - 1:
-                first = first._replace(message=f"{first.message} (and on {text.count(others, 'more line')})")
-            yield first
+def _scan(candidate: Candidate, commands: Sequence[Command], roles: Roles) -> Iterator[Fault]:
+    tree = candidate.tree
+    assert tree
+    declared = [fault for c in commands for fault in scan_command(c.text, c.file, c.marker_text, c.under)]
+    yield from declared
+    # A declared command is also met as text in its file.
+    covered = {(fault.rule, fault.file) for fault in declared}
+    covered |= {("prose-download", file) for rule, file in covered if rule == "runtime-download"}
+    for path, facts in tree.files.items():
+        # A catalog beside the plugin is checked entry by entry.
+        if facts.kind != "link" and (declared_in(path) or not candidate.job.origin):
+            matches = scan_file(tree.root, path, facts, roles.of(path))
+            yield from (fault for fault in matches if (fault.rule, path) not in covered)
+
+
+def _dead_hooks(inventory: Inventory) -> Iterator[Fault]:
+    for dead in find_dead_hooks(inventory["hooks"]):
+        file, event = declared_in(dead.hook["file"]), dead.hook["event"]
+        yield Fault("never-fires", f"A {dead.message}", file, dead.written, fix=dead.fix, under=event)
+
+
+def _all_named_dead(inventory: Inventory, gap: str) -> bool:
+    return all(any(find_dead_hooks([hook])) for hook in inventory["hooks"] if hook_gap(inventory, hook) == gap)
 
 
 def _cleartext(inventory: Inventory) -> Iterator[Fault]:
@@ -85,6 +94,8 @@ def _check_manifest(candidate: Candidate, manifest: dict[str, object]) -> Iterat
     name = manifest.get("name", "")
     if isinstance(name, str) and (not name or " " in name or not name.isprintable()):
         yield Fault("claude-rejects", "Claude Code wants a `name` with no space in the manifest", locations.MANIFEST)
+    elif isinstance(name, str):
+        yield from check_reserved(name, candidate.job.origin, locations.MANIFEST)
     if listed and own and listed != own:
         message = f"The entry says version `{listed}`, but the manifest's `{own}` is the one that counts"
         yield Fault("claude-ignores", message, marker_text='"version"')

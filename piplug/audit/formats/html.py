@@ -63,7 +63,8 @@ def _policy_hash(content: str) -> str:
 def render(result: Report) -> str:
     findings: dict[str | None, list[Finding]] = {}
     for finding in (*result["findings"], *result["suppressed"]):
-        findings.setdefault(finding["plugin"], []).append(finding)
+        for plugin in (finding["plugin"], *finding["also"]):
+            findings.setdefault(plugin, []).append(finding)
     changes = {change["name"]: change for change in result["changes"]}
     removed: list[EntryRow] = [
         {**new_row(name, change["before"]), "status": "removed"}

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from piplug.audit.formats import wording
-from piplug.audit.report import EntryChange, Finding, Report
+from piplug.audit.report import EntryChange, Finding, Report, plugins_of
 from piplug.model.plugins import Behaviour
 from piplug.util import text
 
 LIMIT = 60_000  # bytes; GitHub refuses a comment of more than 65,536
+CHANGES = "Changes in behaviour"
 _LISTED = ("script", "host", "skill", "command", "agent", "output-style")
 _NAMES = 12
 _ITEMS = 40
@@ -31,9 +32,9 @@ def prose(content: str) -> str:
     """A message, whose names are in backticks. Outside text may hold backticks too, so no part is trusted."""
 
     def plain(word: str) -> str:
-        return code(word) if re.search(r"[@#]|://|www\.|^:\w+:", word) else _entities(word)
+        return code(word) if re.search(r"[@#]|://|www\.|:\w+:|(?i:gh-\d)", word) else _entities(word)
 
-    parts = content.split("`")
+    parts = " ".join(content.split()).split("`")
     written = (code(part) if at % 2 else " ".join(map(plain, part.split(" "))) for at, part in enumerate(parts))
     # Two spans that touch would read as one with a longer fence.
     return re.sub("``", "` `", "".join(written))
@@ -64,7 +65,7 @@ def _change(change: EntryChange) -> str:
 
 
 def _finding(finding: Finding) -> str:
-    subject = f" in {code(finding['plugin'])}" if finding["plugin"] else ""
+    subject = f" in {_names(plugins_of(finding))}" if finding["plugin"] else ""
     lines = [
         f"- **{finding['rule']}**{subject}: {prose(finding['message'])}",
         f"  - At {code(wording.location(finding))}" + (f": {code(finding['evidence'])}" if finding["evidence"] else ""),
@@ -77,30 +78,38 @@ def _riskiest_first(change: EntryChange) -> tuple[bool, bool]:
     return not any(item["kind"] not in _LISTED for item in change["added"]), not change["scripts"]
 
 
+def change_blocks(changes: Sequence[EntryChange]) -> list[str]:
+    return [_change(change) for change in sorted(changes, key=_riskiest_first)]
+
+
+def finding_blocks(findings: Sequence[Finding], severity: str) -> list[str]:
+    return [_finding(finding) for finding in findings if finding["severity"] == severity]
+
+
 def render(result: Report) -> str:
-    """The sections come in the order of their importance, and the last are cut first."""
-
-    def findings(severity: str) -> list[str]:
-        return [_finding(finding) for finding in result["findings"] if finding["severity"] == severity]
-
-    errors = findings("error")
-    changes = [_change(change) for change in sorted(result["changes"], key=_riskiest_first)]
     sections = {
-        "Errors": errors,
+        "Errors": finding_blocks(result["findings"], "error"),
         "Not read": [f"- {prose(line)}" for line in wording.skipped(result)],
-        "Changes in behaviour": changes,
-        "Warnings": findings("warning"),
+        CHANGES: change_blocks(result["changes"]),
+        "Warnings": finding_blocks(result["findings"], "warning"),
         "Suppressed": [_finding(finding) for finding in result["suppressed"]],
-        "Notes": findings("note"),
+        "Notes": finding_blocks(result["findings"], "note"),
     }
-    verdict = "passed" if result["ok"] else "failed"
-    lines = [f"## Audit of {code(result['target'])} {verdict}", "", wording.summary(result)]
+    title = f"Audit of {code(result['target'])} {'passed' if result['ok'] else 'failed'}"
+    return document(title, wording.summary(result), sections, "the JSON and HTML reports have them all")
+
+
+def document(title: str, summary: str, sections: dict[str, list[str]], where_else: str) -> str:
+    """The sections come in the order of their importance, and the last are cut first."""
+    lines = [f"## {title}", "", summary]
     room = LIMIT - 2000  # for the headings, and the lines that say what was cut
-    for title, blocks in sections.items():
+    # However much comes before, it leaves room for what changed.
+    reserved = room // 2 if sections[CHANGES] else 0
+    for heading, blocks in sections.items():
+        if heading == CHANGES:
+            reserved = 0
         if not blocks:
             continue
-        # However many errors there are, they leave room for what changed.
-        reserved = room // 2 if blocks is errors and changes else 0
         shown = []
         for block in blocks:
             if room - (size := len(block.encode()) + 1) < reserved:
@@ -108,6 +117,6 @@ def render(result: Report) -> str:
             room -= size
             shown.append(block)
         if cut := len(blocks) - len(shown):
-            shown += ["", f"{cut:,} more did not fit; the JSON and HTML reports have them all."]
-        lines += ["", f"### {title} ({len(blocks):,})", "", *shown]
+            shown += ["", f"{cut:,} more did not fit; {where_else}."]
+        lines += ["", f"### {heading} ({len(blocks):,})", "", *shown]
     return "\n".join(lines).rstrip() + "\n"

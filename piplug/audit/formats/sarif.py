@@ -7,7 +7,7 @@ import re
 from urllib.parse import quote
 
 from piplug.audit.formats import wording
-from piplug.audit.report import Finding, Report
+from piplug.audit.report import Finding, Report, plugins_of
 from piplug.audit.rules import RULES
 from piplug.util import text
 from piplug.util.documents import fingerprint
@@ -27,7 +27,8 @@ def _message(content: str) -> dict[str, str]:
 def _result(finding: Finding, root: str) -> dict[str, object]:
     # A viewer can show only files of the checkout, so what is wrong elsewhere is pinned to its entry.
     position = finding["entry"] or finding
-    message = f"{finding['plugin']}: {finding['message']}" if finding["plugin"] else finding["message"]
+    plugins = text.first_few(plugins_of(finding), 5)
+    message = f"{plugins}: {finding['message']}" if plugins else finding["message"]
     if finding["entry"]:
         message += f" (at {wording.location(finding)})"
     region: dict[str, object] = {"startLine": position["line"]}

@@ -17,6 +17,8 @@ def summary(result: Report) -> str:
     findings = [text.count(counts[severity], severity) for severity in SEVERITIES]
     if counts["suppressed"]:
         findings.append(f"{counts['suppressed']:,} suppressed")
+    if counts["known"]:
+        findings.append(f"{counts['known']:,} in the baseline")
     shard = "" if result["shard"] == "1/1" else f"Shard {result['shard']}: "
     return f"{shard}{', '.join(entries)}; {', '.join(findings)}"
 
