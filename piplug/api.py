@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypedDict, TypeVar, Unpack, cast
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, cast
 
 from piplug.install.context import Context, Options, open_context
 from piplug.install.ui import Ui
@@ -25,6 +25,9 @@ from piplug.results import (
     VerifyResult,
 )
 from piplug.store.layout import Layout, agent_folder
+
+if TYPE_CHECKING:
+    from piplug.audit.report import BumpResult
 
 
 class Flags(TypedDict, total=False):
@@ -242,6 +245,9 @@ class Piplug:
 
         return self._run(work, {"offline": offline, "allow_local": allow_local}, looks=True)
 
+    def validate(self, target: str | None = None, **choices: Any) -> Result:
+        return self.audit(target, offline=True, **choices)
+
     def marketplace_add(
         self, source: str, *, name: str | None = None, path: str | None = None, **flags: Unpack[Flags]
     ) -> MarketplaceResult:
@@ -260,6 +266,15 @@ class Piplug:
         from piplug.commands import marketplaces
 
         return self._run(lambda context: marketplaces.remove(context, _many(names), plugins=plugins), flags)
+
+    def marketplace_bump(
+        self, path: str | None = None, names: Sequence[str] = (), **flags: Unpack[Flags]
+    ) -> BumpResult:
+        """`path` is the folder of a marketplace that you maintain."""
+        from piplug.commands.bump import bump
+
+        write = not flags.get("dry_run")
+        return self._run(lambda context: bump(context, path, _many(names), write=write), flags, looks=True)
 
     def marketplace_list(self, **flags: Unpack[Flags]) -> MarketplaceList:
         from piplug.commands import marketplaces

@@ -1,5 +1,15 @@
 """One module for each group of scenarios, in the order of the report."""
 
-from benchmarks.groups import audit, everyday, install, lsp, pi, scale, search, sync
+from benchmarks.groups import audit, bump, everyday, install, lsp, pi, scale, search, sync
 
-GROUPS = [install.GROUP, everyday.GROUP, sync.GROUP, scale.GROUP, search.GROUP, pi.GROUP, lsp.GROUP, audit.GROUP]
+GROUPS = [
+    install.GROUP,
+    everyday.GROUP,
+    sync.GROUP,
+    scale.GROUP,
+    search.GROUP,
+    pi.GROUP,
+    lsp.GROUP,
+    audit.GROUP,
+    bump.GROUP,
+]

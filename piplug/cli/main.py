@@ -13,7 +13,7 @@ from piplug.version import __version__
 SECTIONS = {
     "Plugins": dict.fromkeys(("add", "update", "remove", "enable", "disable", "config", "import"), "plugins"),
     "Looking": dict.fromkeys(("list", "show", "search", "outdated", "diff"), "query"),
-    "Marketplaces": {"marketplace": "marketplaces", "audit": "audit"},
+    "Marketplaces": {"marketplace": "marketplaces", "audit": "audit", "validate": "audit"},
     "Teams and upkeep": dict.fromkeys(("sync", "bundle", "rollback", "verify", "gc"), "projects"),
     "Setting up": {"setup": "setup", "trust": "setup", "completion": "completion"},
 }
