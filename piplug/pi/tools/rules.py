@@ -23,7 +23,8 @@ _FILE_TOOLS = (*_READING_TOOLS, "Edit", "Write")
 # A pattern is about these, so `Bash(command:*)` names a program and no parameter.
 _MAIN_FIELDS = ("command", "file_path", "path", "url")
 _PARAMETER = r"(?s)([\w-]+)\s*:\s*(.*)"
-_RULE = r"(?s)([\w*.:-]+)(?:\((.*)\))?"
+_RULE = r"(?s)(mcp__[\w*.:-]+|[A-Za-z*][\w*-]*)(?:\((.*)\))?"
+_SEVERAL = r"^[^(]*(?:\([^()]*\))?\s*,\s*[A-Za-z]|^[^(]*\([^()]*\)\s+[A-Z]\w+\("
 
 
 class Rule(NamedTuple):
@@ -49,10 +50,13 @@ class Fault(NamedTuple):
 def parse_rules(texts: Iterable[str], source: str, root: str) -> tuple[list[Rule], list[Fault]]:
     rules: list[Rule] = []
     faults: list[Fault] = []
-    for text in texts:
+    for text in filter(str.strip, texts):
         parts = re.fullmatch(_RULE, text.strip())
-        if reason := _flaw(parts):
-            faults.append(Fault(text, source, reason, _likely_tool(re.split(r"[\s(]", text.strip())[0]) or "*"))
+        if re.search(_SEVERAL, text):
+            faults.append(Fault(text, source, "each rule needs an entry of its own", "*"))
+        elif reason := _flaw(parts):
+            word = re.split(r"[\s(]", text.strip())[0]
+            faults.append(Fault(text, source, reason, word if word.startswith("mcp__") else _likely_tool(word) or "*"))
         elif parts:
             tool, pattern = parts[1], (parts[2] or "").strip()
             if _claude_name(tool) in _FILE_TOOLS and pattern.startswith("!"):
@@ -63,7 +67,7 @@ def parse_rules(texts: Iterable[str], source: str, root: str) -> tuple[list[Rule
 
 
 def _flaw(parts: re.Match[str] | None) -> str:
-    if not parts or not re.match(r"[A-Za-z*]", parts[1]) or ("." in parts[1] and not parts[1].startswith("mcp__")):
+    if not parts or parts[1] in ("null", "true", "false"):  # An entry that is no text comes as its JSON.
         return "a rule is `Tool` or `Tool(pattern)`"
     tool, pattern = _claude_name(parts[1]), parts[2]
     if tool not in TOOL_NAMES and (meant := _likely_tool(tool)):

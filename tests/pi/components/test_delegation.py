@@ -10,6 +10,7 @@ LIMITS = {
     "only": "tools: Read, Skill, Agent(Explore, worker)",
     "flow": "tools: [Read, Task(Explore, worker)]",
     "barred": "disallowedTools: Task(Plan, worker)",
+    "barred-flow": "disallowedTools: [Task(Plan, worker), Write]",
 }
 
 
@@ -55,6 +56,11 @@ def test_a_forked_skill_is_no_way_around_the_list(pi: Pi) -> None:
 def test_a_disallowed_agent_is_barred_at_every_level(pi: Pi, between: list[str]) -> None:
     refusal = "`Plan` was not started, since `disallowedTools` has `Task(Plan, worker)`"
     assert told(pi, *map(start, ["barred", *between, "plan"])) == refusal
+
+
+def test_a_barred_list_that_yaml_cuts_at_its_commas_holds_whole(pi: Pi) -> None:
+    refusal = "`p:worker` was not started, since `disallowedTools` has `Task(Plan, worker)`"
+    assert told(pi, start("barred-flow"), start("p:worker")) == refusal
 
 
 def test_the_list_holds_for_a_main_agent(cli: Cli) -> None:
