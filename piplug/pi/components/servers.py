@@ -49,7 +49,7 @@ def config_for_pi(host: Host, session: PiSession, label: str, plugin: Plugin, se
     for key in OPTION.findall(written):
         if key not in plugin.options and plugin.inventory["options"].get(key, {}).get("required"):
             raise Refused(f"its option `{key}` is not set")
-    variables = {**os.environ, **own}
+    variables = {**os.environ, **session.settings_env, **own}
     unset = {m["name"] for m in VARIABLE.finditer(written) if m["name"] and m["default"] is None} - variables.keys()
     if unset:
         session.warn(host, f"{label} uses {text.listing(sorted(unset))}, which the environment does not set")
@@ -62,7 +62,7 @@ def config_for_pi(host: Host, session: PiSession, label: str, plugin: Plugin, se
     words = [server["config"]["command"], *map(_word, server["config"].get("args", ()))]
     (program, *arguments), values = fill_command(words, plugin, variables)
     folder = {"cwd": os.path.join(plugin.root, config["cwd"])} if config.get("cwd") else {}
-    env = literal(session.search_path | own | config.get("env", {}) | values)
+    env = literal(session.environment | own | config.get("env", {}) | values)
     return {"command": program, "args": arguments, **folder, "env": env, **common}
 
 
@@ -107,8 +107,8 @@ def _helper_headers(host: Host, session: PiSession, plugin: Plugin, server: Serv
     """What it prints is a secret, so a failure never quotes it."""
     own = session.folders(plugin)
     command, values = fill_command(["/bin/sh", "-c", helper], plugin, own)
-    env = {key: value for key, value in os.environ.items() if not secrets.is_secret(key, value)}
-    env |= session.search_path | own | values
+    inherited = {**os.environ, **session.environment}
+    env = {key: value for key, value in inherited.items() if not secrets.is_secret(key, value)} | own | values
     env["CLAUDE_CODE_MCP_SERVER_NAME"] = server["name"]
     # The address as written: a variable in it may hold a secret.
     env["CLAUDE_CODE_MCP_SERVER_URL"] = re.split("[?#]", redact(server["config"]["url"]))[0]

@@ -77,7 +77,7 @@ def run_span(gate: Gate, component: Component, span: Span, variables: dict[str, 
         script += str(given["command"]) if rewritten else span.script
         # The empty word is the shell's own `$0`, for when no argument has replaced that.
         command = [os.path.expanduser(shell.get("path") or runner.bash()), "-c", script, ""]
-        env = {**os.environ, **session.search_path, **variables, **span.values}
+        env = {**os.environ, **session.environment, **variables, **span.values}
         done = runner.run(host, command, cwd=session.folder_of(gate.agent_id), env=env, seconds=SECONDS)
         failed = done.code != 0 and not (done.code == 1 and exit_one_meaning(str(given["command"])))
         return _outcome(done, failed=failed)

@@ -79,7 +79,7 @@ class Handler(NamedTuple):
 
     def _environment(self) -> dict[str, str]:
         options = {f"CLAUDE_PLUGIN_OPTION_{key.upper()}": self.plugin.option(key) for key in self.plugin.options}
-        return {**os.environ, **self.session.search_path, **self._variables(), **options}
+        return {**os.environ, **self.session.environment, **self._variables(), **options}
 
     def _variables(self) -> dict[str, str]:
         variables = self.session.variables(self.plugin)
