@@ -8,6 +8,7 @@ from functools import cache
 from piplug.claude.configuration import agent_servers
 from piplug.model.plugins import Server
 from piplug.pi.channel import Host, Refused, explain
+from piplug.pi.hooks.engine import Hooks
 from piplug.pi.plugins import Component, Plugin, as_pi_spells, named_servers
 from piplug.pi.session import PiSession
 from piplug.plugin.support import GAPS, server_gap
@@ -35,18 +36,21 @@ class AgentServers:
         return [server["name"] for users in list(self._users.values()) for server in users[:1]]
 
     @contextmanager
-    def serving(self, host: Host, agent: Component | None, plugins: list[Plugin]) -> Iterator[tuple[str, ...]]:
+    def serving(self, host: Host, agent: Component | None, hooks: Hooks) -> Iterator[tuple[str, ...]]:
         """Gives the prefixes of the tools that the agent gets. It runs without a server that does not start."""
+        if not agent:
+            yield ()
+            return
         prefixes = []
         with ExitStack() as connections:
-            for entry in agent_servers(agent.document) if agent else ():
-                assert agent
+            for entry in agent_servers(agent.document):
                 name = entry if isinstance(entry, str) else entry["name"]
                 label = f"The MCP server `{name}` of the agent `{agent.name}`"
                 try:
                     if isinstance(entry, str):
                         self._check_known(host, name)
-                    elif not _is_the_sessions(entry, plugins):
+                    elif not _is_the_sessions(entry, hooks.plugins):
+                        hooks.check_code(agent.plugin)
                         connections.enter_context(self._connected(host, label, agent.plugin, entry))
                     prefixes.append(tool_prefix(name))
                 except (Refused, OSError) as error:

@@ -155,7 +155,7 @@ class Agents:
         return Reply(report, {**reply.details, **kept})
 
     def _work(self, host: Host, assignment: Assignment, bounds: Bounds, briefing: str = "") -> Reply:
-        with self.servers.serving(host, assignment.agent, self.plugins) as prefixes:
+        with self.servers.serving(host, assignment.agent, self.hooks) as prefixes:
             return self._work_served(host, assignment, bounds, briefing, prefixes)
 
     def _work_served(

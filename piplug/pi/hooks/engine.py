@@ -79,7 +79,7 @@ class Hooks:
         self.state = state
         self.plugins = plugins
         self._seals: dict[str, Seal] = {}
-        self._code_watches: dict[str, CodeWatch] = {}
+        self._code_watches: dict[tuple[str, str], CodeWatch] = {}
         self._sealing = threading.Lock()
         self.by_event: dict[str, list[Handler]] = {}
         for plugin in plugins:
@@ -239,13 +239,24 @@ class Hooks:
         agent_id = os.urandom(8).hex()
         self.state.waiting_for[agent_id] = occasion.waiting | {handler.key}
         try:
-            if is_guard(handler.hook):
+            if is_guard(handler.hook) or occasion.event == "PermissionRequest":
                 self._check_guard(host, handler)
+            elif handler.plugin.configuration:
+                self.check_code(handler.plugin)
             return handler.run(host, occasion.payload, occasion.surroundings, agent_id)
         except Exception as error:  # whatever kept a guard from answering must not let the call through
             return no_verdict(f"could not be asked: {handler.plugin.hide_secrets(explain(error))}")
         finally:
             del self.state.waiting_for[agent_id]
+
+    def check_code(self, plugin: Plugin) -> None:
+        """Raises `Refused` if code that runs in place has changed since it was accepted, as it may with a pull."""
+        watch = self._code_watches.setdefault((plugin.root, plugin.name), CodeWatch(plugin.root, plugin.code))
+        if changed := watch.changed():
+            project = plugin.configuration["project"] if plugin.configuration else None
+            names = [os.path.relpath(path, project) for path in changed] if project else changed
+            command = "trust" if project else "setup"
+            raise Refused(f"its {text.listing(names, 3)} changed after you accepted it; run `/plugin {command}`")
 
     def _check_guard(self, host: Host, handler: Handler) -> None:
         """Raises if it cannot run as it was accepted. The bash tool may have changed its files since the last call."""
@@ -254,9 +265,7 @@ class Hooks:
             raise Refused(plugin.withheld)
         if gap := hook_gap(plugin.inventory, handler.hook):
             raise Refused(f"pi cannot use its {gap}: {GAPS[gap]}")
-        watch = self._code_watches.setdefault(plugin.root, CodeWatch(plugin.root, plugin.code))
-        if changed := watch.changed():
-            raise Refused(f"its {text.listing(changed, 3)} changed after you accepted it; run `/plugin setup`")
+        self.check_code(plugin)
         if plugin.folder:
             with self._sealing:
                 if plugin.folder not in self._seals:

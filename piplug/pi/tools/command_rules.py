@@ -19,7 +19,7 @@ def command_globs(pattern: str) -> list[str]:
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"\s+", " ", shell.without_quotes(text))
+    return re.sub(r"\s+", " ", re.sub(r"\|+|&&", r" \g<0> ", shell.without_quotes(text)))
 
 
 def runs(script: str, pattern: str) -> bool:

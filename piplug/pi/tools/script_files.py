@@ -54,7 +54,7 @@ def files_of(text: str, cwd: str) -> Files:
 
 def _located(names: list[str], folders: list[str], *, expand: bool = False) -> Iterator[str]:
     for name in names:
-        if "\0" in name:
+        if "\0" in name or name == os.devnull:
             continue
         for folder in folders:
             yield os.path.join(folder, os.path.expanduser(name))
