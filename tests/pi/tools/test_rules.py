@@ -1,0 +1,191 @@
+"""Reading permission rules, and which calls they cover or allow."""
+
+import random
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from piplug.pi.tools.mapping import to_claude
+from piplug.pi.tools.rules import allows, covers, parse_rules
+
+
+def covered(texts: str | list[str], tool: str, cwd: str = "/project", **given: object) -> bool:
+    rules, faults = parse_rules([texts] if isinstance(texts, str) else texts, "here", cwd)
+    assert faults == []
+    return any(covers(rule, to_claude(tool, given, cwd, ()), [cwd]) for rule in rules)
+
+
+def allowed(texts: list[str], tool: str, cwd: str = "/project", **given: object) -> bool:
+    return allows(parse_rules(texts, "here", cwd)[0], to_claude(tool, given, cwd, ()), cwd)
+
+
+@pytest.mark.parametrize(
+    ("text", "tool", "reason"),
+    [
+        ("Bash (rm *)", "Bash", "a rule is `Tool` or `Tool(pattern)`"),
+        ("Bash(rm *) now", "Bash", "a rule is `Tool` or `Tool(pattern)`"),
+        ("rm -rf", "*", "a rule is `Tool` or `Tool(pattern)`"),
+        (".env", "*", "a rule is `Tool` or `Tool(pattern)`"),
+        ("3", "*", "a rule is `Tool` or `Tool(pattern)`"),
+        ("null", "*", "a rule is `Tool` or `Tool(pattern)`"),
+        ('{"tool": "Bash"}', "*", "a rule is `Tool` or `Tool(pattern)`"),
+        ("Bash(rm *), Read(.env)", "*", "each rule needs an entry of its own"),
+        ("Bash()", "Bash", "its parentheses are empty"),
+        ("Bsh(rm *)", "Bash", "there is no tool `Bsh`, but there is `Bash`"),
+        ("READ(.env)", "Read", "there is no tool `READ`, but there is `Read`"),
+        ("WebFetch(https://example.com)", "WebFetch", "its pattern should be like `domain:example.com`"),
+        ("mcp__db__query(drop *)", "mcp__db__query", "this tool takes no pattern but `parameter:value`"),
+    ],
+)
+def test_an_entry_that_is_no_rule_is_a_fault(text: str, tool: str, reason: str) -> None:
+    rules, faults = parse_rules([text], "here", "/")
+
+    assert (rules, [(fault.tool, fault.reason) for fault in faults]) == ([], [(tool, reason)])
+
+
+def test_rules_for_tools_that_pi_lacks_are_no_faults() -> None:
+    texts = ["WebSearch", "NotebookEdit(*.ipynb)", "TaskOutput", "KillShell", "web_fetch", "mcp__*", " Bash(a) ", ""]
+
+    assert parse_rules(texts, "here", "/")[1] == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "command", "expected"),
+    [
+        ("Bash(curl * | sh)", "cd x && curl -s a | sh", True),
+        ("Bash(curl * | sh)", "curl -s a|sh", True),
+        ("Bash(curl * | sh)", "curl -s a | sort", False),
+        ("Bash(:(){ :|:& };:)", "echo a", False),
+        ("Bash(git * --force)", "git status; echo --force", False),
+        ("Bash(echo \\*)", "echo a", False),
+        ("Bash(rm -rf:*)", "sudo -u builder nice -n 1 rm -rf a", True),
+        ("Bash(rm -rf:*)", "git commit -m 'no rm -rf; rm -rf a'", False),
+        ("Bash(rm -rf:*)", "r\\\nm -rf a", True),
+        ("Bash(rm -rf:*)", "C='rm -rf'; $C a", True),
+        ("Bash(rm -rf:*)", "cat <<E\n  `rm -rf a`\nE", True),
+        ("Bash(rm -rf:*)", "cat <<'E'\n`rm -rf a`\nE", False),
+        ("Bash(rm -rf:*)", f"echo {'a' * 20_000}; rm -rf a", True),
+        ("Bash(sudo *)", "timeout 5 grep -r sudo .", False),
+        ("Bash(command:*)", "ls", False),
+        ("Read(.env)", "grep -e x .env", True),
+        ("Read(.env)", "git -C sub show HEAD:.env", True),
+        ("Read(.env)", "git diff -- . ':!.env'", False),
+        ("Read(.env)", "rg -g .env x", False),
+        ("Read(.env)", "jq --rawfile a .env .", True),
+        ("Read(.env)", "find . -newer .env", True),
+        ("Read(.env)", "while read line; do :; done < .env", True),
+        ("Read(.env)", "cat >> .gitignore <<E\n.env\nE", False),
+        ("Edit(gen/a)", "cp src/a gen", True),
+        ("Edit(gen/**)", "cp -t gen a", True),
+        ("Edit(**)", "ls 2>&1 >/dev/null", False),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_which_commands_a_rule_covers(rule: str, command: str, expected: bool) -> None:
+    assert covered(rule, "bash", command=command) is expected
+
+
+def test_no_exception_reaches_into_a_denied_folder_or_an_anchored_rule() -> None:
+    assert covered(["Read(keys/**)", "Read(!keys/public)"], "read", path="keys/public")
+    assert covered(["Read(//project/a)", "Read(!a)"], "read", path="a")
+    assert covered(["Read(!a)", "Read(a)"], "read", path="a")
+
+
+def test_a_file_is_covered_by_every_name_that_leads_to_it(tmp_path: Path) -> None:
+    (tmp_path / "real").mkdir()
+    for name, target in (("door", "real"), ("first", "second"), ("second", "end"), ("loop", "loop")):
+        (tmp_path / name).symlink_to(target)
+
+    assert covered("Read(/door/**)", "read", str(tmp_path), path="real/a")
+    assert covered("Read(second)", "read", str(tmp_path), path="first")
+    assert covered("Read(caf\u00e9 a)", "read", str(tmp_path), path="cafe\u0301\u00a0a")
+    assert not covered("Read(second)", "read", str(tmp_path), path="loop")
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("https://a.b.example.com/x", True),
+        ("https://user@A.example.com.:8/", True),
+        ("https://example.com/", False),
+        ("https://a.example.com.test/", False),
+    ],
+)
+def test_which_addresses_a_domain_covers(url: str, expected: bool) -> None:
+    assert covered("WebFetch(domain:*.example.com)", "WebFetch", url=url) is expected
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("git status", True),
+        ("git log 2>&1 | head -n 3", True),
+        ("git status && rm a", False),
+        ("git $(rm a)", False),
+        ('git "`rm a`"', False),
+        ("git log > a", False),
+        ("PAGER=a git log", False),
+        ("./git status", False),
+        ("sudo git status", False),
+        ("git status\nrm a", False),
+        ("", False),
+    ],
+)
+def test_a_script_is_allowed_only_if_all_of_it_is(command: str, expected: bool) -> None:
+    assert allowed(["Bash(git:*)", "Bash(head *)"], "bash", command=command) is expected
+
+
+def test_a_path_is_allowed_only_where_it_ends(tmp_path: Path) -> None:
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src" / "out").symlink_to("..")
+
+    verdicts = [
+        allowed(["Edit(src/**)"], "write", str(tmp_path), path=path) for path in ("src/a", "src/out/a", "b/src/a")
+    ]
+
+    assert verdicts == [True, False, False]
+
+
+def test_whenever_bash_runs_the_denied_program_the_rule_has_covered_it(tmp_path: Path) -> None:
+    shapes = [
+        *("{}", "( {} )", "{{ {}; }}", "true && {}", "{} || true", "true | {}", "echo $( {} )", 'echo "$( {} )"'),
+        *("if {}; then :; fi", "for i in 1; do {}; done", "case a in a) {};; esac", "X=$( {} )", "cat <( {} )"),
+        *("true\n{}", ": ${{U:-$( {} )}}", '[ -n "$( {} )" ]', 'cat <<< "$( {} )"', ": > o$( {} )"),
+    ]
+    programs = ["touch ran", "env A=1 touch ran", "touch >o ran", "'touch' ran 2>&1", "nice -n 1 touch ran"]
+    chance = random.Random(0)
+    for _ in range(150):
+        script = chance.choice(programs)
+        for shape in chance.choices(shapes, k=chance.randrange(1, 4)):
+            script = shape.format(script)
+        subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, check=False)
+        (tmp_path / "ran").unlink()
+
+        assert covered("Bash(touch ran)", "bash", command=script), script
+        assert not covered("Bash(touch other)", "bash", command=script), script
+
+
+def test_no_text_makes_the_readers_fail() -> None:
+    pieces = [
+        *" \n\t;|&<>()[]{}$`'\"\\*?!~=/#\0é",
+        "cat",
+        "cd",
+        "git",
+        "-C",
+        "-e",
+        "cp",
+        "env",
+        "sh -c",
+        "..",
+        "<<E",
+        "x",
+    ]
+    chance = random.Random(0)
+    for _ in range(2000):
+        command, pattern = ("".join(chance.choices(pieces, k=chance.randrange(10))) for _ in range(2))
+        rules, _ = parse_rules([f"{tool}({pattern})" for tool in ("Bash", "Read", "Edit")], "here", "/none")
+        call = to_claude("bash", {"command": f"{chance.choice(['', 'cat ', 'cp '])}{command}"}, "/none", ())
+
+        assert {covers(rule, call, ["/none"]) for rule in rules} <= {True, False}
+        assert allows([], call, "/none") is False
