@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from piplug.cli.behaviours import behaviour_lines, difference_lines, patch_lines
 from piplug.cli.lines import Line, View, styled
+from piplug.cli.packages import package_lines
 from piplug.cli.summary import Summary, heading, summarise
 from piplug.install.ui import Item
 from piplug.plugin.behaviour import as_hosts
@@ -32,6 +33,7 @@ def full_text(item: Item) -> Iterator[Line]:
     if everything := [*item.runs, *as_hosts(item.hosts), *item.settings]:
         yield styled("All that it runs and sets:", "bold")
         yield from behaviour_lines(everything, most=sys.maxsize)
+    yield from package_lines(item.packages)
     yield from ([styled("  note    ", "yellow"), note] for note in item.notes)
 
 

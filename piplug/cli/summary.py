@@ -10,6 +10,7 @@ from typing import NamedTuple
 from piplug.claude.environment import redirects
 from piplug.cli.behaviours import MARKS, scripts_in
 from piplug.cli.lines import Line, styled
+from piplug.cli.packages import LABEL, package_rows, package_title
 from piplug.install.ui import Item
 from piplug.model.plugins import Behaviour, short_name
 from piplug.plugin.behaviour import AUTOMATIC, HIDDEN_CHANGE, Detail, Difference
@@ -82,6 +83,8 @@ def _sections(item: Item, *, merged: bool) -> list[Section]:
         sections += _update_sections(item, item.difference, merged=merged)
     elif not item.switch:
         sections += _install_sections(item, merged=merged)
+    packages = [row for mark, names in package_rows(item.packages) for row in _name_row(mark, LABEL, names)]
+    sections.append(Section(package_title(item.packages), packages))
     return [*sections, Section("", [SummaryRow("!", "note", note) for note in item.notes])]
 
 

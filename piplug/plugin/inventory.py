@@ -13,7 +13,7 @@ from piplug.plugin.manifest import Manifest, items, parse_dependency
 from piplug.plugin.markdown import MarkdownReader
 from piplug.plugin.package import PACKAGE, Package
 from piplug.plugin.reliance import NODE_PACKAGES
-from piplug.plugin.roles import NODE_SUFFIXES, SCRIPT_SUFFIXES
+from piplug.plugin.roles import SCRIPT_SUFFIXES
 from piplug.plugin.servers import read_monitors, read_servers
 from piplug.plugin.strays import report_strays
 from piplug.plugin.texts import scan_texts
@@ -76,7 +76,7 @@ def inspect(
         folder.report("pi-unsupported", PACKAGE, message, '"pi"')
         inventory["extensions"] = []
     scan_texts(folder, inventory)
-    if any(path.endswith(NODE_SUFFIXES) for path in inventory["scripts"]) and (missing := package.missing(inventory)):
+    if missing := package.missing(inventory):
         inventory["relies_on"][NODE_PACKAGES] = missing
     _report_obstacles(folder, inventory)
     report_strays(folder, manifest, inventory)
@@ -86,6 +86,7 @@ def inspect(
 def _read_components(folder: PluginFolder, manifest: Manifest, package: Package, prefix: str) -> Inventory:
     """All but what `scan_texts` finds in the rest."""
     markdown = MarkdownReader(folder, manifest, prefix)
+    pi_themes = package.resources("themes")
     return {
         "reader": READER,
         "prefix": prefix,
@@ -100,7 +101,7 @@ def _read_components(folder: PluginFolder, manifest: Manifest, package: Package,
         "mcp_servers": read_servers(folder, manifest, "mcpServers"),
         "lsp_servers": read_servers(folder, manifest, "lspServers"),
         "monitors": read_monitors(folder, manifest),
-        "themes": _files(folder, manifest, "themes", ".json"),
+        "themes": [path for path in _files(folder, manifest, "themes", ".json") if path not in pi_themes],
         "workflows": _files(folder, manifest, "workflows", ".js"),
         "bin": [] if manifest.only_declared else [n for n in folder.names("bin") if folder.is_file(f"bin/{n}")],
         "scripts": [path for path, facts in folder.files.items() if is_script(path, facts)],
@@ -110,7 +111,7 @@ def _read_components(folder: PluginFolder, manifest: Manifest, package: Package,
         "channels": [str(row.get("server")) for row, _ in items(manifest.primary("channels")) if isinstance(row, dict)],
         "dependencies": _dependencies(manifest),
         "extensions": package.resources("extensions"),
-        "pi_themes": package.resources("themes"),
+        "pi_themes": pi_themes,
         "tools": [],
         "relies_on": {},
     }
