@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
 from piplug.model.names import is_name
 from piplug.plugin.locations import CATALOG, MCP
 from piplug.sources.registry import working_folder
-from piplug.store.layout import ancestors, claude_folder, is_home, is_same_folder
+from piplug.store.index import read_index
+from piplug.store.layout import Layout, ancestors, claude_folder, is_home, is_same_folder
 from piplug.util.documents import Json, parse_object, read_file
 
 BOOKKEEPING = (".in_use", ".orphaned_at")  # what Claude Code itself writes into a plugin's folder
@@ -76,7 +78,7 @@ class ClaudeConfig:
         return {name: row for name, row in self.read(self.plugins, _MARKETPLACES).items() if isinstance(row, dict)}
 
     def installs(self, cwd: str, agent: str) -> list[ClaudeInstall]:
-        """The user's, and those of the project around `cwd` if pi has a saved yes for it."""
+        """The user's, and those of the project around `cwd` if pi or piplug has a yes for it."""
         rows = self.read(self._records).get("plugins", {})
         if not isinstance(rows, dict):
             self.unreadable.append(self._records)
@@ -84,9 +86,11 @@ class ClaudeConfig:
         if not rows or not isinstance(rows, dict):
             return []
         project = trusted_project(cwd, agent)
-        enabled: Json = {}
-        for settings in self.settings(project):
-            enabled |= settings["enabledPlugins"] if isinstance(settings.get("enabledPlugins"), dict) else {}
+        enabled = _enabled(self.settings(project))
+        if not project and (project := _trusted_in_piplug(rows, cwd, agent)):
+            # A pull changes these with no question, so they switch only what was installed for the project.
+            declared = _enabled(self.settings(project))
+            enabled |= {key: True for key in rows if declared.get(key) is True and project in _projects_of(rows[key])}
         found = []
         for key, records in rows.items():
             name, _, marketplace = key.partition("@")
@@ -105,9 +109,7 @@ class ClaudeConfig:
         rows = self.read(self._records).get("plugins")
         folders = {cwd, os.path.abspath(os.sep), *_trust_answers(agent)}
         for records in rows.values() if isinstance(rows, dict) else ():
-            for record in records if isinstance(records, list) else [records]:
-                if isinstance(record, dict) and isinstance(record.get("projectPath"), str):
-                    folders.add(record["projectPath"])
+            folders |= _projects_of(records)
         found = (install for folder in filter(os.path.isdir, folders) for install in self.installs(folder, agent))
         return list({install.key: install for install in found if install.enabled}.values())
 
@@ -135,6 +137,28 @@ class ClaudeConfig:
         location = self.marketplaces().get(marketplace, {}).get("installLocation")
         paths = (location, f"{location}/{CATALOG}") if isinstance(location, str) else ()
         return next((path for path in paths if os.path.isfile(path)), None)
+
+
+def _enabled(settings: list[Json]) -> Json:
+    """`settings` are weakest first."""
+    tables = (file["enabledPlugins"] for file in settings if isinstance(file.get("enabledPlugins"), dict))
+    return {key: switch for table in tables for key, switch in table.items()}
+
+
+def _projects_of(records: object) -> set[str]:
+    """The folders that one plugin is installed for."""
+    rows = records if isinstance(records, list) else [records]
+    return {row["projectPath"] for row in rows if isinstance(row, dict) and isinstance(row.get("projectPath"), str)}
+
+
+def _trusted_in_piplug(rows: Mapping[str, object], cwd: str, agent: str) -> str | None:
+    """The nearest project that has plugins installed for it, if it has had a yes to `trust`."""
+    projects = {project for records in rows.values() for project in _projects_of(records)}
+    root = next((folder for folder in ancestors(cwd) if folder in projects), None)
+    with suppress(OSError, PiplugError):
+        answer = root and read_index(Layout(agent)).settings.get(PROJECT_ROW + root)
+        return root if isinstance(answer, dict) and answer.get("accepted") else None
+    return None
 
 
 def project_roots(cwd: str, rows: Collection[str] = ()) -> list[str]:

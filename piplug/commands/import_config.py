@@ -29,6 +29,8 @@ def import_config(context: Context, folders: Sequence[str], name: str | None) ->
         source: Source = {"kind": "config", "location": path}
         if context.options.project:
             source["select"] = "shared"  # without `settings.local.json`, which colleagues do not have
+            if is_same_folder(path, context.scope_key):
+                context.ui.notice("A copy goes stale when its files are edited; `piplug trust` uses them in place")
         context.state.typed_sources.append(source)
         jobs.append(Job(SourceRequest(source), name and check_name(name)))
     return install(context, lambda _: jobs)

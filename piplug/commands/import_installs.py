@@ -1,4 +1,4 @@
-"""`import`: copy Claude Code's installs into the store."""
+"""`import`: copy Claude Code's installs into the store, or install what a project declares for it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ from piplug.catalog.marketplaces import is_read_in_place, rightful_owner
 from piplug.claude.config import BOOKKEEPING, ClaudeConfig, ClaudeInstall
 from piplug.claude.inspection import claude_catalog, declarations, listed_entry, require_files
 from piplug.errors import PiplugError
+from piplug.install import additions
 from piplug.install.context import Context
+from piplug.install.declared import warn_of_declared
+from piplug.install.declared_jobs import declared_jobs, declared_plugins
 from piplug.install.dependencies import with_dependencies
 from piplug.install.fetching import all_or_nothing, prepare_all
 from piplug.install.plan import Plan
@@ -34,6 +37,8 @@ from piplug.store.workspace import Workspace
 
 def import_installs(context: Context, requests: Sequence[str]) -> Result:
     config = ClaudeConfig(context.warn)
+    if context.options.project and (specs := declared_plugins(context, requests)):
+        return additions.install(context, lambda fresh: declared_jobs(fresh, config, specs))
 
     def plan(context: Context) -> Plan:
         installs = [_named(context, request) for request in requests] or context.claude_installs
@@ -48,6 +53,8 @@ def import_installs(context: Context, requests: Sequence[str]) -> Result:
     result = transact(context, plan)
     if not result["plugins"]:
         context.warn(f"Claude Code has no plugins in `{config.folder}`")
+    if not context.options.project:
+        warn_of_declared(context.refreshed())
     return result
 
 
@@ -77,6 +84,9 @@ def _changes(
 def _named(context: Context, request: str) -> ClaudeInstall:
     if install := context.claude_install(request):
         return install
+    if declared_plugins(context, [request]):
+        message = f"`{request}` is enabled for this project only"
+        raise PiplugError("not-installed", message, f"Run `piplug import --project {request}`")
     raise PiplugError("not-installed", f"Claude Code has no plugin `{request}`", "Run `piplug list` to see its plugins")
 
 
