@@ -1,0 +1,1 @@
+"""The tests of `piplug-claude`, and what those of any stream-json client can share."""
