@@ -9,6 +9,7 @@ from typing import Any
 
 from piplug.api import Piplug
 from piplug.pi import lifecycle, notices, prompts, runs
+from piplug.pi.caller_protocol import has_caller
 from piplug.pi.channel import Host, Refused, background
 from piplug.pi.hooks.bounds import bounded
 from piplug.pi.hooks.engine import HookState
@@ -77,8 +78,9 @@ class Bridge:
         with suppress(OSError):
             os.chdir(facts["cwd"])
         self.piplug = Piplug(cwd=facts["cwd"])
-        loaded = take_over(self.piplug, facts["plugins"]) if "plugins" in facts else load_plugins(self.piplug)
-        self.session = PiSession(self.piplug.layout, facts)
+        loaded = take_over(self.piplug, facts["plugins"]) if "plugins" in facts else self._load_plugins()
+        # Behind `piplug-claude` there is no person to ask, as in `pi -p`.
+        self.session = PiSession(self.piplug.layout, {**facts, "mode": "print"} if has_caller() else facts)
         self._hook_state = HookState(self.session)
         self._replacing = threading.Lock()
         self._loaded = loaded
@@ -88,12 +90,23 @@ class Bridge:
             self.active.start_monitors(host)
             self.session.end_start(host)
 
+    def _load_plugins(self) -> LoadedPlugins:
+        if not has_caller():
+            return load_plugins(self.piplug)
+        from piplug.pi.caller import load_for_caller
+
+        return load_for_caller(self.piplug)
+
     def answer(self, host: Host, method: str, params: Any) -> object:
         """A request keeps the set of plugins that it began with."""
         if method == "session_start" and params["taken"]:
             self.session.command = "/piplug"
         if method == "session_start" and self._loaded.news:
             self._introduce(host)
+        if method == "session_start" and has_caller():
+            from piplug.pi.caller import introduce
+
+            introduce(host, self.active.calls)
         if method in ("command", "session_shutdown"):
             self.session.end_start(host)
         if method == "command":
@@ -134,7 +147,7 @@ class Bridge:
         # Whatever changed the plugins, this command or another program, pi catches up now. While the store is
         # unreadable there is nothing to catch up with, and the guards that are loaded stay.
         with self._replacing:
-            now, old = load_plugins(self.piplug), self.active
+            now, old = self._load_plugins(), self.active
             changed = not now.failure and (bool(old.failure) or as_text(now.plugins) != as_text(old.plugins))
             # Without a UI pi is not reloaded, and during a run the reload has to wait.
             if changed and (params.get("busy") or not has_ui):

@@ -4,6 +4,7 @@ They speak through pi's own RPC. A question is a `select` dialog whose title is 
 and its answer is JSON too. A statement is a notice that starts with `MARK`.
 """
 
+import os
 from collections.abc import Mapping
 from typing import NotRequired, TypedDict
 
@@ -12,6 +13,11 @@ VARIABLE = "PIPLUG_CALLER"  # holds `Limits` as JSON
 PI_PROCESS = "PIPLUG_CALLER_PI"  # the id of that pi, since another that it starts inherits the variables
 DEPTH = "PIPLUG_CLAUDE_DEPTH"  # how many runs of `piplug-claude` this process is inside
 LAUNCHER_FOLDER = "claude-launcher"  # in a lease
+
+
+def has_caller() -> bool:
+    """For the bridge's child: whether `piplug-claude` has started its pi."""
+    return os.environ.get(PI_PROCESS) == str(os.getppid())
 
 
 class Limits(TypedDict):
@@ -46,6 +52,8 @@ class CallQuestion(TypedDict):
     folder: NotRequired[str]  # where the call works
     isOwn: NotRequired[bool]  # the tool is piplug's, and not another extension's of that name
     subject: NotRequired[list[str]]  # every name of the skill or agent that it calls for
+    isAllowed: NotRequired[bool]  # by a rule in the user's settings
+    refusal: NotRequired[str | None]  # of a hook or a rule; the call is then only to be recorded
     doubt: NotRequired[str]  # why a hook wants it confirmed
 
 

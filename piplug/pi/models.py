@@ -19,10 +19,15 @@ def choose_model(host: Host, wanted: object) -> list[str] | None:
     models = host.ask("models")
     provider, current = models.get("current") or ("", "")
     names = [name for owner, name in models["available"] if owner == provider]
-    if wanted not in names and wanted in current:
-        return None
-    fitting = [wanted] if wanted in names else [name for name in names if wanted in name]
-    return [provider, max(fitting)] if fitting else None
+    fitting = fitting_model(wanted, current, names)
+    return [provider, fitting] if fitting and (fitting != current or wanted == current) else None
+
+
+def fitting_model(wanted: str, current: str, names: Sequence[str]) -> str | None:
+    """The one of a provider's models that is so called, or else the current or the latest whose name holds this."""
+    if wanted in names:
+        return wanted
+    return current if wanted in current else max((name for name in names if wanted in name), default=None)
 
 
 def answer_text(message: Message | None) -> str:

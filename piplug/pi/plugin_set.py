@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from piplug.model.events import EVENTS
+from piplug.pi.caller_protocol import has_caller
 from piplug.pi.channel import Host
+from piplug.pi.claude_launcher import calls_claude
 from piplug.pi.components.agents import Agents
 from piplug.pi.components.main_agent import MainAgent
 from piplug.pi.components.skills import Skills
@@ -30,6 +32,14 @@ if TYPE_CHECKING:
 _ALWAYS = ("resources_discover", "input", "before_agent_start", "agent_settled", "session_shutdown")
 
 
+def _kind_of_calls() -> type[Calls]:
+    if not has_caller():
+        return Calls
+    from piplug.pi.caller import CallerCalls
+
+    return CallerCalls
+
+
 class PluginSet:
     def __init__(self, host: Host, session: PiSession, hook_state: HookState, loaded: LoadedPlugins) -> None:
         self.session = session
@@ -39,7 +49,7 @@ class PluginSet:
         self.replaced = threading.Event()  # ends this set's background work
         self.servers = named_servers(self.plugins)
         self.hooks = Hooks(session, hook_state, self.plugins)
-        self.calls = Calls(self.hooks, list(self.servers), Launchers(session, self.plugins))
+        self.calls = _kind_of_calls()(self.hooks, list(self.servers), Launchers(session, self.plugins))
         self.language_servers = LanguageServers(self.calls, self.plugins, self.replaced)
         self.skills = Skills(self.calls, self.plugins)
         self.agents = Agents(self.skills, self.plugins)
@@ -67,7 +77,7 @@ class PluginSet:
         # The bash tool's commands get the plugins' executables, and what SessionStart hooks export.
         if self.hooks.has("SessionStart") or any(plugin.inventory["bin"] for plugin in self.plugins):
             events.add("tool_call")
-        if starts_jobs(self):
+        if starts_jobs(self) or any(map(calls_claude, self.plugins)):
             events.add("tool_call")
         if self.servers:
             events.add("before_request")
@@ -77,7 +87,7 @@ class PluginSet:
             events |= {"session_tree", "session_compact"}
         if self.main_agent.agent or any("disallowed-tools" in skill.meta for skill in self.skills.components.values()):
             guarded.add("tool_call")
-        if self.calls.permissions.restricts or self.hooks.agents_servers:
+        if self.calls.permissions.restricts or self.hooks.agents_servers or has_caller():
             guarded.add("tool_call")
         return {
             "plugins": as_text(self.plugins),
