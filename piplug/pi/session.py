@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from piplug.pi.channel import Host
+from piplug.pi.claude_launcher import write_launcher
 from piplug.pi.lease import Lease
 from piplug.pi.messages import Facts
 from piplug.pi.notices import Notice, StartNotices, one_line
@@ -149,12 +150,21 @@ class PiSession:
         with self._lock:  # hooks start together, and a file that is being written cannot be run
             return self._python
 
+    @cached_property
+    def _claude(self) -> str | None:
+        return write_launcher(self.lease, self.layout.agent)
+
+    def claude_launcher(self) -> str | None:
+        """A `claude` that starts `piplug-claude`, where the person has no Claude Code."""
+        with self._lock:
+            return self._claude
+
     @property
     def environment(self) -> dict[str, str]:
-        """What a plugin's process gets besides pi's variables: the settings' `env`, and `python3` as a last resort."""
-        if not (folder := self.python_folder()):
-            return dict(self.settings_env)
-        path = os.get_exec_path({**os.environ, **self.settings_env})
-        return self.settings_env | {"PATH": os.pathsep.join([*path, folder])}
-
-    search_path = environment
+        """What a plugin's process gets besides pi's variables: the settings' `env`, and programs of last resort."""
+        claude, added = self.claude_launcher(), dict(self.settings_env)
+        if folders := list(filter(None, [self.python_folder(), claude and os.path.dirname(claude)])):
+            added["PATH"] = os.pathsep.join([*os.get_exec_path({**os.environ, **self.settings_env}), *folders])
+        if claude:
+            added["CLAUDE_CODE_EXECPATH"] = claude
+        return added
