@@ -22,6 +22,7 @@ from piplug.plugin.package import PACKAGE
 from piplug.resolve.changes import change_for
 from piplug.resolve.pipeline import Candidate, Job
 from piplug.resolve.policy import check_policy
+from piplug.sources.base import Fetcher
 from piplug.sources.identity import spell_with_path
 from piplug.sources.registry import command_of, kind_of, working_folder
 from piplug.store.snapshot import Listing, list_snapshot
@@ -64,7 +65,7 @@ class EntryResult:
         self.row["status"] = "failed"
         self.findings.append(finding)
 
-    def inspect(self, location: PluginLocation, candidate: Candidate, more: Iterable[Fault] = ()) -> None:
+    def inspect(self, location: PluginLocation, candidate: Candidate, fetcher: Fetcher, more: Iterable[Fault]) -> None:
         """Run the checks on a plugin whose files are on disk."""
         assert candidate.tree
         inventory = candidate.inventory
@@ -76,10 +77,12 @@ class EntryResult:
                 if problem not in candidate.job.problems and problem.rule not in obstacles.RULES
             ]
             faults = [_from_reading(problem, candidate.tree.files) for problem in problems]
-            faults += [*check_plugin(candidate), *more]
-            self.findings += [location.finding(fault, candidate.tree.root) for fault in faults]
+            faults += [*check_plugin(candidate, fetcher), *more]
+            self.findings += [location.finding(fault, candidate.tree.root) for fault in dict.fromkeys(faults)]
         if any(fault.rule == "lfs-pointer" for fault in faults):
             self.skip("its Git LFS files were not read")
+        if any(fault.rule == "refused-package" for fault in faults):
+            self.row |= {"status": "failed", "reason": None}
         self.row |= {
             "digest": candidate.digest or None,
             "version": candidate.version,
@@ -213,7 +216,7 @@ def examine(context: AuditContext, entry: AuditedEntry, earlier: AuditedEntry | 
             new = _version(entry, candidate) if compares else new
             files_changed = old and old.facts["digest"] not in (None, candidate.digest)
             faults = check_version_bump(candidate, old.facts["version"]) if old and files_changed else []
-            result.inspect(location, candidate, faults)
+            result.inspect(location, candidate, context.fetcher, faults)
             result.cached = bool(candidate.pin) and not candidate.learned
             check_name(candidate.name)
             check_dependencies(context, location, candidate, result)

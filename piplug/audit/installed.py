@@ -55,7 +55,8 @@ def _examine_claude_install(context: Context, install: ClaudeInstall) -> EntryRe
         pin: Pin = {"commit": install.commit} if install.commit else {}
         refusal = check_install_policy(ClaudeConfig(context.warn), context.policies, install)
         faults = [from_refusal(refusal)._replace(fix="Uninstall it in Claude Code")] if refusal else []
-        result.inspect(location, Candidate(job, name, pin, "", install.version, inventory, problems, tree), faults)
+        candidate = Candidate(job, name, pin, "", install.version, inventory, problems, tree)
+        result.inspect(location, candidate, context.fetcher, faults)
     except Exception as cause:  # One plugin must not hide the rest.
         fault = from_refusal(as_refusal(cause))._replace(rule="unreadable", fix="Install it again in Claude Code")
         result.fail(location.finding(fault))
@@ -78,7 +79,7 @@ def _examine(context: Context, graph: Graph, record: Record) -> EntryResult:
             job, name, record["pin"], tree.digest, record["version"], record["inventory"], problems, tree
         )
         faults = [*_check_state(context, graph, record, candidate), *_check_still_served(context, record, job)]
-        result.inspect(location, candidate, faults)
+        result.inspect(location, candidate, context.fetcher, faults)
     except Exception as cause:  # One plugin must not hide the rest.
         result.fail(location.finding(from_refusal(as_refusal(cause))))
     return result

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from piplug.audit.faults import Fault
+from piplug.audit.json_places import find_in_json
 from piplug.audit.report import Finding, Position
 from piplug.audit.rules import RULES, milder
 from piplug.audit.secrets import excerpt, presentable
@@ -15,7 +16,6 @@ from piplug.catalog.pinning import entry_spans
 from piplug.errors import PiplugError
 from piplug.plugin.locations import MANIFEST
 from piplug.sources.registry import kind_of
-from piplug.util import json_text
 from piplug.util.documents import fingerprint, read_file
 from piplug.util.paths import inside, join
 
@@ -31,36 +31,11 @@ class Snippet(NamedTuple):
 
     def locate(self, marker_text: str, under: str = "") -> tuple[int, str]:
         """The number and text of the line with `marker_text`; else those of the name's line, or of the first."""
-        position = _find_in_json(self.content, marker_text, under) if self.file.endswith(".json") else None
+        position = find_in_json(self.content, marker_text, under) if self.file.endswith(".json") else None
         if position is None:
             spellings = [json.dumps(marker_text), marker_text, marker_text.partition("\n")[0]] if marker_text else []
             position = next((at for at in map(self.content.find, spellings) if at >= 0), 0)
         return self.line + self.content.count("\n", 0, position), excerpt(self.content, position)
-
-
-def _find_in_json(content: str, marker_text: str, under: str) -> int | None:
-    """A marker in quotes is a key. The outermost wins, so that `"name"` is the plugin's and not its author's."""
-    try:
-        json.loads(content)
-    except (ValueError, RecursionError):
-        return None
-    everywhere = list(json_text.texts(content))
-    inside = [found for found in everywhere if f"/{under}/" in f"/{'/'.join(map(str, found.path))}/"] if under else []
-
-    def is_marked(found: json_text.Text) -> bool:
-        return found.content == marker_text or (found.is_key and f'"{found.content}"' == marker_text)
-
-    choices = (
-        filter(is_marked, inside),
-        inside[:1],
-        filter(is_marked, everywhere if marker_text else ()),
-        [found for found in everywhere if marker_text and marker_text in found.content][:1],
-        [found for found in everywhere if found.path == ("name",)],
-    )
-    for choice in choices:
-        if best := min(choice, key=lambda found: (not found.is_key, len(found.path)), default=None):
-            return best.start
-    return None
 
 
 class CatalogText:

@@ -121,6 +121,11 @@ _ERRORS = {
         "The system looks for an interpreter whose name ends in a carriage return, and finds none.",
         "Convert it to LF, and keep it so with `eol=lf` in `.gitattributes`",
     ),
+    "refused-package": (
+        "A Node package would be refused",
+        "piplug installs only packages from a registry, with an integrity hash. Any other address fails the install.",
+        "Depend on a published version, and commit npm's lockfile",
+    ),
     "hidden-text": (
         "Invisible characters carry text",
         "A model reads tag characters and runs of selectors or zero-width characters that no reviewer sees.",
@@ -228,11 +233,6 @@ _WARNINGS = {
         "A misplaced component, dangling link, unused submodule, unknown AIR id or taken name is passed over.",
         "Move or remove it, or supply what it names",
     ),
-    "missing-packages": (
-        "Node packages are needed but not bundled",
-        "piplug installs no dependencies, so scripts that import them fail.",
-        "Bundle the code into one file",
-    ),
     "lfs-pointer": (
         "Git LFS files arrive as pointers",
         "Their content is neither installed nor audited, so the entry counts as skipped.",
@@ -259,6 +259,11 @@ _NOTES = {
         "A skill, command or agent mentions running a download",
         "Most such lines are examples or install steps. Nothing runs them unless the model does, in a tool call.",
         "Name an exact version, if the model is meant to run it",
+    ),
+    "missing-packages": (
+        "Node packages are needed, but neither bundled nor locked",
+        "Each install resolves them anew, so the plugin's pin does not say which code runs.",
+        "Commit npm's lockfile, or bundle the code into one file",
     ),
     "pi-unsupported": (
         "pi cannot do this",

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 _BETWEEN = re.compile(r"[\s,:]*")
 _TOKEN = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}\[\],]')
+# Every string carries its path, so a hostile document must not make paths long.
+_MAX_STEPS, _MAX_STEP = 10, 100
 
 
 class Span(NamedTuple):
@@ -35,7 +37,7 @@ class Text(NamedTuple):
 
     content: str
     start: int
-    path: tuple[str | int, ...]  # the keys and positions that lead to it; a key's own is the last
+    path: str  # the keys and positions that lead to it, as in `/hooks/Stop/0/`; a key's own is the last
     is_key: bool
 
 
@@ -88,8 +90,9 @@ def texts(content: str) -> Iterator[Text]:
         if token[1]:
             decoded = json.loads(token[1])
             if token[2]:
-                path[-1] = decoded
-            yield Text(decoded, token.start(), tuple(path), is_key=bool(token[2]))
+                path[-1] = decoded[:_MAX_STEP]
+            steps = "".join(f"{step}/" for step in path[:_MAX_STEPS])
+            yield Text(decoded, token.start(), f"/{steps}", is_key=bool(token[2]))
         elif token[0] in "{[":
             path.append("" if token[0] == "{" else 0)
         elif token[0] in "}]":

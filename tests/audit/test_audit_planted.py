@@ -17,8 +17,8 @@ from piplug.api import Piplug
 from piplug.audit.rules import RULES
 from piplug.errors import PiplugError
 
-# These need a history or an install; the tests of `--base` and `--installed` plant them.
-ELSEWHERE = {"no-version-bump", "modified", "source-gone"}
+# These need a history, an install or npm's settings, so other tests plant them.
+ELSEWHERE = {"no-version-bump", "modified", "source-gone", "refused-package"}
 OTHERWISE_NAMED = {"look-alike": "s0und", "duplicate-entry": "Duplicate-Entry"}
 # A plugin called `claude-…` would break a second rule.
 OTHERWISE_NAMED |= {"claude-ignores": "ignored-by-claude", "claude-rejects": "rejected-by-claude"}

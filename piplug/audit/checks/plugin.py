@@ -19,11 +19,12 @@ from piplug.plugin.package import PACKAGE
 from piplug.plugin.reliance import NODE_PACKAGES
 from piplug.plugin.support import describe_gap, gaps, hook_gap
 from piplug.resolve.pipeline import Candidate
+from piplug.sources.base import Fetcher
 from piplug.sources.registry import kind_of
 from piplug.util import text
 
 
-def check_plugin(candidate: Candidate) -> Iterator[Fault]:
+def check_plugin(candidate: Candidate, fetcher: Fetcher) -> Iterator[Fault]:
     tree, inventory = candidate.tree, candidate.inventory
     assert tree
     commands = [command._replace(file=declared_in(command.file)) for command in declared_commands(inventory)]
@@ -33,15 +34,13 @@ def check_plugin(candidate: Candidate) -> Iterator[Fault]:
     yield from _scan(candidate, commands, roles)
     yield from _dead_hooks(inventory)
     yield from _cleartext(inventory)
+    yield from _check_packages(tree.root, inventory, fetcher)
     generated = kind_of(candidate.job.request.source).generates_manifest
     if not generated and (manifest := PluginFolder(tree.root, tree.files).json(locations.MANIFEST)) is not None:
         yield from _check_manifest(candidate, manifest)
     for gap, names in gaps(inventory).items():
-        if gap == NODE_PACKAGES:
-            message = f"It needs Node packages that it does not bundle: {text.listing(names, 60)}"
-            yield Fault("missing-packages", message, PACKAGE, '"dependencies"')
         # A rule in place of a matcher is seldom a regular expression, and has been reported for what it is.
-        elif gap != "hook matcher" or not _all_named_dead(inventory, gap):
+        if gap != NODE_PACKAGES and not (gap == "hook matcher" and _all_named_dead(inventory, gap)):
             subject = names[0] if names else gap.partition(" ")[0]
             message = f"pi cannot use its {describe_gap(gap, names)}"
             file = _declaring(inventory, subject)
@@ -89,13 +88,27 @@ def _cleartext(inventory: Inventory) -> Iterator[Fault]:
                     yield Fault("cleartext-server", f"{subject} uses `{url}`", declared_in(file), str(url))
 
 
+def _check_packages(root: str, inventory: Inventory, fetcher: Fetcher) -> Iterator[Fault]:
+    if not (names := inventory["relies_on"].get(NODE_PACKAGES)):
+        return
+    from piplug.packages.lockfile import judge_packages, lockfile_in
+
+    refusals = judge_packages(root, inventory, fetcher)
+    for file, package, error in refusals:
+        place = package if file == PACKAGE else f"node_modules/{package}"
+        yield Fault("refused-package", error.message, file, place)
+    if not refusals and not lockfile_in(root):
+        message = f"It needs Node packages that it neither bundles nor locks: {text.listing(names, 60)}"
+        yield Fault("missing-packages", message, PACKAGE, names[0])
+
+
 def _check_manifest(candidate: Candidate, manifest: dict[str, object]) -> Iterator[Fault]:
     entry, listed, own = candidate.job.entry or {}, candidate.job.version, candidate.inventory["version"]
-    name = manifest.get("name", "")
+    name, origin = manifest.get("name", ""), candidate.job.origin
     if isinstance(name, str) and (not name or " " in name or not name.isprintable()):
         yield Fault("claude-rejects", "Claude Code wants a `name` with no space in the manifest", locations.MANIFEST)
-    elif isinstance(name, str):
-        yield from check_reserved(name, candidate.job.origin, locations.MANIFEST)
+    elif isinstance(name, str) and not (origin and origin["plugin"] == name):  # The entry's name has its own finding.
+        yield from check_reserved(name, origin, locations.MANIFEST)
     if listed and own and listed != own:
         message = f"The entry says version `{listed}`, but the manifest's `{own}` is the one that counts"
         yield Fault("claude-ignores", message, marker_text='"version"')
