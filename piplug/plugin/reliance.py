@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 CHANNEL = "channel"  # no gap: it marks a plugin whose servers are listened to
+CLAUDE_PROVIDER = "Claude Code as a provider"  # no gap: it marks an extension that has piplug start Claude Code
 # Keys of `support.GAPS`.
 CLAUDE_COMMAND = "call of the claude command"
 NODE_PACKAGES = "Node packages"
@@ -42,6 +43,7 @@ _IN_PAGES = (
 _RUNS_CLAUDE = r"(^|[|;&(]|\b(exec|then|do|timeout \S+) )\s*claude (?=-)([^|;&]* )?(-p|--print)\b"
 _IN_SCRIPTS = (
     Sign(CHANNEL, (b"claude/channel",), r"[\"'`](notifications/)?WORD"),
+    Sign(CLAUDE_PROVIDER, (b"piplug.provideClaude",), r"WORD\("),
     Sign("relay of permission questions", (b"claude/channel/permission",), r"[\"'`](notifications/)?WORD"),
     Sign("status line", (b"statusLine",), r"(?i:settings)\W{1,3}WORD\W{0,2} *=[^=]|[\"' ]\.WORD *=[^=]"),
     Sign(_HISTORY, (b".claude",), r"WORD[\"'\s,/]+(projects|history\.jsonl)\b(?!\S*/memory)"),

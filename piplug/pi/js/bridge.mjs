@@ -48,7 +48,7 @@ export default function bridge(host) {
     ...history(params, ctx),
     model: { id: ctx.model?.id, contextWindow: ctx.model?.contextWindow, thinking: pi.getThinkingLevel() },
   });
-  const packages = createPackages(host);
+  const packages = createPackages({ ...host, print: actions.print });
   actions.loadExtension = (params, ctx) => packages.start(params, ctx, complain);
   actions.toolLabel = createLabelReader(pi);
   actions.openChannel = async ({ server, pipe }, ctx) => {

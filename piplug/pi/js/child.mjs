@@ -19,10 +19,10 @@ export class Child {
   failure;
 
   /** `act(method, params, ctx, signal)` does what the child asks of pi. */
-  constructor(python, agentFolder, act) {
+  constructor(python, agentFolder, act, module = "piplug.pi.child") {
     // `-P` and `-E` keep a project's files, `PYTHONPATH` and `PYTHONHOME` from replacing Python's modules. The
     // variables stay in the environment for hooks. `detached` keeps the child off pi's terminal.
-    this.#process = spawn(python, ["-P", "-E", "-c", "from piplug.pi.child import main; main()"], {
+    this.#process = spawn(python, ["-P", "-E", "-c", `from ${module} import main; main()`], {
       cwd: dirname(python),
       env: { ...process.env, PI_CODING_AGENT_DIR: agentFolder },
       detached: true,

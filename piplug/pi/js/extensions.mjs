@@ -89,8 +89,12 @@ export class Extension {
       else this.#held.push([method, ...given]);
     };
     const registering = Object.keys(pi).filter((method) => /^(un)?register/.test(method));
-    return {
+    const provideClaude = async (ai) =>
+      (await import("../../headless/provider/extension.mjs")).default({ ...this.#host, pi: lent, ai });
+    const lent = {
       ...pi,
+      // Installed copies of the plugin `claude-provider` call this, so its name and argument must stay.
+      piplug: { provideClaude },
       ...Object.fromEntries(registering.map((method) => [method, hold(method)])),
       events: { ...pi.events, on: (channel, handler) => subscribe(pi.events, channel, handler) },
       on: (name, handler) => {
@@ -102,6 +106,7 @@ export class Extension {
       getFlag: (name) =>
         pi.getFlag(name) ?? this.#held.find((call) => call[0] === "registerFlag" && call[1] === name)?.[2].default,
     };
+    return lent;
   }
 
   #register(method, ...given) {
