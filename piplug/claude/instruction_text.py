@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import chain, islice
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from piplug.util.globs import matches_glob
+from piplug.util.paths import MAX_PATH
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 MAX_PATTERNS = 1000
+MAX_MENTIONS = 5000
 _MENTION = r"@((?:\\ |[^\s\\*`<]){1,1024})"
 _COMMENT = r"(?s)<!--.*?(?:-->|\Z)"
 _PATTERN = r"(?:\{[^{}]*\}|[^,])+"  # A comma within braces does not end it.
@@ -26,13 +28,14 @@ def _parser() -> "MarkdownIt":
 
 def mentions_in(text: str) -> list[str]:
     """The paths after `@`, wherever they stand. It needs no parser, so it tells cheaply when nothing is imported."""
-    written = re.findall(f"(?={_MENTION})", text)
+    written = [found[1] for found in islice(re.finditer(f"(?={_MENTION})", text), MAX_MENTIONS)]
     return _names([*written, *(re.split(r"!?[][]", name)[0] for name in written)])  # A bracket may belong to a link.
 
 
 def imports_in(body: str) -> list[str]:
     """The paths after `@`, in prose only: not in code, comments or HTML."""
-    return _names(name for run in _prose(body) for name in re.findall(rf"(?<!\S){_MENTION}", run))
+    written = (name for run in _prose(body) for name in re.findall(rf"(?<!\S){_MENTION}", run))
+    return _names(islice(written, MAX_MENTIONS))
 
 
 def _names(written: Iterable[str]) -> list[str]:
@@ -63,7 +66,7 @@ def patterns_in(paths: object) -> tuple[str, ...]:
     """A rule's `paths`, which is a list or a text with commas. Empty if the rule is for every file."""
     items = [item for item in (paths if isinstance(paths, list) else [paths]) if isinstance(item, str)]
     written = (pattern.strip().strip("\"'") for item in items for pattern in re.findall(_PATTERN, item))
-    expanded = (pattern.removesuffix("/**") for pattern in chain.from_iterable(map(_alternatives, written)))
+    expanded = (one.removesuffix("/**") for pattern in written for one in _alternatives(pattern[:MAX_PATH]))
     patterns = tuple(filter(None, islice(expanded, MAX_PATTERNS)))
     return () if set(patterns) == {"**"} else patterns
 

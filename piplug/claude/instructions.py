@@ -14,7 +14,7 @@ from piplug.util import text
 from piplug.util.paths import is_inside
 
 MAX_FILE = 512 << 10
-MAX_FILES = 1000
+MAX_FILES, MAX_TOTAL = 1000, 4 << 20  # for one folder, which is read before it is trusted
 MAX_HOPS = 4  # of imports, as in Claude Code
 MAX_RULE_ENTRIES = 5000  # A link in `rules/` may lead to a folder of any size.
 _SENTENCE_ENDS = ".,;:!?)_"
@@ -41,6 +41,7 @@ class Reader:
     def __init__(self, admits: Callable[[str], bool], warn: Callable[[str], None]) -> None:
         self._admits, self._warn = admits, warn
         self._seen: set[str] = set()
+        self._size = 0
 
     def folder(self, folder: str, scope: FolderScope, name: str = "CLAUDE.md") -> list[Instruction]:
         """Its files in the order that the model gets them, each followed by its imports."""
@@ -69,6 +70,8 @@ class Reader:
             return
         fields, body, *_ = parse_markdown(data)
         if "\0" in body:
+            if not parents:  # Prose can name a program after `@`.
+                self._warn(f"The instructions in `{path}` are left out, since the file is not text")
             return
         patterns = patterns_in(fields.get("paths")) if is_rule else ()
         yield Instruction(path, body, scope, patterns, parents[-1] if parents else None)
@@ -80,8 +83,8 @@ class Reader:
     def _read(self, path: str) -> bytes | None:
         if not os.path.isfile(path) or (real := os.path.realpath(path)) in self._seen or not self._admits(path):
             return None
-        if len(self._seen) == MAX_FILES:
-            self._warn(f"Only the first {MAX_FILES:,} instruction files are read")
+        if len(self._seen) == MAX_FILES or self._size > MAX_TOTAL:
+            self._warn(f"Only the first {MAX_FILES:,} instruction files, or {text.size(MAX_TOTAL)}, are read")
             return None
         self._seen.add(real)
         try:
@@ -90,6 +93,7 @@ class Reader:
         except OSError as error:
             self._warn(f"The instructions in `{path}` are left out: {error.strerror}")
             return None
+        self._size += len(data)
         if len(data) > MAX_FILE:
             self._warn(f"The instructions in `{path}` are left out, since the file is over {text.size(MAX_FILE)}")
             return None

@@ -61,13 +61,21 @@ def test_a_rule_reads_the_same_however_it_was_saved(tmp_path, saved):
     assert imported.parent == rule.path
 
 
-def test_the_number_of_files_is_bounded(tmp_path):
-    project, warnings = Tree(), []
-    for number in range(1001):
-        project.file(f".claude/rules/{number}.md")
+def test_a_page_that_is_not_text_is_named(tmp_path):
+    warnings = []
 
-    assert len(read(project.write(tmp_path), warnings)) == 1000
-    assert warnings == ["Only the first 1,000 instruction files are read"]
+    assert read(Tree().file("CLAUDE.md", "a\0").write(tmp_path), warnings) == []
+    assert warnings == [f"The instructions in `{tmp_path}/CLAUDE.md` are left out, since the file is not text"]
+
+
+@pytest.mark.parametrize(("size", "count"), [(1, 1000), (500_000, 9)])
+def test_what_is_read_is_bounded(tmp_path, size, count):
+    project, warnings = Tree(), []
+    for number in range(count + 1):
+        project.file(f".claude/rules/{number}.md", "x" * size)
+
+    assert len(read(project.write(tmp_path), warnings)) == count
+    assert warnings == ["Only the first 1,000 instruction files, or 4 MiB, are read"]
 
 
 def test_braces_multiply_only_so_far():
