@@ -12,9 +12,10 @@ from piplug.pi import lifecycle, notices, prompts, runs
 from piplug.pi.caller_protocol import has_caller
 from piplug.pi.channel import Host, Refused, background
 from piplug.pi.hooks.bounds import bounded
+from piplug.pi.hooks.calls import TimedResult
 from piplug.pi.hooks.engine import HookState
 from piplug.pi.inbox import channels
-from piplug.pi.messages import CallChanges, CommandOutcome, Facts, RunEnd, ToolCall, Typed
+from piplug.pi.messages import CallChanges, CommandOutcome, Compaction, Facts, ResultChanges, RunEnd, ToolCall, Typed
 from piplug.pi.plugin_set import PluginSet
 from piplug.pi.session import PiSession
 from piplug.pi.startup import LoadedPlugins, as_text, load_plugins, take_over
@@ -39,6 +40,23 @@ def _before_tool(active: PluginSet, host: Host, call: ToolCall) -> CallChanges |
     return refusal or bounded(active.session).before(active.calls, host, call)
 
 
+def _after_tool(active: PluginSet, host: Host, result: TimedResult) -> ResultChanges | None:
+    changes = active.language_servers.after_tool(host, bounded(active.session).as_written(result))
+    return active.instructions.after_tool(host, result, changes) if active.instructions else changes
+
+
+def _after_compaction(active: PluginSet, host: Host, event: Compaction) -> None:
+    if active.instructions:
+        active.instructions.compacted()
+    lifecycle.after_compaction(active, host, event)
+
+
+def _after_navigation(active: PluginSet, host: Host, _: object) -> None:
+    if active.instructions:
+        active.instructions.forget_sent()
+    show_tasks(active, host)
+
+
 def _before_end(active: PluginSet, host: Host, event: RunEnd) -> str | None:
     may_have_news = active.session.recall("jobs") and not active.session.has_ui and event["outcome"] == "completed"
     news = active.jobs.board.await_news(host) if may_have_news else None
@@ -50,17 +68,15 @@ _REQUESTS: dict[str, Callable[[PluginSet, Host, Any], object]] = {
     "session_start": lifecycle.start,
     "resources_discover": lifecycle.discover_resources,
     "session_before_compact": lifecycle.before_compaction,
-    "session_compact": lifecycle.after_compaction,
-    "session_tree": lambda active, host, _: show_tasks(active, host),
+    "session_compact": _after_compaction,
+    "session_tree": _after_navigation,
     "model_select": lifecycle.model_selected,
     "session_shutdown": lifecycle.shut_down,
     "input": prompts.submit,
     "before_agent_start": prompts.start,
     "before_request": prompts.before_request,
     "tool_call": _before_tool,
-    "tool_result": lambda active, host, result: active.language_servers.after_tool(
-        host, bounded(active.session).as_written(result)
-    ),
+    "tool_result": _after_tool,
     "turn_end": lambda active, host, turn: active.calls.after_batch(host, turn),
     "agent_before_settle": _before_end,
     "agent_settled": runs.end,
@@ -85,6 +101,7 @@ class Bridge:
         self._replacing = threading.Lock()
         self._loaded = loaded
         self.active = PluginSet(host, self.session, self._hook_state, loaded)
+        self.session.settings_env = self.active.settings_env
         if "plugins" in facts:  # This child replaces another, and gets no `session_start`.
             self.active.watch_files(host)
             self.active.start_monitors(host)
@@ -163,7 +180,7 @@ class Bridge:
             host.ask("replacePlugins", **new.for_pi())
         except Refused:  # This pi still runs the JavaScript of an earlier piplug.
             return
-        self.active = new
+        self.active, self.session.settings_env = new, new.settings_env
         old.replaced.set()
         register_tools(new, host, again=True)
         _, model = host.ask("models").get("current") or (None, None)

@@ -1,7 +1,8 @@
-"""What the plugins add to a command of the bash tool: their executables, and what their hooks have exported."""
+"""What the plugins add to a command of the bash tool: variables, their executables, and their hooks' exports."""
 
 import os
 import shlex
+import threading
 from functools import cached_property
 
 from piplug.pi.plugins import Plugin
@@ -13,6 +14,7 @@ class Launchers:
         self._session = session
         self._plugins = plugins
         self._folder = f"shell-{os.urandom(4).hex()}"  # in the lease, and another for each set of plugins
+        self._writing = threading.Lock()
 
     @cached_property
     def _bin(self) -> str | None:
@@ -30,13 +32,20 @@ class Launchers:
 
     def prelude(self) -> str:
         """The shell code that goes before the command."""
-        lease = self._session.lease
-        prelude = f'export PATH="$PATH":{shlex.quote(self._bin)}; ' if self._bin else ""
+        variables = self._session.settings_env.items()
+        prelude = self._sourcing("env", [f"export {name}={shlex.quote(value)}" for name, value in variables])
+        if self._bin:
+            prelude += f'export PATH="$PATH":{shlex.quote(self._bin)}; '
         hooked = (plugin for plugin in self._plugins if "hooks" not in plugin.off)
-        if exports := [script for plugin in hooked for script in self._session.recall(f"exports {plugin.root}")]:
-            # Through a file, since the values may be secrets.
-            name = f"{self._folder}/exports-{len(exports)}.sh"
+        exports = [script for plugin in hooked for script in self._session.recall(f"exports {plugin.root}")]
+        return prelude + self._sourcing("exports", exports)
+
+    def _sourcing(self, label: str, scripts: list[str]) -> str:
+        """Code that runs these scripts from a file, since they may hold secrets."""
+        if not scripts:
+            return ""
+        lease, name = self._session.lease, f"{self._folder}/{label}-{len(scripts)}.sh"
+        with self._writing:
             if not os.path.exists(file := os.path.join(lease.folder, name)):
-                lease.write(name, "\n".join(exports))
-            prelude += f". {shlex.quote(file)}; "
-        return prelude
+                lease.write(name, "\n".join(scripts))
+        return f". {shlex.quote(file)}; "

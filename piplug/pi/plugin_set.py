@@ -20,12 +20,13 @@ from piplug.pi.hooks.protection import WRITING_TOOLS
 from piplug.pi.launchers import Launchers
 from piplug.pi.lsp.servers import LanguageServers
 from piplug.pi.messages import Loaded
-from piplug.pi.plugins import Component, named_servers
+from piplug.pi.plugins import Component, configurations, named_servers
 from piplug.pi.session import PiSession
 from piplug.pi.startup import LoadedPlugins, as_text
 from piplug.pi.tools.on_demand import keeps_tasks, starts_jobs
 
 if TYPE_CHECKING:
+    from piplug.pi.components.instructions import Instructions
     from piplug.pi.jobs.launching import Jobs
 
 # Any active plugin needs these of pi's events, whether or not it has hooks.
@@ -52,13 +53,27 @@ class PluginSet:
         self.calls = _kind_of_calls()(self.hooks, list(self.servers), Launchers(session, self.plugins))
         self.language_servers = LanguageServers(self.calls, self.plugins, self.replaced)
         self.skills = Skills(self.calls, self.plugins)
-        self.agents = Agents(self.skills, self.plugins)
+        self.settings_env: dict[str, str] = {}
+        self.instructions: Instructions | None = None
+        if configurations(self.plugins):
+            self._configure(host)
+        self.agents = Agents(self.skills, self.plugins, self.instructions.for_agent if self.instructions else None)
         self.styles = Styles(session, self.plugins)
         self.main_agent = MainAgent(host, self.agents, self.styles, self.plugins)
         for warning in loaded.warnings:
             session.warn(host, warning, urgent=warning in loaded.urgent)
         for warning in self.calls.permissions.warnings:
             session.warn(host, warning, urgent=True)
+
+    def _configure(self, host: Host) -> None:
+        """What only Claude Code's own folders have."""
+        from piplug.claude.environment import settings_environment
+        from piplug.pi.components.instructions import Instructions
+
+        self.settings_env, warnings = settings_environment(configurations(self.plugins))
+        for warning in warnings:
+            self.session.warn(host, warning)
+        self.instructions = Instructions(self.calls, configurations(self.plugins))
 
     @property
     def components(self) -> list[Component]:
@@ -77,8 +92,10 @@ class PluginSet:
         # The bash tool's commands get the plugins' executables, and what SessionStart hooks export.
         if self.hooks.has("SessionStart") or any(plugin.inventory["bin"] for plugin in self.plugins):
             events.add("tool_call")
-        if starts_jobs(self) or any(map(calls_claude, self.plugins)):
+        if starts_jobs(self) or self.settings_env or any(map(calls_claude, self.plugins)):
             events.add("tool_call")
+        if self.instructions:
+            events |= {"tool_result", "session_tree", "session_compact"}
         if self.servers:
             events.add("before_request")
         if self.language_servers.extensions or self.calls.permissions.filtered_tools:

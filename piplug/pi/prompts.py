@@ -31,7 +31,10 @@ def submit(active: PluginSet, host: Host, event: Input) -> dict[str, str]:
     except (Refused, PiplugError, OSError) as error:
         session.say(host, str(error), "error")
         return {"action": "handled"}
-    session.add_context(host, verdict.texts("context"), deliverAs="steer" if event["queued"] else "nextTurn")
+    context = verdict.texts("context")
+    if expanded and active.instructions and (note := active.instructions.after_expansion(host, expanded)):
+        context.append(note)
+    session.add_context(host, context, deliverAs="steer" if event["queued"] else "nextTurn")
     return {"action": "continue"} if expanded is None else {"action": "transform", "text": expanded}
 
 
@@ -54,6 +57,9 @@ def start(active: PluginSet, host: Host, event: RunStart) -> PromptChanges:
             fields = {"file_path": path, "memory_type": kind, "load_reason": "session_start"}
             active.hooks.fire(host, "InstructionsLoaded", fields)
     changes = active.main_agent.start_run(host)
+    if active.instructions:
+        is_off = event.get("withoutFiles", False)
+        changes["sections"]["instruction_files"] = active.instructions.section(host, event["files"], is_off=is_off)
     if style := active.styles.built_in_text():
         changes["sections"]["output_style"] = style
     return changes

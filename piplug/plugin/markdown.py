@@ -22,6 +22,7 @@ _DEFAULT_FOLDERS = {"commands": "commands", "agents": "agents", "outputStyles": 
 _META = (
     *("name", "argument-hint", "arguments", "when_to_use", "disable-model-invocation", "user-invocable", "model"),
     *("allowed-tools", "disallowed-tools", "context", "agent", "tools", "disallowedTools", "skills", "maxTurns"),
+    "omitClaudeMd",
     *("isolation", "keep-coding-instructions", "force-for-plugin", "shell", "paths", "effort", "memory", "background"),
 )
 _INLINE_META = {"argumentHint": "argument-hint", "allowedTools": "allowed-tools"}
