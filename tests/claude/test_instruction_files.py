@@ -64,7 +64,7 @@ def test_a_rule_reads_the_same_however_it_was_saved(tmp_path, saved):
 def test_a_page_that_is_not_text_is_named(tmp_path):
     warnings = []
 
-    assert read(Tree().file("CLAUDE.md", "a\0").write(tmp_path), warnings) == []
+    assert read(Tree().file("CLAUDE.md", "Text\0").write(tmp_path), warnings) == []
     assert warnings == [f"The instructions in `{tmp_path}/CLAUDE.md` are left out, since the file is not text"]
 
 
@@ -75,7 +75,7 @@ def test_what_is_read_is_bounded(tmp_path, size, count):
         project.file(f".claude/rules/{number}.md", "x" * size)
 
     assert len(read(project.write(tmp_path), warnings)) == count
-    assert warnings == ["Only the first 1,000 instruction files, or 4 MiB, are read"]
+    assert warnings == ["Only the first 1,000 instruction files, or 4.0 MiB, are read"]
 
 
 def test_braces_multiply_only_so_far():

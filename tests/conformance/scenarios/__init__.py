@@ -25,6 +25,7 @@ SCENARIOS: dict[str, Scenario] = {
     "matchers": matchers.matchers,
     "expansion": expansion.expansion,
     "agents": agents.agents,
+    "agent_default": agents.unasked_background,
     "others": hooks.others,
     "detaching": hooks.detaching,
     "judges": hooks.judges,

@@ -3,7 +3,10 @@
 import re
 from datetime import date, timedelta
 
+from kit.pi_model import call
+
 from conformance.builders import Fixture, bash, delegate, mark, record
+from conformance.model import SUBTASK
 from conformance.session import Cases, Session
 
 PROMPT = "SAID-agent ${CLAUDE_PLUGIN_ROOT}/x"
@@ -89,3 +92,11 @@ def agents(session: Session) -> Cases:
     session.say("go", delegate("fx:all", run_in_background=True), agent=["SAID-slow"])
     session.wait(lambda: "SAID-slow" in session.told())
     yield "waits for a background agent", "SAID-slow" in session.tool_result()
+
+
+def unasked_background(session: Session) -> Cases:
+    session.start(Fixture().agent("a"))
+
+    session.say("go", call("Agent", subagent_type="fx:a", description="d", prompt=SUBTASK), agent=["SAID-slow"])
+    session.wait(lambda: "SAID-slow" in session.told())
+    yield "waits for an agent whose call does not say", "SAID-slow" in session.tool_result()

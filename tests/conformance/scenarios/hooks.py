@@ -15,7 +15,7 @@ def others(session: Session) -> Cases:
         return hook(echo(specific(event, additionalContext=f"SAID-{word}")))
 
     settings = {"env": {"T_SETTING": "yes"}, "permissions": {"deny": ["Bash(touch denied)"]}}
-    Tree().json(".claude/settings.json", settings).write(session.project)
+    session.configure(project=Tree().json(".claude/settings.json", settings))
     own_hooks = {"PreToolUse": [mark("own", "Bash"), mark("once", "Bash", once=True)]}
     plugin = Fixture().agent("a").skill("s", "S", hooks=json.dumps(own_hooks))
     plugin.skill("barred", "S", disallowed_tools="Bash").hooks(

@@ -64,6 +64,6 @@ def forced(session: Session) -> Cases:
 
 
 def in_settings(session: Session) -> Cases:
-    Tree().json(".claude/settings.json", {"outputStyle": "fx:terse"}).write(session.project)
+    session.configure(project=Tree().json(".claude/settings.json", {"outputStyle": "fx:terse"}))
     session.start(plugin())
     yield "the project's outputStyle", styles_in_turn(session)
