@@ -53,7 +53,6 @@ def test_add_and_show_name_every_kind_of_gap(cli: Cli) -> None:
         .command("all", "\n".join(TOLD))
         .file("chat.js", "experimental = {'claude/channel/permission': {}}")
         .file("line.js", "settings.statusLine = line")
-        .json("package.json", {"dependencies": {"lacking": "^1"}})
         .json("themes/dark.json", {})
     )
     for event in set(events.EVENTS) - EVENTS.keys():
@@ -63,7 +62,8 @@ def test_add_and_show_name_every_kind_of_gap(cli: Cli) -> None:
     shown = cli.plugin("show", plugin.write(cli.root / "odd"))["unsupported"]
     added = cli.json("add", small.write(cli.root / "small"), "--yes")["warnings"]
 
-    assert {re.split(r" \(|:", line)[0] for line in shown} == GAPS.keys()
+    # Only an install with `--no-packages` lacks them.
+    assert {re.split(r" \(|:", line)[0] for line in shown} == GAPS.keys() - {"Node packages"}
     assert added == ["small: pi cannot use its sse MCP server (`old`): pi speaks only stdio and streamable HTTP"]
 
 
