@@ -5,6 +5,7 @@ import shlex
 import threading
 from functools import cached_property
 
+from piplug.pi.claude_launcher import calls_claude
 from piplug.pi.plugins import Plugin
 from piplug.pi.session import PiSession
 
@@ -30,12 +31,17 @@ class Launchers:
                 launcher = session.lease.write(f"{self._folder}/bin/{name}", script, mode=0o700)
         return launcher and os.path.dirname(launcher)
 
+    def _claude_folder(self) -> str | None:
+        """Only for plugins that run `claude`, since a skill's scripts run in the bash tool."""
+        launcher = self._session.claude_launcher() if any(map(calls_claude, self._plugins)) else None
+        return launcher and os.path.dirname(launcher)
+
     def prelude(self) -> str:
         """The shell code that goes before the command."""
         variables = self._session.settings_env.items()
         prelude = self._sourcing("env", [f"export {name}={shlex.quote(value)}" for name, value in variables])
-        if self._bin:
-            prelude += f'export PATH="$PATH":{shlex.quote(self._bin)}; '
+        if folders := list(filter(None, [self._bin, self._claude_folder()])):
+            prelude += f'export PATH="$PATH":{shlex.quote(os.pathsep.join(folders))}; '
         hooked = (plugin for plugin in self._plugins if "hooks" not in plugin.off)
         exports = [script for plugin in hooked for script in self._session.recall(f"exports {plugin.root}")]
         return prelude + self._sourcing("exports", exports)

@@ -1,6 +1,7 @@
 """Instruction files in pi. The conformance tests compare which of them arrive; these hold what is piplug's own."""
 
 import re
+import subprocess
 
 import pytest
 from kit import Cli, Plugin, Tree
@@ -170,3 +171,18 @@ def test_a_deny_rule_keeps_out_an_import_but_not_the_users_own_files(cli):
 
     with Pi(cli) as pi:
         assert words(pi.prompt("Go.").last.text) == ["user", "local"]
+
+
+def test_an_agent_in_a_worktree_gets_the_rules_for_its_copy_of_a_file(cli):
+    project = nested().file(".claude/rules/a.md", "---\npaths: sub/*.txt\n---\nSAID-rule")
+    configure(
+        cli, project.file(".claude/agents/apart.md", "---\nname: apart\ndescription: d\nisolation: worktree\n---\nA")
+    )
+    for command in ("init", "add sub", "-c user.name=a -c user.email=a@example.com commit -m files"):
+        subprocess.run(["git", *command.split()], cwd=cli.cwd, env=cli.env, check=True, capture_output=True)
+
+    with Pi(cli) as pi:
+        turn = pi.prompt("Go.", call("Agent", subagent_type="apart", prompt="Look."), read("sub/a.txt"), "Seen.")
+
+    assert words(turn.requests[-2].text) == ["local", "rule", "nested"]
+    assert words(turn.last.text) == ["local"]
