@@ -58,7 +58,7 @@ def find_baseline(user: Context, request: AuditRequest, folder: str | None, base
     paths = [] if request.no_baseline else _places(user, request, folder, base, request.baseline, BASELINE)[:1]
     if request.write_baseline:
         if not paths:
-            raise PiplugError("usage", "There is no folder to keep the baseline in", "Name a file with `--baseline`")
+            raise PiplugError("usage", "This audit has no default baseline to write", "Name a file with `--baseline`")
         # The folder may be someone else's, and a link in it could lead to any file.
         if os.path.islink(paths[0]):
             raise PiplugError("unsafe-link", f"`{paths[0]}` is a link", "Remove it, or name a file with `--baseline`")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from piplug.audit.cache import cache_layout
 from piplug.audit.context import AuditContext, onward_scope
 from piplug.audit.policies import project_policies
-from piplug.audit.report import BumpResult, BumpRow
+from piplug.audit.report import BumpResult, BumpRow, Finding
 from piplug.audit.request import AuditRequest
 from piplug.audit.secrets import all_presentable
 from piplug.audit.targets import open_target
@@ -27,6 +27,7 @@ from piplug.util.documents import read_file
 from piplug.util.threads import attempt_each
 
 _NO_PIN = "it has no pin that can move"
+_NOT_FETCHED = ("dead-source", "dead-pin", "unreadable")
 
 
 class _Lookup(NamedTuple):
@@ -92,15 +93,11 @@ def bump(user: Context, path: str | None, names: Sequence[str], *, write: bool) 
     if pins := _new_pins(rows):
         from piplug.audit.vetting import vet_pins
 
-        refused, findings, result["changes"] = vet_pins(user, catalog, pins, policies, cache)
+        refused, result["findings"], result["changes"] = vet_pins(user, catalog, pins, policies, cache)
         for name, objections in refused.items():
-            if dead := next((f for f in objections if f["rule"] == "dead-source"), None):
-                rows[name] = _failed(rows[name], PiplugError("network", dead["message"], "Try again later"))
-                continue
-            rules = text.listing(dict.fromkeys(finding["rule"] for finding in objections))
-            rows[name] |= {"status": "held", "reason": f"its new version fails the audit: {rules}"}
-            findings += [finding for finding in objections if finding not in findings]
-        result["findings"] = findings
+            rows[name] = _refused(rows[name], objections)
+            if rows[name]["status"] == "held":
+                result["findings"] += [finding for finding in objections if finding not in result["findings"]]
     if write and (pins := _new_pins(rows)):
         _replace(file, catalog.data, with_pins(catalog.data, pins))
     result["plugins"] = all_presentable(list(rows.values()))
@@ -121,6 +118,14 @@ def _choose(catalog: Catalog, names: Sequence[str]) -> list[str]:
 
 def _failed(row: BumpRow, error: PiplugError) -> BumpRow:
     return {**row, "status": "failed", "error": error.about(row["name"]).to_json()}
+
+
+def _refused(row: BumpRow, objections: list[Finding]) -> BumpRow:
+    """A version that could not be fetched has not been judged."""
+    if dead := next((finding for finding in objections if finding["rule"] in _NOT_FETCHED), None):
+        return _failed(row, PiplugError("network", dead["message"], "Try again; if it still fails, check its source"))
+    rules = text.listing(dict.fromkeys(finding["rule"] for finding in objections))
+    return {**row, "status": "held", "reason": f"its new version fails the audit: {rules}"}
 
 
 def _new_pins(rows: dict[str, BumpRow]) -> dict[str, tuple[str, str]]:

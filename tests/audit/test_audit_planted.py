@@ -115,6 +115,8 @@ def test_checked_entries_install_and_failed_ones_do_not(planted: Planted, monkey
     with_error = {f["plugin"] for f in planted.report["findings"] if f["severity"] == "error"}
 
     for entry in planted.report["entries"]:
+        if entry["name"] == "missing-packages":
+            continue  # Installing it would need a registry.
         if entry["status"] == "checked":
             (row,) = machine.add([f"{entry['name']}@faulty"], yes=True)["plugins"]
             assert row["digest"] == entry["digest"]

@@ -80,6 +80,18 @@ def test_a_dead_source_fails_and_the_others_move(cli: Cli, host: GitHost) -> Non
     assert (sources(cli)["gone"]["sha"], sources(cli)["notes"]["sha"]) == ("1" * 40, new)
 
 
+def test_a_source_that_dies_before_its_files_are_read_fails(tmp_path: Path, serve) -> None:
+    class RefsOnlyHost(GitHost):
+        def answer(self, request) -> Reply:
+            return Reply(404) if b"command=fetch" in request.body else super().answer(request)
+
+    cli = Cli(tmp_path / "machine", host := serve(RefsOnlyHost(tmp_path / "host")))
+    old, _ = behind(host, market := Marketplace("shop"), Plugin("notes", "1.1.0").skill())
+    market.write(cli.cwd)
+
+    assert (bump(cli, exit_code=1), sources(cli)["notes"]["sha"]) == ({"notes": "failed"}, old)
+
+
 def test_a_version_that_fails_the_audit_is_held_back(cli: Cli, host: GitHost) -> None:
     market = Marketplace("shop")
     old, bad = behind(host, market, Plugin("broken", "1.1.0").hook(BROKEN))
