@@ -12,7 +12,7 @@ MARK = "piplug-claude:"
 VARIABLE = "PIPLUG_CALLER"  # holds `Limits` as JSON
 PI_PROCESS = "PIPLUG_CALLER_PI"  # the id of that pi, since another that it starts inherits the variables
 DEPTH = "PIPLUG_CLAUDE_DEPTH"  # how many runs of `piplug-claude` this process is inside
-LAUNCHER_FOLDER = "claude-launcher"  # in a lease
+LAUNCHER_FOLDER = "claude-launcher"  # holds the `claude` that plugins find
 
 
 def has_caller() -> bool:

@@ -3,11 +3,16 @@
 import os
 import shlex
 import sys
+from contextlib import suppress
 
+from piplug.errors import PiplugError
 from piplug.pi.caller_protocol import DEPTH, LAUNCHER_FOLDER
 from piplug.pi.lease import Lease
 from piplug.pi.plugins import Plugin
 from piplug.plugin.reliance import CLAUDE_COMMAND
+from piplug.store.files import write_atomic
+from piplug.store.layout import cache_folder
+from piplug.util.documents import fingerprint
 
 # Where Claude Code's installers put it. Plugins look there too.
 _INSTALLED = ("~/.local/bin", "~/.claude/local")
@@ -19,16 +24,32 @@ def calls_claude(plugin: Plugin) -> bool:
 
 def write_launcher(lease: Lease, agent_folder: str) -> str | None:
     """Its path, or `None` if there is a `claude` already."""
-    folders = [*os.get_exec_path(), *map(os.path.expanduser, _INSTALLED)]
-    programs = (os.path.join(folder, "claude") for folder in folders)
-    if any(os.path.isfile(program) and os.access(program, os.X_OK) for program in programs):
+    if _folder_of("claude", *map(os.path.expanduser, _INSTALLED)):
         return None
-    # The script holds these itself, since some callers start it with an environment of their own making.
+    script = _script(agent_folder)
+    # In the cache, since a hook may leave a worker behind that still calls it when the lease has ended.
+    path = os.path.join(cache_folder(), "launchers", fingerprint(script)[:16], LAUNCHER_FOLDER, "claude")
+    with suppress(OSError, PiplugError):
+        write_atomic(path, os.fsencode(script), mode=0o700, durable=False)
+        if os.access(path, os.X_OK):
+            return path
+    with suppress(OSError):  # On a full disk, hooks must still run.
+        return lease.write(f"{LAUNCHER_FOLDER}/claude", script, mode=0o700)
+    return None
+
+
+def _script(agent_folder: str) -> str:
+    """It holds all that it needs, since some callers start it with an environment of their own making."""
     kept = {DEPTH: os.environ.get(DEPTH, "0"), "PI_CODING_AGENT_DIR": agent_folder}
-    script = [
-        "#!/bin/sh",
-        *(f"export {name}={shlex.quote(value)}" for name, value in kept.items()),
-        f'export PATH="$PATH":{shlex.quote(os.pathsep.join(os.get_exec_path()))}',
-        f'exec {shlex.quote(sys.executable)} -P -E -m piplug.headless "$@"',
-    ]
-    return lease.write(f"{LAUNCHER_FOLDER}/claude", "\n".join(script) + "\n", mode=0o700)
+    kept |= {name: os.environ[name] for name in ("PIPLUG_PI", "CLAUDE_CONFIG_DIR") if name in os.environ}
+    lines = ["#!/bin/sh", *(f"export {name}={shlex.quote(value)}" for name, value in kept.items())]
+    lines += [f'export PATH="$PATH":{shlex.quote(folder)}' for name in ("pi", "node") if (folder := _folder_of(name))]
+    return "\n".join([*lines, f'exec {shlex.quote(sys.executable)} -P -E -m piplug.headless "$@"', ""])
+
+
+def _folder_of(program: str, *more: str) -> str | None:
+    """The first on PATH, or among `more`, that holds it."""
+    for folder in (*os.get_exec_path(), *more):
+        if os.path.isfile(path := os.path.join(folder, program)) and os.access(path, os.X_OK):
+            return folder
+    return None
