@@ -1,6 +1,6 @@
 """One module for each group of scenarios, in the order of the report."""
 
-from benchmarks.groups import audit, bump, everyday, install, lsp, pi, scale, search, sync
+from benchmarks.groups import audit, bump, everyday, headless, install, lsp, pi, scale, search, sync
 
 GROUPS = [
     install.GROUP,
@@ -10,6 +10,7 @@ GROUPS = [
     search.GROUP,
     pi.GROUP,
     lsp.GROUP,
+    headless.GROUP,
     audit.GROUP,
     bump.GROUP,
 ]
