@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from piplug.errors import PiplugError
 from piplug.headless import prompts, wire
 from piplug.headless.options import Options, output_format, parse
-from piplug.headless.output import Output
+from piplug.headless.output import Output, warn
 from piplug.headless.pi_process import PiProcess
 from piplug.headless.sessions import choose_session
 from piplug.store.layout import Layout, agent_folder
@@ -43,6 +43,9 @@ def main() -> None:
         code = int(leaving.code or 0)
     except BrokenPipeError:
         code = 141
+    except OSError as error:
+        warn(f"Error: {error.strerror}")
+        code = 1
     with suppress(OSError):
         sys.stdout.flush()
     # A thread may still be reading the caller's input.

@@ -26,8 +26,6 @@ from piplug.util.documents import Json
 
 MAX_REJECTED_STRUCTURES = 5  # as in Claude Code
 _REMINDER = f"You have not given your answer yet. Give it now, by calling the {STRUCTURED} tool."
-# What an `initialize` request may hold that limits a run or stands guard over it, and that pi cannot do.
-_UNSUPPORTED = ("hooks", "agents", "skills", "sdkMcpServers")
 
 
 class Conversation:
@@ -84,7 +82,8 @@ class Conversation:
     def _control(self, request: wire.Request) -> Mapping[str, object]:
         match request["subtype"]:
             case "initialize":
-                return self._initialize(request)
+                self._setup.take_initialize(request)
+                return self._setup.for_initialize(self._permissions.mode)
             case "interrupt":
                 self._stop(INTERRUPT)
                 return {"still_queued": [prompt["uuid"] for prompt in self._prompts if "uuid" in prompt]}
@@ -97,17 +96,6 @@ class Conversation:
             case "mcp_status":
                 return {"mcpServers": self._setup.server_states(self._tools)}
         raise PiplugError("unsupported", f"piplug-claude has no `{request['subtype']}`", "Use Claude Code for that")
-
-    def _initialize(self, request: Mapping[str, object]) -> Mapping[str, object]:
-        for field in _UNSUPPORTED:
-            if request.get(field) or (field == "skills" and request.get(field) == []):
-                message = f"piplug-claude cannot obey the SDK's `{field}`, so nothing was run"
-                raise PiplugError("unsupported", message, "Put them in a plugin, or use Claude Code")
-        # The TypeScript SDK sends these here, and not as options.
-        self._options.system_prompt = _joined(request.get("systemPrompt")) or self._options.system_prompt
-        appended = _joined(request.get("appendSystemPrompt"))
-        self._options.append_system_prompt = appended or self._options.append_system_prompt
-        return self._setup.for_initialize(self._permissions.mode)
 
     def _next_prompt(self) -> None:
         if self._turn or not self._prompts:
@@ -293,7 +281,3 @@ class Conversation:
 
     def _read_call(self, block: Block) -> mapping.Call:
         return mapping.as_written(block, self._cwd, self._approvals.servers)
-
-
-def _joined(parts: object) -> str:
-    return "\n\n".join(map(str, parts)) if isinstance(parts, list) else str(parts or "")

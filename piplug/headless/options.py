@@ -20,7 +20,12 @@ _HELP = "`piplug-claude --help` lists the options"
 # The tokens that pi gives each level by default.
 _THINKING_BUDGETS = {"high": 16384, "medium": 8192, "low": 2048, "minimal": 1024, "off": 0}
 # None of these limits anything, and pi has nothing that they could change.
-_IDLE_SWITCHES = ("--include-hook-events", "--exclude-dynamic-system-prompt-sections", "--no-chrome")
+_IDLE_SWITCHES = (
+    "--include-hook-events",
+    "--exclude-dynamic-system-prompt-sections",
+    "--no-chrome",
+    "--debug-to-stderr",
+)
 _IDLE_OPTIONS = ("--fallback-model", "--betas", "--thinking-display", "--debug-file")
 
 

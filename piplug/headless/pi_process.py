@@ -81,12 +81,12 @@ class PiProcess:
         assert self._process.stdin
         with suppress(OSError):
             self._process.stdin.close()
-        try:
-            self._process.wait(_EXIT_SECONDS)
-        except subprocess.TimeoutExpired:
-            os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
-        if self._process.returncode != 0:
+        # `wait` with a timeout polls, and would add up to 50 ms to every run.
+        deadline = threading.Timer(_EXIT_SECONDS, self._process.kill)
+        deadline.start()
+        code = self._process.wait()
+        deadline.cancel()
+        if code != 0:
             self._end_orphans()
 
     def _end_orphans(self) -> None:

@@ -16,6 +16,12 @@ SETUP_COMMAND = "piplug-claude-setup"  # in `gate.js`
 # As in Claude Code, a prompt cannot manage plugins. It may be text from anywhere.
 WITHHELD_COMMANDS = (SETUP_COMMAND, "plugin", "piplug")
 NO_BRIDGE: Introduction = {"plugins": [], "skills": [], "agents": [], "servers": [], "readable": []}
+# The fields of an `initialize` request that are obeyed, or limit nothing. Any other may be a limit or a guard.
+_INITIALIZE_FIELDS = {
+    *("subtype", "systemPrompt", "appendSystemPrompt", "jsonSchema", "agentSdkVersion", "title", "promptSuggestions"),
+    *("systemPromptSnapshot", "excludeDynamicSections", "agentProgressSummaries", "supportedDialogKinds"),
+    *("forwardSubagentText", "forwardNestedSubagentToolCalls", "askWhenAutoModeCannotCheck", "perTaskStopAffordance"),
+}
 
 
 class _Command(TypedDict):
@@ -72,6 +78,17 @@ class Setup:
             **dict.fromkeys(self.introduction["skills"], ""),
         }
 
+    def take_initialize(self, request: Mapping[str, object]) -> None:
+        for field, value in request.items():
+            is_set = value or (field == "skills" and value == [])
+            if is_set and field not in _INITIALIZE_FIELDS:
+                message = f"piplug-claude cannot obey the SDK's `{field}`, so nothing was run"
+                raise PiplugError("unsupported", message, "Leave it out, or use Claude Code")
+        # The TypeScript SDK sends these here, and not as options.
+        options = self._options
+        options.system_prompt = _joined(request.get("systemPrompt")) or options.system_prompt
+        options.append_system_prompt = _joined(request.get("appendSystemPrompt")) or options.append_system_prompt
+
     def for_initialize(self, mode: str) -> Mapping[str, object]:
         models = self.models.available
         return {
@@ -115,3 +132,7 @@ class Setup:
             "apiKeySource": "none",
             "claude_code_version": wire.VERSION,
         }
+
+
+def _joined(parts: object) -> str:
+    return "\n\n".join(map(str, parts)) if isinstance(parts, list) else str(parts or "")

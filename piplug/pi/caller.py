@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 
 from piplug.api import Piplug
+from piplug.model.plugins import Document
 from piplug.pi.caller_protocol import MARK, VARIABLE, CallAnswer, CallQuestion, Introduction, Limits
 from piplug.pi.channel import Host
 from piplug.pi.hooks.calls import Calls, Decision
 from piplug.pi.messages import ToolCall
 from piplug.pi.naming import BUILT_IN_AGENTS
-from piplug.pi.plugins import enabled_components
+from piplug.pi.plugins import Plugin, enabled_components
 from piplug.pi.startup import LoadedPlugins, load_plugins
 from piplug.pi.tools.registry import BY_NAME, method_of
 from piplug.pi.tools.rules import allows
@@ -37,8 +38,16 @@ def load_for_caller(piplug: Piplug) -> LoadedPlugins:
         users = {plugin.data for plugin in load_plugins(Piplug(cwd=os.sep)).plugins}
         plugins = [plugin for plugin in plugins if plugin.data not in users]
     if not limits["servers"]:
-        plugins = [plugin._replace(inventory={**plugin.inventory, "mcp_servers": []}) for plugin in plugins]
+        plugins = list(map(_without_servers, plugins))
     return loaded._replace(plugins=plugins)
+
+
+def _without_servers(plugin: Plugin) -> Plugin:
+    agents: list[Document] = [
+        {**agent, "meta": {key: value for key, value in agent.get("meta", {}).items() if key != "mcpServers"}}
+        for agent in plugin.inventory["agents"]
+    ]
+    return plugin._replace(inventory={**plugin.inventory, "mcp_servers": [], "agents": agents})
 
 
 def introduce(host: Host, calls: Calls) -> None:

@@ -214,7 +214,7 @@ def test_the_sdks_own_hooks_are_refused_since_they_would_not_run(machine):
         assert stream.process.wait(10) == 1
 
     assert response["error"] == (
-        "piplug-claude cannot obey the SDK's `hooks`, so nothing was run. Put them in a plugin, or use Claude Code"
+        "piplug-claude cannot obey the SDK's `hooks`, so nothing was run. Leave it out, or use Claude Code"
     )
 
 
