@@ -89,12 +89,21 @@ _REQUESTS: dict[str, Callable[[PluginSet, Host, Any], object]] = {
 }
 
 
+def session_plugins(piplug: Piplug) -> LoadedPlugins:
+    """The active plugins, less those that a caller of `piplug-claude` has left out."""
+    if not has_caller():
+        return load_plugins(piplug)
+    from piplug.pi.caller import load_for_caller
+
+    return load_for_caller(piplug)
+
+
 class Bridge:
     def __init__(self, host: Host, facts: Facts) -> None:
         with suppress(OSError):
             os.chdir(facts["cwd"])
         self.piplug = Piplug(cwd=facts["cwd"])
-        loaded = take_over(self.piplug, facts["plugins"]) if "plugins" in facts else self._load_plugins()
+        loaded = take_over(self.piplug, facts["plugins"]) if "plugins" in facts else session_plugins(self.piplug)
         # Behind `piplug-claude` there is no person to ask, as in `pi -p`.
         self.session = PiSession(self.piplug.layout, {**facts, "mode": "print"} if has_caller() else facts)
         self._hook_state = HookState(self.session)
@@ -106,13 +115,6 @@ class Bridge:
             self.active.watch_files(host)
             self.active.start_monitors(host)
             self.session.end_start(host)
-
-    def _load_plugins(self) -> LoadedPlugins:
-        if not has_caller():
-            return load_plugins(self.piplug)
-        from piplug.pi.caller import load_for_caller
-
-        return load_for_caller(self.piplug)
 
     def answer(self, host: Host, method: str, params: Any) -> object:
         """A request keeps the set of plugins that it began with."""
@@ -164,7 +166,7 @@ class Bridge:
         # Whatever changed the plugins, this command or another program, pi catches up now. While the store is
         # unreadable there is nothing to catch up with, and the guards that are loaded stay.
         with self._replacing:
-            now, old = self._load_plugins(), self.active
+            now, old = session_plugins(self.piplug), self.active
             changed = not now.failure and (bool(old.failure) or as_text(now.plugins) != as_text(old.plugins))
             # Without a UI pi is not reloaded, and during a run the reload has to wait.
             if changed and (params.get("busy") or not has_ui):
