@@ -6,9 +6,11 @@ from collections.abc import Iterator
 
 from piplug.cli.behaviours import behaviour_lines, difference_lines, patch_lines
 from piplug.cli.lines import Line, styled
+from piplug.cli.packages import package_lines
 from piplug.cli.render import table
 from piplug.plugin.behaviour import as_hosts
 from piplug.results import DiffResult, ShowResult
+from piplug.util import text
 
 _PROVIDED = ("skills", "commands", "agents", "output_styles", "themes", "workflows", "options")
 
@@ -32,6 +34,7 @@ def show(result: ShowResult, width: int) -> Iterator[Line]:
             "folder": row["path"],
             "needs": ", ".join(row["dependencies"]),
             **{kind.replace("_", " "): ", ".join(map(str, row["provides"][kind])) for kind in _PROVIDED},
+            "packages": text.first_few(row.get("packages", ()), 12),
             "turned off": ", ".join(row.get("disabled_components", ())),
             "prompt cost": f"about {row['prompt_tokens']:,} tokens in every prompt",
             "versions kept": ", ".join(version["label"] for version in row.get("versions", ())),
@@ -56,7 +59,8 @@ def diff(result: DiffResult, width: int) -> Iterator[Line]:
             yield [styled(row["name"], "bold"), f" {row['label']}: no difference"]
             continue
         yield [styled(row["name"], "bold"), f" {row['previous']['label']} → {row['label']}"]
-        yield from list(difference_lines(row, most=200)) or ["  Only its source or marketplace entry differs."]
+        lines = [*difference_lines(row, most=200), *package_lines(row.get("package_changes"))]
+        yield from lines or ["  Only its source or marketplace entry differs."]
         if row.get("patch"):
             yield ""
             yield from patch_lines(row["patch"])

@@ -9,6 +9,10 @@ import click
 from piplug.cli import flags, render
 from piplug.cli.invocation import Invocation
 
+_packages = click.option(
+    "--packages/--no-packages", default=None, help="Resolve its Node packages afresh, or leave them out from now on."
+)
+
 
 @click.command()
 @click.argument("specs", nargs=-1, required=True, metavar="SPEC...", shell_complete=flags.offered)
@@ -18,6 +22,7 @@ from piplug.cli.invocation import Invocation
 @click.option("--sha256", metavar="HEX", help="The checksum that a zip must have.")
 @click.option("--root", help="With `air:` and no id: the root whose default plugins to add.")
 @click.option("--disabled", is_flag=True, help="Install without activating; `enable` asks for consent.")
+@_packages
 @flags.installing
 @click.pass_obj
 def add(run: Invocation, /, **arguments: Any) -> int:
@@ -40,6 +45,7 @@ def add(run: Invocation, /, **arguments: Any) -> int:
 @click.command()
 @click.argument("names", nargs=-1, metavar="[NAME[@REF]]...", shell_complete=flags.installed)
 @click.option("--pin", is_flag=True, help="Move to the current commit of the branch.")
+@_packages
 @flags.installing
 @click.pass_obj
 def update(run: Invocation, /, **arguments: Any) -> int:

@@ -13,7 +13,14 @@ from piplug.cli.lines import Line, styled
 from piplug.results import BundleResult, GcResult, VerifyResult
 from piplug.util import text
 
-_GARBAGE = {"tree": "unused tree", "snapshot": "old snapshot", "cache": "cached file", "leftover": "leftover"}
+_GARBAGE = {
+    "tree": "unused tree",
+    "packages": "unused package set",
+    "snapshot": "old snapshot",
+    "tarball": "old tarball",
+    "cache": "cached file",
+    "leftover": "leftover",
+}
 
 
 @click.command()

@@ -13,10 +13,12 @@ from piplug.results import Result
 from piplug.sources.registry import kind_of_spec
 
 
-def add(context: Context, specs: Sequence[str], flags: SpecFlags, *, disabled: bool = False) -> Result:
+def add(
+    context: Context, specs: Sequence[str], flags: SpecFlags, *, disabled: bool = False, packages: bool | None = None
+) -> Result:
     if len(specs) > 1 and (flags.name or flags.sha256):
         raise PiplugError("usage", "`--name` and `--sha256` apply to one plugin", "Add that plugin by itself")
     if flags.root and not any(kind_of_spec(spec).has_default_plugins for spec in specs):
         raise PiplugError("usage", "`--root` applies only to an `air:` source", "Leave out `--root`")
 
-    return install(context, lambda fresh: request_jobs(fresh, specs, flags), disabled=disabled)
+    return install(context, lambda fresh: request_jobs(fresh, specs, flags), disabled=disabled, packages=packages)

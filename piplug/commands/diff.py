@@ -7,8 +7,8 @@ from piplug.install.consent import losses
 from piplug.install.context import Context
 from piplug.install.lookup import find_in_use, require_record
 from piplug.install.requests import preview
-from piplug.install.rows import change_row
-from piplug.install.updates import UpdateTarget, plan_updates
+from piplug.install.rows import change_row, package_changes
+from piplug.install.updates import UpdateTarget, plan_updates, with_updated_packages
 from piplug.resolve.flags import SpecFlags
 from piplug.results import DiffResult, DiffRow
 
@@ -24,6 +24,7 @@ def diff(context: Context, name: str, spec: str | None = None, *, patch: bool = 
         change = plan_updates(context, [UpdateTarget(record, spec[1:] if spec else ref, pin=True)])[0]
     else:
         change = plan_updates(context, [UpdateTarget(record, pin=record["held"] == "commit")])[0]
+    (change,) = with_updated_packages(context, [change])
     if change.error:
         raise change.error
     both = Comparison(context, change)
@@ -33,6 +34,8 @@ def diff(context: Context, name: str, spec: str | None = None, *, patch: bool = 
         "started": both.started(),
         "losses": losses(change, switches=False),
     }
+    if packages := package_changes(record, change.record):
+        row["package_changes"] = packages
     if patch:
         row["patch"] = both.patch()
     return {**context.result(), "plugins": [row]}

@@ -11,12 +11,14 @@ from contextlib import suppress
 
 from piplug.errors import PiplugError
 from piplug.install.context import Context
-from piplug.project.root import LOCK_FILE
+from piplug.model.records import Record, Release, package_lock
+from piplug.project.root import LOCK_FILE, Project
 from piplug.results import GarbageRow, GcResult
 from piplug.store.files import children, delete
 from piplug.store.index import Index, read_index, write_index
-from piplug.store.layout import Layout, cache_folder, snapshot_name
+from piplug.store.layout import CONTENTS, Layout, cache_folder, set_of, snapshot_name
 from piplug.store.locking import is_held, locked
+from piplug.store.package_seals import seal_names
 from piplug.store.pins import recall
 from piplug.store.publish import Publisher
 from piplug.store.snapshot import disk_paths
@@ -48,7 +50,11 @@ def collect_garbage(context: Context) -> GcResult:
         folders, digests = _needed(layout, index)
         trees = [folder for folder in _trees(layout) if folder not in folders]
         garbage += [("tree", layout.tree(folder)) for folder in trees]
-        garbage += _unreferenced(layout, index, digests)
+        sets = set(filter(None, map(set_of, folders)))
+        unused = [layout.package_set(name) for name in children(layout.path("packages")) if name not in sets]
+        garbage += [("packages", path) for path in unused]
+        garbage += [("tarball", layout.archive(name)) for name in _unused_tarballs(layout, index)]
+        garbage += _unreferenced(layout, index, digests, sets)
         if context.options.dry_run:
             return _sweep(context, garbage)
         publisher = Publisher(layout, index)
@@ -70,7 +76,7 @@ def _trees(layout: Layout) -> list[str]:
     """Only folders of piplug's own shape; anything else there is somebody else's."""
     names = [name for name in children(layout.plugins) if not os.path.islink(layout.tree(name))]
     folders = [f"{name}/{sha}" for name in names for sha in children(layout.tree(name))]
-    return [folder for folder in folders if re.search(r"/[0-9a-f]{40,64}(-[0-9a-f]{12})?$", folder)]
+    return [folder for folder in folders if re.search(r"/[0-9a-f]{40,64}(-[0-9a-f]{12}|-[0-9a-f]{32})*$", folder)]
 
 
 def _needed(layout: Layout, index: Index) -> tuple[set[str], set[str]]:
@@ -82,9 +88,7 @@ def _needed(layout: Layout, index: Index) -> tuple[set[str], set[str]]:
             with suppress(OSError, ValueError, TypeError):
                 folders.update(json.loads(read_file(layout.path("leases", name))))
     digests = {index.trees[folder] for folder in folders if folder in index.trees}
-    for record in records:
-        earlier = [release for old in record["previous"] for release in (old, *old["needs"])]
-        digests.update(release["digest"] for release in (record, *earlier))
+    digests.update(release["digest"] for record in records for release in _kept(record))
     for root in index.projects:
         with suppress(OSError, PiplugError):
             digests.update(
@@ -93,11 +97,31 @@ def _needed(layout: Layout, index: Index) -> tuple[set[str], set[str]]:
     return folders, digests
 
 
+def _unused_tarballs(layout: Layout, index: Index) -> list[str]:
+    """As with snapshots, those of earlier versions and of a project's lock are kept."""
+    if not (names := children(layout.path("tarballs"))):
+        return []
+    from piplug.packages.pins import read_pins
+    from piplug.project.lock import parse_lock
+
+    releases = [release for scope in index.scopes() for row in scope.plugins.values() for release in _kept(row)]
+    for root in index.projects:
+        with suppress(OSError, PiplugError):
+            releases += parse_lock(Project(root, allow_local=True), read_file(f"{root}/{LOCK_FILE}")).values()
+    used = {pin.archive for release in releases for pin in read_pins(package_lock(release))}
+    return [name for name in names if name not in used]
+
+
+def _kept(record: Record) -> list[Release]:
+    """The installed version, and those that a rollback may return to."""
+    return [record, *(release for old in record["previous"] for release in (old, *old["needs"]))]
+
+
 def _is_live(stem: str) -> bool:
     return os.path.exists(f"{stem}.lock") and is_held(f"{stem}.lock")
 
 
-def _unreferenced(layout: Layout, index: Index, digests: set[str]) -> Iterator[tuple[str, str]]:
+def _unreferenced(layout: Layout, index: Index, digests: set[str], sets: set[str]) -> Iterator[tuple[str, str]]:
     def others(folder: str, keep: set[str | None]) -> list[str]:
         return [layout.path(folder, name) for name in children(layout.path(folder)) if name not in keep]
 
@@ -109,6 +133,7 @@ def _unreferenced(layout: Layout, index: Index, digests: set[str]) -> Iterator[t
     catalogs = {row["file"] for scope in index.scopes() for row in scope.marketplaces.values()}
     yield from (("cache", path) for path in (*others("pins", set(pins)), *others("catalogs", catalogs)))
     seals = {folder.replace("/", "-") for folder, digest in index.trees.items() if digest in digests}
+    seals.update(seal for name in sets for seal in seal_names(name))
     yield from (("cache", path) for path in others("cache/seals", set(seals)))
     yield from (("snapshot", path) for path in others("snapshots", set(map(snapshot_name, digests))))
     for folder in (layout.root, layout.plugins, layout.path("options")):
@@ -145,7 +170,9 @@ def _size(path: str) -> int:
 def _sweep(context: Context, garbage: list[tuple[str, str]]) -> GcResult:
     items: list[GarbageRow] = [{"kind": kind, "path": path, "bytes": _size(path)} for kind, path in garbage]
     if not context.options.dry_run:
-        for _, path in garbage:
+        for kind, path in garbage:
+            if kind == "packages" and os.path.isdir(path):
+                delete(f"{path}/{CONTENTS}")  # first, so that what a kill leaves is not taken for a whole set
             with suppress(FileNotFoundError):
                 delete(path)
     return {**context.result(), "plugins": [], "garbage": items, "bytes": sum(item["bytes"] for item in items)}

@@ -9,19 +9,23 @@ from contextlib import suppress
 from piplug.claude.config import ClaudeConfig
 from piplug.errors import PiplugError
 from piplug.install.context import Context
+from piplug.install.lacking import lacking_note, steps_left, without_package_gap
 from piplug.install.lookup import find_in_use
 from piplug.install.rereading import reread
-from piplug.install.rows import claude_row, plugin_row, release_row
+from piplug.install.rows import claude_row, package_changes, plugin_row, release_row
 from piplug.model.plugins import Inventory, Problem
-from piplug.model.records import Record
+from piplug.model.records import Record, package_lock
 from piplug.plugin.behaviour import provides, runs
 from piplug.plugin.listing import prompt_tokens
+from piplug.plugin.reliance import NODE_PACKAGES
 from piplug.plugin.support import unsupported
 from piplug.resolve.changes import Change
 from piplug.resolve.flags import SpecFlags
 from piplug.results import PluginRow, ShownRow, ShowResult
 from piplug.sources.identity import pin_key, spell_with_path, supplier
 from piplug.store.pins import recall
+
+_SHOWN_REFUSALS = 5
 
 
 def show(context: Context, spec: str, flags: SpecFlags) -> ShowResult:
@@ -70,8 +74,12 @@ def _read_again(context: Context, record: Record) -> Inventory:
         with suppress(OSError, PiplugError):  # `verify` names damaged files.
             inspection = inspect(root, survey_folder(root), record["entry"], record["name"])
             _warn(context, record["name"], inspection.problems)
-            return {**inventory, "relies_on": inspection.inventory["relies_on"]}
-    return inventory
+            inventory = {**inventory, "relies_on": inspection.inventory["relies_on"]}
+    for note in steps_left(context.layout, record, root):
+        context.warn(f"{record['name']}: {note}")
+    if "packages" not in record and (lacking := inventory["relies_on"].get(NODE_PACKAGES)):
+        context.warn(f"{record['name']}: {lacking_note(context.scope_key, record['name'], lacking)}")
+    return without_package_gap(inventory) if package_lock(record) else inventory
 
 
 def _installed(context: Context, record: Record) -> ShownRow:
@@ -80,6 +88,7 @@ def _installed(context: Context, record: Record) -> ShownRow:
         "fetched_from": spell_with_path(record["source"]),
         "data": context.layout.data(context.scope_key, record["name"], supplier(record)),
         "versions": [release_row(release) for release in record["previous"]],
+        "packages": packages["added"] if (packages := package_changes(None, record)) else [],
     }
 
 
@@ -87,5 +96,20 @@ def _uninstalled(context: Context, change: Change) -> ShownRow:
     _warn(context, change.name, change.candidate.problems if change.candidate else ())
     row = plugin_row(context.layout, context.scope.label, change.record)
     del row["status"]
-    shown = _described({**row, "enabled": False, "path": None}, change.record["inventory"])
-    return {**shown, "fetched_from": spell_with_path(change.record["source"])}
+    shown = _described({**row, "enabled": False, "path": None}, without_package_gap(change.record["inventory"]))
+    return {**shown, "fetched_from": spell_with_path(change.record["source"]), "packages": _wanted(context, change)}
+
+
+def _wanted(context: Context, change: Change) -> list[str]:
+    """The Node packages that it names, with `add`'s warnings and refusals. Nothing is resolved or downloaded."""
+    if not (change.candidate and (tree := change.candidate.tree)):
+        return []
+    notes = list(steps_left(context.layout, change.record, tree.root))
+    if names := change.record["inventory"]["relies_on"].get(NODE_PACKAGES, []):
+        from piplug.packages.lockfile import judge_packages
+
+        refusals = judge_packages(tree.root, change.record["inventory"], context.fetcher)
+        notes += [refusal.error.message for refusal in refusals[:_SHOWN_REFUSALS]]
+    for note in notes:
+        context.warn(f"{change.name}: {note}")
+    return names

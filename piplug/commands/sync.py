@@ -11,13 +11,14 @@ from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.dependencies import with_dependencies
 from piplug.install.fetching import all_or_nothing, locked_job
+from piplug.install.lacking import involves_packages
 from piplug.install.plan import Outdated, Plan
 from piplug.install.precedence import shadowed_plugins
 from piplug.install.requests import listed_job, prepare_requested
 from piplug.install.synced import is_present
 from piplug.install.transaction import transact
 from piplug.model.names import STARTER
-from piplug.model.records import Locked, Marketplace
+from piplug.model.records import Locked, Marketplace, package_lock
 from piplug.plugin.behaviour import switchable
 from piplug.project.agreement import require_match, tables, usable_marketplaces
 from piplug.project.lock import dump_lock, parse_lock
@@ -66,6 +67,7 @@ def sync(context: Context, *, frozen: bool = False, place: str | None = None, re
             hint = text.suggest(unknown[0], locked, f"`{PROJECT_FILE}` lists its plugins")
             raise PiplugError("not-found", f"The project has no plugin `{unknown[0]}`", hint)
         changes = _changes(context, wanted, {name: locked[name] for name in locked if name not in relock}, supply)
+        changes = _with_packages(context, changes, locked, relock)
         rows = [change.record for change in changes if change.status != "removed"]
         same = lock is not None and tables(context.project, rows) == tables(context.project, locked.values())
         if frozen and not same:
@@ -84,6 +86,24 @@ def sync(context: Context, *, frozen: bool = False, place: str | None = None, re
         return Plan(changes, save=save, switches=True)
 
     return transact(context, plan)
+
+
+def _with_packages(
+    context: Context, changes: list[Change], locked: dict[str, Locked], relock: Sequence[str]
+) -> list[Change]:
+    """They are part of the lock, so they are settled before it is compared or written."""
+    if not any(map(involves_packages, changes)):
+        return changes
+    from piplug.install.packages import with_packages
+
+    settled: dict[str, Change] = {}
+    choices = {name: True for name in relock if name in locked and package_lock(locked[name])}
+    # A line that is resolved again keeps the choice that the lock has for it.
+    choices |= {name: False for name, row in locked.items() if row.get("packages") is False}
+    for choice in (None, False, True):
+        group = [change for change in changes if involves_packages(change) and choices.get(change.name) is choice]
+        settled |= {change.name: change for change in with_packages(context, group, choice)}
+    return [settled.get(change.name, change) for change in changes]
 
 
 def _manifest_for(context: Context, locked: dict[str, Locked]) -> bytes:
@@ -174,7 +194,9 @@ def _with_switch_status(change: Change) -> Change:
 
 
 def _supplied(job: Job, supply: BundleReader | None) -> Job:
-    return job._replace(supply=partial(supply.tree, job.digest)) if supply and job.digest else job
+    if not (supply and job.digest):
+        return job
+    return job._replace(supply=partial(supply.tree, job.digest), package_supply=supply.tarball)
 
 
 def _fresh_job(context: Context, requirement: Requirement) -> Job:

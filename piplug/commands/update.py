@@ -11,22 +11,25 @@ from piplug.install.fetching import catalogs_to_keep
 from piplug.install.lookup import find_record, require_record
 from piplug.install.plan import Plan
 from piplug.install.transaction import transact
-from piplug.install.updates import UpdateTarget, plan_updates
+from piplug.install.updates import UpdateTarget, plan_updates, with_updated_packages
 from piplug.resolve.changes import Change, unchanged
 from piplug.resolve.graph import Graph
 from piplug.results import Result
 
 
-def update(context: Context, requests: Sequence[str], *, pin: bool = False) -> Result:
+def update(context: Context, requests: Sequence[str], *, pin: bool = False, packages: bool | None = None) -> Result:
     if pin and not requests:
         raise PiplugError("usage", "`--pin` needs the name of a plugin", "Run `piplug update NAME --pin`")
-
+    if packages is not None and not requests:
+        flag = "--packages" if packages else "--no-packages"
+        raise PiplugError("usage", f"`{flag}` needs the name of a plugin", f"Run `piplug update NAME {flag}`")
     if not requests and not context.options.project and context.nearest_project:
         context.ui.notice("This project's own plugins move with `piplug update --project`")
 
     def plan(context: Context) -> Plan:
         targets = {target.record["name"]: target for target in (target_of(context, r, pin) for r in requests)}
-        changes = _complete_each(context, plan_updates(context, list(targets.values()) or _everything(context)))
+        changes = plan_updates(context, list(targets.values()) or _everything(context))
+        changes = _complete_each(context, with_updated_packages(context, changes, packages))
         return Plan(changes, catalogs_to_keep(context, changes), switches=True)
 
     return transact(context, plan)

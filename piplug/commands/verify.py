@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,13 +11,16 @@ from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.fetching import recorded_job
 from piplug.install.rows import change_row
-from piplug.model.records import Record
+from piplug.model.records import Record, package_lock
+from piplug.packages.pins import PackagePin, read_pins
+from piplug.packages.platforms import for_this_machine, set_name
 from piplug.resolve.changes import unchanged
 from piplug.resolve.pipeline import Candidate
 from piplug.results import VerifiedRow, VerifyResult
 from piplug.store.index import Scope, read_index, write_index
-from piplug.store.layout import Layout
+from piplug.store.layout import Layout, set_of
 from piplug.store.locking import locked
+from piplug.store.package_sets import StagedSet, differing, read_contents, wrong_links
 from piplug.store.publish import Publisher
 from piplug.store.recovery import recover_index
 from piplug.store.snapshot import Drift, list_snapshot, measure_drift
@@ -31,10 +35,11 @@ class _Check(NamedTuple):
     record: Record
     drift: Drift
     has_snapshot: bool
+    has_tarballs: bool  # of its Node packages, whose files are part of `drift`
 
     @property
     def sound(self) -> bool:
-        return self.drift.whole and self.has_snapshot
+        return self.drift.whole and self.has_snapshot and self.has_tarballs
 
 
 def verify(context: Context, *, repair: bool = False) -> VerifyResult:
@@ -55,7 +60,10 @@ def verify(context: Context, *, repair: bool = False) -> VerifyResult:
         if error:
             errors.append(error)
         if repaired:
-            repairs.append(f"Restored the snapshot of `{name}`" if check.drift.whole else f"Restored `{name}`")
+            spare = "tarballs" if check.has_snapshot else "snapshot"
+            repairs.append(f"Restored the {spare} of `{name}`" if check.drift.whole else f"Restored `{name}`")
+        if not check.has_tarballs and not fixing:
+            context.warn(f"Tarballs of the packages of `{name}` are missing or damaged; `--repair` fetches them again")
         if not check.has_snapshot and not fixing:
             context.warn(f"The snapshot of `{name}` is missing or damaged; `--repair` makes it again")
         rows.append(_row(context.layout, check, error, repaired))
@@ -80,11 +88,32 @@ def _check_all(context: Context) -> Iterator[_Check]:
         for record in scope.plugins.values():
             snapshot = context.layout.snapshot(record["digest"])
             drift = measure_drift(context.layout.tree(record["folder"]), record["digest"], snapshot)
-            yield _Check(scope, record, drift, list_snapshot(snapshot, record["digest"]) is not None)
+            check = _Check(scope, record, drift, list_snapshot(snapshot, record["digest"]) is not None, True)
+            yield _with_packages_checked(context.layout, check) if set_of(record["folder"]) else check
+
+
+def _chosen(record: Record) -> list[PackagePin]:
+    return for_this_machine(read_pins(package_lock(record)))
+
+
+def _with_packages_checked(layout: Layout, check: _Check) -> _Check:
+    """A package's files are named as the plugin sees them, below `node_modules`."""
+    from piplug.packages.staging import is_intact
+
+    folder = check.record["folder"]
+    root = layout.package_set(set_of(folder) or "")
+    changed, missing = [], ["node_modules"]
+    if contents := read_contents(root):
+        paths = differing(root, contents, contents.files)
+        changed = [path for path in paths if os.path.lexists(f"{root}/{path}")]
+        missing = [*sorted({*paths} - {*changed}), *wrong_links(layout, folder)]
+    drift = check.drift._replace(changed=[*check.drift.changed, *changed], missing=[*check.drift.missing, *missing])
+    has_tarballs = all(is_intact(layout.archive(pin.archive), pin) for pin in _chosen(check.record))
+    return check._replace(drift=drift, has_tarballs=has_tarballs)
 
 
 def _row(layout: Layout, check: _Check, error: PiplugError | None, repaired: bool) -> VerifiedRow:
-    scope, record, drift, _ = check
+    scope, record, drift = check.scope, check.record, check.drift
     row: VerifiedRow = {
         **change_row(layout, scope.label, unchanged(record, "failed" if error else "current", error)),
         "files": [*drift.changed, *drift.missing],
@@ -105,13 +134,24 @@ def _damage(check: _Check) -> PiplugError | None:
     return PiplugError("damaged", message, "Run `piplug verify --repair`; it keeps a copy of anything that was edited")
 
 
+def _fresh_set(context: Context, record: Record) -> StagedSet | None:
+    if not (name := set_of(record["folder"])):
+        return None
+    from piplug.install.packages import staged_set
+
+    if set_name(chosen := _chosen(record)) != name:
+        hint = f"Run `piplug update {record['name']} --packages`"
+        raise PiplugError("damaged", "Its Node packages were installed for another platform", hint)
+    return staged_set(context, chosen)
+
+
 def _repair(context: Context, unsound: list[_Check]) -> dict[str, PiplugError]:
     """The failures, by folder. Each tree gets the digest that was consented to, so there is nothing to ask."""
     by_folder = {check.record["folder"]: check for check in unsound}
 
-    def prepare(check: _Check) -> Candidate:
+    def prepare(check: _Check) -> tuple[Candidate, StagedSet | None]:
         scoped = context.in_scope(check.scope.key)
-        return scoped.pipeline.prepare(recorded_job(scoped, check.record))
+        return scoped.pipeline.prepare(recorded_job(scoped, check.record)), _fresh_set(scoped, check.record)
 
     results = attempt_each(prepare, list(by_folder.values()))
     failures = {}
@@ -120,8 +160,12 @@ def _repair(context: Context, unsound: list[_Check]) -> dict[str, PiplugError]:
         for folder, result in zip(by_folder, results, strict=True):
             if isinstance(result, PiplugError):
                 failures[folder] = result.about(folder.partition("/")[0])
-            elif result.tree and index.trees.get(folder, result.digest) == result.digest:
-                publisher.publish(result.tree, folder, in_use=True)
+                continue
+            candidate, packages = result
+            if packages:
+                publisher.publish_set(packages, folder.partition("/")[0])
+            if candidate.tree and index.trees.get(folder, candidate.digest) == candidate.digest:
+                publisher.publish(candidate.tree, folder, in_use=True)
         write_index(context.layout, index)
     for notice in publisher.notices:
         context.warn(notice)

@@ -24,13 +24,25 @@ from piplug.sources.registry import kind_of
 from piplug.sources.requests import SourceRequest, is_commit
 
 
-def install(context: Context, make_jobs: Callable[[Context], list[Job]], *, disabled: bool = False) -> Result:
+def install(
+    context: Context, make_jobs: Callable[[Context], list[Job]], *, disabled: bool = False, packages: bool | None = None
+) -> Result:
     def plan(context: Context) -> Plan:
         changes = plan_additions(context, make_jobs(context), disabled=disabled)
+        if packages is not None:
+            changes = _with_choice(context, changes, packages)
         named = [change.name for change in changes]
         return Plan(changes, catalogs_to_keep(context, changes), named=named, switches=not disabled)
 
     return transact(context, plan)
+
+
+def _with_choice(context: Context, changes: list[Change], packages: bool) -> list[Change]:
+    """It holds for the plugins that were named, and for those that are installed with them."""
+    from piplug.install.packages import with_packages
+
+    fetched = {change.name: change for change in with_packages(context, [c for c in changes if c.candidate], packages)}
+    return [fetched.get(change.name, change) for change in changes]
 
 
 def plan_additions(context: Context, jobs: list[Job], *, disabled: bool = False) -> list[Change]:

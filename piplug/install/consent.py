@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from piplug.errors import ConsentNeeded, PiplugError
 from piplug.install.context import Context
 from piplug.install.precedence import hidden_guards, shadowed_plugins
-from piplug.install.rows import version_label
+from piplug.install.rows import package_changes, version_label
 from piplug.install.ui import Item
 from piplug.model.plugins import Behaviour
-from piplug.model.records import Record
+from piplug.model.records import Record, package_lock
 from piplug.plugin.behaviour import frontmatter, runs
 from piplug.resolve.changes import Change, edited, same_content
 from piplug.sources.identity import identity, provenance, spec_of, spell_with_path, supplier
@@ -27,12 +27,15 @@ TOKEN_LENGTH = 32
 
 def token_of(scope: str, record: Record) -> str:
     source = [supplier(record), identity(record["source"])]
-    return fingerprint(record["name"], scope, source, record["digest"], record["entry"] or {})[:TOKEN_LENGTH]
+    packages = [lock] if (lock := package_lock(record)) else []  # Without any, a token is what it has always been.
+    return fingerprint(record["name"], scope, source, record["digest"], record["entry"] or {}, *packages)[:TOKEN_LENGTH]
 
 
 def needs_consent(context: Context, record: Record) -> bool:
     if not record["enabled"] or not (
-        runs(record["inventory"]) or (context.options.project and shadowed_plugins(context, record))
+        runs(record["inventory"])
+        or package_lock(record)
+        or (context.options.project and shadowed_plugins(context, record))
     ):
         return False
     return record["consent"] != token_of(context.scope_key, record)
@@ -115,14 +118,18 @@ def _run_item(context: Context, change: Change) -> Item:
     item = Item(
         "plugin", record["name"], token, source, version_label(record), runs(inventory), notes, inventory["hosts"]
     )
-    item = item._replace(settings=frontmatter(inventory))
+    item = item._replace(settings=frontmatter(inventory), packages=package_changes(None, record))
     # A difference is enough only against a version that was itself accepted, or that ran nothing.
     if before and change.status in ("updated", "rolled-back") and (before["consent"] or not runs(before["inventory"])):
         from piplug.install.comparison import Comparison
 
         both = Comparison(context, change)
         return item._replace(
-            replaces=version_label(before), difference=both.difference, started=both.started(), patch=both.patch
+            replaces=version_label(before),
+            difference=both.difference,
+            started=both.started(),
+            patch=both.patch,
+            packages=package_changes(before, record),
         )
     return item
 

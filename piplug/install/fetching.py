@@ -22,6 +22,7 @@ from piplug.resolve.policy import check_policy
 from piplug.sources.identity import identity, spell
 from piplug.sources.registry import command_of, reader
 from piplug.sources.requests import SourceRequest
+from piplug.store.layout import has_packages
 from piplug.store.workspace import Workspace
 from piplug.util import text
 from piplug.util.documents import Json
@@ -113,17 +114,18 @@ def locked_job(context: Context, row: Locked) -> Job:
     """The job that gives exactly this version."""
     pin = row["pin"]
     request = SourceRequest(row["source"], pin.get("ref"), pin.get("commit"), "entry", recorded_scope(context, row))
-    return Job(request, row["name"], row["marketplace"], row["entry"], row["version"], pin=pin, digest=row["digest"])
+    job = Job(request, row["name"], row["marketplace"], row["entry"], row["version"])
+    return job._replace(pin=pin, digest=row["digest"], packages=row.get("packages", {}))
 
 
 def recorded_job(context: Context, row: Locked) -> Job:
     """The same, for a version that this store has had: its snapshot or its intact tree serves first."""
 
     def from_tree(workspace: Workspace) -> Tree | None:
-        from piplug.store.snapshot import disk_entry, disk_paths, is_generated
+        from piplug.store.snapshot import disk_entry, is_generated, tree_paths
 
         root = context.layout.tree(row["folder"])
-        everything = disk_paths(root)
+        everything = tree_paths(root)
         for paths in ([path for path in everything if not is_generated(path)], everything):
             with suppress(PiplugError):
                 if (tree := workspace.stage(disk_entry(f"{root}/{p}", p) for p in paths)).digest == row["digest"]:
@@ -151,6 +153,8 @@ def is_whole(context: Context, record: Record) -> bool:
     from piplug.store.snapshot import measure_drift
 
     layout = context.layout
+    if not has_packages(layout, record["folder"]):
+        return False
     return measure_drift(layout.tree(record["folder"]), record["digest"], layout.snapshot(record["digest"])).whole
 
 

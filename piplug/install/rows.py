@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from piplug.claude.config import ClaudeInstall
-from piplug.model.records import Record, Release
+from piplug.model.records import PackageChanges, Record, Release, package_lock
 from piplug.results import OccasionalKeys, PluginRow, ReleaseRow
 from piplug.sources.identity import spec_of
 from piplug.store.layout import Layout
@@ -21,6 +21,16 @@ def version_label(release: Release) -> str:
     exact = pin["ref"] if pin.get("ref", commit) != commit else (commit or release["digest"][7:])[:7]
     version = release["version"]
     return exact if not version else version if exact.endswith(version) else f"{version} ({exact})"
+
+
+def package_changes(old: Release | None, new: Release) -> PackageChanges | None:
+    """`None` if neither has Node packages."""
+    before, after = package_lock(old) if old else {}, package_lock(new)
+    if not (before or after):
+        return None
+    from piplug.packages.pins import compare_locks
+
+    return compare_locks(before, after)
 
 
 def release_row(release: Release) -> ReleaseRow:

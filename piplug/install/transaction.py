@@ -8,28 +8,33 @@ from collections.abc import Callable, Iterator, Sequence
 from piplug.errors import PiplugError
 from piplug.install.consent import needs_answer, with_consent
 from piplug.install.context import Context
+from piplug.install.lacking import involves_packages, lacking_note, steps_left, without_package_gap
 from piplug.install.plan import Outdated, Plan
 from piplug.install.prefixes import keep_projects_first, report_clashes, with_ranks
 from piplug.install.rows import change_row, plugin_row
-from piplug.model.records import Record
+from piplug.plugin.reliance import NODE_PACKAGES
 from piplug.project.state import Writes
 from piplug.resolve.changes import Change, edited, with_history
 from piplug.resolve.graph import Graph
 from piplug.results import Result
 from piplug.sources.registry import kind_of
 from piplug.store.index import Index, Scope, read_index, write_index
-from piplug.store.layout import Layout, scope_label
+from piplug.store.layout import Layout, has_packages, scope_label
 
 MAX_ATTEMPTS = 50
 MAX_NOTES = 20
 
 
 def transact(context: Context, make_plan: Callable[[Context], Plan]) -> Result:
-    """`make_plan` is called again, with a fresh context, whenever another process got in between."""
+    """`make_plan` is called again, with a fresh context, whenever what a plan was based on has changed."""
     refused: set[str] = set()
     for _ in range(MAX_ATTEMPTS):
         plan = make_plan(context)
         plan = plan._replace(changes=with_ranks(context.scope, plan.changes))
+        if any(map(involves_packages, plan.changes)):
+            from piplug.install.packages import with_packages
+
+            plan = plan._replace(changes=with_packages(context, plan.changes))
         if context.options.project and not plan.save:
             from piplug.install.saving import check_plan
 
@@ -46,6 +51,10 @@ def transact(context: Context, make_plan: Callable[[Context], Plan]) -> Result:
         if not (files or plan.catalogs or plan.forget or any(change.writes for change in plan.changes)):
             return _result(context, plan, plan.changes)
         try:
+            if any(map(involves_packages, plan.changes)):
+                from piplug.install.packages import with_staged_sets
+
+                plan = plan._replace(changes=with_staged_sets(context, plan.changes))
             return _result(context, plan, _commit(context, plan))
         except Outdated:
             context = context.refreshed()
@@ -65,17 +74,22 @@ def _report(context: Context, change: Change) -> None:
             f"`{change.name}` follows its checkout's tags and commits; `folder:PATH` installs working files"
         )
     if change.status in ("added", "updated", "rolled-back"):
-        notes = [*map(str, change.candidate.problems), *_caveats(change.record, change.before)]
+        notes = [*map(str, change.candidate.problems), *_caveats(context, change)]
         for note in notes[:MAX_NOTES]:
             context.warn(f"{change.name}: {note}")
         if len(notes) > MAX_NOTES:
             context.warn(f"{change.name}: {len(notes) - MAX_NOTES} more; `piplug audit --installed` lists them all")
 
 
-def _caveats(record: Record, before: Record | None) -> Iterator[str]:
+def _caveats(context: Context, change: Change) -> Iterator[str]:
     from piplug.plugin.support import unsupported
 
-    yield from (f"pi cannot use its {gap}" for gap in unsupported(record["inventory"]))
+    record, before = change.record, change.before
+    yield from (f"pi cannot use its {gap}" for gap in unsupported(without_package_gap(record["inventory"])))
+    if "packages" not in record and (lacking := record["inventory"]["relies_on"].get(NODE_PACKAGES)):
+        yield lacking_note(context.scope_key, change.name, lacking)
+    if change.candidate and change.candidate.tree:
+        yield from steps_left(context.layout, record, change.candidate.tree.root)
     if before and not before["enabled"]:
         # Nothing is asked about a disabled plugin, and `enable` has no old version to compare with.
         from piplug.plugin.losses import lost_guards, lost_limits
@@ -140,6 +154,10 @@ def _with_histories(scope: Scope, changes: list[Change]) -> list[Change]:
 
 
 def _check_basis(context: Context, plan: Plan, fresh: Scope) -> None:
+    for change in plan.changes:
+        is_placed = change.candidate and change.candidate.tree
+        if is_placed and not (change.staged_set or has_packages(context.layout, change.record["folder"])):
+            raise Outdated  # `gc` has taken the set that it was to share.
     names = [change.name for change in plan.changes]
     then, now = Graph(context.scope.plugins.values()), Graph(fresh.plugins.values())
     names += [record["name"] for record in Graph(fresh.plugins.values(), plan.changes).neighbourhood(names).values()]
@@ -190,6 +208,8 @@ def _write(layout: Layout, index: Index, changes: list[Change], files: Writes, i
     publisher = Publisher(layout, index)
     try:
         for change in changes:
+            if change.staged_set:
+                publisher.publish_set(change.staged_set, change.name)
             if change.candidate and change.candidate.tree:
                 folder = change.record["folder"]
                 publisher.publish(change.candidate.tree, folder, in_use=folder in in_use)

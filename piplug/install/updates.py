@@ -10,6 +10,7 @@ from piplug.errors import CommandNotRun, PiplugError
 from piplug.install.context import Context
 from piplug.install.dependencies import tagged_job
 from piplug.install.fetching import entry_job, prepare_all
+from piplug.install.lacking import involves_packages, lacking_packages
 from piplug.model.records import Record
 from piplug.model.sources import Origin
 from piplug.resolve.changes import Change, change_for, edited, held_by, unchanged
@@ -52,6 +53,26 @@ def plan_updates(context: Context, targets: Sequence[UpdateTarget]) -> list[Chan
         else:
             changes.append(edited(change_for(result, record), held=held_by(result.job.request, result)))
     return changes
+
+
+def with_updated_packages(context: Context, changes: list[Change], choice: bool | None = None) -> list[Change]:
+    """A plugin that lacks its Node packages gets them, even if it stays where it is. One that cannot fails alone."""
+    lacking = {
+        change.name
+        for change in changes
+        if change.status in ("current", "pinned")
+        and change.record["held"] != "rollback"
+        and lacking_packages(context.layout, change.record)
+    }
+    if choice is None and not lacking and not any(map(involves_packages, changes)):
+        return changes
+    from piplug.install.packages import each_with_packages
+
+    results = each_with_packages(context, changes, choice, reopen=lacking)
+    return [
+        unchanged(change.before or change.record, "failed", result) if isinstance(result, PiplugError) else result
+        for change, result in zip(changes, results, strict=True)
+    ]
 
 
 def _is_older(latest: Candidate, record: Record) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,12 +15,13 @@ from piplug.net.http import shown
 from piplug.packages.pins import NAME, NESTING, PackagePin, Platform, check_count, parse_pin
 from piplug.plugin.needs import PACKAGE, Needs, ranges_in, required_peers, unbundled_needs
 from piplug.sources.base import Fetcher
-from piplug.sources.npm import is_own_registry, strongest_hash
+from piplug.sources.npm_specs import package_source, strongest_hash
 from piplug.sources.npmrc import NpmMissing
 from piplug.util.documents import parse_object, read_file
 from piplug.util.versions import highest, is_range
 
 LOCKFILES = ("npm-shrinkwrap.json", "package-lock.json")  # in npm's order
+_INSTALL_SCRIPTS = {"preinstall", "install", "postinstall"}
 _ASK = "Ask the plugin's author to lock packages from a registry"
 
 Row = dict[str, object]  # one package in a lockfile
@@ -41,6 +42,7 @@ class Refusal(NamedTuple):
 class Reading(NamedTuple):
     pins: list[PackagePin]
     refusals: list[Refusal]
+    is_terse: bool  # npm 6 did not write down a package's platforms or install scripts
 
 
 def lockfile_in(root: str) -> str | None:
@@ -70,8 +72,8 @@ def refused_needs(needs: Needs) -> list[Refusal]:
 
 def read_lockfile(root: str, file: str, needs: Needs, is_registry: Callable[[str, str], bool]) -> Reading:
     """`is_registry` is asked about a package's name and the address that the file gives for it."""
-    rows = _rows(parse_object(read_file(f"{root}/{file}", file), file, "bad-manifest"))
-    reading = Reading([], [])
+    document = parse_object(read_file(f"{root}/{file}", file), file, "bad-manifest")
+    rows, reading = _rows(document), Reading([], [], "packages" not in document)
     for place in _reached(rows, file, needs):
         row = rows[place]
         if row.get("inBundle") and NESTING in place:
@@ -87,15 +89,28 @@ def read_lockfile(root: str, file: str, needs: Needs, is_registry: Callable[[str
 
 def judge_packages(root: str, inventory: Inventory, fetcher: Fetcher) -> list[Refusal]:
     """What an install would refuse, as far as the plugin's own files tell. It makes no request."""
+    from piplug.sources.npm import is_own_registry
+
     needs = unbundled_needs(root, inventory)
     if (refusals := refused_needs(needs)) or not (file := lockfile_in(root)):
-        return refusals
+        return refusals or _refused_by_policy(PACKAGE, needs.ranges, fetcher)
     try:
-        return read_lockfile(root, file, needs, lambda name, url: is_own_registry(name, url, fetcher)).refusals
+        reading = read_lockfile(root, file, needs, lambda name, url: is_own_registry(name, url, fetcher))
     except (StaleLockfile, NpmMissing):
         return []
     except PiplugError as error:
         return [Refusal(file, "", error)]
+    return reading.refusals or _refused_by_policy(file, [pin.name for pin in reading.pins], fetcher)
+
+
+def _refused_by_policy(file: str, names: Iterable[str], fetcher: Fetcher) -> list[Refusal]:
+    """Only the first, since a policy that leaves out one package has mostly left out all."""
+    for name in names:
+        try:
+            fetcher.vet(package_source(name))
+        except PiplugError as error:
+            return [Refusal(file, name, error)]
+    return []
 
 
 def _objects(table: object) -> dict[str, Row]:
@@ -143,6 +158,8 @@ def _reached(rows: dict[str, Row], file: str, needs: Needs) -> list[str]:
         if name not in rows or (locked_for.get(name) != wanted and not _fits(rows[name], wanted)):
             raise stale(name)
     pending = [name for name in needs.ranges if name in rows]
+    if "" not in rows and not needs.runs_in_pi:  # The first format marks a peer, but not whose it is.
+        pending += [place for place, row in rows.items() if row.get("peer") and not row.get("dev")]
     reached = set(pending)
     while pending:
         check_count(len(reached))
@@ -174,16 +191,23 @@ def _pin(place: str, row: Row, file: str, is_registry: Callable[[str, str], bool
         raise not_from_registry(f"`{file}`", name, address)
     if not (integrity := strongest_hash(str(row.get("integrity")))):
         raise PiplugError("integrity", f"`{file}` has no integrity hash for `{name}`", _ASK)
-    platform = Platform(*(_names(row.get(key)) for key in Platform._fields))
-    pin = PackagePin(
-        place, name, str(row.get("version")), integrity, False, bool(row.get("hasInstallScript")), platform
-    )
+    pin = with_facts(PackagePin(place, name, str(row.get("version")), integrity), row)
     with suppress(PiplugError):
         if parse_pin(place, pin.line) == pin:
             return pin
     raise PiplugError("bad-manifest", f"`{file}` has no valid name and version for `{place}`", _ASK)
 
 
+def with_facts(pin: PackagePin, row: Row) -> PackagePin:
+    """`row` is from a lockfile, or from a registry."""
+    platform = Platform(*(_names(row.get(key)) for key in Platform._fields))
+    return pin._replace(script=has_install_script(row), platform=platform)
+
+
+def has_install_script(row: Row) -> bool:
+    return bool(row.get("hasInstallScript") or ranges_in(row, "scripts").keys() & _INSTALL_SCRIPTS)
+
+
 def _names(value: object) -> str:
-    names = ",".join(map(str, value)) if isinstance(value, list) else str(value or "")
-    return "" if names == "any" else names
+    names = map(str, value) if isinstance(value, list) else [str(value or "")]
+    return ",".join(name for name in names if name != "any" and re.fullmatch(r"!?[\w-]+", name, re.ASCII))

@@ -1,4 +1,4 @@
-"""Bundles: a lock and its snapshots in one file, or the same files in a folder or on a static host."""
+"""Bundles: a lock with its snapshots and tarballs in one file, or the same files in a folder or on a static host."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def is_replaceable(path: str) -> bool:
         return file.read(4) in (b"", zstandard.FRAME_HEADER)
 
 
-def write_bundle(path: str, lock: bytes, snapshots: dict[str, str]) -> None:
+def write_bundle(path: str, lock: bytes, snapshots: dict[str, str], tarballs: dict[str, str]) -> None:
     """The same lock gives the same bytes: members are sorted, and carry no time or owner."""
 
     def add(name: str, file: IO[bytes]) -> None:
@@ -54,6 +54,9 @@ def write_bundle(path: str, lock: bytes, snapshots: dict[str, str]) -> None:
         for digest in sorted(snapshots):
             with open(snapshots[digest], "rb") as file:
                 add(f"snapshots/{snapshot_name(digest)}", file)
+        for name in sorted(tarballs):
+            with open(tarballs[name], "rb") as file:
+                add(f"tarballs/{name}", file)
 
 
 class BundleReader:
@@ -118,6 +121,11 @@ class BundleReader:
             raise PiplugError("not-found", f"`{self.name}` has no `{LOCK_FILE}`", "Make it with `piplug bundle`")
         with file:
             return gather(read_chunks(file, MAX_SNAPSHOT), LOCK_FILE)
+
+    def tarball(self, name: str) -> IO[bytes] | None:
+        if not (file := self._open(f"tarballs/{name}")):
+            self._warn(f"`{self.name}` lacks some of the locked Node packages, so your npm registry is used")
+        return file
 
     def tree(self, digest: str, workspace: Workspace) -> Tree | None:
         if not (file := self._open(f"snapshots/{snapshot_name(digest)}")):

@@ -23,8 +23,11 @@ from piplug.secrets import is_user_name
 from piplug.sources.registry import KINDS, kind_of
 from piplug.sources.requests import with_path
 from piplug.util.documents import Json, parse_object
+from piplug.util.validation import either
 
 VERSION = 1
+# Only a lock that has Node packages takes it, so that an earlier piplug asks to be upgraded for just those.
+VERSION_WITH_PACKAGES = 2
 _HEAD = "# Written by piplug. Commit this file; edit piplug.toml, then run `piplug sync`.\n\n"
 _FIX = "Restore it from version control (after a merge conflict, take either side), then run `piplug sync`"
 
@@ -61,6 +64,7 @@ _PLUGIN = table(
     dependency=FLAG,
     held=schema.literal_schema(["ref", "commit", "rollback"]),
     off=TEXTS,
+    packages=either(rows(TEXT), schema.literal_schema([False]), expected="a table of texts, or false"),
 )
 _LOCK = table("version", version=schema.int_schema(strict=True), plugins=rows(_PLUGIN))
 
@@ -69,7 +73,7 @@ def parse_lock(project: Project, data: bytes | None) -> dict[str, Locked]:
     if data is None:
         return {}
     document = load(data, LOCK_FILE, _FIX)
-    if isinstance(version := document.get("version"), int) and version != VERSION:
+    if isinstance(version := document.get("version"), int) and version not in (VERSION, VERSION_WITH_PACKAGES):
         raise PiplugError("bad-config", f"`{LOCK_FILE}` has format version {version}", "Upgrade piplug")
     plugins = check(_LOCK, document, LOCK_FILE, _FIX).get("plugins", {})
     if len({name.lower() for name in plugins}) < len(plugins):
@@ -103,7 +107,7 @@ def _row(project: Project, name: str, plugin: Json) -> Locked:
             raise PiplugError("name-taken", f"The marketplace name `{origin['name']}` belongs to {owner}", _FIX)
     written = plugin.get("entry")
     entry = effective_entry(parse_object(written.encode(), "entry", "bad-config")) if written else None
-    return {
+    row: Locked = {
         "name": name,
         "source": source,
         "pin": pin,
@@ -118,6 +122,16 @@ def _row(project: Project, name: str, plugin: Json) -> Locked:
         "held": plugin.get("held"),
         "off": sorted(set(plugin.get("off", ()))),
     }
+    if packages := plugin.get("packages"):
+        from piplug.packages.pins import as_lock, read_pins
+
+        try:
+            row["packages"] = as_lock(read_pins(packages))
+        except PiplugError as error:
+            raise error.reworded(error.message, _FIX) from error
+    elif packages is False:
+        row["packages"] = False
+    return row
 
 
 def lock_table(project: Project, row: Locked) -> Json:
@@ -134,6 +148,7 @@ def lock_table(project: Project, row: Locked) -> Json:
         "source": _sorted(portable(project, row["source"])),
         "pin": _sorted({key: value for key, value in row["pin"].items() if value}) or None,
         "marketplace": origin and _sorted({**origin, "source": portable(project, origin["source"])}),
+        "packages": row.get("packages"),
     }
     return {key: value for key, value in fields.items() if value is not None}
 
@@ -147,4 +162,5 @@ def dump_lock(project: Project, locked: Iterable[Locked]) -> bytes:
     import tomli_w
 
     plugins = {row["name"]: lock_table(project, row) for row in sorted(locked, key=lambda row: row["name"].lower())}
-    return (_HEAD + tomli_w.dumps({"version": VERSION, "plugins": plugins})).encode(errors="replace")
+    version = VERSION_WITH_PACKAGES if any("packages" in plugin for plugin in plugins.values()) else VERSION
+    return (_HEAD + tomli_w.dumps({"version": version, "plugins": plugins})).encode(errors="replace")

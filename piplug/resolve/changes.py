@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.model.records import Earlier, Locked, Record, Release, Status
+from piplug.model.records import Earlier, Locked, Record, Release, Status, package_lock
 from piplug.sources.identity import identity
 from piplug.sources.requests import SourceRequest
 
 if TYPE_CHECKING:
     from piplug.resolve.pipeline import Candidate
+    from piplug.store.package_sets import StagedSet
 
 KEPT_VERSIONS = 3
 
@@ -22,6 +23,7 @@ class Change(NamedTuple):
     before: Record | None
     candidate: Candidate | None = None
     error: PiplugError | None = None
+    staged_set: StagedSet | None = None  # its Node packages, if the store lacks them
 
     @property
     def name(self) -> str:
@@ -51,11 +53,11 @@ def with_history(change: Change, needs: Sequence[Record]) -> Change:
 
 def same_content(one: Release, other: Release) -> bool:
     """A new commit or version string alone is no change."""
-    return (one["digest"], one["entry"] or {}, identity(one["source"])) == (
-        other["digest"],
-        other["entry"] or {},
-        identity(other["source"]),
-    )
+
+    def content(release: Release) -> object:
+        return release["digest"], release["entry"] or {}, identity(release["source"]), package_lock(release)
+
+    return content(one) == content(other)
 
 
 def change_for(candidate: Candidate, before: Record | None) -> Change:
@@ -80,6 +82,10 @@ def change_for(candidate: Candidate, before: Record | None) -> Change:
         "inventory": candidate.inventory,
         "previous": before["previous"] if before else [],
     }
+    # Packages that are still to be chosen start from those that it has.
+    packages = before.get("packages", {}) if before and job.packages is None else job.packages
+    if packages or packages is False:
+        record["packages"] = packages
     if not before:
         return Change("added", record, None, candidate)
     if "command_consent" in before:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, Literal, NamedTuple
 
 from piplug.errors import PiplugError
 from piplug.model.plugins import Inventory, Problem
-from piplug.model.records import Record
+from piplug.model.records import PackageLock, Record
 from piplug.model.sources import Origin, Pin
 from piplug.sources.base import Fetcher, ReadFile, Reading
 from piplug.sources.identity import pin_key, spell_with_path
@@ -41,6 +41,8 @@ class Job(NamedTuple):
     supply: Callable[[Workspace], Tree | None] | None = None  # bytes from elsewhere than the source
     recorded: bool = False  # `digest` is from this store's own index, so its snapshot will do
     verified: bool = False  # the source supplied `digest` before
+    packages: PackageLock | Literal[False] | None = None  # as a record holds them; `None` until they are chosen
+    package_supply: Callable[[str], IO[bytes] | None] | None = None  # their tarballs, by name, from a bundle
 
 
 def job_of(listed: MarketplaceEntry, name: str | None = None) -> Job:

@@ -12,6 +12,7 @@ from piplug.errors import PiplugError
 from piplug.model.sources import Origin, Source
 from piplug.sources.identity import spell
 from piplug.sources.locations import repository_key
+from piplug.sources.npm_specs import package_source
 from piplug.sources.registry import command_of, kind_of, kind_of_spec
 from piplug.sources.requests import SourceRequest
 from piplug.util import text
@@ -44,6 +45,10 @@ class Policy(NamedTuple):
             f"does not allow `{spell(source)}`; it allows {text.listing(self.allowed_sources) or 'none'}"
         )
 
+    def unlocked_packages_refusal(self) -> PiplugError | None:
+        """For a marketplace's plugin whose Node packages would be whatever is newest."""
+        return self._refuse("requires pins, and no npm lockfile pins its Node packages") if self.require_pins else None
+
     def _refuse(self, reason: str) -> PiplugError:
         return PiplugError(
             "policy", f"The policy in `{self.file}` {reason}", "Use another source, or ask the policy's owner"
@@ -69,6 +74,8 @@ def is_pinned(request: SourceRequest) -> bool:
 
 
 def check_policy(policies: Sequence[Policy], job: Job) -> PiplugError | None:
+    if not policies:
+        return None
     request = job.request
     if job.pin is not None:
         # A recorded version is as pinned as its entry was.
@@ -77,6 +84,7 @@ def check_policy(policies: Sequence[Policy], job: Job) -> PiplugError | None:
     included: list[Source] = [
         {"kind": "git", "location": "github:" + re.split("[@#]", key)[0]} for key in (job.pin or {}).get("includes", ())
     ]
+    included += [package_source(line.split()[0].rpartition("@")[0]) for line in (job.packages or {}).values()]
     for policy in policies:
         for error in (policy.refusal(request, job.origin), *map(policy.source_refusal, included)):
             if error:

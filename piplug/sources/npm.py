@@ -8,13 +8,13 @@ from contextlib import suppress
 from typing import IO, NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.model.sources import Pin, Source
+from piplug.model.sources import Pin
 from piplug.net.addresses import Address, AddressScope, check_encrypted, check_scope, grant, parse_address, split_login
 from piplug.net.http import HttpRequest, shown
 from piplug.sources.base import Fetcher, Reading
 from piplug.sources.download import download
 from piplug.sources.npm_settings import Login, NpmSettings
-from piplug.sources.npm_specs import is_link
+from piplug.sources.npm_specs import is_link, package_source, strongest_hash
 from piplug.sources.npm_versions import Packument, as_of, choose, read_packument
 from piplug.sources.npmrc import ask_registry, npm_missing
 from piplug.sources.requests import SourceRequest
@@ -25,7 +25,6 @@ from piplug.util.documents import Json, parse_object
 from piplug.util.versions import is_semver
 
 MAX_PACKUMENT = 64 << 20
-_ALGORITHMS = ("sha512", "sha384", "sha256", "sha1")
 _ABBREVIATED = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*"
 _FULL = "application/json"
 _LOGIN = "Put a token for this registry in `~/.npmrc`, as `npm login` does"
@@ -102,13 +101,7 @@ def _version(document: Packument, request: SourceRequest, settings: NpmSettings)
     raise PiplugError("not-found", message, f"The registry has {text.listing(known) or 'none'}")
 
 
-def strongest_hash(integrity: str) -> str | None:
-    """An `integrity` field may list several."""
-    values = dict(re.findall(r"(sha\d+)-([A-Za-z0-9+/]+=*)", integrity))
-    return next((f"{algorithm}-{values[algorithm]}" for algorithm in _ALGORITHMS if algorithm in values), None)
-
-
-def _integrity(release: Json, label: str) -> str:
+def integrity_of(release: Json, label: str) -> str:
     dist = release["dist"] if isinstance(release.get("dist"), dict) else {}
     integrity = strongest_hash(str(dist.get("integrity")))
     if not integrity and re.fullmatch(r"[0-9a-fA-F]{40}", shasum := str(dist.get("shasum"))):
@@ -130,7 +123,7 @@ def resolve(request: SourceRequest, fetcher: Fetcher) -> Pin:
         return {"checksum": f"sha512-{_base64(checksum)}", "unpinned": request.rule == "entry"}
     document = _packument(request, fetcher)
     version = _version(document, request, _registry(request, fetcher).settings)
-    pin: Pin = {"ref": version, "checksum": _integrity(document.versions[version], f"{package}@{version}")}
+    pin: Pin = {"ref": version, "checksum": integrity_of(document.versions[version], f"{package}@{version}")}
     if not (request.ref and is_semver(request.ref.lstrip("=v"))):
         if request.ref:
             pin["follows"] = request.ref
@@ -143,7 +136,7 @@ def _tarball_url(request: SourceRequest, version: str, fetcher: Fetcher) -> str:
     package = request.source["location"]
     if not (release := _packument(request, fetcher).versions.get(version)):
         raise PiplugError("not-found", f"The registry no longer has `{package}@{version}`", "Choose another version")
-    _integrity(release, package)
+    integrity_of(release, package)
     url = split_login(release["dist"]["tarball"])[0]
     if not re.match(r"(?i)https?://", url):
         raise PiplugError(
@@ -203,10 +196,6 @@ def _download(request: SourceRequest, pin: Pin, fetcher: Fetcher, label: str) ->
 def read(request: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -> Iterable[Entry]:
     label = shown(request.source["location"]) + (f"@{pin['ref']}" if "ref" in pin else "")
     return read_tarball(_download(request, pin, fetcher, label), label)
-
-
-def package_source(package: str) -> Source:
-    return {"kind": "npm", "location": package}
 
 
 def releases_of(package: str, fetcher: Fetcher) -> Packument:

@@ -45,3 +45,20 @@ def parse_package(spec: str, version: str | None = None) -> Direct:
 
 def is_link(source: Source) -> bool:
     return "://" in source["location"]
+
+
+def package_source(package: str) -> Source:
+    return {"kind": "npm", "location": package}
+
+
+def strongest_hash(integrity: str) -> str | None:
+    """An `integrity` field may list several."""
+    values = dict(re.findall(r"(sha\d+)-([A-Za-z0-9+/]+=*)", integrity))
+    return next(
+        (
+            f"{algorithm}-{values[algorithm]}"
+            for algorithm in ("sha512", "sha384", "sha256", "sha1")
+            if algorithm in values
+        ),
+        None,
+    )

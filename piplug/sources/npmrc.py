@@ -62,12 +62,12 @@ def parse_npmrc(content: str, environment: Mapping[str, str]) -> dict[str, str]:
     return settings
 
 
-def _is_setting(variable: str) -> bool:
+def is_npm_setting(variable: str) -> bool:
     return variable.lower().startswith("npm_config_")
 
 
 def _from_environment() -> dict[str, str]:
-    named = {key[11:]: _expand(value, os.environ) for key, value in os.environ.items() if _is_setting(key) and value}
+    named = {key[11:]: _expand(value, os.environ) for key, value in os.environ.items() if is_npm_setting(key) and value}
     return {key if key.startswith("//") else re.sub(r"(?!^)_", "-", key).lower(): named[key] for key in named}
 
 
@@ -103,7 +103,7 @@ def ask_registry(*, default: bool = False) -> str | None:
         command, variables = [npm, "config", "get", "registry", "--no-update-notifier"], dict(os.environ)
         if default:
             command += [f"--userconfig={folder}/user", f"--globalconfig={folder}/global"]
-            variables = {key: value for key, value in variables.items() if not _is_setting(key)}
+            variables = {key: value for key, value in variables.items() if not is_npm_setting(key)}
         answer = subprocess.run(
             command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, capture_output=True, timeout=30
         )

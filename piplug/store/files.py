@@ -4,7 +4,7 @@ import errno
 import fcntl
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
@@ -118,3 +118,22 @@ def children(folder: str) -> list[str]:
         return sorted(os.listdir(folder))
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def put_back(root: str, fresh: str, paths: Iterable[str], aside: str) -> None:
+    """Move `paths` from the folder `fresh` to `root`, and whatever is in their way to `aside`."""
+    for path in paths:
+        if obstacle := _obstacle(root, path):
+            os.makedirs(os.path.dirname(f"{aside}/{obstacle}"), exist_ok=True)
+            rename(f"{root}/{obstacle}", f"{aside}/{obstacle}")
+        make_folders(os.path.dirname(f"{root}/{path}"))
+        rename(f"{fresh}/{path}", f"{root}/{path}")
+
+
+def _obstacle(root: str, path: str) -> str | None:
+    """What is in the place of `path`, or of one of its folders."""
+    parts = path.split("/")
+    for folder in ("/".join(parts[:depth]) for depth in range(1, len(parts))):
+        if os.path.islink(f"{root}/{folder}") or os.path.isfile(f"{root}/{folder}"):
+            return folder
+    return path if os.path.lexists(f"{root}/{path}") else None

@@ -55,6 +55,10 @@ _RECORD, _MARKETPLACE = _required_fields(Record), _required_fields(Marketplace)
 _FOLDER = re.compile(r"[A-Za-z0-9][\w.-]*/[0-9a-f-]+")
 
 
+def _is_table_of_texts(value: object) -> bool:
+    return isinstance(value, dict) and all(isinstance(item, str) for item in value.values())
+
+
 def _fault(name: str, record: Any, fields: dict[str, tuple[type, ...]]) -> str | None:
     """The first field that makes a record unusable."""
     if not isinstance(record, dict) or record.get("name") != name:
@@ -71,6 +75,8 @@ def _fault(name: str, record: Any, fields: dict[str, tuple[type, ...]]) -> str |
             return "inventory"
         if record["marketplace"] and not record["marketplace"].keys() >= Origin.__required_keys__:
             return "marketplace"
+        if (packages := record.get("packages", False)) and not _is_table_of_texts(packages):
+            return "packages"
     return None
 
 

@@ -1,6 +1,7 @@
 """Where everything lives. `store-layout.md` describes each folder."""
 
 import os
+import re
 import time
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,6 +9,8 @@ from functools import lru_cache
 from piplug.util.documents import fingerprint
 
 USER = "user"
+CONTENTS = "contents.json"  # in each set of Node packages
+_SET = r"-([0-9a-f]{32})\b"
 
 
 def _setting(variable: str, default: str) -> str:
@@ -81,6 +84,13 @@ class Layout:
     def snapshot(self, digest: str) -> str:
         return self.path("snapshots", snapshot_name(digest))
 
+    def package_set(self, name: str) -> str:
+        return self.path("packages", name)
+
+    def archive(self, name: str) -> str:
+        """A Node package's tarball."""
+        return self.path("tarballs", name)
+
     def aside(self, name: str) -> str:
         """A new place for something that would otherwise be lost."""
         return self.path("set-aside", name, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
@@ -96,6 +106,24 @@ class Layout:
 def scope_label(key: str) -> str:
     """A project's scope is keyed by its folder."""
     return "user" if key == USER else "project"
+
+
+def set_of(folder: str) -> str | None:
+    """The set of Node packages that a tree's folder is named for. With another set, a tree has another folder."""
+    found = re.search(_SET, folder.partition("/")[2])
+    return found[1] if found else None
+
+
+def with_set(folder: str, name: str | None) -> str:
+    if set_of(folder) == name:
+        return folder
+    plugin, _, sha = folder.partition("/")
+    return f"{plugin}/{re.sub(_SET, '', sha)}" + (f"-{name}" if name else "")
+
+
+def has_packages(layout: Layout, folder: str) -> bool:
+    """Whether the set that this tree uses, if it uses one, is in the store."""
+    return not (name := set_of(folder)) or os.path.isfile(f"{layout.package_set(name)}/{CONTENTS}")
 
 
 def snapshot_name(digest: str) -> str:

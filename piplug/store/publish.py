@@ -1,13 +1,19 @@
 """Moving staged trees into the store, and taking trees out without losing anyone's edits."""
 
+from __future__ import annotations
+
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from piplug.store.files import delete, make_folders, rename, sync_to_disk
+from piplug.store.files import delete, make_folders, put_back, rename, sync_to_disk
 from piplug.store.index import Index
-from piplug.store.layout import Layout
-from piplug.store.snapshot import Drift, disk_paths, measure_drift, survey_disk
+from piplug.store.layout import CONTENTS, Layout, set_of
+from piplug.store.snapshot import Drift, measure_drift, survey_disk, tree_paths
 from piplug.store.tree import Tree
+
+if TYPE_CHECKING:
+    from piplug.store.package_sets import StagedSet
 
 
 def flush_snapshot(tree: Tree) -> None:
@@ -24,17 +30,50 @@ class Publisher:
         self.index = index
         self.notices: list[str] = []
         self._created: list[str] = []
+        self._sets: set[str] = set()
 
     def keep_snapshot(self, tree: Tree) -> None:
-        target = self.layout.snapshot(tree.digest)
+        self._move_in(tree.snapshot, self.layout.snapshot(tree.digest))
+
+    def _move_in(self, staged: str, target: str) -> None:
         make_folders(os.path.dirname(target))
         if not os.path.exists(target):
             self._created.append(target)
         # Always replaced, which also heals a damaged one.
-        rename(tree.snapshot, target)
+        rename(staged, target)
 
     def publish(self, tree: Tree, folder: str, *, in_use: bool) -> None:
-        """Files that a plugin added to its own folder stay there while it is `in_use`."""
+        """Files that a plugin added to its own folder stay there while it is `in_use`. Its set comes first."""
+        self._place(tree, folder, in_use)
+        if set_of(folder):
+            from piplug.store.package_sets import link_packages
+
+            link_packages(self.layout, folder)
+
+    def publish_set(self, staged: StagedSet, plugin: str) -> None:
+        """A set that is there already is mended file by file, so that what a person has built in it stays."""
+        from piplug.store.package_seals import PackageSeal
+        from piplug.store.package_sets import differing
+        from piplug.store.stamps import stamps_of
+
+        if staged.name in self._sets:
+            return
+        self._sets.add(staged.name)
+        for name, path in staged.archives.items():
+            self._move_in(path, self.layout.archive(name))
+        target = self.layout.package_set(staged.name)
+        if os.path.lexists(target):
+            aside = self.layout.aside(plugin)
+            put_back(target, staged.root, differing(target, staged.contents, staged.contents.files), aside)
+            rename(f"{staged.root}/{CONTENTS}", f"{target}/{CONTENTS}")
+            if os.path.exists(aside):
+                self.notices.append(f"Files that were edited in the packages of `{plugin}` are kept in `{aside}`")
+        else:
+            self._created.append(f"{target}/{CONTENTS}")  # An `undo` that is cut short must not leave half a set.
+            self._move_in(staged.root, target)
+        PackageSeal(self.layout, staged.name).record(stamps_of(target, staged.contents.files))
+
+    def _place(self, tree: Tree, folder: str, in_use: bool) -> None:
         self.keep_snapshot(tree)
         target = self.layout.tree(folder)
         if os.path.lexists(target):
@@ -53,7 +92,7 @@ class Publisher:
     def drift(self, folder: str) -> Drift:
         root = self.layout.tree(folder)
         # A killed run can leave a tree that no index has named; its snapshot was published before it.
-        digest = self.index.trees.get(folder) or survey_disk(root, disk_paths(root))[0]
+        digest = self.index.trees.get(folder) or survey_disk(root, tree_paths(root))[0]
         if folder not in self.index.trees and not os.path.exists(self.layout.snapshot(digest)):
             digest = "sha256:unknown"
         return measure_drift(root, digest, self.layout.snapshot(digest))

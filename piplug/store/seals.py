@@ -1,21 +1,23 @@
 """Checking cheaply that a tree still holds what was accepted, and putting back what does not.
 
-A seal records the size, inode and change time of each accepted file. A program can set a file's modification time
-but not its change time, so while the seal fits, the files need no hashing.
+A seal records the stamp of each accepted file. While it fits, the files need no hashing.
 """
 
 import json
 import os
 import posixpath
-from collections.abc import Iterable
 from contextlib import closing, suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from piplug.errors import PiplugError
-from piplug.store.files import rename, write_atomic
-from piplug.store.layout import Layout
+from piplug.store.files import put_back, write_atomic
+from piplug.store.layout import Layout, set_of
+from piplug.store.stamps import Stamps, stamps_of
 from piplug.util import text
 from piplug.util.documents import read_file
+
+if TYPE_CHECKING:
+    from piplug.store.package_seals import PackageSeal
 
 # Plugins install packages in their own folder, and the package managers rewrite these.
 _LOCKFILES = (
@@ -28,8 +30,6 @@ _LOCKFILES = (
     "uv.lock",
 )
 
-Stamps = dict[str, list[int] | None]  # `None` for a file that is missing
-
 
 class Restoration(NamedTuple):
     paths: list[str]
@@ -41,7 +41,9 @@ class Seal:
         self._layout = layout
         self._name = folder.partition("/")[0]
         self._root = layout.tree(folder)
+        self._folder = folder
         self._digest = digest
+        self._packages: PackageSeal | None = None
         self._file = layout.path("cache", "seals", folder.replace("/", "-"))
         self._stamps: Stamps = {}
         with suppress(OSError, ValueError, KeyError, TypeError, PiplugError):
@@ -49,73 +51,62 @@ class Seal:
 
     def enforce(self) -> Restoration | None:
         """What had to be put back, if anything. Raises if the tree differs and cannot be restored."""
-        if self._stamps and self._stamp(self._stamps) == self._stamps:
-            return None
-        from piplug.store.snapshot import disk_paths, measure_drift
+        aside = self._layout.aside(self._name)
+        paths = [*self._enforce_tree(aside), *self._enforce_packages(aside)]
+        return Restoration(paths, aside if os.path.exists(aside) else None) if paths else None
+
+    def _enforce_packages(self, aside: str) -> list[str]:
+        if not (name := set_of(self._folder)):
+            return []
+        from piplug.store.package_seals import PackageSeal
+        from piplug.store.package_sets import link_packages
+
+        self._packages = self._packages or PackageSeal(self._layout, name)
+        return [*self._packages.enforce(aside), *link_packages(self._layout, self._folder)]
+
+    def _enforce_tree(self, aside: str) -> list[str]:
+        if self._stamps and stamps_of(self._root, self._stamps) == self._stamps:
+            return []
+        from piplug.store.snapshot import measure_drift, tree_paths
 
         # Taken first, so that a change during the hashing breaks the new seal.
-        stamps = self._stamp(disk_paths(self._root))
+        stamps = stamps_of(self._root, tree_paths(self._root))
         drift = measure_drift(self._root, self._digest, self._layout.snapshot(self._digest))
         if drift.unknown:
             raise _damaged("Its files are changed or missing, and no snapshot can restore them")
-        restoration = None
+        restored = []
         if differing := [path for path in drift.changed if not _is_lockfile(path)] + drift.missing:
             try:
-                restoration = self._restore(differing)
+                restored = self._restore(differing, aside)
             except (OSError, PiplugError) as error:
                 raise _damaged(f"Its {text.listing(differing, 3)} cannot be restored to what was accepted") from error
         added = set(drift.added)
-        stamps |= self._stamp(differing)
+        stamps |= stamps_of(self._root, differing)
         self._stamps = {path: stamp for path, stamp in stamps.items() if path not in added and not _is_lockfile(path)}
         with suppress(OSError):
             write_atomic(self._file, json.dumps({self._digest: self._stamps}).encode(), durable=False)
-        return restoration
+        return restored
 
-    def _stamp(self, paths: Iterable[str]) -> Stamps:
-        stamps: Stamps = {}
-        for path in paths:
-            try:
-                status = os.lstat(f"{self._root}/{path}")
-                stamps[path] = [status.st_size, status.st_ino, status.st_ctime_ns]
-            except OSError:
-                stamps[path] = None
-        return stamps
-
-    def _restore(self, paths: list[str]) -> Restoration | None:
+    def _restore(self, paths: list[str], aside: str) -> list[str]:
         """File by file, so that what the plugin has added to its folder stays there."""
         from piplug.store.workspace import Workspace
 
-        aside, restored = self._layout.aside(self._name), []
         with closing(Workspace(self._layout)) as workspace, open(self._layout.snapshot(self._digest), "rb") as file:
             accepted = workspace.restore(file, self._digest).root
-            for path in paths:
-                if _only_made_executable(f"{self._root}/{path}", f"{accepted}/{path}"):
-                    continue
-                if obstacle := self._obstacle(path):
-                    os.makedirs(os.path.dirname(f"{aside}/{obstacle}"), exist_ok=True)
-                    rename(f"{self._root}/{obstacle}", f"{aside}/{obstacle}")
-                os.makedirs(os.path.dirname(f"{self._root}/{path}"), mode=0o755, exist_ok=True)
-                rename(f"{accepted}/{path}", f"{self._root}/{path}")
-                restored.append(path)
-        return Restoration(restored, aside if os.path.exists(aside) else None) if restored else None
-
-    def _obstacle(self, path: str) -> str | None:
-        """What is in the place of `path`, or of one of its folders."""
-        parts = path.split("/")
-        for folder in ("/".join(parts[:depth]) for depth in range(1, len(parts))):
-            if os.path.islink(f"{self._root}/{folder}") or os.path.isfile(f"{self._root}/{folder}"):
-                return folder
-        return path if os.path.lexists(f"{self._root}/{path}") else None
+            restored = [path for path in paths if not _only_made_executable(self._root, accepted, path)]
+            put_back(self._root, accepted, restored, aside)
+        return restored
 
 
 def _is_lockfile(path: str) -> bool:
     return posixpath.basename(path) in _LOCKFILES
 
 
-def _only_made_executable(path: str, accepted: str) -> bool:
+def _only_made_executable(root: str, accepted_root: str, inner: str) -> bool:
     """Some plugins run `chmod +x` on their own scripts."""
     import filecmp
 
+    path, accepted = f"{root}/{inner}", f"{accepted_root}/{inner}"
     if os.path.islink(path) or os.path.islink(accepted) or not os.path.isfile(path):
         return False
     return bool(os.stat(path).st_mode & 0o100) and filecmp.cmp(path, accepted, shallow=False)

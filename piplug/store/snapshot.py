@@ -20,6 +20,7 @@ from piplug.util.paths import MAX_PATH, join
 
 GENERATED = {"node_modules", "__pycache__"}
 _HEADER = re.compile(rb"(file|exec|link) (0|[1-9]\d{0,11}) ([^\0]+)\0")
+_PACKAGE_LINK = r"(\.\./){4}.*packages/[0-9a-f]{32}/node_modules/"
 _MAX_WINDOW = 32 << 20
 
 Listing = dict[str, str]  # each path, and a hash of its kind and content
@@ -113,6 +114,15 @@ def disk_paths(root: str) -> list[str]:
     return sorted(found)
 
 
+def tree_paths(root: str) -> list[str]:
+    """The same for an installed tree, less piplug's links to its Node packages."""
+
+    def is_package_link(path: str) -> bool:
+        return os.path.islink(path) and bool(re.match(_PACKAGE_LINK, os.readlink(path)))
+
+    return [p for p in disk_paths(root) if not (p.startswith("node_modules/") and is_package_link(f"{root}/{p}"))]
+
+
 def survey_disk(root: str, paths: Iterable[str]) -> tuple[str, Listing]:
     return survey(disk_entry(f"{root}/{path}", path.encode(errors="replace").decode()) for path in paths)
 
@@ -139,7 +149,7 @@ def is_generated(path: str) -> bool:
 
 
 def measure_drift(root: str, digest: str, snapshot: str) -> Drift:
-    paths = disk_paths(root)
+    paths = tree_paths(root)
     own = [path for path in paths if not is_generated(path)]
     found, actual = survey_disk(root, own)
     if found == digest:

@@ -33,7 +33,7 @@ class Workspace:
 
     def new_path(self) -> str:
         with self._guard:
-            self._check_open()
+            self.check_open()
             self._folder = self._folder or self._create()
             return os.path.join(self._folder, str(next(self._numbers)))
 
@@ -72,10 +72,10 @@ class Workspace:
 
     def _until_closed(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         for entry in entries:
-            self._check_open()
+            self.check_open()
             yield entry
 
-    def _check_open(self) -> None:
+    def check_open(self) -> None:
         if self._closed:
             raise PiplugError("interrupted", "Interrupted", "Nothing was changed")
 

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import zstandard
-from kit import Cli, Marketplace, Plugin, Repo, Tree, zipped
+from kit import Cli, Marketplace, Plugin, Repo, Tree, tarball, zipped
+from kit.packages import library, needing
+from kit.registry import digests
 
 EDIT = b"An edit that must never be lost.\n"
 Prepare = Callable[[Cli], str]  # gives the command line
@@ -217,6 +219,62 @@ def repair_a_tree(cli: Cli) -> str:
     installed(cli)
     Path(cli.listed()["notes"]["path"], "run.sh").write_bytes(EDIT)
     return "verify --repair"
+
+
+def with_packages(cli: Cli, *flags: str) -> Repo:
+    """The git host stands in for a registry: a locked package needs only its tarball."""
+    cli.npmrc(f"registry={cli.host.url}/")
+    repo = cli.host.publish(locking(cli, "1.0.0"))
+    if flags:
+        cli.ok("add", "acme/kit", *flags)
+    return repo
+
+
+def locking(cli: Cli, version: str) -> Plugin:
+    data = tarball(library("tool", version, bin="index.js"))
+    row = {"version": version, "resolved": cli.host.put(f"tool/-/tool-{version}.tgz", data), **digests(data)}
+    return needing({"tool": version}, version).json("package-lock.json", {"packages": {"node_modules/tool": row}})
+
+
+@command
+def add_with_packages(cli: Cli) -> str:
+    with_packages(cli)
+    return "add acme/kit --yes"
+
+
+@command
+def update_packages(cli: Cli) -> str:
+    with_packages(cli, "--yes").release(locking(cli, "2.0.0"))
+    return "update --yes"
+
+
+@command
+def rollback_packages(cli: Cli) -> str:
+    cli.ok(*update_packages(cli).split())
+    cli.ok("gc")
+    return "rollback kit --yes --offline"
+
+
+@command
+def sync_packages_from_a_bundle(cli: Cli) -> str:
+    with_packages(cli, "--yes", "--project")
+    cli.ok("bundle", "all.tar.zst")
+    shutil.rmtree(cli.agent)
+    return "sync --offline --from all.tar.zst --yes"
+
+
+@command
+def repair_packages(cli: Cli) -> str:
+    with_packages(cli, "--yes")
+    Path(cli.listed()["kit"]["path"], "node_modules/tool/index.js").write_bytes(EDIT)
+    return "verify --repair --offline"
+
+
+@command
+def gc_packages(cli: Cli) -> str:
+    with_packages(cli, "--yes")
+    cli.ok("remove", "kit")
+    return "gc"
 
 
 @command

@@ -159,19 +159,3 @@ def test_loose_frontmatter_is_read_as_claude_code_reads_it(cli: Cli) -> None:
         "kit: skills/hopeless/SKILL.md: its frontmatter is not YAML (found unexpected end of stream), so "
         "`description` is ignored"
     )
-
-
-def test_missing_node_packages_are_named_and_no_script_runs(cli: Cli) -> None:
-    package = {"dependencies": {"left-out": "^1", "bundled": "^1"}, "scripts": {"postinstall": str(cli.stub("spy"))}}
-    plugin = Plugin("kit").skill().file("bin/run.js", 'require("left-out")').json("package.json", package)
-    plugin.json("node_modules/bundled/package.json", {"name": "bundled"})
-    cli.stub("npm")
-
-    warnings = "\n".join(cli.json("add", plugin.write(cli.cwd / "kit"), "--yes")["warnings"])
-
-    assert warnings == (
-        "kit: pi cannot use its Node packages (`left-out`): piplug installs none; run `npm install` in its folder, "
-        "or use `pi install` for a pi package"
-    )
-    assert "`bundled`" not in warnings
-    assert cli.calls("spy") == cli.calls("npm") == []

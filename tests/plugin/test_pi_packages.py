@@ -1,7 +1,5 @@
 """Packages with a `pi` key in `package.json`."""
 
-import re
-
 from kit import Cli, GitHost, Plugin, Registry, stable, zipped
 
 EXTENSION = "export default function () {}\n"
@@ -58,30 +56,27 @@ def test_a_path_that_leaves_the_package_loads_nothing(cli: Cli) -> None:
     ]
 
 
-def test_add_names_exactly_the_packages_that_are_lacking_and_runs_no_script(cli: Cli, registry: Registry) -> None:
-    needs = {
-        "dependencies": {"lacking": "^1", "@acme/scoped": "^1", "bundled": "^1", "typebox": "*"},
-        "peerDependencies": {"@earendil-works/pi-coding-agent": "*", "peer": "*", "spare-peer": "*"},
-        "peerDependenciesMeta": {"spare-peer": {"optional": True}},
-        "optionalDependencies": {"native": "*"},
-        "devDependencies": {"tester": "*"},
-        "scripts": {"postinstall": "spy"},
-    }
-    tools = package("tools", {"extensions": ["index.ts"]}, **needs).file("index.ts", 'import "lacking"')
-    registry.publish(tools.json("node_modules/bundled/package.json", {"name": "bundled"}))
-    registry.publish(package("words", {"prompts": ["prompts"]}).markdown("prompts/hello.md"))
-    cli.stub("spy")
-    cli.stub("npm")
+def test_a_package_that_lists_nothing_loads_from_its_conventional_folders(cli: Cli) -> None:
+    tools = Plugin("tools", manifest=False).json("package.json", {"name": "@acme/tools", "version": "2.0.0"})
+    tools.file("extensions/one.ts", EXTENSION).markdown("prompts/review.md").markdown("skills/deep/plan/SKILL.md")
 
-    assert cli.json("add", "npm:words")["warnings"] == []
-    (warning,) = cli.json("add", "npm:tools", "--yes")["warnings"]
+    result = cli.json("show", tools.write(cli.cwd / "folder"))
 
-    assert re.findall(r"`([^`]+)`", warning) == [
-        "@acme/scoped",
-        "lacking",
-        "native",
-        "peer",
-        "npm install",
-        "pi install",
-    ]
-    assert cli.calls("spy") == cli.calls("npm") == []
+    (row,) = result["plugins"]
+    assert (row["name"], row["version"], extensions(row["runs"])) == ("tools", "2.0.0", ["extensions/one.ts"])
+    assert (row["provides"]["skills"], row["provides"]["commands"]) == (["tools:plan"], ["tools:review"])
+    assert result["warnings"] == []
+
+
+def test_a_package_that_lists_some_resources_loads_only_those(cli: Cli) -> None:
+    tools = package("tools", {"prompts": ["prompts"]}).markdown("prompts/review.md").file("extensions/one.ts")
+
+    assert extensions(cli.plugin("show", tools.write(cli.cwd / "tools"))["runs"]) == []
+
+
+def test_the_prompts_folder_of_a_claude_code_plugin_is_only_its_material(cli: Cli) -> None:
+    plugin = Plugin("kit", manifest=False).command("go").markdown("prompts/part.md").file("extensions/one.js")
+
+    row = cli.plugin("show", plugin.write(cli.cwd / "kit"))
+
+    assert (row["provides"]["commands"], extensions(row["runs"])) == (["kit:go"], [])

@@ -82,16 +82,6 @@ def test_show_says_that_a_plugin_works_whole(cli):
     assert cli.ok("show", Plugin("kit").skill().write(cli.cwd / "kit")).stdout.endswith("\nIt works whole in pi.\n")
 
 
-def test_node_packages_are_a_gap_until_they_are_installed(cli):
-    plugin = Plugin("kit").skill().file("skills/greet/run.js", 'require("lacking")')
-    plugin.json("package.json", {"dependencies": {"lacking": "^1"}})
-    tree = Path(cli.plugin("add", plugin.write(cli.cwd / "kit"), "--yes")["path"])
-
-    assert [gap.partition(":")[0] for gap in cli.plugin("show", "kit")["unsupported"]] == ["Node packages (`lacking`)"]
-    (tree / "node_modules/lacking").mkdir(parents=True)
-    assert cli.plugin("show", "kit")["unsupported"] == []
-
-
 def test_a_server_that_installs_its_own_packages_lacks_none(cli):
     package = {"dependencies": {"lacking": "^1"}, "scripts": {"start": "bun install && bun server.ts"}}
     plugin = Plugin("kit").file("server.ts").json("package.json", package).mcp("chat", command="bun", args=["start"])

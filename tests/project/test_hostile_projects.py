@@ -173,7 +173,7 @@ def test_names_and_pins_in_a_lock_cannot_become_paths(cli: Cli, host: GitHost) -
         (cli.cwd / LOCK).write_bytes(lock_bytes(plugins))
         assert cli.refused("sync", "--yes")["message"] == message
 
-    (cli.cwd / LOCK).write_text("version = 2\n[packages]\n")
+    (cli.cwd / LOCK).write_text("version = 3\n[packages]\n")
     assert cli.refused("sync")["hint"] == "Upgrade piplug"
     assert host.log == []
 

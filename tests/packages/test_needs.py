@@ -1,0 +1,100 @@
+"""Which plugins need their Node packages, and what is said of the rest."""
+
+import pytest
+from kit import Cli, Plugin, stable
+from kit.packages import library, loaded, needing, publish, with_lockfile
+
+IMPORT = 'import x from "dep/sub";\n'
+ROOT = "${CLAUDE_PLUGIN_ROOT}"
+
+
+def plugin() -> Plugin:
+    return Plugin("kit").json("package.json", {"dependencies": {"dep": "^1"}, "devDependencies": {"tester": "*"}})
+
+
+USERS = {
+    "hook": plugin().hook(f"node {ROOT}/dist").file("dist/index.js", IMPORT),
+    "hook through a shell script": plugin().hook(f"{ROOT}/a.sh").script("a.sh", "./b.mjs").file("b.mjs", IMPORT),
+    "server": plugin().mcp("db", command="bun", args=[f"{ROOT}/server.ts"]).file("server.ts", IMPORT),
+    "skill's script": plugin().skill().file("skills/greet/run.js", IMPORT),
+    "script that a command names": plugin().command("go", "Run tools/go.js").file("tools/go.js", IMPORT),
+    "program": plugin().file("bin/go", f"#!/usr/bin/env node\n{IMPORT}", executable=True),
+    "package's own program": plugin().hook(f"node {ROOT}/a.js && {ROOT}/node_modules/.bin/dep").file("a.js"),
+}
+OTHERS = {
+    "tests alone": plugin().hook(f"node {ROOT}/hook.js").file("hook.js").file("tests/hook.test.js", IMPORT),
+    "server through npx": plugin().mcp("db", command="npx", args=["-y", "db"]).file("src/server.ts", IMPORT),
+    "a tool's settings": plugin().hook(f"node {ROOT}/hook.js").file("hook.js").file("eslint.config.js", IMPORT),
+    "bundled": plugin().skill().file("skills/greet/run.js", IMPORT).file("node_modules/dep/index.js"),
+}
+
+
+@pytest.mark.parametrize("case", [*USERS, *OTHERS])
+def test_packages_are_needed_only_if_something_that_runs_uses_them(cli: Cli, case: str) -> None:
+    row = cli.plugin("show", (USERS | OTHERS)[case].write(cli.cwd / "kit"))
+
+    assert (row["packages"], row["unsupported"]) == (["dep"] if case in USERS else [], [])
+
+
+def test_a_plugin_that_needs_none_starts_no_npm_and_loads_none_of_the_code_for_them(cli: Cli, registry) -> None:
+    cli.at_exit(
+        "import sys; print([m for m in sys.modules if 'piplug.packages' in m or 'package_se' in m], flush=True)"
+    )
+
+    result = cli.ok("add", OTHERS["tests alone"].write(cli.cwd / "kit"), "--yes")
+
+    assert result.stdout.endswith("\n[]\n") and "warning" not in result.stderr
+    assert (cli.calls("npm"), registry.requests) == ([], 0)
+
+
+def test_without_npm_the_plugin_installs_and_add_show_and_list_name_the_next_step(cli: Cli, registry) -> None:
+    publish(registry, library("dep"))
+    without_npm = {"PATH": "/nonexistent"}
+    folder = needing({"dep": "^1"}).write(cli.cwd / "kit")
+    lacking = "kit: its Node packages (`dep`) are not installed; "
+
+    for command in (("add", folder, "--yes"), ("show", "kit")):
+        warnings = cli.json(*command, env=without_npm)["warnings"]
+        assert warnings == [f"{lacking}install Node.js with `npm`, then run `piplug update kit`"]
+    assert cli.json("show", "kit")["warnings"] == [f"{lacking}`piplug update kit` installs them"]
+
+    assert cli.statuses("update", "--yes") == {"kit": "updated"}
+    assert (loaded(cli), cli.json("list")["warnings"]) == (["dep@1.0.0"], [])
+
+
+def test_an_update_that_needs_npm_and_has_none_keeps_the_working_version(cli: Cli, registry) -> None:
+    publish(registry, library("dep"), library("more"))
+    cli.ok("add", with_lockfile(needing({"dep": "^1"}), registry, "dep").write(cli.cwd / "kit"), "--yes")
+    needing({"dep": "^1", "more": "^1"}, "2.0.0").write(cli.cwd / "kit")
+
+    error = cli.refused("update", "--yes", env={"PATH": "/nonexistent"})
+
+    assert error["message"] == "`kit`: There is no working `npm` on `PATH`"
+    assert loaded(cli) == ["dep@1.0.0"]
+
+
+def test_no_install_script_runs_and_add_and_show_name_those_that_were_left(cli: Cli, registry) -> None:
+    scripts = {event: str(cli.stub("spy")) for event in ("preinstall", "install", "postinstall", "prepare")}
+    publish(registry, library("dep", dependencies={"native": "*"}), library("native", scripts=scripts))
+    folder = needing({"dep": "^1"}, scripts=scripts).file(".npmrc", "ignore-scripts=false\nregistry=http://a.invalid")
+
+    added = cli.json("add", folder.write(cli.cwd / "kit"), "--yes")["warnings"]
+
+    assert cli.calls("spy") == []
+    assert added == cli.json("show", "kit")["warnings"]
+    assert list(map(stable, added)) == [
+        "kit: the install script of `native` was not run. Many packages work without theirs; if one does not, run "
+        "`npm rebuild NAME --prefix <tmp>/machine/home/agent/pi-claude/packages/<digest>`"
+    ]
+
+
+def test_python_requirements_are_named(cli: Cli) -> None:
+    plugin = Plugin("kit").skill().file("skills/greet/scripts/run.py").file("skills/greet/requirements.txt", "httpx\n")
+    folder = plugin.file("tests/test_run.py").file("tests/requirements.txt").write(cli.cwd / "kit")
+    note = (
+        "kit: piplug does not install the Python packages in `skills/greet/requirements.txt`; "
+        "run `python3 -m pip install -r FILE` in its folder"
+    )
+
+    for command in (("show", folder), ("add", folder, "--yes"), ("show", "kit")):
+        assert cli.json(*command)["warnings"] == [note]
