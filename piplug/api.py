@@ -92,18 +92,23 @@ class Piplug:
         pin: bool = False,
         root: str | None = None,
         disabled: bool = False,
+        packages: bool | None = None,
         **flags: Unpack[Flags],
     ) -> Result:
         from piplug.commands.add import add
         from piplug.resolve.flags import SpecFlags
 
         spec_flags = SpecFlags(name, path, sha256, pin, root)
-        return self._install(lambda context: add(context, _many(specs), spec_flags, disabled=disabled), flags)
+        return self._install(
+            lambda context: add(context, _many(specs), spec_flags, disabled=disabled, packages=packages), flags
+        )
 
-    def update(self, names: Sequence[str] = (), *, pin: bool = False, **flags: Unpack[Flags]) -> Result:
+    def update(
+        self, names: Sequence[str] = (), *, pin: bool = False, packages: bool | None = None, **flags: Unpack[Flags]
+    ) -> Result:
         from piplug.commands.update import update
 
-        return self._install(lambda context: update(context, _many(names), pin=pin), flags)
+        return self._install(lambda context: update(context, _many(names), pin=pin, packages=packages), flags)
 
     def remove(self, names: Sequence[str], *, purge: bool = False, **flags: Unpack[Flags]) -> Result:
         from piplug.commands.remove import remove

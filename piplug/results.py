@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
 from piplug.model.plugins import Behaviour
+from piplug.model.records import PackageChanges
 
 ErrorRow = dict[str, str]  # `code`, `message` and `hint`
 
@@ -30,6 +31,8 @@ class OccasionalKeys(TypedDict, total=False):
     fetched_from: str  # `show`
     data: str  # `show`
     versions: list[ReleaseRow]  # `show`
+    packages: list[str]  # `show`
+    package_changes: PackageChanges  # `diff`
     patch: str  # `diff --patch`
     project: str  # `verify`
 

@@ -253,7 +253,7 @@ class Verdaccio(Daemon):
 
     def publish(self, plugin: Plugin, *, tag: str = "latest") -> None:
         name, version = plugin.name, plugin.version
-        record = {"name": name, "version": version}
+        record = plugin.read_json("package.json", {}) | {"name": name, "version": version}
         data = tarball(plugin.json("package.json", record))
         file = f"{name}-{version}.tgz"
         document = {
