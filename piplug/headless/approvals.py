@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from piplug.headless import wire
 from piplug.headless.output import Output
-from piplug.headless.permissions import Permissions
+from piplug.headless.permissions import Permissions, Ruling
 from piplug.pi.caller_protocol import CallAnswer, CallQuestion
 from piplug.pi.tools import mapping
 
 Reply = Callable[[CallAnswer], None]
+_UNREADABLE = (KeyError, TypeError, ValueError, AttributeError)  # what reading an input of the wrong shape raises
 
 
 class _Waiting(NamedTuple):
@@ -29,17 +30,14 @@ class Approvals:
         self._denials: list[wire.Denial] = []
 
     def answer(self, question: CallQuestion, reply: Reply, *, from_bridge: bool) -> None:
-        call = self._as_call(question, question["input"])
-        if refusal := question.get("refusal") or self._limit(question, call):
-            self._refuse(question, call, reply, refusal)
-        elif self.bridge_asks and not from_bridge:
-            reply({})
-        else:
-            self._decide(question, call, reply)
-
-    def _decide(self, question: CallQuestion, call: mapping.Call, reply: Reply) -> None:
-        ruling = self._permissions.rule(call, question)
-        if ruling.outcome == "run" or self._approved.pop(question["id"], None) == question["input"]:
+        try:
+            call = self._as_call(question, question["input"])
+            ruling = self._rule(question, call, is_final=from_bridge or not self.bridge_asks)
+        except _UNREADABLE as error:
+            reply({"refusal": f"This call did not run, since its input cannot be judged: {error}"})
+            return
+        is_approved = ruling.outcome == "ask" and self._approved.pop(question["id"], None) == question["input"]
+        if ruling.outcome == "run" or is_approved:
             reply({})
         elif ruling.outcome == "ask" and not self._caller_is_gone:
             self._ask_caller(_Waiting(question, call, reply))
@@ -82,6 +80,12 @@ class Approvals:
         call = mapping.to_claude(question["tool"], dict(given), question.get("folder", self._cwd), self.servers)
         return call._replace(subject=tuple(question.get("subject", ())))
 
+    def _rule(self, question: CallQuestion, call: mapping.Call, *, is_final: bool) -> Ruling:
+        """Where the bridge will ask again, only the limits apply yet, so that hooks come before the caller."""
+        if refusal := question.get("refusal") or self._limit(question, call):
+            return Ruling("refuse", refusal)
+        return self._permissions.rule(call, question) if is_final else Ruling("run")
+
     def _limit(self, question: CallQuestion, call: mapping.Call) -> str | None:
         folder = question.get("folder", self._cwd)
         return self._permissions.limit(call, folder, searches_are_filtered=self.bridge_asks)
@@ -109,7 +113,7 @@ class Approvals:
         try:
             changed = _as_pi_takes(call, update)
             refusal = self._limit(question, self._as_call(question, changed))
-        except (KeyError, TypeError, ValueError, AttributeError):
+        except _UNREADABLE:
             self._deny(question, call, reply, f"The caller's `updatedInput` does not fit the {call.name} tool")
             return
         if refusal:

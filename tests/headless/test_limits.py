@@ -61,6 +61,13 @@ def test_by_default_only_reading_inside_the_working_folders_runs(either):
     assert files(either) == ["inside", "link"]
 
 
+def test_a_call_that_cannot_be_judged_is_refused_and_the_run_goes_on(machine):
+    machine.script(call("Read", file_path="a\0b"))
+
+    assert machine.result()["result"] == "done"
+    assert machine.tool_results()[0].startswith("This call did not run, since its input cannot be judged: ")
+
+
 def test_a_rule_allows_only_what_it_covers_whole_and_a_denial_wins(either):
     commands = ["touch a", "touch b && mkdir c", "touch $(mkdir d)e", "touch barred"]
     either.script(*map(bash, commands), write("docs/f"), write("g"))
