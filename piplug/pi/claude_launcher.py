@@ -22,9 +22,14 @@ def calls_claude(plugin: Plugin) -> bool:
     return CLAUDE_COMMAND in plugin.inventory["relies_on"]
 
 
+def installed_programs() -> list[str]:
+    """Each `claude` on PATH, and then where Claude Code's installers put it."""
+    return _programs("claude", *map(os.path.expanduser, _INSTALLED))
+
+
 def write_launcher(lease: Lease, agent_folder: str) -> str | None:
     """Its path, or `None` if there is a `claude` already."""
-    if _folder_of("claude", *map(os.path.expanduser, _INSTALLED)):
+    if installed_programs():
         return None
     script = _script(agent_folder)
     # In the cache, since a hook may leave a worker behind that still calls it when the lease has ended.
@@ -43,13 +48,11 @@ def _script(agent_folder: str) -> str:
     kept = {DEPTH: os.environ.get(DEPTH, "0"), "PI_CODING_AGENT_DIR": agent_folder}
     kept |= {name: os.environ[name] for name in ("PIPLUG_PI", "CLAUDE_CONFIG_DIR") if name in os.environ}
     lines = ["#!/bin/sh", *(f"export {name}={shlex.quote(value)}" for name, value in kept.items())]
-    lines += [f'export PATH="$PATH":{shlex.quote(folder)}' for name in ("pi", "node") if (folder := _folder_of(name))]
+    for program in (*_programs("pi")[:1], *_programs("node")[:1]):
+        lines.append(f'export PATH="$PATH":{shlex.quote(os.path.dirname(program))}')
     return "\n".join([*lines, f'exec {shlex.quote(sys.executable)} -P -E -m piplug.headless "$@"', ""])
 
 
-def _folder_of(program: str, *more: str) -> str | None:
-    """The first on PATH, or among `more`, that holds it."""
-    for folder in (*os.get_exec_path(), *more):
-        if os.path.isfile(path := os.path.join(folder, program)) and os.access(path, os.X_OK):
-            return folder
-    return None
+def _programs(name: str, *more_folders: str) -> list[str]:
+    paths = (os.path.join(folder, name) for folder in (*os.get_exec_path(), *more_folders))
+    return [path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)]
