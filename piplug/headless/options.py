@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse, takewhile
 from typing import NoReturn
 
 from piplug.errors import PiplugError
@@ -78,6 +79,9 @@ class Options(argparse.Namespace):
 class _Parser(argparse.ArgumentParser):
     """click has no option that takes any number of values, as `--allowedTools Read Edit` does."""
 
+    def knows(self, name: str) -> bool:
+        return name in self._option_string_actions
+
     def error(self, message: str) -> NoReturn:
         raise PiplugError("usage", f"Cannot use {message}", _HELP)
 
@@ -91,8 +95,12 @@ def output_format(arguments: Sequence[str]) -> str:
 
 
 def parse(arguments: Sequence[str]) -> Options:
-    options, rest = _parser().parse_known_args(arguments, Options())
-    if unknown := [word.partition("=")[0] for word in rest if word.startswith("-")]:
+    parser = _parser()
+    options, rest = parser.parse_known_args(arguments, Options())
+    # argparse takes an unknown `--name=a b` for a plain word, because of its space.
+    before_prompt = takewhile(lambda word: word != "--", arguments)
+    named = [found[1] for word in before_prompt if (found := re.match(r"(--[\w-]+)=", word))]
+    if unknown := [*filterfalse(parser.knows, named), *(word for word in rest if word.startswith("-"))]:
         raise PiplugError("usage", f"piplug-claude cannot obey `{unknown[0]}`, so nothing was run", _HELP)
     if not options.print and options.output_format == "text":
         raise PiplugError(

@@ -36,7 +36,10 @@ def test_the_version_is_one_that_hosts_accept_and_names_piplug(machine):
     ("arguments", "error"),
     [
         (["--restricted"], f"piplug-claude cannot obey `--restricted`, so nothing was run. {OPTIONS}"),
-        (["--settings={}"], f"piplug-claude cannot obey `--settings`, so nothing was run. {OPTIONS}"),
+        (
+            ["--add-dir", ".", '--settings={"a": 1}'],
+            f"piplug-claude cannot obey `--settings`, so nothing was run. {OPTIONS}",
+        ),
         (["--max-turn", "1"], f"piplug-claude cannot obey `--max-turn`, so nothing was run. {OPTIONS}"),
         (["--max-turns", "0"], f"Cannot use argument --max-turns: it takes a number above 0. {OPTIONS}"),
         (["--max-budget-usd", "nan"], f"Cannot use argument --max-budget-usd: it takes a number above 0. {OPTIONS}"),
