@@ -1,9 +1,10 @@
 """One module for each group of scenarios, in the order of the report."""
 
-from benchmarks.groups import audit, bump, everyday, headless, install, lsp, pi, scale, search, sync
+from benchmarks.groups import audit, bump, everyday, headless, install, lsp, packages, pi, scale, search, sync
 
 GROUPS = [
     install.GROUP,
+    packages.GROUP,
     everyday.GROUP,
     sync.GROUP,
     scale.GROUP,
