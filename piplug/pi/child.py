@@ -12,10 +12,9 @@ def main() -> None:
     gc.set_threshold(100_000)
     from piplug.api import Piplug
     from piplug.pi import packages
-    from piplug.pi.bridge import Bridge
+    from piplug.pi.bridge import Bridge, session_plugins
     from piplug.pi.channel import Channel, Host
     from piplug.pi.runner import end_all
-    from piplug.pi.startup import load_plugins
 
     bridge: Bridge | None = None
     early_warnings: dict[str, bool] = {}  # each with whether it is urgent
@@ -25,7 +24,7 @@ def main() -> None:
         if method == "packages":
             # `load` reads the plugins again, since pi may ask in between whether to trust the folder. By then a file
             # that was changed has been restored, so only this reading can tell of it.
-            early = load_plugins(Piplug(cwd=params["cwd"]))
+            early = session_plugins(Piplug(cwd=params["cwd"]))
             early_warnings.update({warning: warning in early.urgent for warning in early.warnings})
             return {"extensions": packages.extensions(early.plugins), "themes": packages.themes(early.plugins)}
         if method == "load":

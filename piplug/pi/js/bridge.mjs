@@ -46,7 +46,12 @@ export default function bridge(host) {
   const { history } = actions;
   actions.history = (params, ctx) => ({
     ...history(params, ctx),
-    model: { id: ctx.model?.id, contextWindow: ctx.model?.contextWindow, thinking: pi.getThinkingLevel() },
+    model: {
+      id: ctx.model?.id,
+      provider: ctx.model?.provider,
+      contextWindow: ctx.model?.contextWindow,
+      thinking: pi.getThinkingLevel(),
+    },
   });
   const packages = createPackages({ ...host, print: actions.print });
   actions.loadExtension = (params, ctx) => packages.start(params, ctx, complain);
