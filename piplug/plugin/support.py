@@ -44,7 +44,7 @@ GAPS = {
     "reading of Claude Code's history": "pi's sessions are not in that history",
     "call of the claude command": "it needs Claude Code and its login",
     "server setup": "it uses `claude mcp add`; add that server with `pi mcp add`",
-    "Node packages": "piplug installs none; run `npm install` in its folder, or use `pi install` for a pi package",
+    "Node packages": "they are not installed; `piplug update NAME --packages` installs them",
     "MCP server setting": "pi's client has no such setting",
     "Claude Code theme": "pi's themes have another format",
     "subagentStatusLine setting": "pi has no such line",
