@@ -18,6 +18,7 @@ class ModelFacts(TypedDict, total=False):
     """What `js/bridge.mjs` tells of the session's model."""
 
     id: str
+    provider: str
     contextWindow: int
     thinking: str
 
@@ -42,10 +43,13 @@ class Surroundings(NamedTuple):
         return fields
 
     def variables(self) -> dict[str, str]:
-        return {
+        variables = {
             "CLAUDECODE": "1",
             "CLAUDE_CODE_ENTRYPOINT": "cli" if self.session.mode == "tui" else "sdk-cli",
             "CLAUDE_CODE_SESSION_ATTENDED": "1" if self.session.has_ui else "0",
             "CLAUDE_EFFORT": self._effort,
             "CLAUDE_PID": str(os.getppid()),
         }
+        if "provider" in self.model:  # As in pi's bash tool, so that a hook's `claude -p` keeps the session's model.
+            variables |= {"PI_PROVIDER": self.model["provider"], "PI_MODEL": self.model["id"]}
+        return variables
