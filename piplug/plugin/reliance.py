@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 CHANNEL = "channel"  # no gap: it marks a plugin whose servers are listened to
 CLAUDE_PROVIDER = "Claude Code as a provider"  # no gap: it marks an extension that has piplug start Claude Code
+CLAUDE_COMMAND = "call of the claude command"  # no gap: it marks a plugin for which the bash tool gets `claude`
 # Keys of `support.GAPS`.
-CLAUDE_COMMAND = "call of the claude command"
 NODE_PACKAGES = "Node packages"
 _HISTORY = "reading of Claude Code's history"
 

@@ -42,7 +42,6 @@ GAPS = {
     "artifact publishing": "it is a service of claude.ai",
     "status line": "only Claude Code draws it",
     "reading of Claude Code's history": "pi's sessions are not in that history",
-    "call of the claude command": "it needs Claude Code and its login",
     "server setup": "it uses `claude mcp add`; add that server with `pi mcp add`",
     "Node packages": "they are not installed; `piplug update NAME --packages` installs them",
     "MCP server setting": "pi's client has no such setting",

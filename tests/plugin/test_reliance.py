@@ -100,4 +100,4 @@ def test_the_census_gives_both_shares_and_counts_an_alias_once(tmp_path):
     command = [sys.executable, "-m", "benchmarks.census", shop.write(tmp_path / "shop")]
     census = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=True)
 
-    assert census.stdout.splitlines()[2] == "| shop | 4 | 2 (50.0%) | 3 (75.0%) |"
+    assert census.stdout.splitlines()[2] == "| shop | 4 | 3 (75.0%) | 3 (75.0%) |"

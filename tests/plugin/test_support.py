@@ -15,7 +15,7 @@ EVENTS = {name: event.fires for name, event in events.EVENTS.items() if event.fi
 DOCS = Path(__file__).parents[2] / "docs"
 TOLD = (
     *("Use WebSearch.", "Use TeamCreate.", "Call ExitPlanMode.", "Use NotebookEdit.", "Use CronCreate."),
-    *("Use EnterWorktree.", "Call the Artifact tool.", "Read ~/.claude/history.jsonl.", "Run `claude -p hi`."),
+    *("Use EnterWorktree.", "Call the Artifact tool.", "Read ~/.claude/history.jsonl."),
     "claude mcp add db serve",
 )
 
