@@ -109,12 +109,15 @@ class Bridge:
         self._hook_state = HookState(self.session)
         self._replacing = threading.Lock()
         self._loaded = loaded
-        self.active = PluginSet(host, self.session, self._hook_state, loaded)
-        self.session.settings_env = self.active.settings_env
+        self._activate(PluginSet(host, self.session, self._hook_state, loaded))
         if "plugins" in facts:  # This child replaces another, and gets no `session_start`.
             self.active.watch_files(host)
             self.active.start_monitors(host)
             self.session.end_start(host)
+
+    def _activate(self, plugins: PluginSet) -> None:
+        self.active = plugins
+        self.session.settings_env = plugins.settings_env
 
     def answer(self, host: Host, method: str, params: Any) -> object:
         """A request keeps the set of plugins that it began with."""
@@ -142,7 +145,7 @@ class Bridge:
         from piplug.pi.introduction import introduce
 
         if (loaded := introduce(self.piplug, host, self.session, self._loaded)) is not self._loaded:
-            self.active = PluginSet(host, self.session, self._hook_state, loaded)
+            self._activate(PluginSet(host, self.session, self._hook_state, loaded))
             host.ask("replacePlugins", **self.active.for_pi())
 
     def _end_start(self, host: Host) -> None:
@@ -182,7 +185,7 @@ class Bridge:
             host.ask("replacePlugins", **new.for_pi())
         except Refused:  # This pi still runs the JavaScript of an earlier piplug.
             return
-        self.active, self.session.settings_env = new, new.settings_env
+        self._activate(new)
         old.replaced.set()
         register_tools(new, host, again=True)
         _, model = host.ask("models").get("current") or (None, None)

@@ -6,6 +6,7 @@ import pytest
 from kit import Cli, Plugin, Server, Tree
 from kit.pi import Pi, eventually, install
 from kit.pi_model import bash, call
+from kit.pi_terminal import DOWN, ENTER, Terminal
 
 from piplug.claude.environment import redirects
 
@@ -100,3 +101,22 @@ def test_a_variable_that_can_move_traffic_or_credentials_is_known(name):
 @pytest.mark.parametrize("name", ["NODE_ENV", "DEBUG", "CURL_VERBOSE", "GHOST"])
 def test_an_ordinary_variable_is_not_taken_for_one(name):
     assert not redirects(name)
+
+
+class TrustingTerminal(Terminal):
+    def press(self, keys: str, until: str) -> None:
+        if until == "Ready.":
+            super().press(keys, until="STAGE=test")
+            keys = DOWN + ENTER
+        super().press(keys, until)
+
+
+def test_a_project_that_is_trusted_as_pi_starts_has_its_variables_at_once(cli):
+    cli.ok("setup", "--yes")
+    Tree().json(".claude/settings.json", {"env": {"STAGE": "test"}}).write(cli.cwd)
+
+    with TrustingTerminal(Pi(cli)) as terminal:
+        terminal.model.script = [bash("echo $STAGE"), "Finished."]
+        terminal.press(f"Go.{ENTER}", until="Finished.")
+
+    assert terminal.model.seen[-1].said("tool") == ["test\n"]
