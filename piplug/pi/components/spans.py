@@ -63,7 +63,7 @@ def _check_settings(host: Host, session: PiSession) -> None:
 
 
 def run_span(gate: Gate, component: Component, span: Span, variables: dict[str, str], *, typed: bool) -> str:
-    """Its output. Raises `Refused` if it does not run, and `SpanFailed` if it fails."""
+    """Its output. Raises `Refused` if it does not run, and `SpanFailed` if it fails or a rule stops it."""
     host, calls, session = gate.host, gate.calls, gate.calls.session
     failed = False
 
@@ -85,12 +85,20 @@ def run_span(gate: Gate, component: Component, span: Span, variables: dict[str, 
     fields = {"tool_use_id": os.urandom(8).hex(), "command_name": component.name, "command_source": "plugin"}
     fields["invoked_by"] = "user" if typed else "model"
     given = {"command": span.shown}
-    verdict = calls.hooks.fire(host, "PreSkillShellCommand", fields, to_claude("bash", given, session.cwd, ()))
+    call, named = to_claude("bash", given, session.cwd, ()), f"its command `{text.shorten(span.shown, 100)}`"
+    verdict = calls.hooks.fire(host, "PreSkillShellCommand", fields, call)
     if reason := verdict.reason("block", "stop", "ask"):
         raise Refused(reason)
-    output = gate.call("bash", given, perform)
+    try:
+        output = gate.call("bash", given, perform)
+    except Refused as refusal:
+        # As in Claude Code, a rule stops the whole skill, which may make no sense without the command.
+        rules = calls.permissions
+        if rules.covering("deny", call, gate.agent_id) or rules.covering("ask", call, gate.agent_id):
+            raise SpanFailed(f"{named} did not run:\n{refusal}") from refusal
+        raise
     if failed:
-        raise SpanFailed(f"its command `{text.shorten(span.shown, 100)}` failed:\n{output}")
+        raise SpanFailed(f"{named} failed:\n{output}")
     return output
 
 

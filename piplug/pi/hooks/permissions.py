@@ -9,7 +9,16 @@ from piplug.pi.channel import Host
 from piplug.pi.plugins import Plugin, configurations
 from piplug.pi.session import PiSession
 from piplug.pi.tools.mapping import SEARCH_TOOLS, Call
-from piplug.pi.tools.rules import Fault, Rule, covers, covers_tool, hides_from, names_tool, parse_rules, path_test
+from piplug.pi.tools.rules import (
+    Fault,
+    Rule,
+    covers_tool,
+    first_covering,
+    hides_from,
+    names_tool,
+    parse_rules,
+    path_test,
+)
 from piplug.util import text
 
 Kind = Literal["allow", "ask", "deny"]
@@ -81,23 +90,23 @@ class Permissions:
 
     def denies_reading(self, path: str) -> bool:
         """Whether a rule about paths denies this file. One that only takes the tool away does not."""
-        rules = (rule for rule in self._rules["deny"] if hides_from(rule, "read"))
-        return any(path_test(rule, self._folders(None))(path) for rule in rules)
+        rules = [rule for rule in self._rules["deny"] if hides_from(rule, "read")]
+        return bool(rules) and path_test(rules, self._folders(None))(path)
 
     def covering(self, kind: Literal["ask", "deny"], call: Call, agent_id: str | None) -> str:
         """Names the first such rule that covers the call. Empty if there is none."""
         if call.name == "Skill" and call.input.get("skill") in self._session.run.typed_skills:
             return ""  # The rules are about the model, which here only passes on what the person has typed.
-        for rule in self._rules[kind]:
-            if covers(self._for_agent(rule, agent_id), call, self._folders(agent_id), denies=kind == "deny"):
-                return f"`{text.shorten(rule.text, 200)}` in {rule.source}"
-        return ""
+        if not self._rules[kind]:
+            return ""
+        rules = (self._for_agent(rule, agent_id) for rule in self._rules[kind])
+        rule = first_covering(rules, call, self._folders(agent_id), denies=kind == "deny")
+        return f"`{text.shorten(rule.text, 200)}` in {rule.source}" if rule else ""
 
     def hidden_test(self, pi_name: str, agent_id: str | None) -> Callable[[str], bool] | None:
         """Tells which paths this search tool must leave out. `None` if there can be none."""
-        rules = (self._for_agent(rule, agent_id) for rule in self._rules["deny"] if hides_from(rule, pi_name))
-        tests = [path_test(rule, self._folders(agent_id)) for rule in rules]
-        return (lambda path: any(test(path) for test in tests)) if tests else None
+        rules = [self._for_agent(rule, agent_id) for rule in self._rules["deny"] if hides_from(rule, pi_name)]
+        return path_test(rules, self._folders(agent_id)) if rules else None
 
     def _folders(self, agent_id: str | None) -> list[str]:
         """Where the call works, and then the other places that a relative path may have been written for."""

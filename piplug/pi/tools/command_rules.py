@@ -3,6 +3,7 @@
 import os
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from piplug.pi.tools.scripts import read_script
 from piplug.util import shell
@@ -24,11 +25,21 @@ def _plain(text: str) -> str:
 
 def runs(script: str, pattern: str) -> bool:
     """Whether any command of the script fits."""
-    found, globs = read_script(script), command_globs(pattern)
-    lines = [" ".join((name, *rest)) for first, *rest in found.commands for name in {first, os.path.basename(first)}]
-    if re.search(r"[|;&<>(]", pattern):
-        lines += found.compounds
-    return any(fnmatchcase(line, glob) for line in map(str.strip, map(_plain, set(lines))) for glob in globs)
+    lines = _compounds(script) | _commands(script) if re.search(r"[|;&<>(]", pattern) else _commands(script)
+    return any(fnmatchcase(line, glob) for glob in command_globs(pattern) for line in lines)
+
+
+@lru_cache(maxsize=4)
+def _commands(script: str) -> set[str]:
+    """Each also without the folder of its program."""
+    commands = set(read_script(script).commands)
+    lines = {" ".join((name, *rest)) for first, *rest in commands for name in (first, os.path.basename(first))}
+    return {_plain(line).strip() for line in lines}
+
+
+@lru_cache(maxsize=4)
+def _compounds(script: str) -> set[str]:
+    return {_plain(re.sub(_HARMLESS_REDIRECTION, "", line)).strip() for line in read_script(script).compounds}
 
 
 def runs_only(script: str, patterns: list[str]) -> bool:

@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import NamedTuple
 
 from piplug.pi.plugins import as_pi_spells
@@ -84,6 +85,7 @@ def _flaw(parts: re.Match[str] | None) -> str:
     return ""
 
 
+@cache
 def _claude_name(tool: str) -> str:
     return next((name for name in TOOL_NAMES if tool in spellings(name)), spellings(tool)[1])
 
@@ -130,20 +132,35 @@ def covers_tool(rule: Rule, pi_name: str) -> bool:
     return not rule.pattern and (names_tool(rule.tool, pi_name) or spellings(pi_name)[1] in kindred)
 
 
-def covers(rule: Rule, call: Call, folders: Sequence[str], *, denies: bool = True) -> bool:
-    """Whether a `deny` or `ask` rule covers any part of this call.
+def covers(rule: Rule, call: Call, folders: Sequence[str]) -> bool:
+    return first_covering([rule], call, folders) is not None
 
-    The call works in the first of `folders`, and the rule's relative paths start at each. What is denied to be read
+
+def first_covering(rules: Iterable[Rule], call: Call, folders: Sequence[str], *, denies: bool = True) -> Rule | None:
+    """The first `deny` or `ask` rule that covers any part of this call.
+
+    The call works in the first of `folders`, and the rules' relative paths start at each. What is denied to be read
     may not be written either.
     """
+
+    @cache
+    def files(tool: str) -> list[str]:
+        from piplug.pi.tools.path_rules import names_of_file
+
+        return list({name for path in _paths(tool, call, folders[0], denies=denies) for name in names_of_file(path)})
+
+    return next((rule for rule in rules if _covers(rule, call, folders, files, denies=denies)), None)
+
+
+def _covers(rule: Rule, call: Call, folders: Sequence[str], files: Callable[[str], list[str]], *, denies: bool) -> bool:
+    """`files` gives every name of the files that a rule about some tool is tested against."""
     tool, is_own = _claude_name(rule.tool), names_tool(rule.tool, call.pi_name)
     if not rule.pattern:
         return is_own or (covers_tool(rule, call.pi_name) and (denies or tool != "Read"))
     if is_own and _fits_parameter(call, rule.pattern):
         return True
     if tool in _FILE_TOOLS:
-        paths = _paths(tool, call, folders[0], denies=denies)
-        return bool(paths) and any(map(path_test(rule, folders), paths))
+        return bool(files(tool)) and any(map(_name_test(rule, folders, grants=False), files(tool)))
     if not is_own:
         return False
     if call.name in _COMMAND_TOOLS:
@@ -166,7 +183,7 @@ def allows(rules: Sequence[Rule], call: Call, cwd: str) -> bool:
 
         return runs_only(str(call.input.get("command")), [rule.pattern for rule in own])
     if call.name in _FILE_TOOLS:
-        return any(path_test(rule, [cwd], grants=True)(_own_path(call, cwd)) for rule in own)
+        return path_test(own, [cwd], grants=True)(_own_path(call, cwd))
     if call.name in SUBJECT_FIELDS:
         return any(_fits_subject(call._replace(subject=call.subject[:1]), rule.pattern) for rule in own)
     return call.name == "WebFetch" and any(_fits_domain(call, rule.pattern) for rule in own)
@@ -177,18 +194,25 @@ def hides_from(rule: Rule, pi_name: str) -> bool:
     return bool(rule.pattern) and _claude_name(rule.tool) in ("Read", spellings(pi_name)[1])
 
 
-def path_test(rule: Rule, folders: Sequence[str], *, grants: bool = False) -> Callable[[str], bool]:
-    """Tells whether the rule covers an absolute path: by any of its names, or where it ends if the rule `grants`."""
-    from piplug.pi.tools.path_rules import PathPattern, names_of_file
+def path_test(rules: Iterable[Rule], folders: Sequence[str], *, grants: bool = False) -> Callable[[str], bool]:
+    """Tells whether a rule covers an absolute path: by any of its names, or where it ends if the rule `grants`."""
+    from piplug.pi.tools.path_rules import names_of_file
 
-    patterns = (rule.pattern, *rule.exceptions)
-    pattern, *exceptions = (PathPattern(one, rule.roots, folders, grants=grants) for one in patterns)
+    tests = [_name_test(rule, folders, grants=grants) for rule in rules]
 
     def test(path: str) -> bool:
         names = names_of_file(path)
-        return any(pattern.covers_despite(name, exceptions) for name in (names[-1:] if grants else names))
+        return any(fits(name) for fits in tests for name in (names[-1:] if grants else names))
 
     return test
+
+
+def _name_test(rule: Rule, folders: Sequence[str], *, grants: bool) -> Callable[[str], bool]:
+    from piplug.pi.tools.path_rules import PathPattern
+
+    patterns = (rule.pattern, *rule.exceptions)
+    pattern, *exceptions = (PathPattern(one, rule.roots, folders, grants=grants) for one in patterns)
+    return lambda name: pattern.covers_despite(name, exceptions)
 
 
 def _own_path(call: Call, cwd: str) -> str:
@@ -251,7 +275,7 @@ def fits_rule(call: Call, rule: str, cwd: str, *, kindred: bool = True) -> bool:
     if call.pi_name == "bash":
         return may_run(str(call.input.get("command")), pattern)
     if isinstance(path := call.input.get("file_path") or call.input.get("path"), str):
-        return may_name(path, pattern, cwd) or path_test(Rule(rule, "", name, pattern, (cwd,)), [cwd])(path)
+        return may_name(path, pattern, cwd) or path_test([Rule(rule, "", name, pattern, (cwd,))], [cwd])(path)
     return True
 
 

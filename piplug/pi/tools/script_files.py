@@ -15,7 +15,7 @@ _READERS = {
     *("sha1sum", "sha256sum", "sha512sum", "shasum", "sort", "strings", "tac", "tail", "tsort", "unexpand", "uniq"),
     *("wc", "xxd"),
 }
-_LISTERS = ("ls", "stat")
+_LISTERS = ("cd", "ls", "stat")
 _WRITERS = ("mkdir", "rm", "rmdir", "tee", "touch", "truncate", "unlink")
 _GREP_VALUES = r"-[ABCmdD]|--(?:(?:after-|before-)?context|max-count|include|exclude(?:-dir)?)"
 # The programs whose first operand is a pattern or a script, each with its options whose value is no file.
@@ -28,7 +28,7 @@ _PATTERN_FIRST = {
 }
 _INLINE_PATTERN = r"-e|--regexp|--expression"
 _FILE_OPTION = r"-f|--(?:file|from-file|to-file|files0-from|exclude-from|ignore-file|target-directory)"
-_MAX_FOLDERS, _MAX_MATCHES = 32, 2000
+_MAX_FOLDERS, _MAX_MATCHES = 16, 2000
 
 
 class Files(NamedTuple):
@@ -41,15 +41,22 @@ def files_of(text: str, cwd: str) -> Files:
     script, folders, files = read_script(text), [cwd], Files([], [])
     for program, *rest in script.commands:
         program, arguments = os.path.basename(program), tuple(rest)
-        if program in ("cd", "pushd"):
-            entered = _located(_operands(arguments)[:1] or ["~"], folders)
-            folders = list(dict.fromkeys([*folders, *entered]))[:_MAX_FOLDERS]
         named = _named(program, arguments)
         files.read.extend(_located(named.read, folders, expand=program not in (*_LISTERS, "find")))
         files.written.extend(_located(named.written, folders, expand=True))
+        if program in ("cd", "pushd"):
+            folders = _after_entering(_operands(arguments)[:1] or ["~"], folders)
     files.read.extend(_located(script.sources, folders, expand=True))
     files.written.extend(_located(script.targets, folders, expand=True))
     return Files(list(dict.fromkeys(files.read)), list(dict.fromkeys(files.written)))
+
+
+def _after_entering(names: list[str], folders: list[str]) -> list[str]:
+    """The earlier ones stay, since the `cd` may fail or be in a subshell. The script may make the new one itself."""
+    candidates = [os.path.normpath(path) for path in _located(names, folders)]
+    entered = list(filter(os.path.isdir, candidates)) or candidates[-1:]
+    first, *later = [*(folder for folder in folders if folder not in entered or folder == folders[0]), *entered]
+    return [first, *later[-_MAX_FOLDERS:]]
 
 
 def _located(names: list[str], folders: list[str], *, expand: bool = False) -> Iterator[str]:

@@ -25,6 +25,7 @@ _OPERAND_FIRST = ("chrt", "flock", "script", "taskset", "timeout")  # a number, 
 _SCRIPT_OPTION = r"-[a-z]*c[a-z]*|--command|-S|--split-string"
 _COMMANDS = ("command", "declaration_command", "unset_command", "test_command")
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
+_ASSIGNMENT = r"\w+(?:\[[^\]]*\])?\+?="
 _MAX_NESTING = 4
 _MAX_READINGS = 64  # of one command whose variables have several values
 
@@ -50,7 +51,7 @@ class _Reader:
         self._values: dict[str, list[str]] = {"HOME": [os.path.expanduser("~")], "PWD": ["."]}
 
     def read(self, text: str, depth: int) -> None:
-        self.script.compounds.append(text)
+        self._add_compound(text)
         if depth >= _MAX_NESTING or not shell.is_understood(text):
             self._guess(text)
         if depth >= _MAX_NESTING:
@@ -64,6 +65,9 @@ class _Reader:
                 for inner in re.findall(r"(?<!\\)(?:\$\(([^()]*)\)|`([^`]*)`)", text[heredoc.body]):
                     self.read("".join(inner), depth + 1)
 
+    def _add_compound(self, text: str) -> None:
+        self.script.compounds.extend(map(" ".join, _unwrapped(tuple(text.split()))))
+
     def _guess(self, text: str) -> None:
         """Where the parser fails, whatever looks like a command or a redirection counts as one."""
         plain, redirection = shell.without_quotes(text), r"\d?([<>])[>|]?\s*([^\s;&|()<>`]+)"
@@ -74,7 +78,7 @@ class _Reader:
 
     def _visit(self, text: str, node: Node, depth: int) -> None:
         if node.type in ("pipeline", "list", "redirected_statement"):
-            self.script.compounds.append(text[node.start_byte : node.end_byte])
+            self._add_compound(text[node.start_byte : node.end_byte])
         elif node.type in ("variable_assignment", "for_statement"):
             self._assign(text, node)
         elif node.type == "file_redirect":
@@ -138,7 +142,7 @@ def _unwrapped(words: Words) -> Iterator[Words]:
             continue
         yield words[start:]
         program = os.path.basename(word)
-        if word in shell.KEYWORDS or shell.is_assignment(word):
+        if word in shell.KEYWORDS or re.match(_ASSIGNMENT, word):
             starts.add(start + 1)
         elif program in _WRAPPERS:
             starts.update(_wrapped_at(words, start))

@@ -1,9 +1,9 @@
 """The `mcpServers` of the person's own agents, and the search tools that any agent gets, in real pi."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 import pytest
 from kit import Cli, Plugin, Tree, pi_mcp
@@ -15,6 +15,14 @@ WHO = call("mcp__own_one__who_am_i")
 def server(**env: str) -> dict[str, object]:
     script = f'echo $$ > "$HOME/pid"; exec {sys.executable} {pi_mcp.__file__}'
     return {"command": "sh", "args": ["-c", script], "env": env}
+
+
+def is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    return True
 
 
 def start(name: str):
@@ -48,8 +56,15 @@ def test_its_server_runs_only_while_it_does(pi: Pi) -> None:
     assert json.loads(turn.requests[2].said("tool")[0])["mark"] == "inline"
     assert turn.last.tools.keys() == turn.first.tools.keys()
     assert WHO.name not in turn.last.tools
-    process = Path("/proc", (pi.cli.home / "pid").read_text().strip())
-    eventually(lambda: not process.exists())
+    eventually(lambda: not is_running(int((pi.cli.home / "pid").read_text())))
+
+
+def test_agents_that_run_together_share_it(pi: Pi) -> None:
+    pi.rpc("new_session")
+    turn = pi.prompt("go", [start("served"), start("served")])
+
+    assert [WHO.name in seen.tools for seen in turn.requests] == [False, True, True, False]
+    assert turn.notices == []
 
 
 def test_the_rules_hold_for_its_server(pi: Pi) -> None:
