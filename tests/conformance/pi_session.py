@@ -13,7 +13,12 @@ from conformance.session import Session
 
 # pi's grep and find run these. `.ci/run` installs them, since pi needs a newer fd than Debian's.
 SEARCH_PROGRAMS = CACHE / "search" / "bin"
-CASES_THAT_SEARCH = {"payload: Grep: PostToolUse": "rg", "payload: Glob: PostToolUse": "fd"}
+CASES_THAT_SEARCH = {
+    "payload: Grep: PostToolUse": "rg",
+    "payload: Glob: PostToolUse": "fd",
+    "denied_files: Grep finds": "rg",
+    "denied_files: Glob finds": "fd",
+}
 
 TOOLS = {"Bash": "bash", "Read": "read", "Write": "write", "Edit": "edit", "Grep": "grep", "Glob": "find"}
 ARGUMENTS = {"file_path": "path", "-i": "ignoreCase"}
@@ -55,8 +60,9 @@ class PiSession(Session):
         return pi_command("--mode", "rpc", "--model", f"mock/{MODELS[0]}")
 
     def accept_configuration(self) -> None:
-        for command in ("setup", "trust"):
-            self.cli.ok(command, "--yes", cwd=self.project)
+        self.cli.ok("setup", "--yes", cwd=self.project)
+        if any((self.project / name).exists() for name in (".claude", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md")):
+            self.cli.ok("trust", "--yes", cwd=self.project)
 
     def translate(self, call: Call) -> Call:
         if call.name not in TOOLS:
