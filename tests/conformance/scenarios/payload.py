@@ -66,6 +66,7 @@ def first_turn(session: Session) -> Cases:
 
     (seen,) = session.records("PreToolUse")
     added = {name: value for name, value in seen.env.items() if name not in session.env}
+    added.pop("CLAUDE_CODE_EXECPATH", None)  # piplug sets it only on a machine that has no Claude Code.
     yield "Bash: common fields", sorted(COMMON & set(seen.input))
     yield "Bash: folder", seen.cwd
     yield "Bash: environment", sorted(name for name in added if name.startswith(("CLAUDE", "AI_AGENT")))
