@@ -16,7 +16,7 @@ from piplug.headless.permissions import STRUCTURED, Permissions
 from piplug.headless.pi_process import GATE, PiProcess
 from piplug.headless.prompts import Prompt
 from piplug.headless.sessions import Session
-from piplug.headless.setup import NO_BRIDGE, SETUP_COMMAND, WITHHELD_COMMANDS, Setup
+from piplug.headless.setup import NO_BRIDGE, SETUP_COMMAND, Setup, is_withheld
 from piplug.headless.transcript import TranscriptFile
 from piplug.headless.turn import INTERRUPT, PiUsage, Spending, Stop, Turn
 from piplug.pi.caller_protocol import MARK, CallQuestion
@@ -24,7 +24,7 @@ from piplug.pi.messages import Block, Message
 from piplug.pi.tools import mapping
 from piplug.util.documents import Json
 
-MAX_REJECTED_STRUCTURES = 5  # as in Claude Code
+MAX_REJECTED_STRUCTURES = 5
 _REMINDER = f"You have not given your answer yet. Give it now, by calling the {STRUCTURED} tool."
 
 
@@ -111,7 +111,7 @@ class Conversation:
         self._check_budget()
         if turn.stop:
             self._end_turn()
-        elif command[1:].partition(":")[0] in WITHHELD_COMMANDS:
+        elif is_withheld(command[1:]):
             turn.failure = f"`{command}` does not run here. Use the `piplug` command"
             self._end_turn()
         elif command == "/compact":

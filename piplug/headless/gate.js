@@ -2,7 +2,7 @@
 
 import { createMcpExtension } from "@earendil-works/pi-coding-agent";
 
-const MARK = "piplug-claude:";
+const MARK = "\x1fpiplug-claude";
 const STRUCTURED = "StructuredOutput";
 const TOOLS_OFF = "piplug-claude-tools-off";
 

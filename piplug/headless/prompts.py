@@ -10,7 +10,7 @@ from typing import NamedTuple
 from piplug.errors import PiplugError
 from piplug.headless import wire
 
-_INPUT_SECONDS = 3  # as in Claude Code: a caller that gives a prompt may leave its input open and unused
+_INPUT_SECONDS = 3  # A caller that gives a prompt may leave its input open and unused
 
 
 class Prompt(NamedTuple):

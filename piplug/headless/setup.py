@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from typing import NotRequired, TypedDict
 
@@ -13,8 +14,6 @@ from piplug.headless.pi_process import PiProcess
 from piplug.pi.caller_protocol import Introduction
 
 SETUP_COMMAND = "piplug-claude-setup"  # in `gate.js`
-# As in Claude Code, a prompt cannot manage plugins. It may be text from anywhere.
-WITHHELD_COMMANDS = (SETUP_COMMAND, "plugin", "piplug")
 NO_BRIDGE: Introduction = {"plugins": [], "skills": [], "agents": [], "servers": [], "readable": []}
 # The fields of an `initialize` request that are obeyed, or limit nothing. Any other may be a limit or a guard.
 _INITIALIZE_FIELDS = {
@@ -29,6 +28,16 @@ class _Command(TypedDict):
     description: NotRequired[str]
     source: str
     sourceInfo: Mapping[str, str]
+
+
+def is_withheld(command: str) -> bool:
+    """As in Claude Code, a prompt cannot manage plugins. It may be text from anywhere."""
+    return _plain(command) in (SETUP_COMMAND, "plugin", "piplug")
+
+
+def _plain(command: str) -> str:
+    """pi numbers the commands that share a name."""
+    return re.sub(r":\d+$", "", command)
 
 
 class Setup:
@@ -63,15 +72,13 @@ class Setup:
         return [*self.introduction["readable"], *folders]
 
     def _has_command(self, name: str) -> bool:
-        return any(command["name"].partition(":")[0] == name for command in self._commands)
+        return any(_plain(command["name"]) == name for command in self._commands)
 
     def _descriptions(self) -> dict[str, str]:
         """Of all that a prompt can start with."""
         if self._options.disable_slash_commands:
             return {}
-        own = {
-            one["name"]: one.get("description", "") for one in self._commands if one["name"] not in WITHHELD_COMMANDS
-        }
+        own = {one["name"]: one.get("description", "") for one in self._commands if not is_withheld(one["name"])}
         return {
             "compact": "Replace the conversation with a summary",
             **own,

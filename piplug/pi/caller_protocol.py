@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping
 from typing import NotRequired, TypedDict
 
-MARK = "piplug-claude:"
+MARK = "\x1fpiplug-claude"  # Text from a hook or the model is shown without control characters.
 VARIABLE = "PIPLUG_CALLER"  # holds `Limits` as JSON
 PI_PROCESS = "PIPLUG_CALLER_PI"  # the id of that pi, since another that it starts inherits the variables
 DEPTH = "PIPLUG_CLAUDE_DEPTH"  # how many runs of `piplug-claude` this process is inside

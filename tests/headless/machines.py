@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,11 +72,14 @@ class Machine:
     def stream(self, *args: str) -> Iterator["Stream"]:
         command, pipe = [self.program, *STREAMING, *args], subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=self.cwd, env=self.env) as process:
+            watchdog = threading.Timer(PATIENCE, process.kill)
+            watchdog.start()
             try:
                 yield Stream(process)
                 process.stdin.close()
                 process.wait(PATIENCE)
             finally:
+                watchdog.cancel()
                 process.kill()
 
     def launcher(self, log: Path) -> Path:

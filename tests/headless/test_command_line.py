@@ -6,8 +6,8 @@ import sys
 
 import pytest
 from conformance.builders import PROGRAMS
-from conformance.model import MODELS, text_of
-from kit import Plugin, Tree, stable
+from conformance.model import MODELS, events, text_of
+from kit import Plugin, Reply, Tree
 from kit.pi import install
 from kit.pi_model import call
 
@@ -191,19 +191,40 @@ def test_with_a_strict_configuration_only_the_callers_servers_start(machine, ser
 
     assert [path.stem for path in machine.cwd.glob("*.started")] == servers
     assert json.loads(done.stdout)[0]["mcp_servers"] == [{"name": name, "status": "connected"} for name in servers]
-    assert stable(done.stderr) == ""
+    assert done.stderr == ""
 
 
-def test_without_setting_sources_no_plugin_or_instruction_file_loads(machine):
-    install(machine.cli, Plugin("notes").skill().hook("touch hooked", "UserPromptSubmit"))
+@pytest.mark.parametrize(
+    ("sources", "loaded"), [("", []), ("user", ["users"]), ("project", ["projects", "PROJECT RULE"])]
+)
+def test_only_the_named_setting_sources_load(machine, sources, loaded):
+    install(machine.cli, Plugin("users").hook("echo users hook", "UserPromptSubmit"))
+    Plugin("projects").hook("echo projects hook", "UserPromptSubmit").write(machine.cwd / "plugin")
+    machine.cli.ok("add", "./plugin", "--project", "--yes")
     Tree().file("AGENTS.md", "PROJECT RULE").write(machine.cwd)
 
-    machine.result("--setting-sources=")
-    assert not (machine.cwd / "hooked").exists()
-    machine.result("--setting-sources=user")
+    machine.result(f"--setting-sources={sources}")
 
-    assert (machine.cwd / "hooked").exists()
-    assert [("notes:greet" in seen.text, "PROJECT RULE" in seen.text) for seen in machine.model.seen] == [
-        (False, False),
-        (True, False),
+    signs = {"users": "users hook", "projects": "projects hook", "PROJECT RULE": "PROJECT RULE"}
+    assert [name for name, sign in signs.items() if sign in machine.model.seen[0].text] == loaded
+
+
+def test_thinking_and_text_come_as_one_message_each_after_a_retry(machine):
+    Tree().json("settings.json", {"retry": {"baseDelayMs": 1}}).write(machine.cli.agent)
+    start, *text, end, stop = events(machine.model.message(MODELS[0], "Said."))
+    thinking = [
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "thinking", "thinking": ""}},
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "thinking_delta", "thinking": "Hm."}},
+        {"type": "content_block_stop", "index": 0},
+    ]
+    sent = [start, *thinking, *({**event, "index": 1} for event in text), end, stop]
+    body = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in sent)
+    machine.script(Reply(503), Reply(body=body.encode(), headers={"Content-Type": "text/event-stream"}))
+
+    with machine.stream("--model", f"mock/{MODELS[0]}", "--max-turns", "1") as stream:
+        assert stream.turn()["result"] == "Said."
+
+    assert [message["message"]["content"] for message in stream.seen if message["type"] == "assistant"] == [
+        [{"type": "thinking", "thinking": "Hm.", "signature": ""}],
+        [{"type": "text", "text": "Said."}],
     ]
