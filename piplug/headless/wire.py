@@ -5,9 +5,10 @@ messages and one `result`. Either end may send a control request, which the othe
 """
 
 import json
-import os
 from collections.abc import Mapping
 from typing import Literal, NotRequired, Required, TypedDict, cast
+
+from piplug.util.ids import new_id as new_id
 
 VERSION = "2.1.358"  # of the Claude Code that these were compared with
 OWN_NAME = "piplug"  # in the `--version` of `piplug-claude`, and of no real CLI
@@ -261,12 +262,6 @@ def decode(line: bytes) -> Message | None:
         if not isinstance(value, expected):
             raise MalformedLine(f"is a `{kind}` message without a valid `{path}`")
     return cast(Message, message)
-
-
-def new_id() -> str:
-    """A UUID, without the time that `uuid` takes to import."""
-    digits = os.urandom(16).hex()
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
 
 
 def user_message(content: str | list[ContentBlock]) -> User:

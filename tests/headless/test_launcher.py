@@ -11,8 +11,8 @@ from kit.pi_model import call
 VERSION = "(piplug "
 
 
-def run_pi(machine):
-    command = [machine.cli.bin / "pi", "-p", "Go."]
+def run_pi(machine, *options):
+    command = [machine.cli.bin / "pi", "-p", "Go.", *options]
     subprocess.run(command, stdin=subprocess.DEVNULL, cwd=machine.cwd, env=machine.env, timeout=PATIENCE, check=True)
 
 
@@ -36,6 +36,14 @@ def test_hooks_and_servers_find_it_and_so_does_a_worker_after_pi_has_ended(machi
 
     assert VERSION in (machine.cwd / "hook").read_text() and VERSION in (machine.cwd / "server").read_text()
     assert VERSION in subprocess.check_output([(machine.cwd / "path").read_text(), "--version"], env={}, text=True)
+
+
+def test_a_hooks_call_stays_with_the_sessions_model(machine):
+    install(machine.cli, Plugin("ask").hook('claude -p Review. --setting-sources "" </dev/null >&2', "Stop"))
+
+    run_pi(machine, "--model", "free/local-model")
+
+    assert [seen.body["model"] for seen in machine.model.seen] == ["local-model"] * 2
 
 
 def test_the_persons_own_claude_is_never_replaced(machine):
