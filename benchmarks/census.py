@@ -10,7 +10,7 @@ from typing import NamedTuple
 from piplug.errors import PiplugError
 from piplug.plugin.inventory import inspect, survey_folder
 from piplug.plugin.locations import CATALOG
-from piplug.plugin.reliance import CLAUDE_COMMAND, NODE_PACKAGES
+from piplug.plugin.reliance import NODE_PACKAGES
 from piplug.plugin.strays import has_parts
 from piplug.plugin.support import GAPS, gaps
 
@@ -56,9 +56,9 @@ def main() -> None:
     by_marketplace = {checkout.resolve().name: list(judge(checkout)) for checkout in options.checkouts}
     everything = [verdict for verdicts in by_marketplace.values() for verdict in verdicts]
 
-    print("| Marketplace | Plugins | Whole | Whole, given Node packages and `claude` |\n| --- | --- | --- | --- |")
+    print("| Marketplace | Plugins | Whole | Whole, given Node packages |\n| --- | --- | --- | --- |")
     for name, verdicts in (*by_marketplace.items(), ("Together", everything)):
-        shares = share(verdicts, granted), share(verdicts, granted | {NODE_PACKAGES, CLAUDE_COMMAND})
+        shares = share(verdicts, granted), share(verdicts, granted | {NODE_PACKAGES})
         print(f"| {name} | {len(verdicts)} | {' | '.join(shares)} |")
     print(f"\n{sum(verdict.is_empty for verdict in everything)} have no component, and so no gap.")
     print("\n| Gap | Plugins |\n| --- | --- |")
