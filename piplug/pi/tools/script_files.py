@@ -151,7 +151,7 @@ def _copied(arguments: Words) -> Files:
 
 
 def _searched(arguments: Words) -> list[str]:
-    words = [word for word in arguments if word not in ("-H", "-L", "-P", "--")]
+    words = [word for word in arguments if not re.fullmatch(r"-[HLPEXdfsx]+|-O\d|--", word)]
     starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words)) or ["."]
     compared = (word for option, word in _options_apart(arguments) if re.match(r"-[ac]?newer|-samefile", option))
     return [*starts, *compared]

@@ -81,6 +81,7 @@ def test_rules_for_tools_that_pi_lacks_are_no_faults() -> None:
         ("Read(.env)", "while read line; do :; done < .env", True),
         ("Read(.env)", "cat >> .gitignore <<E\n.env\nE", False),
         ("Read(conf/key)", "cd /; cd a; cd b; cd c; cd d; cd e; cd /project/conf && cat key", True),
+        ("Read(keys/**)", "find -E keys -name a", True),
         ("Edit(gen/a)", "cp src/a gen", True),
         ("Edit(gen/**)", "cp -t gen a", True),
         ("Edit(**)", "ls 2>&1 >/dev/null", False),
