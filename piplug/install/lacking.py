@@ -14,9 +14,12 @@ from piplug.model.records import Record, package_lock
 from piplug.plugin.reliance import NODE_PACKAGES
 from piplug.store.layout import USER, Layout, set_of
 from piplug.util import text
+from piplug.util.paths import within
 
 if TYPE_CHECKING:
     from piplug.resolve.changes import Change
+
+_NOT_RUN = {"node_modules", "assets", "docs", "example", "examples", "template", "templates"}
 
 
 def lacking_packages(layout: Layout, record: Record) -> list[str]:
@@ -52,32 +55,49 @@ def without_package_gap(inventory: Inventory) -> Inventory:
     return {**inventory, "relies_on": gaps}
 
 
-def steps_left(layout: Layout, record: Record, root: str) -> Iterator[str]:
-    """What piplug does not do for a plugin whose files are in `root`."""
-    if name := set_of(record["folder"]):
+def steps_left(layout: Layout, record: Record, root: str, before: Record | None = None) -> Iterator[str]:
+    """What piplug does not do for a plugin whose files are in `root`. A set that it had `before` is no news."""
+    if (name := set_of(record["folder"])) and not (before and set_of(before["folder"]) == name):
         from piplug.packages.pins import read_pins
         from piplug.packages.platforms import for_this_machine
 
-        if scripted := sorted({pin.name for pin in for_this_machine(read_pins(package_lock(record))) if pin.script}):
+        pins = sorted(for_this_machine(read_pins(package_lock(record))), key=lambda pin: not pin.direct)
+        if scripted := list(dict.fromkeys(pin.name for pin in pins if pin.script)):
             yield (
-                f"the install script of {text.listing(scripted, 5)} was not run. Many packages work without theirs; "
-                f"if one does not, run `npm rebuild NAME --prefix {layout.package_set(name)}`"
+                f"piplug does not run the install script of {text.listing(scripted, 3)}. Many packages work without "
+                f"theirs; for one that does not, run `npm rebuild NAME --prefix {layout.package_set(name)}`"
             )
-    if files := _python_requirements(record["inventory"], root):
+    if folders := _skills_with_packages(record["inventory"], root):
+        yield f"piplug installs only the Node packages at its top; run `npm install` in its {text.listing(folders, 3)}"
+    if files := _beside_scripts(record["inventory"], root, (".py",), "requirements.txt"):
         yield (
             f"piplug does not install the Python packages in {text.listing(files, 3)}; "
             "run `python3 -m pip install -r FILE` in its folder"
         )
 
 
-def _python_requirements(inventory: Inventory, root: str) -> list[str]:
-    """Those beside or above its Python scripts."""
+def _skills_with_packages(inventory: Inventory, root: str) -> list[str]:
+    """The folders in its skills that have a `package.json` of their own, and lack its dependencies."""
+    from piplug.plugin.needs import NODE_SUFFIXES, PACKAGE, ranges_in, read_package_json
+
+    homes = [home for skill in inventory["skills"] if (home := posixpath.dirname(skill["path"]))]
+    return [
+        folder
+        for folder in map(posixpath.dirname, _beside_scripts(inventory, root, NODE_SUFFIXES, PACKAGE))
+        if any(within(folder, home) for home in homes)
+        and ranges_in(read_package_json(f"{root}/{folder}"), "dependencies")
+        and not os.path.isdir(f"{root}/{folder}/node_modules")
+    ]
+
+
+def _beside_scripts(inventory: Inventory, root: str, suffixes: tuple[str, ...], name: str) -> list[str]:
+    """The files of this name beside or above those of its scripts that are no tests or templates."""
     from piplug.plugin.roles import role_of
 
     folders = set()
     for path in inventory["scripts"]:
-        if path.endswith(".py") and role_of(path) != "test":
-            parts = path.split("/")
+        parts = path.split("/")
+        if path.endswith(suffixes) and role_of(path) != "test" and _NOT_RUN.isdisjoint(parts):
             folders |= {"/".join(parts[:depth]) for depth in range(len(parts))}
-    files = sorted(posixpath.join(folder, "requirements.txt") for folder in folders)
+    files = sorted(posixpath.join(folder, name) for folder in folders)
     return [file for file in files if os.path.isfile(f"{root}/{file}")]

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _PLUGINS_AT_ONCE = 4
 # Errors that trying again would not mend, and that `--no-packages` gets around.
 _REFUSALS = ("unsafe-address", "bad-manifest", "policy", "too-large", "not-found", "command-failed")
+_WAY_OUT = ". To go without packages, pass `--no-packages` to `add` or `update`"
 
 
 def with_packages(context: Context, changes: Sequence[Change], choice: bool | None = None) -> list[Change]:
@@ -53,7 +54,7 @@ def each_with_packages(
             return _complete(context, _reopened(context, change) if is_open else change, choice)
         except PiplugError as error:
             is_locked = change.candidate and change.candidate.job.digest and not is_open
-            way_out = ", or add `--no-packages` to go without them" if error.code in _REFUSALS and not is_locked else ""
+            way_out = _WAY_OUT if error.code in _REFUSALS and not is_locked else ""
             raise error.reworded(error.message, error.hint + way_out).about(change.name) from error
 
     return attempt_each(complete, changes, _PLUGINS_AT_ONCE)

@@ -24,13 +24,16 @@ def version_label(release: Release) -> str:
 
 
 def package_changes(old: Release | None, new: Release) -> PackageChanges | None:
-    """`None` if neither has Node packages."""
+    """`None` if neither has Node packages. Those for other platforms are named only if nothing else differs."""
     before, after = package_lock(old) if old else {}, package_lock(new)
     if not (before or after):
         return None
-    from piplug.packages.pins import compare_locks
+    from piplug.packages.pins import compare_pins, read_pins
+    from piplug.packages.platforms import for_this_machine
 
-    return compare_locks(before, after)
+    everywhere = [read_pins(before), read_pins(after)]
+    here = [for_this_machine(pins) for pins in everywhere]
+    return compare_pins(*(everywhere if before != after and here[0] == here[1] else here))
 
 
 def release_row(release: Release) -> ReleaseRow:

@@ -12,6 +12,7 @@ from piplug.install.lacking import involves_packages, lacking_note, steps_left, 
 from piplug.install.plan import Outdated, Plan
 from piplug.install.prefixes import keep_projects_first, report_clashes, with_ranks
 from piplug.install.rows import change_row, plugin_row
+from piplug.model.records import package_lock
 from piplug.plugin.reliance import NODE_PACKAGES
 from piplug.project.state import Writes
 from piplug.resolve.changes import Change, edited, with_history
@@ -73,6 +74,9 @@ def _report(context: Context, change: Change) -> None:
         context.ui.notice(
             f"`{change.name}` follows its checkout's tags and commits; `folder:PATH` installs working files"
         )
+    before = change.before
+    if before and before["digest"] == change.record["digest"] and package_lock(before) != package_lock(change.record):
+        context.ui.notice(f"`{change.name}` keeps its own files, and its Node packages change")
     if change.status in ("added", "updated", "rolled-back"):
         notes = [*map(str, change.candidate.problems), *_caveats(context, change)]
         for note in notes[:MAX_NOTES]:
@@ -89,7 +93,7 @@ def _caveats(context: Context, change: Change) -> Iterator[str]:
     if "packages" not in record and (lacking := record["inventory"]["relies_on"].get(NODE_PACKAGES)):
         yield lacking_note(context.scope_key, change.name, lacking)
     if change.candidate and change.candidate.tree:
-        yield from steps_left(context.layout, record, change.candidate.tree.root)
+        yield from steps_left(context.layout, record, change.candidate.tree.root, before)
     if before and not before["enabled"]:
         # Nothing is asked about a disabled plugin, and `enable` has no old version to compare with.
         from piplug.plugin.losses import lost_guards, lost_limits

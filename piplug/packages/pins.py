@@ -77,12 +77,12 @@ def check_count(packages: int) -> None:
         raise PiplugError("too-large", message, "Ask its author to bundle them")
 
 
-def compare_locks(old: PackageLock, new: PackageLock) -> PackageChanges:
+def compare_pins(old: list[PackagePin], new: list[PackagePin]) -> PackageChanges:
     """By name, with those that the plugin itself names first. Other bytes under the same version have moved too."""
 
-    def by_name(lock: PackageLock) -> dict[str, set[tuple[str, str]]]:
+    def by_name(pins: list[PackagePin]) -> dict[str, set[tuple[str, str]]]:
         releases: dict[str, set[tuple[str, str]]] = {}
-        for pin in sorted(read_pins(lock), key=lambda pin: (not pin.direct, pin.name)):
+        for pin in sorted(pins, key=lambda pin: (not pin.direct, pin.name)):
             releases.setdefault(pin.name, set()).add((pin.version, pin.integrity))
         return releases
 

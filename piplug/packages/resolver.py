@@ -55,7 +55,7 @@ def resolve(needs: Needs, folder: str, fetcher: Fetcher, cleanup: ExitStack) -> 
     if failure:
         message = f"npm cannot resolve its Node packages: {text.shorten(failure.summary.replace(front.url, ''), 300)}"
         raise PiplugError("command-failed", message, "Ask the plugin's author to commit npm's lockfile")
-    # Every address in it is the front's, of which npm hides the part that looks like a secret.
+    # Every address in it is the front's.
     return read_lockfile(folder, _LOCKFILE, needs, lambda name, address: True)
 
 

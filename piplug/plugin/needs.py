@@ -20,7 +20,7 @@ PACKAGE = "package.json"
 # pi hands its own copies of these to every extension.
 _PI_ITSELF = ("@earendil-works/pi-*", "@mariozechner/pi-*")
 _LENT_BY_PI = (*_PI_ITSELF, "typebox", "@sinclair/typebox")
-_NODE = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _TOOL_SETTINGS = r"(^|/)(\.\w+rc|[\w.-]+\.config)\.\w+$|\.d\.ts$"
 _RUNTIME = r"(?<![\w.-])(node|bun|deno|tsx|ts-node|npm|pnpm|yarn)(?![\w.-])"
 _MAX_SCRIPT = 16 << 20  # bytes that are read of each
@@ -46,7 +46,7 @@ class Needs(NamedTuple):
 
 
 def read_package_json(root: str) -> dict[str, object]:
-    """For most plugins this file means nothing, so a broken one is no fault of the plugin's."""
+    """Empty if it is missing or broken, which the plugin reader reports."""
     with suppress(OSError, PiplugError):
         return parse_object(read_file(f"{root}/{PACKAGE}"), PACKAGE, "bad-manifest")
     return {}
@@ -123,7 +123,7 @@ def _uses_any(folder: PluginFolder, inventory: Inventory, names: Collection[str]
 
 
 def _is_module(folder: PluginFolder, path: str) -> bool:
-    if path.endswith(_NODE):
+    if path.endswith(NODE_SUFFIXES):
         return not re.search(_TOOL_SETTINGS, path)
     return bool(re.match(f"#!.*{_RUNTIME}", folder.files[path].head.decode(errors="replace")))
 

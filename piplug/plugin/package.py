@@ -1,7 +1,6 @@
 """`package.json`: a pi package's resources, and the Node packages that a plugin lacks."""
 
 import posixpath
-from contextlib import suppress
 
 from piplug.errors import PiplugError
 from piplug.model.plugins import Inventory
@@ -23,9 +22,13 @@ class Package:
     def __init__(self, folder: PluginFolder, file: str = PACKAGE) -> None:
         self.folder = folder
         self.data: dict[str, object] = {}
-        # For most plugins this file means nothing, so a broken one is no fault of the plugin's.
-        with suppress(PiplugError):
-            self.data = parse_object(folder.read(file) or b"{}", file, "bad-manifest")
+        content = b""
+        try:
+            self.data = parse_object(content := folder.read(file) or b"{}", file, "bad-manifest")
+        except PiplugError:
+            # For most plugins this file means nothing, so a broken one is named only if something is lost with it.
+            if file == PACKAGE and (b'"dependencies"' in content or b'"pi"' in content):
+                folder.json(file)
         declared = self.data.get("pi")
         self.pi: dict[str, object] = declared if isinstance(declared, dict) else {}
         if file == PACKAGE and self.pi.keys().isdisjoint(_RESOURCES):

@@ -22,6 +22,7 @@ from piplug.util.threads import Task
 
 WAITED_FOR = 2_000  # files
 SWEEP_SECONDS = 60
+_SWEEP_DELAY = 0.5  # seconds in which pi's start, or the hook, has the interpreter to itself
 _CODE = (".js", ".mjs", ".cjs", ".node", ".wasm", "package.json")
 
 _swept: dict[str, float] = {}  # when this process last began to sweep each set
@@ -70,6 +71,7 @@ class PackageSeal:
             self._is_stored = False
 
     def _sweep(self) -> None:
+        time.sleep(_SWEEP_DELAY)
         known = _read_stamps(self._all_file)
         if self._is_stored and (not known or stamps_of(self._root, known) != known):
             with suppress(OSError):

@@ -82,7 +82,7 @@ class Unpacker:
             for command, path in _programs(home).items():
                 link = f"{modules}/node_modules/.bin/{command}"
                 if os.path.isfile(f"{home}/{path}") and not os.path.lexists(link):
-                    os.chmod(f"{home}/{path}", 0o755)
+                    _make_runnable(f"{home}/{path}")
                     make_folders(os.path.dirname(link))
                     os.symlink(f"../{name}/{path}", link)
 
@@ -92,6 +92,17 @@ def _write(path: str, content: IO[bytes], member: tarfile.TarInfo) -> None:
     mode = 0o755 if member.mode & 0o100 else FILE_MODE
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
         file.writelines(read_chunks(content, member.size))
+
+
+def _make_runnable(path: str) -> None:
+    """As npm does, this mends a first line from Windows, with which the system would not find the interpreter."""
+    os.chmod(path, 0o755)
+    with open(path, "r+b") as file:
+        if (line := file.readline(2048)).startswith(b"#!") and line.endswith(b"\r\n"):
+            rest = file.read()
+            file.seek(len(line) - 2)
+            file.write(b"\n" + rest)
+            file.truncate()
 
 
 def _programs(home: str) -> Mapping[str, str]:

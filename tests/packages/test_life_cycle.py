@@ -250,6 +250,7 @@ def test_a_lock_cannot_place_a_package_outside_its_set(cli: Cli, kit) -> None:
 def test_a_bundle_holds_the_packages_of_other_platforms_or_says_that_it_does_not(cli: Cli, registry) -> None:
     publish(registry, library("dep", optionalDependencies={"far": "*"}), library("far", os=["aix"]))
     folder = with_lockfile(needing({"dep": "*"}), registry, "dep", "far").write(cli.cwd / "kit")
+    assert cli.asked("add", folder, "--project")["kit"]["packages"]["added"] == ["dep@1.0.0"]
     cli.ok("add", folder, "--project", "--yes")
 
     partial, whole = cli.json("bundle", "a.tar.zst", "--offline"), cli.json("bundle", "b.tar.zst")

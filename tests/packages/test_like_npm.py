@@ -13,7 +13,10 @@ def plugin(cli: Cli, registry: Registry, serve) -> Plugin:
     private = serve(Registry(authorization="Bearer dummy-token"))
     login = f"{private.url.removeprefix('http:')}/:_authToken=dummy-token"
     cli.npmrc(f"registry={registry.url}/", f"@acme:registry={private.url}/", login)
-    publish(private, library("@acme/cli", bin="index.js", dependencies={"shared": "^1"}))
+    publish(
+        private,
+        library("@acme/cli", bin="index.js", dependencies={"shared": "^1"}).file("index.js", "#!/bin/sh\r\ntrue\r\n"),
+    )
     native = {"native-here": "*", "native-there": "*", "native-not-here": "*"}
     bundler = library("bundler", dependencies={"inner": "*"}, bundleDependencies=["inner"])
     publish(

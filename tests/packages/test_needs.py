@@ -83,8 +83,25 @@ def test_no_install_script_runs_and_add_and_show_name_those_that_were_left(cli: 
     assert cli.calls("spy") == []
     assert added == cli.json("show", "kit")["warnings"]
     assert list(map(stable, added)) == [
-        "kit: the install script of `native` was not run. Many packages work without theirs; if one does not, run "
-        "`npm rebuild NAME --prefix <tmp>/machine/home/agent/pi-claude/packages/<digest>`"
+        "kit: piplug does not run the install script of `native`. Many packages work without theirs; for one that "
+        "does not, run `npm rebuild NAME --prefix <tmp>/machine/home/agent/pi-claude/packages/<digest>`"
+    ]
+
+
+def test_a_broken_package_json_is_named_if_it_declares_packages(cli: Cli) -> None:
+    plugin = needing({"dep": "^1"}).file("package.json", '{"dependencies": {"dep": "^1"} "version": "1"}')
+
+    assert cli.json("show", plugin.write(cli.cwd / "kit"))["warnings"] == [
+        "kit: package.json: it is not valid JSON: Expecting ',' delimiter (line 1, column 32); it is ignored"
+    ]
+
+
+def test_a_skills_own_packages_are_named(cli: Cli) -> None:
+    own = Plugin("own", manifest=False).file("run.js", IMPORT).json("package.json", {"dependencies": {"dep": "^1"}})
+    plugin = Plugin("kit").skill().include("skills/greet", own).include("skills/greet/templates/app", own)
+
+    assert cli.json("show", plugin.write(cli.cwd / "kit"))["warnings"] == [
+        "kit: piplug installs only the Node packages at its top; run `npm install` in its `skills/greet`"
     ]
 
 

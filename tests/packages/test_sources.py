@@ -15,7 +15,10 @@ from piplug.packages.pins import parse_pin
 from piplug.plugin.needs import Needs
 from piplug.sources.npmrc import ask_registry
 
-WAY_OUT = "Ask the plugin's author to lock packages from a registry, or add `--no-packages` to go without them"
+WAY_OUT = (
+    "Ask the plugin's author to lock packages from a registry. "
+    "To go without packages, pass `--no-packages` to `add` or `update`"
+)
 
 
 @pytest.fixture
@@ -116,6 +119,10 @@ def test_a_package_that_the_registry_lacks_is_named(cli: Cli, registry) -> None:
     assert cli.refused(*add(cli, needing({"@acme/gone": "^1"})))["message"] == (
         "`kit`: The registry has no package `@acme/gone`"
     )
+
+
+def test_resolving_offline_makes_no_request(cli: Cli, registry) -> None:
+    assert (cli.refused(*add(cli, needing({"dep": "^1"})), "--offline")["code"], registry.requests) == ("offline", 0)
 
 
 def test_npms_release_age_holds_for_packages(cli: Cli, registry) -> None:
