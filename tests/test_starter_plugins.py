@@ -217,7 +217,12 @@ def test_the_catalog_agrees_with_the_manifests() -> None:
     entries = json.loads((STARTER / ".claude-plugin/marketplace.json").read_text())["plugins"]
     assert {STARTER / entry["source"] for entry in entries} == set((STARTER / "plugins").iterdir())
     for entry in entries:
-        manifest = json.loads((STARTER / entry["source"] / ".claude-plugin/plugin.json").read_text())
+        (file,) = (
+            path
+            for name in (".claude-plugin/plugin.json", "package.json")
+            for path in STARTER.glob(f"{entry['source']}/{name}")
+        )
+        manifest = json.loads(file.read_text())
         assert (manifest["name"], manifest["description"]) == (entry["name"], entry["description"])
 
 

@@ -20,6 +20,7 @@ from piplug.model.plugins import (
 )
 from piplug.plugin.frontmatter import flag
 from piplug.plugin.listing import is_listed
+from piplug.plugin.reliance import CLAUDE_PROVIDER
 from piplug.plugin.triggers import trigger_of
 from piplug.secrets import is_harmless, is_secret_name, mask
 
@@ -176,7 +177,11 @@ def runs(inventory: Inventory) -> list[Behaviour]:
         if flag((meta := style.get("meta", {})).get("force-for-plugin")):
             effect = "adds to" if flag(meta.get("keep-coding-instructions")) else "replaces"
             found.append(_behaviour("forced-style", style["name"], f"{effect} pi's instructions"))
-    found += [_behaviour("extension", path, "runs inside pi") for path in inventory["extensions"]]
+    for path in inventory["extensions"]:
+        effect = "runs inside pi"
+        if path in inventory["relies_on"].get(CLAUDE_PROVIDER, ()):
+            effect += ", and starts your Claude Code (`claude -p`, or `PI_CLAUDE_BIN`) for the models `claude/*`"
+        found.append(_behaviour("extension", path, effect))
     found += [_behaviour("bin", name, "on the bash tool's PATH") for name in inventory["bin"]]
     listed = {*inventory["extensions"], *(f"bin/{name}" for name in inventory["bin"])}
     return found + [_behaviour("script", path) for path in inventory["scripts"] if path not in listed]

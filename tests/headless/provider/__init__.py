@@ -1,0 +1,1 @@
+"""The provider `claude`, in real pi."""
