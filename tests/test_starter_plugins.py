@@ -217,11 +217,8 @@ def test_the_catalog_agrees_with_the_manifests() -> None:
     entries = json.loads((STARTER / ".claude-plugin/marketplace.json").read_text())["plugins"]
     assert {STARTER / entry["source"] for entry in entries} == set((STARTER / "plugins").iterdir())
     for entry in entries:
-        (file,) = (
-            path
-            for name in (".claude-plugin/plugin.json", "package.json")
-            for path in STARTER.glob(f"{entry['source']}/{name}")
-        )
+        package = STARTER / entry["source"] / "package.json"
+        file = package if package.exists() else package.with_name(".claude-plugin") / "plugin.json"
         manifest = json.loads(file.read_text())
         assert (manifest["name"], manifest["description"]) == (entry["name"], entry["description"])
 
