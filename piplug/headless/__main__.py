@@ -15,17 +15,16 @@ from piplug.errors import PiplugError
 from piplug.headless import prompts, wire
 from piplug.headless.options import Options, output_format, parse
 from piplug.headless.output import Output, warn
-from piplug.headless.pi_process import PiProcess
+from piplug.headless.pi_process import Event, PiProcess
 from piplug.headless.sessions import choose_session
 from piplug.store.layout import Layout, agent_folder
-from piplug.util.documents import Json
 
 if TYPE_CHECKING:
     from piplug.headless.conversation import Conversation
 
 
 class FromPi:
-    def __init__(self, event: Json | None) -> None:
+    def __init__(self, event: Event | None) -> None:
         self.event = event
 
 

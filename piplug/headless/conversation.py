@@ -13,7 +13,7 @@ from piplug.headless.narration import Narrator
 from piplug.headless.options import Options
 from piplug.headless.output import Output, warn
 from piplug.headless.permissions import STRUCTURED, Permissions
-from piplug.headless.pi_process import GATE, PiProcess
+from piplug.headless.pi_process import GATE, Event, PiProcess
 from piplug.headless.prompts import Prompt
 from piplug.headless.sessions import Session
 from piplug.headless.setup import NO_BRIDGE, SETUP_COMMAND, Setup, is_withheld
@@ -22,7 +22,6 @@ from piplug.headless.turn import INTERRUPT, PiUsage, Spending, Stop, Turn
 from piplug.pi.caller_protocol import MARK, CallQuestion
 from piplug.pi.messages import Block, Message
 from piplug.pi.tools import mapping
-from piplug.util.documents import Json
 
 MAX_REJECTED_STRUCTURES = 5
 _REMINDER = f"You have not given your answer yet. Give it now, by calling the {STRUCTURED} tool."
@@ -119,7 +118,7 @@ class Conversation:
         else:
             self._pi.send("prompt", message=text, images=images, streamingBehavior="followUp")
 
-    def from_pi(self, event: Json | None) -> None:
+    def from_pi(self, event: Event | None) -> None:
         """`None` is pi's end."""
         match event:
             case None:
@@ -161,7 +160,7 @@ class Conversation:
     def _reply(self, dialog: str, answer: Mapping[str, object]) -> None:
         self._pi.send("extension_ui_response", id=dialog, value=json.dumps(answer))
 
-    def _answer(self, question: Json, reply: Callable[[Mapping[str, object]], None]) -> None:
+    def _answer(self, question: Event, reply: Callable[[Mapping[str, object]], None]) -> None:
         """A question of `gate.js`, or of the bridge."""
         turn, topic = self._turn or Turn(), question["topic"]
         if topic in ("call", "bridge call") and turn.stop:
@@ -228,7 +227,7 @@ class Conversation:
             raise PiplugError("command-failed", f"pi cannot do what the options ask: {error}", "Check the options")
         warn(f"piplug-claude: `{path}` failed in `{event}`: {error}")
 
-    def _take_message(self, turn: Turn, message: Json) -> None:
+    def _take_message(self, turn: Turn, message: Event) -> None:
         if message["role"] == "assistant":
             if turn.end_request(cast(Message, message)):
                 self._narrator.close_answer(cast(Message, message))

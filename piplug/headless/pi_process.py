@@ -18,6 +18,7 @@ from piplug.pi.caller_protocol import DEPTH, LAUNCHER_FOLDER, MARK, VARIABLE, Li
 from piplug.util import text
 from piplug.util.documents import Json
 
+Event = Json  # a line from pi, whose shapes are in its `docs/rpc.md`
 GATE = os.path.join(os.path.dirname(__file__), "gate.js")
 MAX_DEPTH = 2
 _EXIT_SECONDS = 10  # SessionEnd hooks run in this time
@@ -28,9 +29,9 @@ _AWAITED = "awaited"
 class PiProcess:
     """`deliver` gets each of pi's events in a thread of this class, and `None` once pi has ended."""
 
-    def __init__(self, options: Options, session: Session, deliver: Callable[[Json | None], None]) -> None:
+    def __init__(self, options: Options, session: Session, deliver: Callable[[Event | None], None]) -> None:
         self._deliver = deliver
-        self._responses: SimpleQueue[Json | None] = SimpleQueue()
+        self._responses: SimpleQueue[Event | None] = SimpleQueue()
         self._writing = threading.Lock()
         self._complaints: list[str] = []
         env = _environment(options, run=wire.new_id())
