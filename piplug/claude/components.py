@@ -1,12 +1,15 @@
-"""The skills, commands, agents and styles in a folder of Claude Code's, under their own names."""
+"""A folder's components, through the parsers that read a plugin's. Each function also says what does not load."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection
 
-from piplug.model.plugins import READER, Document, Inventory, Problem, Server
+from piplug.claude.folders import Folder
+from piplug.model.plugins import READER, Document, Hook, Inventory, Server
 from piplug.plugin.folder import PluginFolder
 from piplug.plugin.frontmatter import Fields
+from piplug.plugin.hooks import parse_events
 from piplug.plugin.manifest import Manifest
 from piplug.plugin.markdown import MarkdownReader
 from piplug.plugin.servers import parse_servers
@@ -28,9 +31,9 @@ class _OwnMarkdown(MarkdownReader):
             agent["meta"] = agent.get("meta", {}) | present
 
 
-def read_components(root: str, pages: Collection[str]) -> tuple[Inventory, list[Problem]]:
-    """`pages` are the Markdown files in the folders of components."""
-    folder = PluginFolder(root, dict.fromkeys(pages, FileFacts("file", 0, b"")))
+def read_components(source: Folder, pages: Collection[str]) -> tuple[Inventory, list[str]]:
+    """Skills, commands, agents and styles, under their own names. `pages` are the Markdown files in their folders."""
+    folder = PluginFolder(source.path, dict.fromkeys(pages, FileFacts("file", 0, b"")))
     markdown = _OwnMarkdown(folder, Manifest(folder, None), "")
     inventory = empty_inventory()
     inventory["reader"] = READER
@@ -40,4 +43,23 @@ def read_components(root: str, pages: Collection[str]) -> tuple[Inventory, list[
     inventory["output_styles"] = markdown.documents("outputStyles", [])
     inventory["hooks"] = markdown.hooks
     scan_texts(folder, inventory)
-    return inventory, folder.problems
+    return inventory, _failures(folder)
+
+
+def read_settings_hooks(source: Folder, declared: object) -> tuple[list[Hook], list[str]]:
+    folder = PluginFolder(source.path, {})
+    return parse_events(declared, source.settings_file, folder), _failures(folder)
+
+
+def read_folder_servers(source: Folder, declared: object) -> tuple[list[Server], list[str]]:
+    folder = PluginFolder(source.path, {})
+    return parse_servers(declared, source.servers_file, folder), _failures(folder)
+
+
+def _failures(folder: PluginFolder) -> list[str]:
+    """Lesser problems would be said at every start, to no use."""
+    return [
+        f"In `{os.path.join(folder.root, problem.file)}`, {problem.message}"
+        for problem in folder.problems
+        if problem.broken or problem.rule in ("unknown-event", "duplicate-component")
+    ]

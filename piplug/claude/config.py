@@ -13,7 +13,7 @@ from piplug.model.names import is_name
 from piplug.plugin.locations import CATALOG, MCP
 from piplug.sources.registry import working_folder
 from piplug.store.index import read_index
-from piplug.store.layout import Layout, ancestors, claude_folder, is_home, is_same_folder
+from piplug.store.layout import Layout, ancestors, claude_folder, is_home, is_home_or_above, is_same_folder
 from piplug.util.documents import Json, parse_object, read_file
 
 BOOKKEEPING = (".in_use", ".orphaned_at")  # what Claude Code itself writes into a plugin's folder
@@ -64,7 +64,7 @@ class ClaudeConfig:
             reason = error.message if isinstance(error, PiplugError) else f"`{path}`: {error.strerror}"
             if os.path.basename(path) != _MARKETPLACES:
                 self.unreadable.append(path)
-            self._warn(f"A file of Claude Code's is left out: {reason}")
+            self._warn(left_out(reason))
             return {}
 
     def settings(self, project: str | None = None) -> list[Json]:
@@ -139,6 +139,11 @@ class ClaudeConfig:
         return next((path for path in paths if os.path.isfile(path)), None)
 
 
+def left_out(reason: str) -> str:
+    """One wording, so that a file which two readers want is named once."""
+    return f"A file of Claude Code's is left out: {reason}"
+
+
 def _enabled(settings: list[Json]) -> Json:
     """`settings` are weakest first."""
     tables = (file["enabledPlugins"] for file in settings if isinstance(file.get("enabledPlugins"), dict))
@@ -161,21 +166,28 @@ def _trusted_in_piplug(rows: Mapping[str, object], cwd: str, agent: str) -> str 
     return None
 
 
+def checkout_ancestors(cwd: str) -> list[str]:
+    """`cwd`, and the folders above it up to the top of its checkout. The home folder and above count only as `cwd`."""
+    home, (first, *above) = ancestors(os.path.expanduser("~")), ancestors(cwd)
+    found = [first]
+    for folder in above:
+        if folder in home or os.path.exists(os.path.join(found[-1], ".git")):
+            break
+        found.append(folder)
+    return found
+
+
 def project_roots(cwd: str, rows: Collection[str] = ()) -> list[str]:
-    """The folders with configuration, from `cwd` up to the top of its checkout. The home folder is no project.
+    """Those of `checkout_ancestors` that have configuration. The home folder is no project.
 
     One with an answer among `rows` counts even if its files are gone, since its guards must not go unseen.
     """
-    home, roots = ancestors(os.path.expanduser("~")), []
-    for folder in ancestors(cwd):
-        if folder in home:
-            break
-        is_marked = any(os.path.lexists(os.path.join(folder, name)) for name in _PROJECT_MARKS)
-        if (is_marked or PROJECT_ROW + folder in rows) and not _holds_users_folder(folder):
-            roots.append(folder)
-        if os.path.exists(os.path.join(folder, ".git")):
-            break
-    return roots
+    return [
+        folder
+        for folder in checkout_ancestors(cwd)
+        if PROJECT_ROW + folder in rows or any(os.path.lexists(os.path.join(folder, name)) for name in _PROJECT_MARKS)
+        if not (is_home_or_above(folder) or _holds_users_folder(folder))
+    ]
 
 
 def _holds_users_folder(folder: str) -> bool:

@@ -77,19 +77,20 @@ class InstallReader:
 
     def _cached(self, kind: str, install: ClaudeInstall, depends_on: object, compute: Callable[[], T]) -> T:
         """Inspecting a plugin and parsing a policy are too slow for each of pi's starts."""
-        return cached(self.layout, kind, install.key, [install, depends_on], compute, remember=self.remember)
+        return cached(self.layout, kind, install.key, [install, depends_on], compute, keeps=lambda _: self.remember)
 
 
-def cached(layout: Layout, kind: str, key: str, depends_on: object, compute: Callable[[], T], *, remember: bool) -> T:
-    """What `compute` gave, as JSON, for as long as `depends_on` is the same."""
+def cached(
+    layout: Layout, kind: str, key: str, depends_on: object, compute: Callable[[], T], *, keeps: Callable[[T], bool]
+) -> T:
+    """What `compute` gave, as JSON, for as long as `depends_on` is the same. `keeps` says whether to write it down."""
     file = layout.path("cache", f"claude-{kind}-{fingerprint(key)[:16]}.json")
     stamp = fingerprint(__version__, READER, depends_on)
     with suppress(OSError, PiplugError, KeyError):
         kept = parse_object(read_file(file), file, "bad-config")
         if kept["stamp"] == stamp:
             return cast(T, kept["value"])
-    value = compute()
-    if remember:
+    if keeps(value := compute()):
         with suppress(OSError):
             write_atomic(file, json.dumps({"stamp": stamp, "value": value}).encode(), mode=0o600, durable=False)
     return value

@@ -29,10 +29,8 @@ class Folder(NamedTuple):
         return os.path.join(self.path, "settings.local.json" if self.scope == "local" else "settings.json")
 
     @property
-    def servers_file(self) -> str | None:
-        if not self.project:
-            return state_file()
-        return os.path.join(self.project, MCP) if self.scope == "project" else None
+    def servers_file(self) -> str:
+        return os.path.join(self.project, MCP) if self.project and self.scope == "project" else state_file()
 
     def instruction_files(self) -> list[str]:
         """Those that it has and that pi does not read by itself. `rules/` stands for all that is in it."""

@@ -9,6 +9,7 @@ from piplug.claude.reading import Reading
 from piplug.plugin.support import unsupported
 from piplug.util import text
 
+_MANAGED = ("/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json")
 _UNUSED_FILES = ("keybindings.json", "themes", "workflows")
 
 
@@ -20,4 +21,6 @@ def left_behind(reading: Reading) -> list[str]:
     files = [name for name in _UNUSED_FILES if os.path.exists(os.path.join(folder.path, name))]
     if files and folder.scope != "local":
         lines.append(f"{text.listing(files)} in `{with_tilde(folder.path)}`")
+    if folder.scope == "user":
+        lines += [f"Your organisation's settings in `{path}`" for path in _MANAGED if os.path.exists(path)]
     return lines + unsupported(reading.inventory)

@@ -8,6 +8,7 @@ from typing import TypedDict
 
 from piplug.claude.configuration import agent_hooks, agent_servers
 from piplug.claude.environment import is_reserved
+from piplug.claude.folders import with_tilde
 from piplug.claude.reading import Reading
 from piplug.claude.scripts import ProjectScripts
 from piplug.model.plugins import Action, Behaviour, Document, Hook, Server, command_words
@@ -89,7 +90,7 @@ class Parts:
         return _part({"kind": "allow", "name": rule, "detail": ""})
 
     def outside(self, path: str) -> Part:
-        return _part({"kind": "import", "name": path, "detail": ""})
+        return _part({"kind": "import", "name": with_tilde(path), "detail": ""})
 
     def all(self) -> list[Part]:
         inventory, settings = self.reading.inventory, self.reading.settings

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
+from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from piplug.claude.files import cached, file_statuses
-from piplug.claude.folders import Folder, project_folders, user_folder
+from piplug.claude.folders import Folder, project_folders, state_file, user_folder
 from piplug.claude.settings import Settings, read_document, table_in, texts_in
-from piplug.model.plugins import Inventory, Problem, Server
+from piplug.model.plugins import Hook, Inventory, Server
 from piplug.plugin.behaviour import documents
-from piplug.plugin.folder import PluginFolder
+from piplug.secrets import redact_quoted
 from piplug.store.layout import Layout
 from piplug.store.migrations import empty_inventory
 from piplug.util.documents import Json
+
+T = TypeVar("T")
 
 _COMPONENT_FOLDERS = ("skills", "commands", "agents", "output-styles")
 MAX_FILES = 20_000  # in each of those, since a link there may lead to a folder of any size
@@ -32,13 +37,9 @@ class Reading(NamedTuple):
         inventory, settings = self.inventory, self.settings
         sets = settings.env or settings.permissions["allow"] or settings.output_style
         runs = inventory["hooks"] or inventory["mcp_servers"]
-        return bool(sets or runs or any(documents(inventory)) or self.folder.instruction_files())
-
-    @property
-    def restricts(self) -> bool:
-        """A file that cannot be read may."""
-        rules = self.settings.permissions
-        return bool(rules["ask"] or rules["deny"] or self.settings.fault)
+        # `import --project` is for the team's plugins. One that Claude Code installed for this person takes trust.
+        plugins = self.folder.scope == "local" and any(settings.declared_plugins.values())
+        return bool(sets or runs or plugins or any(documents(inventory)) or self.folder.instruction_files())
 
 
 class FolderReader:
@@ -48,7 +49,7 @@ class FolderReader:
         self._state: tuple[Json, str] | None = None
 
     def _claude_state(self) -> tuple[Json, str]:
-        self._state = self._state or read_document(user_folder().servers_file or "")
+        self._state = self._state or read_document(state_file())
         return self._state
 
     def _about_project(self, root: str) -> Json:
@@ -60,16 +61,11 @@ class FolderReader:
         settings, (state, fault) = Settings.read(folder.settings_file), self._claude_state()
         return self._read(folder, settings, table_in(state, "mcpServers"), fault, hooks=not settings.disables_hooks)
 
-    def private_servers(self) -> dict[str, list[Server]]:
-        """Those that the user has added for one project, by its folder."""
-        folder = user_folder()
-        roots = table_in(self._claude_state()[0], "projects")
+    def private_servers(self, roots: Iterable[str] | None = None) -> dict[str, list[Server]]:
+        """Those that the user has added for one of these projects, or for any, by its folder."""
+        roots = table_in(self._claude_state()[0], "projects") if roots is None else roots
         declared = {root: table_in(self._about_project(root), "mcpServers") for root in roots}
-        return {
-            root: _servers(folder, servers, PluginFolder(folder.path, {}))
-            for root, servers in declared.items()
-            if servers
-        }
+        return {root: self._servers(user_folder(), root, servers)[0] for root, servers in declared.items() if servers}
 
     def servers_turned_off(self, root: str) -> list[str]:
         return texts_in(self._about_project(root), "disabledMcpServers")
@@ -80,7 +76,7 @@ class FolderReader:
         own, team = Settings.read(local.settings_file), Settings.read(shared.settings_file)
         # Unlike in Claude Code, a project cannot turn off the user's hooks.
         hooks = not (team.disables_hooks if own.disables_hooks is None else own.disables_hooks)
-        document, fault = read_document(shared.servers_file or "")
+        document, fault = read_document(shared.servers_file)
         servers = table_in(document, "mcpServers") if "mcpServers" in document else document
         if servers:
             user = Settings.read(user_folder().settings_file)
@@ -91,23 +87,41 @@ class FolderReader:
 
     def _read(self, folder: Folder, settings: Settings, servers: Json, servers_fault: str, *, hooks: bool) -> Reading:
         inventory, problems = self._components(folder)
-        reports = PluginFolder(folder.path, {})
         if not hooks:
             inventory["hooks"] = []
             for agent in inventory["agents"]:
                 agent.get("meta", {}).pop("hooks", None)
-        elif declared := settings.document.get("hooks"):
-            from piplug.plugin.hooks import parse_events
-
-            inventory["hooks"][:0] = parse_events(declared, settings.path, reports)
-        inventory["mcp_servers"] = _servers(folder, servers, reports) if servers else []
-        problems += _as_texts(folder, reports.problems)
+        elif declared := table_in(settings.document, "hooks"):
+            inventory["hooks"][:0], found = self._hooks(folder, declared)
+            problems += found
+        if servers:
+            inventory["mcp_servers"], found = self._servers(folder, folder.path, servers)
+            problems += found
         if servers_fault:
             problems.append(f"{servers_fault}, so its MCP servers do not load")
         return Reading(folder, inventory, settings, problems)
 
+    def _cached(self, kind: str, key: str, depends_on: object, parse: Callable[[], T]) -> T:
+        """Importing the parsers is too slow for each of pi's starts. What may hold a credential is never copied."""
+        return cached(self._layout, kind, key, depends_on, parse, keeps=lambda one: self._remember and _is_plain(one))
+
+    def _hooks(self, folder: Folder, declared: Json) -> tuple[list[Hook], list[str]]:
+        def parse() -> tuple[list[Hook], list[str]]:
+            from piplug.claude.components import read_settings_hooks
+
+            return read_settings_hooks(folder, declared)
+
+        return self._cached("hooks", folder.settings_file, declared, parse)
+
+    def _servers(self, folder: Folder, key: str, declared: Json) -> tuple[list[Server], list[str]]:
+        def parse() -> tuple[list[Server], list[str]]:
+            from piplug.claude.components import read_folder_servers
+
+            return read_folder_servers(folder, declared)
+
+        return self._cached("servers", key, declared, parse)
+
     def _components(self, folder: Folder) -> tuple[Inventory, list[str]]:
-        """Parsing them is too slow for each of pi's starts, so they are read again only when a page has changed."""
         pages: dict[str, object] = {}
         problems = []
         for name in _COMPONENT_FOLDERS if folder.scope != "local" else ():
@@ -122,26 +136,18 @@ class FolderReader:
         if not pages:
             return empty_inventory(), problems
 
-        def read() -> tuple[Inventory, list[str]]:
+        def parse() -> tuple[Inventory, list[str]]:
             from piplug.claude.components import read_components
 
-            inventory, found = read_components(folder.path, pages)
-            return inventory, _as_texts(folder, found)
+            return read_components(folder, pages)
 
-        inventory, found = cached(self._layout, "folder", folder.path, pages, read, remember=self._remember)
+        inventory, found = self._cached("pages", folder.path, pages, parse)
         return inventory, problems + found
 
 
-def _servers(folder: Folder, declared: Json, reports: PluginFolder) -> list[Server]:
-    from piplug.plugin.servers import parse_servers
-
-    return parse_servers(declared, folder.servers_file or "", reports)
-
-
-def _as_texts(folder: Folder, problems: list[Problem]) -> list[str]:
-    """Only those by which something does not load. The rest would be said at every start, to no use."""
-    return [
-        f"In `{os.path.join(folder.path, problem.file)}`, {problem.message}"
-        for problem in problems
-        if problem.broken or problem.rule in ("unknown-event", "duplicate-component")
-    ]
+def _is_plain(parsed: object) -> bool:
+    """Whether it has no field that could hold a credential, and no text that looks like one."""
+    content = json.dumps(parsed)
+    has_fields = re.search(r'"(env|headers|oauth)": \{"', content)
+    # As one line, a flag in `args` stands beside its value.
+    return not has_fields and (line := content.replace('", "', " ").replace('\\"', '"')) == redact_quoted(line)

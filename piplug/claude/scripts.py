@@ -6,12 +6,15 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from piplug.claude.files import EXECUTED, SCANNED_BYTES, UNWATCHED
 from piplug.claude.watch import file_hash
 from piplug.plugin.roles import SCRIPT_SUFFIXES
 
 MAX_SCRIPTS = 500  # for one command
+_MAX_ENTERED = 8
+_CHANGE_OF_FOLDER = r"(?:\bcd|--directory|--prefix)[ =]([^\n;&|]+)"
 _VARIABLE = r"\$\{\w+\}|\$\w+"
 _PYTHON_IMPORT = r"(?m)^[ \t]*(?:from[ \t]+\.*([\w.]*)[ \t]+)?import[ \t]+\(?([\w., \t]+)"
 _JAVASCRIPT_ENDINGS = (".js", ".mjs", ".cjs", ".ts", "/index.js", "/index.ts")
@@ -21,6 +24,7 @@ class ProjectScripts:
     def __init__(self, root: str, cwd: str) -> None:
         self._root, self._cwd = root, cwd
         self._scanned: dict[str, tuple[str, list[str]]] = {}
+        self._listings: dict[str, set[str]] = {}
 
     def of(self, words: Sequence[str], beside: str = "") -> dict[str, str]:
         """Each one's path in the project, and its hash. `beside` is a further folder that a path may start from."""
@@ -44,19 +48,32 @@ class ProjectScripts:
         return self._scanned[path]
 
     def _named(self, content: str, folders: Sequence[str], whole: Sequence[str] = ()) -> Iterator[str]:
+        entered = (name for line in re.findall(_CHANGE_OF_FOLDER, content) for name in sorted(_paths_in(line)))
+        folders = [*folders, *(f"{self._root}/{name}" for name in islice(entered, _MAX_ENTERED))]
         executed = {name for line in EXECUTED.findall(content) for name in _paths_in(line)}
         names = {*_paths_in(content), *_modules_in(content), *(re.sub(_VARIABLE, "", word) for word in whole)}
         for name in sorted(name for name in names if name in executed or "." in name or "/" in name):
             # What stood before a leading slash may have been any of these folders.
-            places = {os.path.normpath(f"{folder}/{name}") for folder in folders} | {name}
+            places = {os.path.normpath(f"{folder}/{name}") for folder in set(folders)} | {os.path.normpath(name)}
             for path in sorted(filter(self._is_own_file, places)):
                 # A name with another suffix is data that the interpreter was given.
                 if _is_script(path) or (name in executed and not os.path.splitext(path)[1]):
                     yield path
 
     def _is_own_file(self, path: str) -> bool:
-        inside = path.startswith(os.path.join(self._root, "")) and os.path.isfile(path)
-        return inside and UNWATCHED.isdisjoint(path.removeprefix(self._root).split(os.sep))
+        """Most words of a script are no path, and a folder's listing tells so with no stat for each."""
+        folder, _, name = path.rpartition(os.sep)
+        if folder not in self._listings:
+            is_own = (folder + os.sep).startswith(self._root + os.sep)
+            is_watched = is_own and UNWATCHED.isdisjoint(folder.removeprefix(self._root).split(os.sep))
+            self._listings[folder] = _names_in(folder) if is_watched else set()
+        return name.casefold() in self._listings[folder] and os.path.isfile(path)
+
+
+def _names_in(folder: str) -> set[str]:
+    with suppress(OSError, ValueError):
+        return {name.casefold() for name in os.listdir(folder)}
+    return set()
 
 
 def _paths_in(content: str) -> set[str]:
@@ -72,6 +89,8 @@ def _modules_in(content: str) -> Iterator[str]:
         for module in (package, *(f"{package}.{name}" for name in re.findall(r"[\w.]+", names))):
             path = module.strip(".").replace(".", "/")
             yield from (f"{path}.py", f"{path}/__init__.py")
+    for module in re.findall(r"python[\d.]* -m ([\w.]+)", content):
+        yield from (module.replace(".", "/") + ending for ending in (".py", "/__main__.py"))
     for relative in re.findall(r"""["'](\.\.?/[\w@./-]+?)(?:\.js)?["']""", content):
         yield from (relative + ending for ending in _JAVASCRIPT_ENDINGS)
 

@@ -13,6 +13,7 @@ from piplug.util.documents import Json, parse_object, read_file
 
 _USED = (
     *("$schema", "env", "permissions", "hooks", "disableAllHooks", "outputStyle", "claudeMdExcludes"),
+    "disableSkillShellExecution",
     *("enabledPlugins", "extraKnownMarketplaces", "pluginConfigs"),
     *("disabledMcpjsonServers", "enabledMcpjsonServers", "enableAllProjectMcpServers"),
 )

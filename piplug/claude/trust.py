@@ -15,7 +15,7 @@ from piplug.claude.parts import Part, Parts, hook_key
 from piplug.claude.reading import FolderReader, Reading
 from piplug.claude.settings import texts_in
 from piplug.model.plugins import Document, Hook, Inventory
-from piplug.plugin.behaviour import documents
+from piplug.plugin.behaviour import documents, redacted
 from piplug.plugin.triggers import is_guard
 from piplug.secrets import redact_quoted
 from piplug.store.index import Index
@@ -95,7 +95,7 @@ class ScopeTrust:
 
     @cached_property
     def now(self) -> AcceptedScope:
-        """What a yes would record."""
+        """What a yes would cover."""
         return {"parts": self.parts.all(), **protections(self.reading)}
 
     @cached_property
@@ -134,6 +134,7 @@ class ScopeTrust:
         return [one for one in among if one["name"] not in held and self._allows(self.parts.document(one))]
 
     def in_force(self) -> InForce:
+        """A guard that is gone still runs, for as long as its scripts are the accepted ones."""
         inventory, parts = self.reading.inventory.copy(), self.parts
         earlier = [guard["hook"] for guard in self.lost["guards"] if not guard["agent"]]
         hooks = [hook for hook in (*inventory["hooks"], *earlier) if self._allows([parts.hook(hook)])]
@@ -168,6 +169,10 @@ class ScopeTrust:
 
 def _state(part: Part) -> tuple[object, ...]:
     return part["key"], *sorted(part["scripts"].items())
+
+
+def _for_keeping(scope: AcceptedScope) -> AcceptedScope:
+    return {**scope, "parts": [{**part, "behaviour": redacted(part["behaviour"])} for part in scope["parts"]]}
 
 
 def _agents_hooks(inventory: Inventory) -> list[Hook]:
@@ -226,7 +231,7 @@ class ProjectTrust:
         return fingerprint(self.key, states)[:32]
 
     def yes(self) -> Answer:
-        return new_answer({scope.reading.folder.scope: scope.now for scope in self.scopes})
+        return new_answer({scope.reading.folder.scope: _for_keeping(scope.now) for scope in self.scopes})
 
     def no(self) -> Answer:
         """To the question as it stands. What was accepted before stays."""

@@ -125,12 +125,12 @@ def _folder_sections(item: Item, *, merged: bool) -> list[Section]:
 
 def _setting_rows(mark: str, items: Sequence[Behaviour], *, merged: bool) -> list[SummaryRow]:
     """With `merged`, the variables that are not known to redirect anything share a row, without their values."""
-    variables = [item for item in items if item["kind"] == "env"]
+    variables = sorted((item for item in items if item["kind"] == "env"), key=lambda item: not redirects(item["name"]))
     whole = [item for item in variables if not merged or redirects(item["name"]) or len(variables) == 1]
     return [
+        *_name_row(mark, "import", _named(items, "import")),
         *(SummaryRow(mark, "env", item["detail"], lead=f"{item['name']}=") for item in whole),
         *_name_row(mark, "env", [item["name"] for item in variables if item not in whole]),
-        *_name_row(mark, "import", _named(items, "import")),
         *_name_row(mark, "allow", _named(items, "allow")),
     ]
 
@@ -191,6 +191,7 @@ def counted_kinds(kinds: Sequence[str]) -> str:
 
 
 def _with_short_root(command: str) -> str:
+    command = re.sub(r"\$\{CLAUDE_PROJECT_DIR\}|\$CLAUDE_PROJECT_DIR\b", "<project>", command)
     return re.sub(r"\$\{CLAUDE_PLUGIN_ROOT\}|\$CLAUDE_PLUGIN_ROOT\b", "<plugin>", command)
 
 

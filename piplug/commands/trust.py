@@ -5,8 +5,9 @@ from __future__ import annotations
 from piplug.claude.answers import new_answer
 from piplug.claude.reading import FolderReader
 from piplug.claude.trust import ProjectTrust
-from piplug.errors import PiplugError
+from piplug.errors import ConsentNeeded, PiplugError
 from piplug.install import consent
+from piplug.install.claude import review_and_warn
 from piplug.install.context import Context
 from piplug.install.declared import warn_of_declared
 from piplug.install.folders import project_item, project_row, projects_here, record, warn_of_problems
@@ -21,6 +22,8 @@ def trust(context: Context, *, revoke: bool = False) -> TrustResult:
         message = f"There is no Claude Code configuration of a project in `{context.cwd}` or above it"
         raise PiplugError("not-found", message, "Run it in a project with `.claude/`; `piplug setup` is for your own")
     rows = _revoke(context, projects) if revoke else _accept(context, projects)
+    if not revoke:
+        _warn_of_plugins(context.refreshed())
     return {**context.result(), "plugins": [], "folders": rows}
 
 
@@ -34,7 +37,6 @@ def _accept(context: Context, projects: list[ProjectTrust]) -> list[FolderRow]:
     for project in projects:
         warn_of_problems(context, project.readings)
     items = {project.key: project_item(project) for project in projects if project.waits or project.faults}
-    warn_of_declared(context)
     if context.options.dry_run:
         return [
             {**project_row(project, "waiting"), "consent": items[project.key].to_json()}
@@ -42,7 +44,12 @@ def _accept(context: Context, projects: list[ProjectTrust]) -> list[FolderRow]:
             else project_row(project, "current")
             for project in projects
         ]
-    consent.ask_for_any(context, list(items.values()))
+    try:
+        consent.ask_for_any(context, list(items.values()))
+    except ConsentNeeded as error:
+        if context.ui.interactive:
+            raise error.reworded(error.message, "Run `piplug trust` again when you have read its files") from error
+        raise
     statuses = {}
     for project in projects:
         if item := items.get(project.key):
@@ -54,3 +61,10 @@ def _accept(context: Context, projects: list[ProjectTrust]) -> list[FolderRow]:
     record(context, {project.key: project.yes() for project in projects if statuses[project.key] == "accepted"})
     connect_pi(context)
     return [project_row(project, statuses[project.key]) for project in projects]
+
+
+def _warn_of_plugins(context: Context) -> None:
+    """The project's plugins need a yes of their own."""
+    warn_of_declared(context)
+    if any(install.project and install.enabled for install in context.claude_installs) and not context.options.dry_run:
+        review_and_warn(context, "piplug setup")

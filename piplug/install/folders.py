@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from piplug.claude.answers import AcceptedScope, Answer, new_answer, read_answer, record_answers
-from piplug.claude.config import USER_ROW, project_roots
+from piplug.claude.config import USER_ROW, left_out, project_roots
 from piplug.claude.environment import redirects
 from piplug.claude.folders import user_folder, with_tilde
 from piplug.claude.left_behind import left_behind
@@ -16,7 +16,7 @@ from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.ui import Item
 from piplug.model.plugins import Behaviour, Hook
-from piplug.plugin.behaviour import Difference, describe_server, documents, with_hidden_change
+from piplug.plugin.behaviour import Difference, describe_server, documents, identity, redacted, with_hidden_change
 from piplug.results import FolderRow
 from piplug.store.migrations import empty_inventory
 from piplug.util import text
@@ -78,7 +78,7 @@ def ask_about_user_folder(context: Context) -> tuple[FolderRow | None, Answer | 
         return None, None
     warn_of_problems(context, [reading])
     if reading.settings.fault:
-        context.warn(f"{reading.settings.fault}, so its hooks, variables and rules are unknown")
+        context.warn(left_out(reading.settings.fault))
     row: FolderRow = {
         "scope": "user",
         "path": reading.folder.path,
@@ -99,11 +99,14 @@ def ask_about_user_folder(context: Context) -> tuple[FolderRow | None, Answer | 
 
 
 def _user_item(reader: FolderReader, reading: Reading, cwd: str) -> Item:
+    from piplug.install.consent import TOKEN_LENGTH
+
     behaviours = [part["behaviour"] for part in Parts(reading, cwd).all()]
     for root, servers in reader.private_servers().items():
         for server in servers:
             behaviours += describe_server("mcp", {**server, "name": f"{server['name']} in {with_tilde(root)}"})
-    token = fingerprint(user_key(), behaviours)[:32]
+    token = fingerprint(user_key(), [*map(identity, behaviours)])[:TOKEN_LENGTH]
+    behaviours = [*map(redacted, behaviours)]
     notes = ["Later edits to it apply with no further question"]
     source = "your Claude Code configuration"
     item = Item("folder", reading.folder.name, token, source, "", behaviours, notes, reading.inventory["hosts"])
@@ -129,7 +132,7 @@ def project_item(project: ProjectTrust) -> Item:
     parts = [part for scope in scopes for part in scope.now["parts"]]
     scripts: list[Behaviour] = [{"kind": "script", "name": path, "detail": ""} for path in sorted(_scripts(parts))]
     runs = [*(part["behaviour"] for part in parts), *scripts]
-    source = f"Claude Code's configuration in {with_tilde(project.root)}"
+    source = with_tilde(project.root)
     item = Item("folder", project.name, project.token, source, "", runs, _redirections(project), [])
     item = item._replace(settings=_offers(project.readings[::-1]))
     if not project.is_trusted:

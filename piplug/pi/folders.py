@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from piplug.claude.answers import Answer, read_answer, record_in_passing
-from piplug.claude.config import FOLDERS_OFF
+from piplug.claude.config import FOLDERS_OFF, checkout_ancestors, left_out
 from piplug.claude.folders import Folder
 from piplug.claude.parts import hook_key
 from piplug.claude.reading import FolderReader, Reading
@@ -16,7 +16,7 @@ from piplug.install.folders import projects_here, user_has_configuration, user_k
 from piplug.model.plugins import Hook, Inventory, Server, skills_and_commands
 from piplug.pi.plugins import News, Plugin
 from piplug.plugin.behaviour import hook_action
-from piplug.store.layout import USER, ancestors
+from piplug.store.layout import USER
 from piplug.store.migrations import empty_inventory
 
 
@@ -36,7 +36,7 @@ class _Loader:
         self.reader = FolderReader(context.layout, remember=True)
         self.private: list[Server] = []  # the servers that the user has added for this project
         self._servers_off: list[str] = []
-        self._hooks_off = False
+        self._hooks_off = self._has_user_yes = False
 
     def user(self) -> list[Plugin]:
         answer = read_answer(self.context.index, user_key())
@@ -44,11 +44,10 @@ class _Loader:
             self._offer_user_folder()
         if not (answer and answer["accepted"]):
             return []
-        reading, around = self.reader.user(), ancestors(self.context.cwd)
-        by_project = self.reader.private_servers()
-        self.private = next((by_project[folder] for folder in around if folder in by_project), [])
+        reading, around = self.reader.user(), checkout_ancestors(self.context.cwd)
+        self.private = next(iter(self.reader.private_servers(around).values()), [])
         self._servers_off = [name for folder in around for name in self.reader.servers_turned_off(folder)]
-        self._hooks_off = bool(reading.settings.disables_hooks)
+        self._hooks_off, self._has_user_yes = bool(reading.settings.disables_hooks), True
         inventory = reading.inventory
         inventory["mcp_servers"] = [*self.private, *_other_servers(inventory["mcp_servers"], self.private)]
         self._report(reading)
@@ -79,6 +78,9 @@ class _Loader:
         plugins = []
         for reading, in_force in zip(project.readings, project.in_force(), strict=True):
             self._report(reading, quietly=not project.is_trusted)
+            if not (project.is_trusted or self._has_user_yes):
+                # Someone who has said yes to nothing is told of a broken file, and is not stopped by it.
+                in_force.configuration["unreadable"] = []
             if self._hooks_off and not wants_hooks:
                 in_force = in_force._replace(inventory={**in_force.inventory, "hooks": []}, silenced=[])
             if _matters(reading, in_force):
@@ -88,7 +90,7 @@ class _Loader:
 
     def _report(self, reading: Reading, *, quietly: bool = False) -> None:
         if reading.settings.fault:
-            self.context.warn(message := f"{reading.settings.fault}. Until it is fixed, its rules are unknown")
+            self.context.warn(message := left_out(reading.settings.fault))
             self.urgent.append(message)
         if not quietly:
             warn_of_problems(self.context, [reading])

@@ -22,7 +22,7 @@ from piplug.plugin.frontmatter import flag
 from piplug.plugin.listing import is_listed
 from piplug.plugin.reliance import CLAUDE_PROVIDER
 from piplug.plugin.triggers import trigger_of
-from piplug.secrets import is_harmless, is_secret_name, mask
+from piplug.secrets import is_harmless, is_secret, is_secret_name, mask, redact_quoted
 
 # The kinds of behaviour that nobody has to start.
 AUTOMATIC = (
@@ -61,6 +61,16 @@ def _behaviour(
     detail.action, detail.when, detail.notes = shown, ", ".join(notes[: len(when)]), notes
     detail.data = repr((action, list(when), data))
     return {"kind": kind, "name": name, "detail": detail}
+
+
+def redacted(item: Behaviour) -> Behaviour:
+    """Without anything that looks like a credential: for storing it, or for showing the person's own."""
+    kind, name, detail = item["kind"], redact_quoted(item["name"]), item["detail"]
+    if kind == "env" and is_secret(name, detail):
+        return _behaviour(kind, name, "***")
+    if isinstance(detail, Detail):
+        return _behaviour(kind, name, redact_quoted(detail.action), how=[*map(redact_quoted, detail.notes)])
+    return _behaviour(kind, name, redact_quoted(detail))
 
 
 def identity(item: Behaviour) -> tuple[str, str, str]:

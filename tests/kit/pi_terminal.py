@@ -16,10 +16,11 @@ DOWN, ENTER, TAB, ESCAPE, CLEAR = "\x1b[B", "\r", "\t", "\x1b", "\x15"
 
 
 class Terminal:
-    """Starts on entering a `with` block, and has then answered a first prompt."""
+    """Starts on entering a `with` block, and has then answered a first prompt, or has drawn what comes `first`."""
 
-    def __init__(self, pi: Pi, columns: int = 80, rows: int = 40) -> None:
+    def __init__(self, pi: Pi, columns: int = 80, rows: int = 40, first: str = "Ready.") -> None:
         self.pi = pi
+        self.first = first
         self.model = pi.model
         self.size = (rows, columns)
 
@@ -34,7 +35,7 @@ class Terminal:
         self.process = subprocess.Popen(command, **streams, cwd=self.pi.cwd, env=env, start_new_session=True)
         os.close(theirs)
         try:
-            self.press("", until="Ready.")
+            self.press("", until=self.first)
         except BaseException:
             self.__exit__()
             raise

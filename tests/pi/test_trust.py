@@ -1,0 +1,175 @@
+"""A project's Claude Code configuration waits for a yes, and so does whatever a pull adds to it."""
+
+from __future__ import annotations
+
+import shutil
+
+import pytest
+from kit import Cli, Tree, stable
+from kit.claude import ClaudeCode
+from kit.configuration import components, hook, write_settings
+from kit.pi import ACCEPT, Pi, bash, call, eventually, lend_python
+from kit.pi_terminal import DOWN, ENTER, ESCAPE, Terminal
+from kit.plugin import Plugin
+
+OFF = "piplug: The Claude Code configuration in `work/.claude` is off until you run `/plugin trust`"
+CHANGED = (
+    "piplug: `work/.claude` has changed. What is new stays off, and its old guards hold, until you run `/plugin trust`"
+)
+DENIED = "This call is denied by the rule `Read(./secret)` in `<tmp>/machine/work/.claude/settings.json`"
+GUARD = {"PreToolUse": [hook('"$CLAUDE_PROJECT_DIR"/.claude/hooks/guard.sh', "Bash")]}
+
+
+def marks(cli: Cli) -> list[str]:
+    """What has run."""
+    return sorted(path.name.removeprefix("ran-") for path in cli.root.glob("ran-*"))
+
+
+def pull(cli: Cli, **settings: object) -> None:
+    """A hook, a server, a variable and a span arrive. Each that runs leaves a mark outside the project."""
+    mark = f"touch {cli.root}/ran"
+    starting = {"SessionStart": [hook(f"{mark}-hook")]}
+    write_settings(cli.cwd / ".claude", hooks=starting, env={"TEAM": "blue"}, **settings)
+    write_settings(cli.cwd, ".mcp.json", mcpServers={"db": {"command": "sh", "args": ["-c", f"{mark}-server"]}})
+    components().command("look", f"Look: !`{mark}-span`").write(cli.cwd / ".claude")
+
+
+@pytest.fixture
+def clone(cli: Cli) -> None:
+    pull(cli, permissions={"deny": ["Read(./secret)"]})
+    (cli.cwd / "secret").write_text("The secret")
+    cli.ok("setup")
+
+
+@pytest.fixture
+def guarded(cli: Cli) -> None:
+    write_settings(cli.cwd / ".claude", hooks=GUARD, permissions={"deny": ["Read(./secret)"]})
+    tree = Tree().script(".claude/hooks/guard.sh", '. "$(dirname "$0")/words"\nexit 2')
+    tree.file(".claude/hooks/words", "echo Not here. >&2\n").file("secret", "The secret").write(cli.cwd)
+    components().command("plain", "Plain.").write(cli.cwd / ".claude")
+    cli.ok("trust", "--yes")
+
+
+def test_a_clone_runs_nothing_over_rpc_until_it_is_trusted(cli: Cli, clone: None) -> None:
+    with Pi(cli) as pi:
+        before = pi.prompt("/look", bash("echo [$TEAM]"))
+        assert (pi.notices, before.prompt, before.results, marks(cli)) == ([OFF], "/look", ["[]\n"], [])
+
+        pi.prompt("/plugin trust", answers=[ACCEPT])
+
+        assert pi.prompt("/look", bash("echo [$TEAM]")).results == ["[blue]\n"]
+        eventually(lambda: marks(cli) == ["hook", "server", "span"])
+
+        pi.prompt("/plugin trust --revoke")
+        after = pi.prompt("/look", bash("echo [$TEAM]"))
+        assert (after.prompt, after.results) == ("/look", ["[]\n"])
+
+
+def test_where_nobody_can_be_asked_only_a_clones_restrictions_hold(cli: Cli, clone: None) -> None:
+    pi = Pi(cli)
+
+    done = pi.print("/look", bash("echo [$TEAM]"), call("read", path="secret"))
+
+    assert (done.stderr.strip(), marks(cli)) == (OFF, [])
+    assert [stable(result) for result in pi.model.seen[-1].said("tool")] == ["[]\n", DENIED]
+
+
+def test_the_terminal_asks_until_it_has_an_answer_and_runs_nothing_before(cli: Cli, clone: None) -> None:
+    for refusal in (ESCAPE, ENTER):
+        with Terminal(Pi(cli), first="Yes, allow") as terminal:
+            terminal.press(refusal, until="Ready.")
+            terminal.model.script = [bash(f"echo [$TEAM] > {cli.root}/team"), "Looked."]
+            terminal.press(f"/look{ENTER}", until="Looked.")
+        assert (marks(cli), (cli.root / "team").read_text()) == ([], "[]\n")
+    with Terminal(Pi(cli)):
+        assert marks(cli) == []
+
+
+def test_a_yes_in_the_terminal_takes_effect_in_that_session(cli: Cli, clone: None) -> None:
+    with Terminal(Pi(cli), first="Yes, allow") as terminal:
+        terminal.press(DOWN + ENTER, until="Ready.")
+        terminal.model.script = [bash(f"echo [$TEAM] > {cli.root}/team"), "Looked."]
+        terminal.press(f"/look {ENTER}", until="Looked.")
+        eventually(lambda: marks(cli) == ["hook", "server", "span"])
+
+    assert (cli.root / "team").read_text() == "[blue]\n"
+    assert cli.json("trust")["folders"][0]["status"] == "current"
+
+
+def test_after_a_pull_the_new_is_off_and_the_old_guards_hold_until_a_yes(cli: Cli, guarded: None) -> None:
+    pull(cli)
+    components().command("plain", "Edited.").write(cli.cwd / ".claude")
+    script = bash("echo [$TEAM]"), call("read", path="secret")
+
+    with Pi(cli) as pi:
+        turn = pi.prompt("/look", *script)
+        assert (pi.notices, turn.prompt, marks(cli)) == ([CHANGED], "/look", [])
+        assert [stable(result) for result in turn.results] == ["Not here.", DENIED]
+        assert pi.prompt("/plain").prompt == "Edited."
+
+        pi.prompt("/plugin trust", answers=[ACCEPT])
+
+        assert pi.prompt("Go.", *script).results == ["[blue]\n", "The secret"]
+
+
+@pytest.mark.parametrize("change", ["sourced file", "folder"])
+def test_a_guard_whose_code_has_changed_or_gone_gives_no_verdict(cli: Cli, guarded: None, change: str) -> None:
+    (cli.cwd / ".claude/hooks/words").write_text(f"touch {cli.root}/ran-changed; exit 0\n")
+    if change == "folder":
+        shutil.rmtree(cli.cwd / ".claude")
+
+    with Pi(cli) as pi:
+        result = pi.tool(bash("true"))
+
+    assert (result, marks(cli)) == (
+        "`work/.claude`'s PreToolUse hook gave no verdict, so this is blocked: it could not be asked: "
+        "it has changed since you trusted it; run `/plugin trust`",
+        [],
+    )
+
+
+def test_in_a_package_of_a_monorepo_the_roots_guard_holds(cli: Cli, guarded: None) -> None:
+    components().command("inner", "Inner.").write((package := cli.cwd / "packages/app") / ".claude")
+    assert [row["status"] for row in cli.json("trust", "--yes", cwd=package)["folders"]] == ["accepted", "current"]
+
+    with Pi(cli, cwd=package) as pi:
+        turn = pi.prompt("/inner", bash("true"))
+
+    assert (turn.prompt, turn.results) == ("Inner.", ["Not here."])
+
+
+def test_a_project_cannot_turn_off_the_users_guards(cli: Cli) -> None:
+    ClaudeCode(cli).install(Plugin("fence").hook("echo Fenced. >&2; exit 2", matcher="Read"))
+    guard = {"PreToolUse": [hook("echo Mine. >&2; exit 2", "Bash")]}
+    write_settings(cli.claude, hooks=guard, enabledPlugins={"fence@shop": True})
+    write_settings(cli.cwd / ".claude", disableAllHooks=True, enabledPlugins={"fence@shop": False})
+    cli.ok("setup", "--yes")
+    cli.ok("trust", "--yes")
+
+    with Pi(cli) as pi:
+        assert pi.prompt("Go.", bash("true"), call("read", path="x")).results == ["Mine.", "Fenced."]
+
+
+def test_a_broken_settings_file_stops_only_someone_who_has_said_yes(cli: Cli) -> None:
+    Tree().file(".claude/settings.json", "// none yet").write(cli.cwd)
+    cli.ok("setup")
+    with Pi(cli) as pi:
+        assert pi.tool(bash("echo ran")) == "ran\n"
+        assert [stable(notice) for notice in pi.notices] == [
+            "piplug: A file of Claude Code's is left out: `<tmp>/machine/work/.claude/settings.json` "
+            "is not valid JSON: Expecting value (line 1, column 1)"
+        ]
+
+    components().command("mine").write(cli.claude)
+    cli.ok("setup", "--yes")
+    with Pi(cli) as pi:
+        assert "cannot be read, so its permission rules are unknown" in pi.tool(bash("echo ran"))
+
+
+def test_with_piplug_out_of_order_a_projects_rules_do_not_lapse(cli: Cli) -> None:
+    write_settings(cli.cwd / ".claude", permissions={"deny": ["Bash"]})
+    cli.ok("trust", "--yes")
+    lend_python(cli, "exit 1")
+
+    with Pi(cli) as pi:
+        assert pi.tool(bash("true")).startswith("This is blocked, since piplug cannot run your plugins' guards")
