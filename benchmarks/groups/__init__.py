@@ -1,6 +1,6 @@
 """One module for each group of scenarios, in the order of the report."""
 
-from benchmarks.groups import audit, bump, everyday, headless, install, lsp, packages, pi, scale, search, sync
+from benchmarks.groups import audit, bump, everyday, folders, headless, install, lsp, packages, pi, scale, search, sync
 
 GROUPS = [
     install.GROUP,
@@ -10,6 +10,7 @@ GROUPS = [
     scale.GROUP,
     search.GROUP,
     pi.GROUP,
+    folders.GROUP,
     lsp.GROUP,
     headless.GROUP,
     audit.GROUP,

@@ -1,1 +1,1 @@
-"""Claude Code's settings and installs. Its folder is only ever read."""
+"""Claude Code's settings, installs and folders. They are only ever read."""
