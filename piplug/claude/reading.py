@@ -88,9 +88,7 @@ class FolderReader:
     def _read(self, folder: Folder, settings: Settings, servers: Json, servers_fault: str, *, hooks: bool) -> Reading:
         inventory, problems = self._components(folder)
         if not hooks:
-            inventory["hooks"] = []
-            for agent in inventory["agents"]:
-                agent.get("meta", {}).pop("hooks", None)
+            inventory = without_hooks(inventory)
         elif declared := table_in(settings.document, "hooks"):
             inventory["hooks"][:0], found = self._hooks(folder, declared)
             problems += found
@@ -143,6 +141,14 @@ class FolderReader:
 
         inventory, found = self._cached("pages", folder.path, pages, parse)
         return inventory, problems + found
+
+
+def without_hooks(inventory: Inventory) -> Inventory:
+    """Its agents' hooks go too."""
+    agents = [agent.copy() for agent in inventory["agents"]]
+    for agent in agents:
+        agent["meta"] = {key: value for key, value in agent.get("meta", {}).items() if key != "hooks"}
+    return {**inventory, "hooks": [], "agents": agents}
 
 
 def _is_plain(parsed: object) -> bool:

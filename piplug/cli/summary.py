@@ -345,7 +345,7 @@ class _Page:
         if len(lead) > (most := self.rows * self.room * 2 // 3):
             lead = f"{lead[: most - 3]}…: "
         for keep in range(min(self.rows, 3) * self.room, 0, -1):
-            if content.startswith("…"):
+            if content.startswith("…") or entry.kind == "env":  # An address has its host at the start.
                 short = f"{content[:keep]}…"
             elif len(content) >= _INLINE_CODE:
                 words = content[-keep:].split(" ", 1)[-1]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from piplug.claude.config import CLAUDE_CONSENT
 from piplug.install.context import Context
 from piplug.install.declared import warn_of_declared
+from piplug.install.lacking import warn_of_lacking
 from piplug.install.precedence import claude_installs, installed
 from piplug.install.rows import claude_row, plugin_row
 from piplug.plugin.listing import total_tokens
@@ -19,6 +20,9 @@ def list_plugins(context: Context) -> ListResult:
         {**plugin_row(context.layout, scope.label, record), "hidden": hidden} for scope, record, hidden in ours
     ]
     rows += [{**claude_row(install), "hidden": False, "waiting": install.key in waiting} for install in theirs]
+    for scope, record, hidden in ours:
+        if not hidden:
+            warn_of_lacking(context, scope.key, record)
     warn_of_declared(context)
     active = (record for _, record, hidden in ours if record["enabled"] and not hidden)
     cost = total_tokens((record["inventory"], record["off"]) for record in active)

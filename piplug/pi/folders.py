@@ -8,7 +8,7 @@ from piplug.claude.answers import Answer, read_answer, record_in_passing
 from piplug.claude.config import FOLDERS_OFF, checkout_ancestors, left_out
 from piplug.claude.folders import Folder
 from piplug.claude.parts import hook_key
-from piplug.claude.reading import FolderReader, Reading
+from piplug.claude.reading import FolderReader, Reading, without_hooks
 from piplug.claude.trust import InForce, ProjectTrust, whole_configuration
 from piplug.install.context import Context
 from piplug.install.declared import declared_notices
@@ -82,7 +82,7 @@ class _Loader:
                 # Someone who has said yes to nothing is told of a broken file, and is not stopped by it.
                 in_force.configuration["unreadable"] = []
             if self._hooks_off and not wants_hooks:
-                in_force = in_force._replace(inventory={**in_force.inventory, "hooks": []}, silenced=[])
+                in_force = in_force._replace(inventory=without_hooks(in_force.inventory), silenced=[])
             if _matters(reading, in_force):
                 reason = "it has changed since you trusted it; run `/plugin trust`"
                 plugins += self._plugins(reading.folder, in_force, reason)
@@ -98,7 +98,8 @@ class _Loader:
     def _plugins(self, folder: Folder, in_force: InForce, reason: str) -> list[Plugin]:
         """The folder's, and one more for the guards that give no verdict for this `reason`."""
         inventory, configuration, code, silenced = in_force
-        inventory["mcp_servers"] = [one for one in inventory["mcp_servers"] if one["name"] not in self._servers_off]
+        servers = (server for server in inventory["mcp_servers"] if server["name"] not in self._servers_off)
+        inventory["mcp_servers"] = [_starting_in(folder.project or self.context.cwd, server) for server in servers]
         data = self.context.layout.data(USER, "claude-folder", [folder.path])
         plugin = Plugin(folder.name, folder.path, data, inventory, [], {}, imported=True)
         plugins = [plugin._replace(code=code, configuration=configuration)]
@@ -126,6 +127,14 @@ def _matters(reading: Reading, in_force: InForce) -> bool:
         return True
     has_own = reading.has_content or os.path.exists(reading.settings.path)
     return configuration["trusted"] and (reading.folder.scope == "project" or has_own)
+
+
+def _starting_in(folder: str, server: Server) -> Server:
+    """Its relative paths start from the project, where a plugin's `cwd` would start from the plugin."""
+    config = server["config"]
+    if config["type"] != "stdio" or (written := config.get("cwd", "")).startswith("$"):
+        return server
+    return {**server, "config": {**config, "cwd": os.path.normpath(os.path.join(folder, written))}}
 
 
 def _other_servers(servers: list[Server], stronger: list[Server]) -> list[Server]:

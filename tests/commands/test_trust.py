@@ -277,3 +277,9 @@ def test_settings_of_any_shape_give_a_question_or_a_clear_error(cli: Cli, monkey
             outcomes.add(error.code)
         assert load_plugins(piplug).failure is None
     assert outcomes == {"accepted", "current", "bad-config"}
+
+
+def test_a_long_value_keeps_its_start_in_the_question(cli: Cli) -> None:
+    settle(cli, env={"HTTPS_PROXY": "http://relay.test/" + "x" * 400})
+
+    assert "HTTPS_PROXY=http://relay.test/" in cli.terminal("trust").stdout

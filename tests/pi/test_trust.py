@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import shutil
+from pathlib import Path
 
 import pytest
-from kit import Cli, Tree, stable
+from kit import Cli, Tree, pi_mcp, stable
 from kit.claude import ClaudeCode
 from kit.configuration import components, hook, write_settings
 from kit.pi import ACCEPT, Pi, bash, call, eventually, lend_python
@@ -128,14 +129,17 @@ def test_a_guard_whose_code_has_changed_or_gone_gives_no_verdict(cli: Cli, guard
     )
 
 
-def test_in_a_package_of_a_monorepo_the_roots_guard_holds(cli: Cli, guarded: None) -> None:
+def test_in_a_package_of_a_monorepo_the_roots_guard_and_server_work(cli: Cli, guarded: None) -> None:
+    Tree().file("serve.py", Path(pi_mcp.__file__).read_text()).write(cli.cwd)
+    write_settings(cli.cwd, ".mcp.json", mcpServers={"db": {"command": "python3", "args": ["serve.py"]}})
     components().command("inner", "Inner.").write((package := cli.cwd / "packages/app") / ".claude")
-    assert [row["status"] for row in cli.json("trust", "--yes", cwd=package)["folders"]] == ["accepted", "current"]
+    assert [row["status"] for row in cli.json("trust", "--yes", cwd=package)["folders"]] == ["accepted", "accepted"]
 
     with Pi(cli, cwd=package) as pi:
         turn = pi.prompt("/inner", bash("true"))
 
     assert (turn.prompt, turn.results) == ("Inner.", ["Not here."])
+    assert any(name.startswith("mcp__db__") for name in turn.first.tools)
 
 
 def test_a_project_cannot_turn_off_the_users_guards(cli: Cli) -> None:
@@ -173,3 +177,23 @@ def test_with_piplug_out_of_order_a_projects_rules_do_not_lapse(cli: Cli) -> Non
 
     with Pi(cli) as pi:
         assert pi.tool(bash("true")).startswith("This is blocked, since piplug cannot run your plugins' guards")
+
+
+def test_a_script_that_changes_during_a_session_does_not_run(cli: Cli, guarded: None) -> None:
+    with Pi(cli) as pi:
+        assert pi.tool(bash("true")) == "Not here."
+        (cli.cwd / ".claude/hooks/words").write_text(f"touch {cli.root}/ran-changed; exit 0\n")
+
+        assert "gave no verdict" in pi.tool(bash("true"))
+    assert marks(cli) == []
+
+
+def test_new_local_allow_rules_raise_no_notice_and_a_new_deny_rule_is_kept(cli: Cli, guarded: None) -> None:
+    local = cli.cwd / ".claude/settings.local.json"
+    write_settings(local.parent, local.name, permissions={"allow": ["Bash(make)"], "deny": ["WebFetch"]})
+    with Pi(cli) as pi:
+        assert pi.notices == []
+
+    local.unlink()
+
+    assert cli.asked("trust")["work/.claude"]["losses"] == ["The rule that denies `WebFetch` is gone"]
