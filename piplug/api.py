@@ -14,6 +14,7 @@ from piplug.results import (
     ConfigResult,
     DiffResult,
     GcResult,
+    InitResult,
     ListResult,
     MarketplaceList,
     MarketplaceResult,
@@ -21,6 +22,7 @@ from piplug.results import (
     SearchResult,
     SetupResult,
     ShowResult,
+    TagResult,
     TrustResult,
     VerifyResult,
 )
@@ -252,6 +254,25 @@ class Piplug:
 
     def validate(self, target: str | None = None, **choices: Any) -> Result:
         return self.audit(target, offline=True, **choices)
+
+    def init(
+        self,
+        folder: str,
+        kinds: Sequence[str] = (),
+        *,
+        marketplace: bool = False,
+        name: str | None = None,
+        **flags: Unpack[Flags],
+    ) -> InitResult:
+        """`kinds` are what `--with` names."""
+        from piplug.commands.init import init
+
+        return self._run(lambda context: init(context, folder, _many(kinds), marketplace=marketplace, name=name), flags)
+
+    def tag(self, path: str | None = None, **flags: Unpack[Flags]) -> TagResult:
+        from piplug.commands.tag import tag
+
+        return self._run(lambda context: tag(context, path), flags)
 
     def marketplace_add(
         self, source: str, *, name: str | None = None, path: str | None = None, **flags: Unpack[Flags]

@@ -207,6 +207,18 @@ class GcResult(Result):
     bytes: int
 
 
+class InitResult(Result):
+    name: str
+    path: str
+    files: list[str]  # those that were written
+
+
+class TagResult(Result):
+    tag: str
+    commit: str
+    status: str
+
+
 class TrustResult(Result):
     folders: list[FolderRow]
 
