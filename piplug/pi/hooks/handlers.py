@@ -68,10 +68,15 @@ class Handler(NamedTuple):
     ) -> Answer | Detached:
         """Raises `Refused` if the hook could not be asked at all. An `agent` hook works under `agent_id`."""
         if self.settings["type"] == "command":
-            return self._command(host, compact_json(payload), surroundings, str(payload["cwd"]))
+            return self._command(host, compact_json(payload), surroundings, self._folder(str(payload["cwd"])))
         if self.settings["type"] == "http":
             return self._without_secrets(self._http(host, compact_json(payload)))
         return self._without_secrets(self._judge(host, payload, agent_id))
+
+    def _folder(self, cwd: str) -> str:
+        """A project's hook names its scripts from the project's root, also when pi was started below that."""
+        project = self.plugin.configuration["project"] if self.plugin.configuration else None
+        return project if project and cwd == self.session.cwd else cwd
 
     def _without_secrets(self, answer: Answer) -> Answer:
         # The new input goes to the tool, which may need the secret; the rest is for the person or the model.

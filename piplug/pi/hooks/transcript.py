@@ -14,6 +14,7 @@ from piplug.pi.hooks.surroundings import ModelFacts
 from piplug.pi.messages import Block, Entry, Message
 from piplug.pi.session import PiSession
 from piplug.pi.tools.mapping import Call, McpTool, as_written
+from piplug.util.ids import new_id
 
 _MAIN = "transcript.jsonl"
 # In characters: what a judge gets of a conversation, and of one tool call or result in it.
@@ -56,12 +57,6 @@ def _ends(whole: str, limit: int) -> str:
     return whole if len(whole) <= limit else f"{whole[: limit // 4]}\n[…]\n{whole[-limit * 3 // 4 :]}"
 
 
-def _new_id() -> str:
-    """A UUID, without the import that `uuid` would add to pi's start."""
-    digits = os.urandom(16).hex()
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
-
-
 class Transcript:
     def __init__(self, session: PiSession) -> None:
         self._session = session
@@ -84,7 +79,7 @@ class Transcript:
     def observe(self, event: str, fields: Mapping[str, object]) -> None:
         """pi's history has no ids for prompts, and holds only what a typed command became."""
         if event == "UserPromptSubmit":
-            self._prompts.append(_Prompt(_new_id(), int(time.time() * 1000)))
+            self._prompts.append(_Prompt(new_id(), int(time.time() * 1000)))
         elif event == "UserPromptExpansion" and self._prompts:
             name = fields["command_name"]
             tags = {"message": name, "name": f"/{name}", "args": fields["command_args"]}

@@ -241,3 +241,16 @@ def test_an_untrusted_projects_rules_restrict_and_never_loosen(cli: Cli) -> None
         denied(cli, "Read(*.key)"),
         f"This call is denied by the rule `Read(/b)` in `{cli.cwd}/.claude/settings.json`",
     ]
+
+
+def test_a_projects_rules_and_hooks_hold_when_pi_starts_below_its_root(cli: Cli) -> None:
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "./guard.sh"}]}]}
+    project = Tree().json(".claude/settings.json", {"hooks": hooks, "permissions": {"deny": ["Read(conf/key)"]}})
+    project.script("guard.sh", "echo Guarded. >&2; exit 2").file("sub/a").file(".git/HEAD").write(cli.cwd)
+    cli.ok("setup", "--yes")
+    cli.ok("trust", "--yes")
+    with Pi(cli, cwd=cli.cwd / "sub") as pi:
+        assert pi.prompt("go", bash("true"), call("read", path="../conf/key")).results == [
+            "Guarded.",
+            f"This call is denied by the rule `Read(conf/key)` in `{cli.cwd}/.claude/settings.json`",
+        ]
