@@ -1,6 +1,20 @@
 """One module for each group of scenarios, in the order of the report."""
 
-from benchmarks.groups import audit, bump, everyday, folders, headless, install, lsp, packages, pi, scale, search, sync
+from benchmarks.groups import (
+    audit,
+    bump,
+    everyday,
+    folders,
+    headless,
+    install,
+    lsp,
+    packages,
+    pi,
+    provider,
+    scale,
+    search,
+    sync,
+)
 
 GROUPS = [
     install.GROUP,
@@ -13,6 +27,7 @@ GROUPS = [
     folders.GROUP,
     lsp.GROUP,
     headless.GROUP,
+    provider.GROUP,
     audit.GROUP,
     bump.GROUP,
 ]
