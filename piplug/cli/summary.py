@@ -93,7 +93,7 @@ def _install_sections(item: Item, *, merged: bool) -> list[Section]:
     scripts = _named(item.runs, "script")
     tests = [path for path in scripts if role_of(path) == "test"]
     code = _name_row(" ", "code", [path for path in scripts if role_of(path) != "test"], tests)
-    if not item.runs:
+    if not item.runs and not item.packages:
         title = "It runs nothing."
     else:
         title = "It runs by itself:" if automatic else "Nothing runs by itself, but the model can run its code:"

@@ -38,7 +38,7 @@ from piplug.store.workspace import Workspace
 def import_installs(context: Context, requests: Sequence[str]) -> Result:
     config = ClaudeConfig(context.warn)
     if context.options.project and (specs := declared_plugins(context, requests)):
-        return additions.install(context, lambda fresh: declared_jobs(fresh, config, specs))
+        return additions.install(context, lambda fresh: declared_jobs(fresh, config, specs, named=bool(requests)))
 
     def plan(context: Context) -> Plan:
         installs = [_named(context, request) for request in requests] or context.claude_installs

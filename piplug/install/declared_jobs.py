@@ -10,13 +10,13 @@ from piplug.claude.config import ClaudeConfig, project_roots
 from piplug.claude.declared import declared_in
 from piplug.errors import PiplugError
 from piplug.install.context import Context
-from piplug.install.requests import request_jobs
+from piplug.install.requests import listed_job
 from piplug.model.records import Marketplace
 from piplug.project.scope import located
-from piplug.resolve.flags import SpecFlags
 from piplug.resolve.pipeline import Job
 from piplug.sources.identity import identity, spell_with_path
 from piplug.sources.registry import kind_of
+from piplug.sources.requests import Listed
 from piplug.sources.spec import claude_marketplace_source
 
 
@@ -34,11 +34,24 @@ def declared_plugins(context: Context, requests: Sequence[str]) -> list[str]:
     return []
 
 
-def declared_jobs(context: Context, config: ClaudeConfig, specs: Sequence[str]) -> list[Job]:
+def declared_jobs(context: Context, config: ClaudeConfig, specs: Sequence[str], *, named: bool) -> list[Job]:
+    """Settings outlive plugins, so one that no marketplace has is passed over, unless the person `named` it."""
     for name in dict.fromkeys(spec.partition("@")[2] for spec in specs):
         if marketplace := _declared_marketplace(context, name) or _known_to_claude(context, config, name):
             _register(context, marketplace)
-    return request_jobs(context, specs, SpecFlags())
+    jobs = []
+    for spec in specs:
+        name, _, marketplace_name = spec.partition("@")
+        try:
+            jobs.append(listed_job(context, Listed(name, marketplace_name), None))
+        except PiplugError as error:
+            if named or error.code != "not-found":
+                raise
+            context.warn(f"`{spec}` is left out: {error.message}")
+    if not jobs:
+        hint = "Add their marketplace with `piplug marketplace add --project`, or correct `enabledPlugins`"
+        raise PiplugError("not-found", "None of the plugins that the project enables can be found", hint)
+    return jobs
 
 
 def _declared_marketplace(context: Context, name: str) -> Marketplace | None:

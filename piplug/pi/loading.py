@@ -18,7 +18,7 @@ from piplug.plugin.behaviour import runs
 from piplug.secrets import can_hide, redact
 from piplug.sources.identity import identity, supplier
 from piplug.sources.registry import kind_of
-from piplug.store.layout import USER, Layout, claude_folder
+from piplug.store.layout import USER, Layout, claude_folder, set_of
 from piplug.store.seals import Restoration, Seal
 from piplug.util import text
 
@@ -110,7 +110,7 @@ def with_accepted_files(layout: Layout, plugin: Plugin) -> tuple[Plugin, str | N
     if not plugin.folder or plugin.withheld:
         return plugin, None
     try:
-        if runs(plugin.inventory):
+        if runs(plugin.inventory) or set_of(plugin.folder):
             restoration = Seal(layout, plugin.folder, plugin.digest).enforce()
             return plugin, restoration_notice(plugin, restoration) if restoration else None
         if not os.path.isdir(plugin.root):

@@ -85,3 +85,15 @@ def test_what_claude_code_installed_for_a_project_counts_once_that_is_trusted(cl
 
     assert warnings == ["New or changed code in Claude Code's `notes` waits for your yes; run `piplug setup`"]
     assert cli.statuses("setup", "--yes") == {"notes": "enabled"}
+
+
+def test_one_that_its_marketplace_has_dropped_is_passed_over_and_then_no_longer_named(cli: Cli, clone: None) -> None:
+    known = {"shop": {"source": {"source": "github", "repo": "acme/shop"}}}
+    enabled = {"notes@shop": True, "gone@shop": True}
+    write_settings(cli.cwd / ".claude", enabledPlugins=enabled, extraKnownMarketplaces=known)
+
+    result = cli.json("import", "--project")
+
+    assert [row["name"] for row in result["plugins"]] == ["notes"]
+    assert result["warnings"] == ["`gone@shop` is left out: The marketplace `shop` has no plugin `gone`"]
+    assert cli.json("list")["warnings"] == []
