@@ -74,9 +74,9 @@ def _ask(context: Context, items: list[Item]) -> None:
         raise error.reworded(error.message, hint) from error
 
 
-def review_and_warn(context: Context, command: str) -> list[Standing]:
+def review_and_warn(context: Context, command: str, *, remember: bool = True) -> list[Standing]:
     """`command` is how the person runs `setup` from where they are."""
-    standings = _review(context, remember=True).standings
+    standings = _review(context, remember=remember).standings
     if waiting := text.listing(standing.install.name for standing in standings if standing.waits):
         context.warn(f"New or changed code in Claude Code's {waiting} waits for your yes; run `{command}`")
     return standings

@@ -24,9 +24,9 @@ class ClaudePlugin(NamedTuple):
     withheld: str = ""  # why nothing of it may run now; `inventory` then has the guards that were accepted earlier
 
 
-def claude_plugins(context: Context) -> list[ClaudePlugin]:
+def claude_plugins(context: Context, read_only: bool) -> list[ClaudePlugin]:
     plugins = []
-    for standing in review_and_warn(context, "/plugin setup"):
+    for standing in review_and_warn(context, "/plugin setup", remember=not read_only):
         if inventory := standing.inventory:
             accepted = standing.accepted
             code = {path: accepted["files"][path] for path in accepted["code"]} if accepted else {}

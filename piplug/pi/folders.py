@@ -20,9 +20,9 @@ from piplug.store.layout import USER
 from piplug.store.migrations import empty_inventory
 
 
-def folder_plugins(context: Context, urgent: list[str], news: list[News]) -> list[Plugin]:
+def folder_plugins(context: Context, urgent: list[str], news: list[News], read_only: bool) -> list[Plugin]:
     """Strongest first. `urgent` gets the warnings that tell of rules that are unknown."""
-    loader = _Loader(context, urgent, news)
+    loader = _Loader(context, urgent, news, read_only)
     own = loader.user()
     projects = [plugin for project in projects_here(context, loader.reader) for plugin in loader.project(project)]
     if FOLDERS_OFF not in context.index.settings:
@@ -31,9 +31,10 @@ def folder_plugins(context: Context, urgent: list[str], news: list[News]) -> lis
 
 
 class _Loader:
-    def __init__(self, context: Context, urgent: list[str], news: list[News]) -> None:
+    def __init__(self, context: Context, urgent: list[str], news: list[News], read_only: bool) -> None:
         self.context, self.urgent, self.news = context, urgent, news
-        self.reader = FolderReader(context.layout, remember=True)
+        self.read_only = read_only
+        self.reader = FolderReader(context.layout, remember=not read_only)
         self.private: list[Server] = []  # the servers that the user has added for this project
         self._servers_off: list[str] = []
         self._hooks_off = self._has_user_yes = False
@@ -53,7 +54,7 @@ class _Loader:
         self._report(reading)
         if reading.settings.fault:
             return self._plugins(reading.folder, _while_unreadable(reading, answer), "its settings cannot be read")
-        if (now := user_yes(reading)) != answer:
+        if (now := user_yes(reading)) != answer and not self.read_only:
             record_in_passing(self.context.layout, user_key(), answer, now)
         return self._plugins(reading.folder, InForce(inventory, whole_configuration(reading), {}, []), "")
 
@@ -66,7 +67,7 @@ class _Loader:
         if not project.answer and FOLDERS_OFF in self.context.index.settings:
             return []
         if project.answer and project.is_trusted:
-            if (now := project.with_new_rules()) != project.answer:
+            if (now := project.with_new_rules()) != project.answer and not self.read_only:
                 record_in_passing(self.context.layout, project.key, project.answer, now)
             if project.is_worth_asking and not project.faults:
                 state = "has changed. What is new stays off, and its old guards hold,"

@@ -23,8 +23,11 @@ from piplug.store.seals import Restoration, Seal
 from piplug.util import text
 
 
-def active_plugins(context: Context) -> tuple[list[Plugin], list[str], list[News]]:
-    """The plugins, the warnings that tell of a lost or restored guard, and news. One that fails stops no other."""
+def active_plugins(context: Context, *, read_only: bool = False) -> tuple[list[Plugin], list[str], list[News]]:
+    """The plugins, the warnings that tell of a lost or restored guard, and news. One that fails stops no other.
+
+    With `read_only` nothing is recorded, and no file is checked or restored, so the plugins are not fit to run.
+    """
     active = (row for row in by_precedence(installed(context)) if row.record["enabled"] and not row.hidden)
     urgent: list[str] = []
     news: list[News] = []
@@ -32,10 +35,12 @@ def active_plugins(context: Context) -> tuple[list[Plugin], list[str], list[News
     if _may_have_folders(context):
         from piplug.pi.folders import folder_plugins
 
-        folders = folder_plugins(context, urgent, news)
-    plugins = [_beside(folders, record, _own(context, scope.key, record, urgent)) for scope, record, _ in active]
+        folders = folder_plugins(context, urgent, news, read_only)
+    plugins = [
+        _beside(folders, record, _own(context, scope.key, record, urgent, read_only)) for scope, record, _ in active
+    ]
     if context.index.settings.get(CLAUDE_CONSENT):
-        plugins += _from_claude(context, urgent)
+        plugins += _from_claude(context, urgent, read_only)
     owners: dict[str, str] = {}
     for plugin in plugins:
         if (first := owners.setdefault(prefix := plugin.inventory["prefix"], plugin.name)) != plugin.name:
@@ -61,7 +66,7 @@ def _beside(folders: list[Plugin], record: Record, plugin: Plugin) -> Plugin:
     return without_twins(plugin, record["source"]["location"], folders)
 
 
-def _own(context: Context, scope: str, record: Record, urgent: list[str]) -> Plugin:
+def _own(context: Context, scope: str, record: Record, urgent: list[str], read_only: bool) -> Plugin:
     layout, name = context.layout, record["name"]
     flag = "" if scope == USER else " --project"
     rereading = reread(layout, record)
@@ -81,7 +86,7 @@ def _own(context: Context, scope: str, record: Record, urgent: list[str]) -> Plu
         digest=record["digest"],
         imported=kind_of(record["source"]).keeps_server_names,
     )
-    plugin, notice = with_accepted_files(layout, plugin)
+    plugin, notice = (plugin, None) if read_only else with_accepted_files(layout, plugin)
 
     def report(fault: str) -> None:
         context.warn(fault)
@@ -125,13 +130,13 @@ def restoration_notice(plugin: Plugin, restoration: Restoration) -> str:
     return f"{notice}. What had been changed is kept in `{restoration.aside}`" if restoration.aside else notice
 
 
-def _from_claude(context: Context, urgent: list[str]) -> list[Plugin]:
+def _from_claude(context: Context, urgent: list[str], read_only: bool) -> list[Plugin]:
     from piplug.pi.claude import claude_plugins
 
     (settings,) = ClaudeConfig(context.warn).settings()
     plugins = []
     known = len(context.state.warnings)
-    reviewed = claude_plugins(context)
+    reviewed = claude_plugins(context, read_only)
     if any(plugin.withheld for plugin in reviewed):  # Only one with guards is withheld.
         urgent += context.state.warnings[known:]
     for install, inventory, code, withheld in reviewed:

@@ -25,18 +25,18 @@ class LoadedPlugins(NamedTuple):
     news: Sequence[News] = ()
 
 
-def load_plugins(piplug: Piplug) -> LoadedPlugins:
+def load_plugins(piplug: Piplug, *, read_only: bool = False) -> LoadedPlugins:
     try:
         with open_context(piplug.layout, piplug.cwd, piplug.ui, Options(dry_run=True)) as context:
-            return _load(context.refreshed(read_index_or_copy(context.layout, context.warn)))
+            return _load(context.refreshed(read_index_or_copy(context.layout, context.warn)), read_only)
     except PiplugError as error:
         warnings = [f"No plugin is active: {explain(error)}"]
         return LoadedPlugins([], warnings, explain(error), warnings)
 
 
-def _load(context: Context) -> LoadedPlugins:
+def _load(context: Context, read_only: bool) -> LoadedPlugins:
     of_index = list(context.state.warnings)
-    plugins, urgent, news = active_plugins(context)
+    plugins, urgent, news = active_plugins(context, read_only=read_only)
     if context.nearest_project and (notice := sync_notice(context.visible_scopes()[0])):
         context.warn(notice)
     lost = [name for scope in context.visible_scopes() for name in scope.damaged["plugins"].keys() - scope.plugins]
