@@ -54,6 +54,9 @@ def sync(context: Context, *, frozen: bool = False, place: str | None = None, re
         on_disk, policy = read_files(context.scope_key), policy_stamp(context.layout)
         lock = supply.lock() if supply and on_disk.lock is None else on_disk.lock
         if lock is None and on_disk.wanted is None:
+            from piplug.install.declared import warn_of_declared
+
+            warn_of_declared(context)
             raise no_project(context.cwd)
         if frozen and lock is None:
             raise PiplugError("lock-outdated", f"The project has no `{LOCK_FILE}`", _RELOCK)

@@ -93,6 +93,8 @@ def _notes(context: Context, change: Change) -> list[str]:
     if not record["verified"]:
         notes.append("Its origin is unverified: these files were not fetched from that source")
     job, origin = change.candidate.job if change.candidate else None, record["marketplace"]
+    if job and job.package_supply and package_lock(record):
+        notes.append("Its Node packages are unverified: a bundle cannot prove that they are your registry's")
     if job and job.digest and not job.recorded and origin:
         elsewhere = origin["source"]["location"] != record["source"]["location"]
         if elsewhere or record["entry"]:

@@ -84,7 +84,7 @@ def check_policy(policies: Sequence[Policy], job: Job) -> PiplugError | None:
     included: list[Source] = [
         {"kind": "git", "location": "github:" + re.split("[@#]", key)[0]} for key in (job.pin or {}).get("includes", ())
     ]
-    included += [package_source(line.split()[0].rpartition("@")[0]) for line in (job.packages or {}).values()]
+    included += [package_source(line.partition(" ")[0].rpartition("@")[0]) for line in (job.packages or {}).values()]
     for policy in policies:
         for error in (policy.refusal(request, job.origin), *map(policy.source_refusal, included)):
             if error:

@@ -179,6 +179,13 @@ def setup(cli: Cli) -> str:
 
 
 @command
+def trust(cli: Cli) -> str:
+    cli.ok("setup")
+    Tree().json(".claude/settings.json", {"env": {"TEAM": "blue"}}).write(cli.cwd)
+    return "trust --yes"
+
+
+@command
 def setup_remove(cli: Cli) -> str:
     cli.ok("setup")
     return "setup --remove"

@@ -259,3 +259,16 @@ def test_a_bundle_holds_the_packages_of_other_platforms_or_says_that_it_does_not
         "kit: the bundle lacks 1 Node package for other platforms"
     ]
     assert whole["warnings"] == [] and whole["bytes"] > partial["bytes"]
+
+
+def test_a_bundles_packages_are_called_unverified_and_must_have_the_locked_hash(cli: Cli, kit) -> None:
+    cli.ok("add", kit, "--project", "--yes")
+    shutil.copytree(cli.store.parent, site := cli.root / "site")
+    shutil.rmtree(cli.agent)
+    next(site.glob("tarballs/*")).write_bytes(b"altered")
+    sync = "sync", "--from", site, "--offline"
+
+    notes = cli.asked(*sync)["kit"]["notes"]
+
+    assert "Its Node packages are unverified: a bundle cannot prove that they are your registry's" in notes
+    assert cli.refused(*sync, "--yes")["code"] == "integrity"

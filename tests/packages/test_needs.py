@@ -56,7 +56,7 @@ def test_without_npm_the_plugin_installs_and_add_show_and_list_name_the_next_ste
     for command in (("add", folder, "--yes"), ("show", "kit")):
         warnings = cli.json(*command, env=without_npm)["warnings"]
         assert warnings == [f"{lacking}install Node.js with `npm`, then run `piplug update kit`"]
-    assert cli.json("show", "kit")["warnings"] == [f"{lacking}`piplug update kit` installs them"]
+    assert cli.json("list")["warnings"] == [f"{lacking}`piplug update kit` installs them"]
 
     assert cli.statuses("update", "--yes") == {"kit": "updated"}
     assert (loaded(cli), cli.json("list")["warnings"]) == (["dep@1.0.0"], [])
