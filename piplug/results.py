@@ -35,6 +35,7 @@ class OccasionalKeys(TypedDict, total=False):
     package_changes: PackageChanges  # `diff`
     patch: str  # `diff --patch`
     project: str  # `verify`
+    linked: bool
 
 
 class PluginRow(ReleaseRow, OccasionalKeys):

@@ -48,6 +48,7 @@ def _notes(row: PluginRow, *more: str) -> str:
         *more,
         "project" if row["scope"] == "project" else "",
         "from Claude Code" if row["origin"] == "claude" else "",
+        "linked" if row.get("linked") else "",
         "dependency" if row.get("auto") else "",
         f"without {', '.join(turned_off)}" if turned_off else "",
     ]

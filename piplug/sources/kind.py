@@ -109,6 +109,10 @@ class SourceKind:
         """The folder whose files it takes as they are on disk, committed or not."""
         return None
 
+    def is_linked(self, source: Source) -> bool:
+        """Whether pi loads the files at its location, as they are at each start. Only `link` makes such a source."""
+        return False
+
     def command(self, source: Source) -> str | None:
         """The shell command that fetching it runs, which needs consent first."""
         return None

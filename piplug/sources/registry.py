@@ -65,5 +65,9 @@ def command_of(source: Source) -> str | None:
     return kind_of(source).command(source)
 
 
+def is_linked(source: Source) -> bool:
+    return kind_of(source).is_linked(source)
+
+
 def working_folder(source: Source) -> str | None:
     return kind_of(source).working_folder(source)

@@ -12,6 +12,13 @@ from piplug.sources.locations import is_repository
 from piplug.sources.requests import Direct, SourceRequest
 from piplug.store.layout import shipped
 
+_LINKED = "linked"
+
+
+def linked_source(folder: str) -> Source:
+    """A piplug that knows no links takes this for a plain folder, and keeps the mark."""
+    return {"kind": "folder", "location": folder, "select": _LINKED}
+
 
 class _OnDisk(SourceKind):
     reader_module = "piplug.sources.folder"
@@ -27,6 +34,15 @@ class Folder(_OnDisk):
 
     def parse(self, rest: str, cwd: str, must_exist: bool) -> Direct:
         return Direct({"kind": "folder", "location": os.path.abspath(os.path.join(cwd, os.path.expanduser(rest)))})
+
+    def is_linked(self, source: Source) -> bool:
+        return source.get("select") == _LINKED
+
+    def is_valid(self, source: Source) -> bool:
+        return not self.is_linked(source) and super().is_valid(source)
+
+    def is_pinned(self, request: SourceRequest) -> bool:
+        return not self.is_linked(request.source)
 
     def project_prefix(self, source: Source, written: str) -> str:
         return "folder:" if is_repository(source["location"]) else ""
