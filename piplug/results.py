@@ -1,8 +1,9 @@
 """What each command returns, and `--json` prints. docs/scripting.md is the contract for these keys."""
 
 from collections.abc import Sequence
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
+from piplug.model.hook_runs import HookRow, LoggedRun, Match, Outcome, TestedRun
 from piplug.model.plugins import Behaviour
 from piplug.model.records import PackageChanges
 
@@ -148,6 +149,18 @@ class FolderRow(TypedDict):
     consent: NotRequired[dict[str, object]]  # the question, while it is `waiting`
 
 
+Severity = Literal["error", "warning", "note"]
+
+
+class Finding(TypedDict):
+    """One of `doctor`'s."""
+
+    plugin: str | None
+    severity: Severity
+    message: str
+    hint: str
+
+
 class BaseResult(TypedDict):
     """`ok` is false when only some of the work succeeded."""
 
@@ -201,6 +214,25 @@ class MarketplaceList(MarketplaceResult):
 class ConfigResult(Result):
     name: str
     options: list[OptionRow]
+
+
+class DoctorResult(Result):
+    findings: list[Finding]
+
+
+class HooksResult(Result):
+    hooks: list[HookRow]
+
+
+class HookLogResult(Result):
+    runs: list[LoggedRun]
+
+
+class HookTestResult(Result):
+    matches: list[Match]
+    runs: list[TestedRun]
+    outcome: Outcome | None  # of all the answers together; `None` in a dry run
+    notices: list[str]
 
 
 class GcResult(Result):

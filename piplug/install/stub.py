@@ -37,14 +37,20 @@ def read_stub(layout: Layout) -> str | None:
     raise PiplugError("conflict", f"`{path}` was not written by piplug", "Move that file aside and run `piplug setup`")
 
 
-def serves_another_copy(content: str) -> bool:
-    """Two working installs of piplug must not take the stub from each other at every `add`."""
+def stub_paths(content: str) -> dict[str, str] | None:
+    """The `python` and the `bridge` that a stub names. `None` if it is damaged."""
     line = re.search(r"^const paths = (\{.*\});$", content, re.MULTILINE)
     try:
         paths = json.loads(line[1] if line else "")
-        return paths != _paths() and all(os.path.exists(paths[key]) for key in _paths())
+        return {key: os.fspath(paths[key]) for key in _paths()}
     except (ValueError, KeyError, TypeError):
-        return False
+        return None
+
+
+def serves_another_copy(content: str) -> bool:
+    """Two working installs of piplug must not take the stub from each other at every `add`."""
+    paths = stub_paths(content)
+    return paths is not None and paths != _paths() and all(map(os.path.exists, paths.values()))
 
 
 def refresh_stub(layout: Layout) -> None:

@@ -95,3 +95,8 @@ def total_tokens(plugins: Iterable[tuple[Inventory, Sequence[str]]]) -> int:
     """Roughly what these plugins, each with the components that are off, add to every prompt with the tools."""
     size = min(_total(document for inventory, off in plugins for document in _listed(inventory, off)), CEILING)
     return (size + TOOLS_SIZE) // _BYTES_IN_A_TOKEN if size else 0
+
+
+def is_full(plugins: Iterable[tuple[Inventory, Sequence[str]]]) -> bool:
+    """Whether their entries pass the ceiling, so that some are shortened or left out."""
+    return _total(document for inventory, off in plugins for document in _listed(inventory, off)) > CEILING
