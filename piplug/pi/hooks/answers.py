@@ -36,6 +36,8 @@ class Answer(NamedTuple):
     message: str = ""  # for the person
     failure: str = ""  # what went wrong, worded to follow the hook's name
     undecided: bool = False  # the failure has cost its verdict
+    remark: str = ""  # a slip that piplug has read past, worded as `failure` is
+    process: Finished | None = None  # of a command hook, with any secret that it printed
     input: Json | None = None
     output: object = None
     mcp_output: object = None  # counts only for an MCP tool
@@ -163,12 +165,27 @@ class AnswerReader(NamedTuple):
         elif said("additionalContext"):
             place = f'`hookSpecificOutput` with `"hookEventName": "{self.event_name}"`'
             answer = answer._replace(failure=f"gave context outside a {place}, so it is left out, as in Claude Code")
+        answer = self._with_slip_named(answer, _written_decisions(data, fields))
         if answer.block or answer.stop or not self.event.guard:
             return answer
         if unknown := [decision for decision in decisions if decision not in (*_ALLOWING, "ask")]:
             return no_verdict(f"answered `{text.shorten(unknown[0], 40)}`, which is no decision")
         if answer.input is None and fields.get("updatedInput") is not None:
             return no_verdict("gave an `updatedInput` that is not an object")
+        return answer
+
+    def _with_slip_named(self, answer: Answer, written: list[object]) -> Answer:
+        """A guard's misspelt refusal counts all the same. Another hook's has no effect, which its author must learn."""
+        for word in (value for value in written if isinstance(value, str)):
+            meant = word.strip().lower()
+            if self.event.guard and meant in (*_REFUSING, "ask") and word != meant:
+                return answer._replace(remark=f"answered `{text.shorten(word, 40)}`; the protocol spells it `{meant}`")
+            if self.event.heeded and not self.event.guard and not answer.block and meant not in _ALLOWING:
+                is_request = self.event_name == "PermissionRequest"
+                refusal = '{"behavior": "deny"}' if is_request else '"block"'
+                shown = text.shorten(self.hide_secrets(word), 40)
+                advice = f'to refuse, write `"decision": {refusal}`'
+                return answer._replace(failure=f"answered `{shown}`, which has no effect; {advice}")
         return answer
 
     def _with_permission(self, answer: Answer, decision: Mapping[str, object], *, is_addressed: bool) -> Answer:
@@ -189,9 +206,12 @@ class AnswerReader(NamedTuple):
     def _decisions(self, data: Mapping[str, object], fields: Mapping[str, object]) -> list[str]:
         """A guard's refusal counts wherever it stands, and however it is capitalised."""
         if self.event.guard:
-            places = [place.get(key) for place in (data, fields) for key in ("permissionDecision", "decision")]
-            return [str(decision).strip().lower() for decision in places]
+            return [str(decision).strip().lower() for decision in _written_decisions(data, fields)]
         return ["block"] if data.get("decision") == "block" or fields.get("permissionDecision") == "deny" else []
+
+
+def _written_decisions(data: Mapping[str, object], fields: Mapping[str, object]) -> list[object]:
+    return [place.get(key) for place in (data, fields) for key in ("permissionDecision", "decision")]
 
 
 def _added_rules(updates: object) -> Iterator[tuple[Literal["ask", "deny"], str]]:

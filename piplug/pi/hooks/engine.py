@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from piplug.pi.hooks.answers import Answer, Verdict, no_verdict
 from piplug.pi.hooks.handlers import Detached, Handler
 from piplug.pi.hooks.matching import fits
 from piplug.pi.hooks.results import FileBefore
+from piplug.pi.hooks.rows import log_run
 from piplug.pi.hooks.surroundings import Surroundings
 from piplug.pi.hooks.transcript import Transcript
 from piplug.pi.hooks.unawaited import Unawaited
@@ -52,6 +54,7 @@ class HookState:
         self.continuations = 0  # how often hooks have kept the model going since the person last spoke
         self.watched: list[str] = []  # the paths that hooks have asked to have watched
         self.background_tasks: dict[str, Mapping[str, str]] = {}  # the running jobs, by id
+        self.record = log_run  # takes each run of a hook
         self.unawaited = Unawaited()
         self.undecided = UndecidedGuards(session)
         # For the agent of each running `agent` hook, the hooks that are waiting for it. Its reads pass all the others.
@@ -123,6 +126,12 @@ class Hooks:
             return False
         return fits(trigger, event, fields, call, self.session.cwd)
 
+    def selects(self, handler: Handler, event: str, fields: Mapping[str, object], call: Call | None) -> bool:
+        """Whether this firing of the event reaches the hook."""
+        if not self._applies(handler, event, fields, call):
+            return False
+        return not handler.agent or self._is_at_work(handler.agent, event, fields)
+
     def fire(
         self,
         host: Host,
@@ -139,8 +148,8 @@ class Hooks:
         handlers = {
             handler.key: handler  # a repeated one runs once
             for handler in self.by_event.get(event, ())
-            if (not only or only(handler)) and self._applies(handler, event, fields, call)
-            if handler.key not in waiting and (not handler.agent or self._is_at_work(handler.agent, event, fields))
+            if (not only or only(handler)) and self.selects(handler, event, fields, call)
+            if handler.key not in waiting
         }
         if not handlers:
             return Verdict([])
@@ -223,6 +232,8 @@ class Hooks:
         session = self.session
         if answer.failure:
             session.warn(host, f"{handler.label} {answer.failure}", cause=f"{handler.key} fails")
+        if answer.remark:
+            session.warn(host, f"{handler.label} {answer.remark}", cause=f"{handler.key} misspells")
         if answer.message:
             session.say(host, answer.message[:MAX_TEXT])
         if answer.block and not EVENTS[occasion.event].heeded and not handler.settings.get("asyncRewake"):
@@ -236,6 +247,18 @@ class Hooks:
         return answer.answer() if isinstance(answer, Detached) else answer
 
     def _ask(self, host: Host, handler: Handler, occasion: Occasion) -> Answer | Detached:
+        started = time.monotonic()
+
+        def recorded(answer: Answer) -> Answer:
+            self.state.record(handler, occasion.payload, answer, time.monotonic() - started)
+            return answer
+
+        answer = self._ask_unrecorded(host, handler, occasion)
+        if isinstance(answer, Detached):
+            return Detached(lambda: recorded(answer.answer()), answer.stop)
+        return answer if host.cancelled else recorded(answer)  # An interruption is no failure of the hook's.
+
+    def _ask_unrecorded(self, host: Host, handler: Handler, occasion: Occasion) -> Answer | Detached:
         agent_id = os.urandom(8).hex()
         self.state.waiting_for[agent_id] = occasion.waiting | {handler.key}
         try:

@@ -129,7 +129,8 @@ class Handler(NamedTuple):
             if exports and os.path.isfile(exports) and os.path.getsize(exports):
                 with open(exports, errors="replace") as file:
                     self.session.remember(host.detached(), f"exports {plugin.root}", file.read())
-            return self._without_secrets(self._reader.from_process(done, process.seconds, is_air="air" in settings))
+            said = self._reader.from_process(done, process.seconds, is_air="air" in settings)
+            return self._without_secrets(said)._replace(process=done)
 
         return Detached(answer, process.stop) if detached else answer()
 

@@ -1,0 +1,86 @@
+"""The process that answers `install/engine.py`: the engine, with no pi behind it."""
+
+import json
+import os
+import signal
+import sys
+from tempfile import TemporaryDirectory
+
+from piplug.api import Piplug
+from piplug.claude.environment import settings_environment
+from piplug.errors import PiplugError, as_error
+from piplug.install.engine import ActivePlugin, Inquiry, Reply, Survey
+from piplug.pi.hooks.engine import Hooks, HookState
+from piplug.pi.hooks.permissions import Permissions
+from piplug.pi.hooks.rows import hook_row
+from piplug.pi.hooks.trial import run_trial
+from piplug.pi.lease import Lease
+from piplug.pi.plugins import Plugin, configurations
+from piplug.pi.runner import end_all
+from piplug.pi.session import PiSession
+from piplug.pi.startup import load_plugins
+from piplug.store.layout import Layout
+
+
+def _answer(inquiry: Inquiry, scratch: str) -> object:
+    piplug, trial = Piplug(inquiry["agent"], inquiry["cwd"]), inquiry["trial"]
+    # An installed plugin runs only once its files have been checked, as in pi.
+    loaded = load_plugins(piplug, read_only=not (trial and trial["run"] and not trial["inventory"]))
+    session = PiSession(piplug.layout, {"id": "hooks-test", "cwd": inquiry["cwd"], "mode": "print"})
+    session.lease = Lease(Layout(scratch))
+    session.settings_env, variable_faults = settings_environment(configurations(loaded.plugins))
+    if not trial:
+        warnings = [*loaded.warnings, *(news.message for news in loaded.news)]
+        return _survey(session, loaded.plugins, warnings, variable_faults)
+    if inventory := trial["inventory"]:
+        defaults = {key: option["default"] for key, option in inventory["options"].items() if "default" in option}
+        plugins = [Plugin(trial["name"], trial["root"], os.path.join(scratch, "data"), inventory, [], defaults)]
+    else:
+        plugins = [plugin for plugin in loaded.plugins if (plugin.name, plugin.root) == (trial["name"], trial["root"])]
+    report = run_trial(session, plugins, trial)
+    report["notices"][:0] = loaded.urgent
+    return report
+
+
+def _survey(session: PiSession, plugins: list[Plugin], warnings: list[str], variable_faults: list[str]) -> Survey:
+    by_event = Hooks(session, HookState(session), plugins).by_event
+    return {
+        "plugins": list(map(_active, plugins)),
+        "hooks": [hook_row(handler, event) for event, handlers in by_event.items() for handler in handlers],
+        "warnings": warnings,
+        "rule_faults": Permissions(session, plugins).warnings,
+        "variable_faults": variable_faults,
+        "settings_path": session.settings_env.get("PATH"),
+    }
+
+
+def _active(plugin: Plugin) -> ActivePlugin:
+    """Without its options, which may be secret."""
+    return {
+        "name": plugin.name,
+        "root": plugin.root,
+        "inventory": plugin.inventory,
+        "off": plugin.off,
+        "withheld": plugin.withheld,
+        "is_configuration": bool(plugin.configuration),
+    }
+
+
+def main() -> None:
+    inquiry: Inquiry = json.load(sys.stdin)
+    os.environ["PI_CODING_AGENT_DIR"] = inquiry["agent"]
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    reply: Reply
+    try:
+        with TemporaryDirectory(prefix="piplug-", ignore_cleanup_errors=True) as scratch:
+            try:
+                reply = {"result": _answer(inquiry, scratch)}
+            finally:
+                end_all()
+    except (PiplugError, OSError) as error:
+        reply = {"error": as_error(error).to_json()}
+    print(f"\n{json.dumps(reply)}", end="")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,201 @@
+"""`hooks`, `hooks log` and `hooks test`."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from kit import Cli, Plugin, Tree
+from kit.claude import ClaudeCode
+from kit.hooks import RECORD, on, recorded, says, specific
+from kit.pi import Pi, bash, install
+
+from piplug.model.events import EVENTS
+from piplug.pi.hooks.samples import sample
+from piplug.store.hook_log import MAX_BYTES
+
+SECRET = {"token": {"type": "string", "sensitive": True}}
+
+
+def fire(cli: Cli, plugin: Plugin, event: str = "PreToolUse", *args: str, exit_code: int = 0) -> dict:
+    folder = plugin.write(cli.root / plugin.name)
+    return cli.json("hooks", "test", folder, event, *args, "--yes", exit_code=exit_code)
+
+
+def test_the_list_has_the_hooks_of_every_origin_by_event(cli: Cli) -> None:
+    ClaudeCode(cli).install(Plugin("theirs").hook("echo theirs", "Stop", matcher="ignored"))
+    settings = json.loads((cli.claude / "settings.json").read_text())
+    settings["hooks"] = {"SessionStart": [{"hooks": [{"type": "command", "command": "date", "async": True}]}]}
+    Tree().json("settings.json", settings).write(cli.claude)
+    cli.ok("setup", "--yes")
+    install(cli, Plugin("lint").hook("echo lint", matcher="Bash", **{"if": "Bash(git *)"}), Plugin("off").hook())
+    cli.ok("disable", "off:hooks", "--yes")
+
+    result = cli.ok("hooks")
+    assert result.stdout == (
+        "SessionStart\n  ~/claude  *  date\n    async\n"
+        "PreToolUse\n  lint  Bash if Bash(git *)  echo lint\n"
+        "Stop\n  theirs  *  echo theirs\n"
+    )
+    assert result.stderr == "warning: off: its hooks are turned off\n"
+    assert [hook["plugin"] for hook in cli.json("hooks", "lint")["hooks"]] == ["lint"]
+
+
+def test_a_test_says_why_each_hook_matched_or_did_not(cli: Cli) -> None:
+    plugin = Plugin("lint").hook("echo No. >&2; exit 2", matcher="Bash", **{"if": "Bash(git *)"})
+    plugin.hook("echo a", matcher="Bsh").hook("echo b", **{"if": "Bash(rm *)"}).hook("echo c", shell="powershell")
+
+    result = fire(cli, plugin, "PreToolUse", "--input", '{"command": "ls && git push"}')
+
+    assert [(match["matched"], match["why"]) for match in result["matches"]] == [
+        (True, "its matcher `Bash` fits the tool `Bash`, and its `if`, `Bash(git *)`, fits"),
+        (False, "its matcher `Bsh` does not fit the tool `Bash`. Did you mean `Bash`?"),
+        (False, "its `if`, `Bash(rm *)`, does not fit this input"),
+        (False, "pi cannot use its PowerShell hook: hooks run in `sh` or `bash`"),
+    ]
+    assert [(run["outcome"], run["exit"], run["reason"]) for run in result["runs"]] == [("blocked", 2, "No.")]
+    assert result["outcome"] == "blocked"
+    assert not cli.agent.exists() and not list(cli.tmp.iterdir())
+
+
+def test_a_folder_runs_only_after_a_yes_to_its_very_files(cli: Cli) -> None:
+    folder = Plugin("lint").script("run.sh", "touch ran").hook('"$CLAUDE_PLUGIN_ROOT/run.sh"').write(cli.root / "lint")
+    command = ("hooks", "test", folder, "PreToolUse")
+
+    token = cli.asked(*command)["lint"]["token"]
+    assert cli.json(*command, "--dry-run")["matches"][0]["matched"]
+    Tree().script("run.sh", "touch ran; true").write(folder)
+    token = cli.asked(*command, "--accept", token)["lint"]["token"]
+    assert not (cli.cwd / "ran").exists()
+
+    cli.ok(*command, "--accept", token)
+    assert (cli.cwd / "ran").exists()
+
+
+def test_a_plugin_that_was_never_accepted_is_refused(cli: Cli) -> None:
+    cli.ok("add", Plugin("lint").hook("touch ran").write(cli.root / "lint"), "--disabled")
+
+    assert cli.refused("hooks", "test", "lint", "PreToolUse", "--yes") == {
+        "code": "not-installed",
+        "message": "`lint` is not active in pi",
+        "hint": "Run `piplug enable lint`",
+    }
+
+
+def test_an_installed_plugin_gets_its_secret_and_does_not_show_it(cli: Cli) -> None:
+    install(cli, Plugin("lint", userConfig=SECRET).hook('echo "$CLAUDE_PLUGIN_OPTION_TOKEN"', "SessionStart"))
+    cli.ok("config", "lint", "token=dummy-value")
+
+    (run,) = cli.json("hooks", "test", "lint", "SessionStart")["runs"]
+    assert (run["context"], run["stdout"]) == ("[sensitive option]", "[sensitive option]\n")
+
+
+def test_a_guard_that_cannot_start_fails_and_blocks(cli: Cli) -> None:
+    result = fire(cli, Plugin("lint").hook("exit 127"), exit_code=1)
+
+    assert [(run["outcome"], run["failure"]) for run in result["runs"]] == [("failed", "exited with status 127")]
+    assert result["outcome"] == "blocked"
+
+
+def test_an_async_hook_is_waited_for_and_blocks_nothing(cli: Cli) -> None:
+    result = fire(cli, Plugin("lint").hook(f"sleep 0.2; {says(decision='block')}", **{"async": True}))
+
+    assert ([run["outcome"] for run in result["runs"]], result["outcome"]) == (["allowed"], "allowed")
+
+
+def test_a_misspelt_refusal_from_a_hook_that_is_no_guard_is_named(cli: Cli) -> None:
+    result = fire(cli, Plugin("lint").hook(says(decision="Block"), "Stop"), "Stop", exit_code=1)
+
+    assert result["outcome"] == "allowed"
+    assert result["notices"] == [
+        '`lint`\'s Stop hook answered `Block`, which has no effect; to refuse, write `"decision": "block"`'
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["pretooluse"], "There is no event `pretooluse`"),
+        (["Stop", "--tool", "Bash"], "`Stop` is not about a tool"),
+        (["Stop", "--input", "[]"], "`--input` is not a JSON object"),
+        (["Stop", "--input", "{"], "`--input` is not JSON: Expecting property name enclosed in double quotes"),
+    ],
+)
+def test_wrong_usage(cli: Cli, arguments: list[str], message: str) -> None:
+    assert cli.refused("hooks", "test", ".", *arguments, exit_code=2)["message"].partition(": line")[0] == message
+
+
+def test_every_event_has_a_sample_of_what_its_matcher_reads() -> None:
+    for name, event in EVENTS.items():
+        fields, call = sample(name, None, {}, "/")
+        assert event.lacking or event.matches is None or call or event.matches in fields
+
+
+def test_a_hook_gets_the_same_fields_as_in_pi(cli: Cli) -> None:
+    events = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
+    plugin = Plugin("spy")
+    for event in events:
+        plugin.hook(RECORD, event)
+    install(cli, plugin)
+    with Pi(cli) as pi:
+        pi.tool(bash("true"))
+
+    for event in events:
+        cli.ok("hooks", "test", "spy", event)
+        in_pi, in_test = recorded(cli, event)
+        assert in_pi.keys() - {"model", "effort", "context_window", "prompt_id"} == in_test.keys() - {"prompt_id"}
+
+
+def test_pi_logs_each_run_privately_and_without_content(cli: Cli) -> None:
+    leak = 'echo "$CLAUDE_PLUGIN_OPTION_TOKEN $(cat)" >&2; exit 1'
+    plugin = Plugin("lint", userConfig=SECRET).hook(on("forbidden", specific(permissionDecision="Deny")))
+    install(cli, plugin.hook(leak, "PostToolUse"))
+    cli.ok("config", "lint", "token=dummy-value")
+    with Pi(cli) as pi:
+        pi.tool(bash("echo private-words"))
+        pi.tool(bash("echo forbidden"))
+        tested = pi.prompt("/plugin hooks test lint PreToolUse").shown
+    assert tested.endswith("Outcome: allowed")
+    assert "piplug: `lint`'s PreToolUse hook answered `Deny`; the protocol spells it `deny`" in pi.notices
+
+    runs = cli.json("hooks", "log")["runs"]
+    assert [(run["event"], run["tool"], run["outcome"], run["exit"]) for run in runs] == [
+        ("PreToolUse", "Bash", "allowed", 0),
+        ("PostToolUse", "Bash", "failed", 1),
+        ("PreToolUse", "Bash", "blocked", 0),
+    ]
+    log = cli.store.parent / "hooks.log"
+    assert log.stat().st_mode & 0o777 == 0o600
+    assert "private-words" not in log.read_text() and "dummy-value" not in log.read_text()
+    assert [row["message"] for row in cli.json("doctor")["findings"] if row["plugin"]] == [
+        "The last time that pi ran its `PostToolUse` hook, it exited with status 1"
+    ]
+
+
+def test_a_guard_works_where_the_log_cannot_be_written(cli: Cli) -> None:
+    install(cli, Plugin("lint").hook(on("forbidden", "echo No. >&2; exit 2")))
+    (cli.store.parent / "hooks.log").mkdir()
+    with Pi(cli) as pi:
+        assert (pi.tool(bash("echo fine")).strip(), pi.tool(bash("echo forbidden"))) == ("fine", "No.")
+    assert cli.json("hooks", "log")["runs"] == []
+
+
+def test_several_writers_keep_the_log_whole_and_bounded(cli: Cli) -> None:
+    cli.store.mkdir(parents=True)
+    writer = f"""
+from piplug.store.hook_log import append_run
+from piplug.store.layout import Layout
+for number in range(2000):
+    run = dict(plugin="p", event="Stop", command="c", outcome="allowed", exit=0, ms=number, failure="")
+    append_run(Layout({str(cli.agent)!r}), dict(run, time=0, session="s", tool=None))
+"""
+    assert [process.wait() for process in [subprocess.Popen([sys.executable, "-c", writer]) for _ in range(4)]] == [
+        0
+    ] * 4
+
+    files = list(cli.store.parent.glob("hooks*.log"))
+    lines = [json.loads(line) for file in files for line in file.read_text().splitlines() if line]
+    assert MAX_BYTES < sum(file.stat().st_size for file in files) < 2.5 * MAX_BYTES
+    with (cli.store.parent / "hooks.log").open("a") as log:
+        log.write('\n{"plugin": "cut sho')
+    assert len(cli.json("hooks", "log", "-n", "100000")["runs"]) == len(lines)
