@@ -13,7 +13,11 @@ from piplug.results import (
     BundleResult,
     ConfigResult,
     DiffResult,
+    DoctorResult,
     GcResult,
+    HookLogResult,
+    HooksResult,
+    HookTestResult,
     InitResult,
     ListResult,
     MarketplaceList,
@@ -234,6 +238,35 @@ class Piplug:
         from piplug.commands.verify import verify
 
         return self._run(lambda context: verify(context, repair=repair), flags)
+
+    def doctor(self, **flags: Unpack[Flags]) -> DoctorResult:
+        from piplug.commands.doctor import doctor
+
+        return self._run(doctor, flags, looks=True)
+
+    def hooks(self, name: str | None = None, **flags: Unpack[Flags]) -> HooksResult:
+        from piplug.commands.hooks import list_hooks
+
+        return self._run(lambda context: list_hooks(context, name), flags, looks=True)
+
+    def hooks_log(self, name: str | None = None, *, limit: int = 30, **flags: Unpack[Flags]) -> HookLogResult:
+        from piplug.commands.hooks import show_log
+
+        return self._run(lambda context: show_log(context, name, limit), flags, looks=True)
+
+    def hooks_test(
+        self,
+        plugin: str,
+        event: str,
+        *,
+        tool: str | None = None,
+        input: Mapping[str, object] | None = None,
+        **flags: Unpack[Flags],
+    ) -> HookTestResult:
+        """`plugin` is a name or a folder. `input` is the tool's input, or else the event's fields."""
+        from piplug.commands.hooks import fire_event
+
+        return self._run(lambda context: fire_event(context, plugin, event, tool, input or {}), flags)
 
     def gc(self, **flags: Unpack[Flags]) -> GcResult:
         from piplug.commands.gc import collect_garbage

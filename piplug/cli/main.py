@@ -16,6 +16,7 @@ SECTIONS = {
     "Writing plugins": dict.fromkeys(("init", "tag"), "authors"),
     "Marketplaces": {"marketplace": "marketplaces", "audit": "audit", "validate": "audit"},
     "Teams and upkeep": dict.fromkeys(("sync", "bundle", "rollback", "verify", "gc"), "projects"),
+    "Troubleshooting": {"doctor": "doctor", "hooks": "hooks"},
     "Setting up": {"setup": "setup", "trust": "setup", "completion": "completion"},
 }
 MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
