@@ -17,6 +17,7 @@ from piplug.headless.options import Options, output_format, parse
 from piplug.headless.output import Output, warn
 from piplug.headless.pi_process import Event, PiProcess
 from piplug.headless.sessions import choose_session
+from piplug.pi.caller_protocol import NOTICES
 from piplug.store.layout import Layout, agent_folder
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ def _leave(number: int, _: object) -> None:
 
 
 def run(arguments: list[str]) -> int:
+    if not _errors_are_discarded():
+        os.environ.pop(NOTICES, None)
     output, conversation = Output(output_format(arguments)), None
     with ExitStack() as cleanup:
         try:
@@ -66,6 +69,10 @@ def run(arguments: list[str]) -> int:
             output.fail(error, conversation.result_so_far() if conversation else None)
             return 1
     return 1 if conversation.has_failed else 0
+
+
+def _errors_are_discarded() -> bool:
+    return not sys.stderr or os.path.samestat(os.fstat(sys.stderr.fileno()), os.stat(os.devnull))
 
 
 def _start(options: Options, output: Output, inbox: Inbox, cleanup: ExitStack) -> Conversation:

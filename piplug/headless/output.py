@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from piplug.errors import PiplugError
 from piplug.headless import wire
+from piplug.pi.caller_protocol import leave_notice
 from piplug.util import text
 
 
@@ -19,6 +20,8 @@ class Output:
     def send(self, message: wire.Message) -> None:
         stamp = {} if message["type"].startswith("control_") else {"session_id": self.session_id, "uuid": wire.new_id()}
         whole = {**message, **{key: value for key, value in stamp.items() if key not in message}}
+        if message["type"] == "result" and message["is_error"]:
+            leave_notice(_error_of(message))
         if self._form == "stream-json":
             _write(wire.encode(whole))
         elif self._form == "json" and self.is_verbose:
@@ -59,9 +62,13 @@ def warn(message: str) -> None:
         print(*map(text.visible, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
 
 
+def _error_of(result: wire.Result) -> str:
+    return f"Error: {result.get('result') or result['errors'][0]}"
+
+
 def _write_text(result: wire.Result) -> None:
     if result["is_error"]:
-        warn(f"Error: {result.get('result') or result['errors'][0]}")
+        warn(_error_of(result))
     else:
         answer = result["result"]
         if sys.stdout.isatty():

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 
 from piplug.api import Piplug
 from piplug.model.plugins import Document
-from piplug.pi.caller_protocol import MARK, VARIABLE, CallAnswer, CallQuestion, Introduction, Limits
+from piplug.pi.caller_protocol import MARK, VARIABLE, CallAnswer, CallQuestion, Introduction, Limits, leave_notice
 from piplug.pi.channel import Host
 from piplug.pi.hooks.calls import Calls, Decision
 from piplug.pi.messages import ToolCall
@@ -33,6 +33,8 @@ def load_for_caller(piplug: Piplug) -> LoadedPlugins:
         return LoadedPlugins([], [])
     # No project holds the top folder, so only the user's plugins are active there.
     loaded = load_plugins(piplug if limits["project"] else Piplug(cwd=os.sep))
+    for news in loaded.news:
+        leave_notice(news.message)
     plugins = loaded.plugins
     if not limits["user"]:
         users = {plugin.data for plugin in load_plugins(Piplug(cwd=os.sep)).plugins}

@@ -6,18 +6,29 @@ and its answer is JSON too. A statement is a notice that starts with `MARK`.
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NotRequired, TypedDict
+
+from piplug.util import text
 
 MARK = "\x1fpiplug-claude"  # Text from a hook or the model is shown without control characters.
 VARIABLE = "PIPLUG_CALLER"  # holds `Limits` as JSON
 PI_PROCESS = "PIPLUG_CALLER_PI"  # the id of that pi, since another that it starts inherits the variables
 DEPTH = "PIPLUG_CLAUDE_DEPTH"  # how many runs of `piplug-claude` this process is inside
 LAUNCHER_FOLDER = "claude-launcher"  # holds the `claude` that plugins find
+NOTICES = "PIPLUG_CLAUDE_NOTICES"  # a file that the bash tool prints as its command ends
 
 
 def has_caller() -> bool:
     """For the bridge's child: whether `piplug-claude` has started its pi."""
     return os.environ.get(PI_PROCESS) == str(os.getppid())
+
+
+def leave_notice(message: str) -> None:
+    """For the pi whose bash tool runs a script that discards the errors of `claude`."""
+    if path := os.environ.get(NOTICES):
+        with suppress(OSError), open(path, "a", encoding="utf-8", errors="replace") as file:
+            file.write(f"piplug-claude: {text.visible(message)}\n")
 
 
 class Limits(TypedDict):

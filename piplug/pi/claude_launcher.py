@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 
 from piplug.errors import PiplugError
-from piplug.pi.caller_protocol import DEPTH, LAUNCHER_FOLDER
+from piplug.pi.caller_protocol import DEPTH, LAUNCHER_FOLDER, NOTICES
 from piplug.pi.lease import Lease
 from piplug.pi.plugins import Plugin
 from piplug.plugin.reliance import CLAUDE_COMMAND
@@ -41,6 +41,15 @@ def write_launcher(lease: Lease, agent_folder: str) -> str | None:
     with suppress(OSError):  # On a full disk, hooks must still run.
         return lease.write(f"{LAUNCHER_FOLDER}/claude", script, mode=0o700)
     return None
+
+
+def notice_prelude(lease: Lease) -> str:
+    """Shell code that has a command end with what its calls of `claude` could tell nobody."""
+    path = shlex.quote(os.path.join(lease.folder, "claude-notices"))
+    with suppress(OSError):
+        lease.make_folder(lease.folder)
+    show = f"if [ -s {path} ]; then sort -u {path} >&2; : > {path}; fi"
+    return f"export {NOTICES}={path}; trap {shlex.quote(show)} EXIT; "
 
 
 def _script(agent_folder: str) -> str:
