@@ -5,7 +5,7 @@ from functools import lru_cache
 
 
 def matches_glob(path: str, *patterns: str) -> bool:
-    return bool(path) and any(expression.fullmatch(path) for expression in _expressions(patterns))
+    return any(expression.fullmatch(path) for expression in _expressions(patterns))
 
 
 @lru_cache(maxsize=4096)
