@@ -12,10 +12,11 @@ from pathlib import Path
 from kit import GitHost
 
 from benchmarks import report
-from benchmarks.groups import GROUPS
+from benchmarks.groups import GROUPS, NEED_REPOS
 from benchmarks.harness import Harness
 from benchmarks.inputs import Inputs
 from benchmarks.machine import Failure, Machine
+from benchmarks.network import SecureHost
 from benchmarks.scenario import Group, Result
 from benchmarks.tools import Tools
 from benchmarks.wheel import install_piplug
@@ -36,7 +37,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Group]]:
     add("--delay-ms", nargs="+", type=float, default=[0, 30], metavar="MS", help="network delays (default: 0 30)")
     add("--runs", type=int, default=5, metavar="N", help="timed runs of each job (default: 5)")
     add("--piplug", type=existing, metavar="PATH", help="time this program instead of building the wheel")
-    add("--repos", type=existing, metavar="FOLDER", help="clones of real repositories, as <owner>/<name>")
+    add("--repos", type=existing, metavar="FOLDER", help="where benchmarks.repos fetched the real plugins")
     add("--json", type=Path, metavar="FILE", help="also write every sample here")
     args = parser.parse_args()
 
@@ -49,7 +50,10 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Group]]:
     for pattern in args.only:
         if not select([pattern]):
             parser.error(f"no group or scenario is named {pattern}; --help lists them")
-    return args, select(args.only)
+    groups = select(args.only)
+    if args.only == ["*"] and not args.repos:
+        groups = [group for group in groups if group not in NEED_REPOS]
+    return args, groups
 
 
 def select(patterns: list[str]) -> list[Group]:
@@ -72,13 +76,14 @@ def run_group(harness: Harness, group: Group, delays_ms: list[float]) -> list[Re
 
 def main() -> int:
     args, groups = parse_arguments()
-    facts = {"Hardware": report.hardware(), "Timed runs of each job": str(args.runs)}
+    facts = {"Hardware": report.hardware(), "Timed runs of each job": f"{args.runs}, or a multiple for short work"}
     with tempfile.TemporaryDirectory(prefix="piplug-benchmarks-") as folder:
         scratch = Path(folder)
         piplug = args.piplug or install_piplug(scratch / "piplug")
         host = GitHost(scratch / "host").start()
+        secure_host = SecureHost(host.root, scratch / "certificates").start()
         try:
-            tools = Tools(Inputs(host, args.repos), piplug, args.peers)
+            tools = Tools(Inputs(host, args.repos), secure_host, piplug, args.peers)
             facts |= tools.versions(Machine(scratch / "versions", host.url))
             facts["piplug"] += ", as given by --piplug" if args.piplug else ", installed from its wheel"
             harness = Harness(scratch / "machines", tools, args.runs)
@@ -87,6 +92,7 @@ def main() -> int:
             sys.exit(f"A tool does not start: {failure}")
         finally:
             host.stop()
+            secure_host.stop()
     print(report.markdown(facts, results, tools.inputs.notes))
     if args.json:
         args.json.write_text(json.dumps(report.document(facts, results, tools.inputs.notes), indent=2) + "\n")

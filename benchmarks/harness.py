@@ -24,11 +24,15 @@ class Harness:
         self.changed: set[Machine] = set()
 
     def results(self, scenario: Scenario, delays_ms: list[float]) -> Iterator[Result]:
-        jobs = scenario.jobs(self.tools)
+        try:
+            jobs = scenario.jobs(self.tools)
+        except Failure as failure:
+            yield Result(scenario, max(delays_ms), [Row("its inputs", failure=describe(failure))])
+            return
         for delay_ms in delays_ms if scenario.network else [max(delays_ms)]:
             rows = [Row(job.label) for job in jobs]
             turns = list(zip(jobs, rows, strict=True))
-            for _ in range(self.runs):
+            for _ in range(self.runs * scenario.repeat):
                 for job, row in turns:
                     try:
                         if not row.failure:
@@ -49,13 +53,14 @@ class Harness:
             job.before(machine)
         os.sync()  # A tool that calls fsync must not pay for what the setup wrote.
 
-        requests, bytes_sent = self.host.requests, self.host.bytes_sent
-        self.host.delay, self.host.rate = delay_ms / 1000, job.rate
+        host = job.host or self.host
+        requests, bytes_sent = host.requests, host.bytes_sent
+        host.delay, host.rate = delay_ms / 1000, job.rate
         try:
             run = machine.run(*job.commands, at_once=job.at_once)
         finally:
-            self.host.delay = self.host.rate = 0
-        sample = Sample(run.seconds, run.peak_bytes, self.host.requests - requests, self.host.bytes_sent - bytes_sent)
+            host.delay = host.rate = 0
+        sample = Sample(job.seconds(run), run.peak_bytes, host.requests - requests, host.bytes_sent - bytes_sent)
         job.check(machine, run)
         return sample
 

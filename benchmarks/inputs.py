@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import random
 import subprocess
-import tarfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,8 +14,9 @@ from kit import GitHost, Marketplace, Plugin, Tree
 from kit.plugin import File
 from kit.repo import GIT_ENV
 
+from benchmarks.repos import OFFICIAL
+
 OLD_TAG, TAG = "v1.0.0", "v1.1.0"
-OFFICIAL = "anthropics/claude-plugins-official"
 
 _letters = random.Random(0)
 WORDS = ["".join(_letters.choices("etaoinshrdlucmfw", k=_letters.randint(2, 9))) for _ in range(2000)]
@@ -177,7 +177,7 @@ class Inputs:
         name, folder = OFFICIAL.partition("/")[2], "plugins/code-review"
         if clone := self.real(OFFICIAL):
             commit = git(clone, "rev-parse", "HEAD").decode().strip()
-            files = _read_folder(clone, folder)
+            files = read_folder(clone, commit, folder)
             self.notes.append(f"The official catalog is a real clone of {OFFICIAL} at {commit[:12]}.")
         else:
             files = typical_plugin("code-review")
@@ -194,10 +194,18 @@ def _padding(count: int) -> list[dict[str, object]]:
     return [{"name": other.name, "description": prose(other.name, 250), "source": other.source} for other in others]
 
 
-def _read_folder(repo: Path, folder: str) -> Tree:
+def read_folder(repo: Path, commit: str, folder: str) -> Tree:
+    """Its files and links as they are committed, which `git archive` would filter."""
+    listing = git(repo, "ls-tree", "-r", "-z", f"{commit}:{folder}").decode().split("\0")[:-1]
+    rows = [(*facts.split(), path) for facts, _, path in (line.partition("\t") for line in listing)]
+    blobs = [(mode, name, path) for mode, kind, name, path in rows if kind == "blob"]
+    names = "".join(f"{name}\n" for _, name, _ in blobs)
+    contents = io.BytesIO(git(repo, "cat-file", "--batch", stdin=names.encode()))
     tree = Tree()
-    with tarfile.open(fileobj=io.BytesIO(git(repo, "archive", f"HEAD:{folder}"))) as archive:
-        for member in archive:
-            if member.isfile() and (content := archive.extractfile(member)):
-                tree.file(member.name, content.read(), executable=bool(member.mode & 0o100))
+    for mode, _, path in blobs:
+        data = contents.read(int(contents.readline().split()[2]) + 1)[:-1]
+        if mode == "120000":
+            tree.link(path, data.decode())
+        else:
+            tree.file(path, data, executable=mode == "100755")
     return tree

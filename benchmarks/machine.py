@@ -44,9 +44,7 @@ class Machine:
         self.store = self.agent / "pi-claude" / "plugins"
         self.claude = self.home / ".claude"
         self.project.mkdir(parents=True)
-        aliases = ("https://git.test/", "https://github.com/", "git@github.com:")
-        rewrites = "".join(f"\tinsteadOf = {alias}\n" for alias in aliases)
-        (self.home / ".gitconfig").write_text(f'[url "{host_url}/"]\n{rewrites}')
+        self.connect(host_url)
         self.env = {
             "PATH": os.pathsep.join([str(Path(shutil.which("git") or "").parent), os.defpath]),
             "LANG": "C.UTF-8",
@@ -55,6 +53,13 @@ class Machine:
             "PI_CODING_AGENT_DIR": str(self.agent),
             "CLAUDE_CONFIG_DIR": str(self.claude),
         }
+
+    def connect(self, host_url: str, authorities: Path | None = None) -> None:
+        aliases = ("https://git.test/", "https://github.com/", "git@github.com:")
+        lines = [f'[url "{host_url}/"]', *(f"\tinsteadOf = {alias}" for alias in aliases)]
+        if authorities:
+            lines += ["[http]", f"\tsslCAInfo = {authorities}"]
+        (self.home / ".gitconfig").write_text("\n".join(lines) + "\n")
 
     def run(self, *commands: Command, at_once: int = 1) -> Run:
         """Run the commands in the project folder. Each must exit 0."""

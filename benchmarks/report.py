@@ -28,6 +28,7 @@ def hardware() -> str:
 
 def markdown(facts: dict[str, str], groups: list[tuple[Group, list[Result]]], notes: list[str]) -> str:
     lines = ["# Benchmarks", "", *(f"- {name}: {value}" for name, value in facts.items())]
+    lines += _goals([result for _, results in groups for result in results])
     failures = []
     for group, results in groups:
         lines += ["", f"## {group.title}", "", _line(COLUMNS), _line(["---"] * len(COLUMNS))]
@@ -58,6 +59,15 @@ def document(facts: dict[str, str], groups: list[tuple[Group, list[Result]]], no
         for result in results
     ]
     return {"facts": facts, "notes": notes, "results": rows}
+
+
+def _goals(results: list[Result]) -> list[str]:
+    """One row for each goal that was judged, with the medians behind it."""
+    lines = []
+    for result in results:
+        medians = ", ".join(f"{r.label} {r.median('seconds') * 1000:,.0f} ms" for r in result.rows if not r.failure)
+        lines += [_line([result.scenario.title, medians, _verdict(verdict)]) for verdict in verdicts(result)]
+    return ["", "## Goals", "", _line(["Work", "Medians", "Goal"]), _line(["---"] * 3), *lines] if lines else []
 
 
 def _line(cells: list[str]) -> str:

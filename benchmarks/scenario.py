@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 from benchmarks.machine import Command, Machine, Run
 
 if TYPE_CHECKING:
+    from kit import GitHost
+
     from benchmarks.goals import Goal
     from benchmarks.tools import Tools
 
@@ -34,6 +36,8 @@ class Job:
     before: Callable[[Machine], object] | None = None  # An untimed step between the start and each run.
     rate: int = 0  # The requests a second that the host allows during the run; 0 for no limit.
     read_only: bool = False  # The start need not be restored afterwards.
+    host: GitHost | None = None  # The host that serves the run, if not the usual one.
+    seconds: Callable[[Run], float] = lambda run: run.seconds  # Some commands time a part of their own run.
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Scenario:
     jobs: Callable[[Tools], list[Job]]
     goals: Sequence[Goal] = ()
     network: bool = True  # If not, it runs only at the longest delay, where a stray request would show most.
+    repeat: int = 1  # Short work needs more runs for a steady median, and gets this many times --runs.
 
 
 @dataclass(frozen=True)
@@ -54,10 +59,10 @@ class Group:
     scenarios: list[Scenario] = field(default_factory=list)
 
     def scenario(
-        self, name: str, title: str, *goals: Goal, network: bool = True
+        self, name: str, title: str, *goals: Goal, network: bool = True, repeat: int = 1
     ) -> Callable[[Callable[[Tools], list[Job]]], None]:
         """A decorator that adds a scenario."""
-        return lambda jobs: self.scenarios.append(Scenario(name, title, jobs, goals, network))
+        return lambda jobs: self.scenarios.append(Scenario(name, title, jobs, goals, network, repeat))
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ from kit import Tree, read_tree
 
 from benchmarks.inputs import Catalog, Hosted, Inputs
 from benchmarks.machine import Command, Machine, Run, expect
+from benchmarks.network import SecureHost
+from benchmarks.real import RealPlugins
 from benchmarks.scenario import Job, Start
 
 AT_ONCE = 8
@@ -45,6 +47,10 @@ class Tool(ABC):
         """What a user has done before installing from `catalog`."""
         return
 
+    def authorities(self, host: SecureHost) -> Path:
+        """The value of `http.sslCAInfo` with which it loads the system's authorities, as on a real host."""
+        return host.all_authorities
+
     @abstractmethod
     def install(self, catalog: Catalog) -> list[Command]:
         """Commands, which may run together, that install the catalog's plugins."""
@@ -61,7 +67,7 @@ class Tool(ABC):
             machine.run(*self.install(catalog), at_once=AT_ONCE)
             self.check_installed(machine, catalog.plugins)
 
-        return Start(f"{self.label} with {catalog.name} installed", prepare)
+        return Start(f"{self.label} with {len(catalog.plugins)} of {catalog.name} installed", prepare)
 
     def install_job(self, catalog: Catalog) -> Job:
         return Job(
@@ -95,6 +101,10 @@ class Manager(Tool):
 
 class Piplug(Manager):
     label = "piplug"
+
+    def authorities(self, host: SecureHost) -> Path:
+        """git trusts the file in place of the system's authorities, and piplug beside them."""
+        return host.authority
 
     def install(self, catalog: Catalog) -> list[Command]:
         return [self("add", *catalog.ids, "--yes")]
@@ -191,8 +201,10 @@ class Git(Tool):
 class Tools:
     """What a scenario works with: the inputs, piplug, git, and the peers. An absent peer is an empty list."""
 
-    def __init__(self, inputs: Inputs, piplug: Path, peers: Path | None) -> None:
+    def __init__(self, inputs: Inputs, secure_host: SecureHost, piplug: Path, peers: Path | None) -> None:
         self.inputs = inputs
+        self.real = RealPlugins(inputs)
+        self.secure_host = secure_host
         self.peers = peers
         url = inputs.host.url
         self.piplug = Piplug(piplug, url)
@@ -200,6 +212,7 @@ class Tools:
         self.claude = [Claude(program, url) for program in self.peer("claude")]
         self.apm = [Apm(program, url) for program in self.peer("apm")]
         self.skills = [Skills(program, url) for program in self.peer("skills")]
+        self.rival = list(peers.glob("rival")) if peers else []
         self.managers: list[Manager] = [self.piplug, *self.claude]
         self.all: list[Tool] = [*self.managers, *self.apm, *self.skills, self.git]
 

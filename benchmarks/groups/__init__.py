@@ -11,12 +11,16 @@ from benchmarks.groups import (
     packages,
     pi,
     provider,
+    real,
+    real_pi,
     scale,
     search,
     sync,
 )
 
+NEED_REPOS = [real_pi.GROUP, real.GROUP]
 GROUPS = [
+    *NEED_REPOS,
     install.GROUP,
     packages.GROUP,
     everyday.GROUP,

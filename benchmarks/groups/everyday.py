@@ -34,10 +34,7 @@ def update_job(piplug: Piplug, catalog: Catalog) -> Job:
     )
 
 
-@GROUP.scenario("update", "`update` with nothing new", faster(30, Claude.label))
-def update(tools: Tools) -> list[Job]:
-    catalog = tools.inputs.pinned(40)
-
+def update_jobs(tools: Tools, catalog: Catalog) -> list[Job]:
     def all_current(_: object, run: Run) -> None:
         expect(run.stdout.count('"up_to_date"') == len(catalog.plugins), "not every plugin is up to date")
 
@@ -46,6 +43,11 @@ def update(tools: Tools) -> list[Job]:
         commands = [claude("update", plugin_id, "--json") for plugin_id in catalog.ids]
         jobs.append(Job(claude.label, claude.installed(catalog), commands, all_current, at_once=AT_ONCE))
     return jobs
+
+
+@GROUP.scenario("update", "`update` with nothing new", faster(30, Claude.label))
+def update(tools: Tools) -> list[Job]:
+    return update_jobs(tools, tools.inputs.pinned(40))
 
 
 @GROUP.scenario("list", "`list`", faster(2, Claude.label), network=False)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from benchmarks.goals import Goal, at_most, faster
+from benchmarks.inputs import Catalog
 from benchmarks.scenario import Group, Job
 from benchmarks.tools import EMPTY, Apm, Claude, Git, Manager, Skills, Tools
 
@@ -38,15 +39,14 @@ def rate_limit(tools: Tools) -> list[Job]:
     return [replace(tools.piplug.install_job(tools.inputs.pinned(40)), rate=10)]
 
 
+def official_job(tool: Manager, catalog: Catalog) -> Job:
+    commands = [tool("marketplace", "add", catalog.url), *tool.install(catalog)]
+    return replace(tool.install_job(catalog), start=EMPTY, commands=commands, at_once=1)
+
+
 @GROUP.scenario("official", "Add the official catalog, then one plugin from it", faster(2, Claude.label))
 def official(tools: Tools) -> list[Job]:
-    catalog = tools.inputs.official
-
-    def job(tool: Manager) -> Job:
-        commands = [tool("marketplace", "add", catalog.url), *tool.install(catalog)]
-        return replace(tool.install_job(catalog), start=EMPTY, commands=commands, at_once=1)
-
-    return [job(tool) for tool in tools.managers]
+    return [official_job(tool, tools.inputs.official) for tool in tools.managers]
 
 
 @GROUP.scenario("many-files", "A plugin of 19,000 small files", faster(1, Claude.label))
