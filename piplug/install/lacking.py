@@ -12,6 +12,7 @@ from piplug.install.rereading import reread
 from piplug.model.plugins import Inventory
 from piplug.model.records import Record, package_lock
 from piplug.plugin.reliance import NODE_PACKAGES
+from piplug.sources.registry import is_linked
 from piplug.store.layout import USER, Layout, set_of
 from piplug.util import text
 from piplug.util.paths import within
@@ -23,8 +24,10 @@ _NOT_RUN = {"node_modules", "assets", "docs", "example", "examples", "template",
 
 
 def lacking_packages(layout: Layout, record: Record) -> list[str]:
-    """The Node packages that an installed plugin needs and does not have, unless a person chose that."""
-    if "packages" in record or not os.path.isfile(f"{layout.tree(record['folder'])}/package.json"):
+    """The Node packages that an installed plugin needs and lacks. Empty for a linked folder, or after an opt-out."""
+    if "packages" in record or is_linked(record["source"]):
+        return []
+    if not os.path.isfile(f"{layout.tree(record['folder'])}/package.json"):
         return []
     return reread(layout, record).whole["relies_on"].get(NODE_PACKAGES, [])
 
