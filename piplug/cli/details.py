@@ -22,6 +22,7 @@ def show(result: ShowResult, width: int) -> Iterator[Line]:
             styled(row["name"], "bold"),
             f" {row['label']}, {state}",
             ", from Claude Code" if row["origin"] == "claude" else "",
+            ", linked" if row.get("linked") else "",
         ]
         if row["description"]:
             yield " ".join(row["description"].split())

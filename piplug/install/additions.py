@@ -20,7 +20,7 @@ from piplug.resolve.graph import Graph, refuse_if_needed
 from piplug.resolve.pipeline import Candidate, Job
 from piplug.results import Result
 from piplug.sources.identity import provenance, spec_of, supplier
-from piplug.sources.registry import kind_of
+from piplug.sources.registry import is_linked, kind_of
 from piplug.sources.requests import SourceRequest, is_commit
 
 
@@ -106,9 +106,10 @@ def _change(context: Context, job: Job, candidate: Candidate, disabled: bool) ->
     if candidate.name in context.scope.damaged["plugins"]:
         context.warn(f"The damaged record of `{candidate.name}` is replaced")
     if before and supplier(before) != provenance(job.request.source, job.origin):
+        state = "linked to" if is_linked(before["source"]) else "installed from"
         raise PiplugError(
             "name-taken",
-            f"`{before['name']}` is already installed from `{spec_of(before)}`"
+            f"`{before['name']}` is already {state} `{spec_of(before)}`"
             + (f" ({before['source']['path']})" if "path" in before["source"] and not before["marketplace"] else ""),
             f"Give this one another name with `--name`, or run `piplug remove {before['name']}` first",
         )

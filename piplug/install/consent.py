@@ -15,7 +15,7 @@ from piplug.model.records import Record, package_lock
 from piplug.plugin.behaviour import frontmatter, runs
 from piplug.resolve.changes import Change, edited, same_content
 from piplug.sources.identity import identity, provenance, spec_of, spell_with_path, supplier
-from piplug.sources.registry import command_of, kind_of
+from piplug.sources.registry import command_of, is_linked, kind_of
 from piplug.util import text
 from piplug.util.documents import fingerprint
 
@@ -35,6 +35,7 @@ def needs_consent(context: Context, record: Record) -> bool:
     if not record["enabled"] or not (
         runs(record["inventory"])
         or package_lock(record)
+        or is_linked(record["source"])
         or (context.options.project and shadowed_plugins(context, record))
     ):
         return False
@@ -87,6 +88,8 @@ def _notes(context: Context, change: Change) -> list[str]:
     """What a person should know besides what the plugin runs."""
     record, before = change.record, change.before
     notes = []
+    if is_linked(record["source"]):
+        notes.append("It is linked: whatever this folder holds later, even a new hook, runs with no question")
     if context.options.project and (hidden := shadowed_plugins(context, record)):
         notes.append(f"In this project it hides your own {text.listing(hidden)}")
         notes += [f"The project turns off its {text.listing(record['off'])}"] if record["off"] else []

@@ -20,6 +20,7 @@ from piplug.resolve.changes import Change, edited, same_content
 from piplug.resolve.pipeline import Candidate
 from piplug.sources.npm_specs import package_source
 from piplug.sources.npmrc import NpmMissing
+from piplug.sources.registry import is_linked
 from piplug.store.layout import has_packages, with_set
 from piplug.store.package_sets import StagedSet
 from piplug.util import text
@@ -49,6 +50,8 @@ def each_with_packages(
     """
 
     def complete(change: Change) -> Change:
+        if is_linked(change.record["source"]):  # It uses its own `node_modules`.
+            return change
         is_open = change.name in reopen or (choice is not None and change.status != "failed")
         try:
             return _complete(context, _reopened(context, change) if is_open else change, choice)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from piplug.claude.config import ClaudeInstall
 from piplug.install.context import Context
-from piplug.model.records import Record
+from piplug.model.records import Record, with_last_guards
 from piplug.store.index import Scope
 from piplug.util import text
 
@@ -28,7 +28,7 @@ def hidden_guards(own: Record, record: Record) -> list[str]:
         return []
     from piplug.plugin.losses import lost_guards
 
-    return lost_guards(own, record)
+    return lost_guards(with_last_guards(own), record)
 
 
 def shadowed_plugins(context: Context, record: Record) -> list[str]:

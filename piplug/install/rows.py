@@ -8,6 +8,7 @@ from piplug.claude.config import ClaudeInstall
 from piplug.model.records import PackageChanges, Record, Release, package_lock
 from piplug.results import OccasionalKeys, PluginRow, ReleaseRow
 from piplug.sources.identity import spec_of
+from piplug.sources.registry import is_linked
 from piplug.store.layout import Layout
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 def version_label(release: Release) -> str:
     """The shortest text that tells a person which version this is."""
+    if is_linked(release["source"]):
+        return release["version"] or ""
     pin = release["pin"]
     commit = pin.get("commit", "")
     exact = pin["ref"] if pin.get("ref", commit) != commit else (commit or release["digest"][7:])[:7]
@@ -52,7 +55,7 @@ def release_row(release: Release) -> ReleaseRow:
 def plugin_row(layout: Layout, scope: str, record: Record, status: str | None = None) -> PluginRow:
     """Without a `status`, the row says whether the plugin is enabled."""
     origin = record["marketplace"]
-    return {
+    row: PluginRow = {
         "name": record["name"],
         "status": status or ("enabled" if record["enabled"] else "disabled"),
         "enabled": record["enabled"] and status != "removed",
@@ -69,10 +72,15 @@ def plugin_row(layout: Layout, scope: str, record: Record, status: str | None = 
         "dependencies": list(dict.fromkeys(dependency["name"] for dependency in record["inventory"]["dependencies"])),
         "disabled_components": record["off"],
     }
+    if is_linked(record["source"]):
+        return {**row, "linked": True, "path": record["source"]["location"], "sha": None, "digest": None}
+    return row
 
 
 def change_row(layout: Layout, scope: str, change: Change) -> PluginRow:
     result = plugin_row(layout, scope, change.record, change.status)
+    if is_linked(change.record["source"]):  # The recorded version may be long out of date.
+        result["version"], result["label"] = None, ""
     if change.before and change.status in ("updated", "rolled-back"):
         result["previous"] = release_row(change.before)
     if change.error:

@@ -5,7 +5,7 @@ The index takes a row that lacks a required field for damaged, so a field that i
 
 from typing import Literal, NotRequired, TypedDict
 
-from piplug.model.plugins import Inventory
+from piplug.model.plugins import Hook, Inventory
 from piplug.model.sources import Origin, Pin, Source
 from piplug.util.documents import Json
 
@@ -55,6 +55,7 @@ class Record(Locked):
     command_consent: NotRequired[str]  # to the text of a command source
     rank: NotRequired[int]  # among the scope's plugins with this prefix; the lowest, or none, came first
     precedes: NotRequired[list[str]]  # of a project's plugin: the user's plugins that took its name or prefix later
+    guards: NotRequired[list[Hook]]  # of a linked folder, as pi last loaded them, once they differ from `inventory`'s
     inventory: Inventory
     previous: list[Earlier]  # newest first
 
@@ -66,6 +67,13 @@ class Marketplace(TypedDict):
     pin: Pin
     file: str | None  # the stored catalog; a folder's is read in place
     updated: int
+
+
+def with_last_guards(record: Record) -> Record:
+    """A linked folder's record with the guards that pi last loaded as its hooks. Any other stays as it is."""
+    if "guards" not in record:
+        return record
+    return {**record, "inventory": {**record["inventory"], "hooks": record["guards"]}}
 
 
 def package_lock(release: Release) -> PackageLock:

@@ -70,7 +70,8 @@ def _pattern(pattern: str) -> str:
 
 def is_pinned(request: SourceRequest) -> bool:
     """Whether the request names content that cannot move."""
-    return bool(request.exact) or kind_of(request.source).is_pinned(request)
+    kind = kind_of(request.source)
+    return (bool(request.exact) and not kind.is_linked(request.source)) or kind.is_pinned(request)
 
 
 def check_policy(policies: Sequence[Policy], job: Job) -> PiplugError | None:

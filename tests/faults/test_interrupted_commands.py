@@ -79,6 +79,7 @@ class Trial:
         cli = self.cli
         paths = [cli.index, cli.agent / "extensions/piplug.js", *cli.store.parent.glob("options/*.json")]
         paths += [cli.cwd / name for name in ("piplug.toml", "piplug.lock", "all.tar.zst")]
+        paths += [path for path in (cli.cwd / "new").rglob("*.*") if path.suffix in (".json", ".py")]
         return {path.name: re.sub(rb'"updated": \d+', b"", path.read_bytes()) for path in paths if path.exists()}
 
     def plugins(self) -> dict[str, object]:
