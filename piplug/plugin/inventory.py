@@ -17,6 +17,7 @@ from piplug.plugin.roles import SCRIPT_SUFFIXES
 from piplug.plugin.servers import read_monitors, read_servers
 from piplug.plugin.strays import report_strays
 from piplug.plugin.texts import scan_texts
+from piplug.store.entries import Entry
 from piplug.store.snapshot import disk_entry, disk_paths, is_generated
 from piplug.store.tree import HEAD, FileFacts
 from piplug.util import text
@@ -49,13 +50,16 @@ def is_lfs_pointer(facts: FileFacts) -> bool:
     return facts.head.startswith(_LFS) and facts.size < 1024
 
 
+def facts_of(entry: Entry) -> FileFacts:
+    return FileFacts(entry.kind, entry.size, next(iter(entry.chunks()), b"")[:HEAD])
+
+
 def survey_folder(root: str) -> dict[str, FileFacts]:
     """The facts that the tree writer would give, for a folder that piplug did not write."""
     files = {}
     for path in disk_paths(root):
         if not is_generated(path) and not path.startswith(".git/"):
-            entry = disk_entry(f"{root}/{path}", path)
-            files[path] = FileFacts(entry.kind, entry.size, next(iter(entry.chunks()), b"")[:HEAD])
+            files[path] = facts_of(disk_entry(f"{root}/{path}", path))
     return files
 
 
