@@ -5,12 +5,14 @@ from __future__ import annotations
 from piplug.install.comparison import Comparison
 from piplug.install.consent import losses
 from piplug.install.context import Context
+from piplug.install.links import no_versions
 from piplug.install.lookup import find_in_use, require_record
 from piplug.install.requests import preview
 from piplug.install.rows import change_row, package_changes
 from piplug.install.updates import UpdateTarget, plan_updates, with_updated_packages
 from piplug.resolve.flags import SpecFlags
 from piplug.results import DiffResult, DiffRow
+from piplug.sources.registry import is_linked
 
 
 def diff(context: Context, name: str, spec: str | None = None, *, patch: bool = False) -> DiffResult:
@@ -18,6 +20,8 @@ def diff(context: Context, name: str, spec: str | None = None, *, patch: bool = 
     plain, at, ref = name.partition("@")
     exact = find_in_use(context, name)
     context, record = exact or find_in_use(context, plain) or (context, require_record(context, plain))
+    if is_linked(record["source"]):
+        raise no_versions(record)
     if spec and not spec.startswith("@"):
         change = preview(context, spec, SpecFlags(name=record["name"]), record)[0]
     elif spec or (at and not exact):

@@ -8,6 +8,7 @@ from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.dependencies import with_dependencies
 from piplug.install.fetching import all_or_nothing, prepare_all, recorded_job
+from piplug.install.links import no_versions
 from piplug.install.lookup import require_record
 from piplug.install.plan import Plan
 from piplug.install.transaction import transact
@@ -15,11 +16,14 @@ from piplug.model.records import Locked, Record
 from piplug.resolve.changes import Change, change_for, edited, same_content, unchanged
 from piplug.resolve.graph import Graph, fits
 from piplug.results import Result
+from piplug.sources.registry import is_linked
 
 
 def rollback(context: Context, name: str) -> Result:
     def plan(context: Context) -> Plan:
         record = require_record(context, name)
+        if is_linked(record["source"]):
+            raise no_versions(record)
         if not record["previous"]:
             message = f"No earlier version of `{record['name']}` is kept"
             if record["held"] != "rollback":

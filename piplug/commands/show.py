@@ -10,6 +10,7 @@ from piplug.claude.config import ClaudeConfig
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.lacking import lacking_note, steps_left, without_package_gap
+from piplug.install.links import read_link
 from piplug.install.lookup import find_in_use
 from piplug.install.rereading import reread
 from piplug.install.rows import claude_row, package_changes, plugin_row, release_row
@@ -23,6 +24,7 @@ from piplug.resolve.changes import Change
 from piplug.resolve.flags import SpecFlags
 from piplug.results import PluginRow, ShownRow, ShowResult
 from piplug.sources.identity import pin_key, spell_with_path, supplier
+from piplug.sources.registry import is_linked
 from piplug.store.pins import recall
 
 _SHOWN_REFUSALS = 5
@@ -82,9 +84,21 @@ def _read_again(context: Context, record: Record) -> Inventory:
     return without_package_gap(inventory) if package_lock(record) else inventory
 
 
+def _read_link(context: Context, record: Record) -> Record:
+    link = read_link(context, record)
+    for warning in link.warnings():
+        context.warn(warning)
+    return link.record
+
+
 def _installed(context: Context, record: Record) -> ShownRow:
+    if is_linked(record["source"]):
+        record = _read_link(context, record)
+        inventory = record["inventory"]
+    else:
+        inventory = _read_again(context, record)
     return {
-        **_described(plugin_row(context.layout, context.scope.label, record), _read_again(context, record)),
+        **_described(plugin_row(context.layout, context.scope.label, record), inventory),
         "fetched_from": spell_with_path(record["source"]),
         "data": context.layout.data(context.scope_key, record["name"], supplier(record)),
         "versions": [release_row(release) for release in record["previous"]],

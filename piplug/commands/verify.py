@@ -10,6 +10,7 @@ from typing import NamedTuple
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.fetching import recorded_job
+from piplug.install.links import read_link
 from piplug.install.rows import change_row
 from piplug.model.records import Record, package_lock
 from piplug.packages.pins import PackagePin, read_pins
@@ -17,6 +18,7 @@ from piplug.packages.platforms import for_this_machine, set_name
 from piplug.resolve.changes import unchanged
 from piplug.resolve.pipeline import Candidate
 from piplug.results import VerifiedRow, VerifyResult
+from piplug.sources.registry import is_linked
 from piplug.store.index import Scope, read_index, write_index
 from piplug.store.layout import Layout, set_of
 from piplug.store.locking import locked
@@ -57,6 +59,8 @@ def verify(context: Context, *, repair: bool = False) -> VerifyResult:
         name = check.record["name"]
         error = failures.get(check.record["folder"]) if fixing else _damage(check)
         repaired = fixing and not error and not check.sound
+        if is_linked(check.record["source"]) and (failure := read_link(context, check.record).failure):
+            error = failure.about(name)
         if error:
             errors.append(error)
         if repaired:

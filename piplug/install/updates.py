@@ -11,13 +11,14 @@ from piplug.install.context import Context
 from piplug.install.dependencies import tagged_job
 from piplug.install.fetching import entry_job, prepare_all
 from piplug.install.lacking import involves_packages, lacking_packages
+from piplug.install.links import no_versions
 from piplug.model.records import Record
 from piplug.model.sources import Origin
 from piplug.resolve.changes import Change, change_for, edited, held_by, unchanged
 from piplug.resolve.graph import Graph
 from piplug.resolve.pipeline import Candidate, Job
 from piplug.sources.identity import identity, spell
-from piplug.sources.registry import kind_of
+from piplug.sources.registry import is_linked, kind_of
 from piplug.sources.requests import SourceRequest, check_ref
 from piplug.util import text
 from piplug.util.threads import attempt_each
@@ -41,7 +42,9 @@ def plan_updates(context: Context, targets: Sequence[UpdateTarget]) -> list[Chan
     for target, job in zip(targets, planned, strict=True):
         record = target.record
         result = next(fetched) if isinstance(job, Job) else job
-        if result is None:
+        if result is None and is_linked(record["source"]):
+            changes.append(unchanged(record))
+        elif result is None:
             changes.append(unchanged(record, "pinned"))
         elif isinstance(result, CommandNotRun):
             context.warn(f"`{record['name']}` comes from a command, which only `update` runs; it is not checked")
@@ -87,11 +90,13 @@ def _is_older(latest: Candidate, record: Record) -> bool:
 
 
 def _job(context: Context, target: UpdateTarget, graph: Graph) -> Job | None:
-    """`None` if the plugin is held where it is."""
+    """`None` if the plugin is held where it is, or is a linked folder."""
     record, source = target.record, target.record["source"]
     name, origin, kind = record["name"], record["marketplace"], kind_of(source)
     versioned = kind.has_commits(source)
-    if target.held:
+    if is_linked(source) and target.ref is not None:
+        raise no_versions(record)
+    if target.held or is_linked(source):
         return None
     if target.ref is not None and not kind.has_refs(source):
         raise PiplugError("invalid-spec", f"`{name}` has no refs to choose from", f"Run `piplug update {name}`")
