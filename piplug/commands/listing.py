@@ -1,4 +1,4 @@
-"""`list`: the plugins that are installed here, from the index alone."""
+"""`list`: the plugins that are installed here, from the index and any linked folders."""
 
 from __future__ import annotations
 
@@ -6,14 +6,15 @@ from piplug.claude.config import CLAUDE_CONSENT
 from piplug.install.context import Context
 from piplug.install.declared import warn_of_declared
 from piplug.install.lacking import warn_of_lacking
-from piplug.install.precedence import claude_installs, installed
+from piplug.install.precedence import Installed, claude_installs, installed
 from piplug.install.rows import claude_row, plugin_row
 from piplug.plugin.listing import total_tokens
 from piplug.results import ListResult, PluginRow
+from piplug.sources.registry import is_linked
 
 
 def list_plugins(context: Context) -> ListResult:
-    ours = installed(context)
+    ours = [_current(context, plugin) for plugin in installed(context)]
     theirs = [] if context.options.project else [i for i, hidden in claude_installs(context, ours) if not hidden]
     waiting = _waiting(context) if any(install.enabled for install in theirs) else []
     rows: list[PluginRow] = [
@@ -27,6 +28,14 @@ def list_plugins(context: Context) -> ListResult:
     active = (record for _, record, hidden in ours if record["enabled"] and not hidden)
     cost = total_tokens((record["inventory"], record["off"]) for record in active)
     return {**context.result(), "plugins": rows, "prompt_tokens": cost}
+
+
+def _current(context: Context, plugin: Installed) -> Installed:
+    if not is_linked(plugin.record["source"]):
+        return plugin
+    from piplug.install.links import as_it_is
+
+    return plugin._replace(record=as_it_is(context, plugin.record))
 
 
 def _waiting(context: Context) -> list[str]:

@@ -17,7 +17,7 @@ from piplug.pi.plugins import News, Plugin
 from piplug.plugin.behaviour import runs
 from piplug.secrets import can_hide, redact
 from piplug.sources.identity import identity, supplier
-from piplug.sources.registry import kind_of
+from piplug.sources.registry import is_linked, kind_of
 from piplug.store.layout import USER, Layout, claude_folder, set_of
 from piplug.store.seals import Restoration, Seal
 from piplug.util import text
@@ -67,6 +67,8 @@ def _beside(folders: list[Plugin], record: Record, plugin: Plugin) -> Plugin:
 
 
 def _own(context: Context, scope: str, record: Record, urgent: list[str], read_only: bool) -> Plugin:
+    if scope == USER and is_linked(record["source"]):
+        return _linked(context, record, urgent)
     layout, name = context.layout, record["name"]
     flag = "" if scope == USER else " --project"
     rereading = reread(layout, record)
@@ -87,20 +89,41 @@ def _own(context: Context, scope: str, record: Record, urgent: list[str], read_o
         imported=kind_of(record["source"]).keeps_server_names,
     )
     plugin, notice = (plugin, None) if read_only else with_accepted_files(layout, plugin)
-
-    def report(fault: str) -> None:
-        context.warn(fault)
-        if plugin.has_guards:
-            urgent.append(redact(fault))
-
     if notice:
-        report(notice)
-    if plugin.withheld:
-        return plugin
+        _report(context, plugin, notice, urgent)
+    return plugin if plugin.withheld else _with_options(context, scope, record, plugin, urgent)
+
+
+def _linked(context: Context, record: Record, urgent: list[str]) -> Plugin:
+    from piplug.install.links import read_link
+
+    link, name = read_link(context, record), record["name"]
+    data = context.layout.data(USER, name, supplier(record))
+    plugin = Plugin(name, record["source"]["location"], data, link.record["inventory"], record["off"], {}, linked=True)
+    if link.failure:
+        _report(context, plugin, link.warnings()[0], urgent)
+        return plugin.withhold(explain(link.failure))
+    for warning in link.warnings():
+        context.warn(warning)
+    for loss in link.lost_guards:
+        context.warn(notice := f"The linked `{name}` has changed. {loss}")
+        urgent.append(redact(notice))
+    return _with_options(context, USER, link.record, plugin, urgent)
+
+
+def _report(context: Context, plugin: Plugin, fault: str, urgent: list[str]) -> None:
+    context.warn(fault)
+    if plugin.has_guards:
+        urgent.append(redact(fault))
+
+
+def _with_options(context: Context, scope: str, record: Record, plugin: Plugin, urgent: list[str]) -> Plugin:
+    layout, name = context.layout, record["name"]
+    flag = "" if scope == USER else " --project"
     try:
         options = option_values(layout, scope, record)
     except (PiplugError, OSError) as error:
-        report(f"`{name}` does not load: {explain(error)}")
+        _report(context, plugin, f"`{name}` does not load: {explain(error)}", urgent)
         return plugin.withhold(explain(error))
     for note in withheld_notes(layout, scope, record):
         context.warn(note)

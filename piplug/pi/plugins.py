@@ -36,6 +36,7 @@ class Plugin(NamedTuple):
     code: Mapping[str, str] = {}  # for an install of Claude Code's, the accepted hash of each file that runs
     withheld: str = ""  # why none of it may run
     configuration: Configuration | None = None  # for a folder of Claude Code's, whose components have no prefix
+    linked: bool = False  # `root` is its author's own folder
 
     @property
     def has_guards(self) -> bool:
