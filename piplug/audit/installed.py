@@ -14,6 +14,7 @@ from piplug.claude.inspection import check_install_policy, inspect_install
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.fetching import recorded_job
+from piplug.install.links import read_link
 from piplug.model.records import Record
 from piplug.model.sources import Pin
 from piplug.plugin.inventory import inspect, survey_folder
@@ -21,7 +22,7 @@ from piplug.resolve.graph import Graph, fits
 from piplug.resolve.pipeline import Candidate, Job
 from piplug.resolve.policy import check_policy
 from piplug.sources.identity import spec_of
-from piplug.sources.registry import browse, kind_of
+from piplug.sources.registry import browse, is_linked, kind_of
 from piplug.sources.requests import SourceRequest
 from piplug.store.snapshot import measure_drift
 from piplug.store.tree import Tree
@@ -34,7 +35,7 @@ def audit_installed(context: Context, request: AuditRequest) -> list[EntryResult
     for scope in context.visible_scopes():
         graph = Graph(scope.plugins.values())
         records = request.for_this_shard([scope.plugins[name] for name in sorted(scope.plugins, key=str.lower)])
-        results += run_each(partial(_examine, context.in_scope(scope.key), graph), records)
+        results += run_each(partial(_examine_record, context.in_scope(scope.key), graph), records)
         for name in scope.damaged["plugins"] if request.is_first_shard else ():
             fault = Fault("unreadable", "Its record is damaged", fix="Run `piplug verify --repair`")
             finding = PluginLocation(name, "index.json").finding(fault)
@@ -60,6 +61,28 @@ def _examine_claude_install(context: Context, install: ClaudeInstall) -> EntryRe
     except Exception as cause:  # One plugin must not hide the rest.
         fault = from_refusal(as_refusal(cause))._replace(rule="unreadable", fix="Install it again in Claude Code")
         result.fail(location.finding(fault))
+    return result
+
+
+def _examine_record(context: Context, graph: Graph, record: Record) -> EntryResult:
+    return _examine_link(context, record) if is_linked(record["source"]) else _examine(context, graph, record)
+
+
+def _examine_link(context: Context, record: Record) -> EntryResult:
+    name, root = record["name"], record["source"]["location"]
+    location = PluginLocation(name, root)
+    result = EntryResult({**new_row(name), "source": root, "scope": context.scope.label, "origin": "piplug"})
+    try:
+        link = read_link(context, record)
+        if link.failure:
+            raise link.failure
+        job, tree = Job(SourceRequest(record["source"]), name), Tree(root, "", "", link.files)
+        candidate = Candidate(job, name, {}, "", link.record["version"], link.record["inventory"], link.problems, tree)
+        fix = f"When your work on it is done, run `piplug remove {name}` and add a release"
+        unpinned = Fault("unpinned", "It is linked, so pi runs whatever its folder holds", fix=fix)
+        result.inspect(location, candidate, context.fetcher, [unpinned])
+    except Exception as cause:  # One plugin must not hide the rest.
+        result.fail(location.finding(from_refusal(as_refusal(cause))))
     return result
 
 

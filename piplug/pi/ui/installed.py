@@ -35,6 +35,7 @@ def _state(plugin: PluginRow) -> str:
 
 def _whose(plugin: PluginRow) -> list[str]:
     marks = {"project": plugin["scope"] == "project", "Claude Code's": plugin["origin"] == "claude"}
+    marks["linked"] = plugin.get("linked", False)
     return [mark for mark, applies in marks.items() if applies]
 
 
@@ -90,7 +91,8 @@ class InstalledMenus:
             yield Row("Parts", partial(self._open_parts, plugin, parts), f"{len(off)} off" if off else "")
         if shown and shown["provides"]["options"]:
             yield Row("Options", partial(self._menus.run, partial(self._options_menu, plugin)))
-        yield Row("Update", partial(run, "update"))
+        if not plugin.get("linked"):
+            yield Row("Update", partial(run, "update"))
         if shown and (versions := shown.get("versions")):
             yield Row("Roll back", partial(run, "rollback"), f"to {versions[0]['label']}")
         if shown:
