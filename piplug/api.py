@@ -302,6 +302,11 @@ class Piplug:
 
         return self._run(lambda context: init(context, folder, _many(kinds), marketplace=marketplace, name=name), flags)
 
+    def link(self, folder: str, *, name: str | None = None, **flags: Unpack[Flags]) -> Result:
+        from piplug.commands.link import link
+
+        return self._install(lambda context: link(context, folder, name), flags)
+
     def tag(self, path: str | None = None, **flags: Unpack[Flags]) -> TagResult:
         from piplug.commands.tag import tag
 

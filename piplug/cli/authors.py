@@ -42,6 +42,22 @@ def _written(result: InitResult, width: int) -> Iterator[Line]:
 
 
 @click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(readable=False))
+@click.option("--name", help="Link it under this name.")
+@flags.consenting
+@flags.ignored_project
+@flags.dry_run
+@flags.json
+@click.pass_obj
+def link(run: Invocation, /, **arguments: Any) -> int:
+    """Load a folder in place, while you work on it.
+
+    pi reads it afresh at each start and `/reload`, and asks about no edit. `remove` undoes this, and leaves the folder.
+    """
+    return run.finish(run.piplug.link(**arguments), render.changes)
+
+
+@click.command()
 @click.argument("path", required=False, type=click.Path(readable=False))
 @flags.ignored_yes
 @flags.dry_run

@@ -13,7 +13,7 @@ from piplug.version import __version__
 SECTIONS = {
     "Plugins": dict.fromkeys(("add", "update", "remove", "enable", "disable", "config", "import"), "plugins"),
     "Looking": dict.fromkeys(("list", "show", "search", "outdated", "diff"), "query"),
-    "Writing plugins": dict.fromkeys(("init", "tag"), "authors"),
+    "Writing plugins": dict.fromkeys(("init", "link", "tag"), "authors"),
     "Marketplaces": {"marketplace": "marketplaces", "audit": "audit", "validate": "audit"},
     "Teams and upkeep": dict.fromkeys(("sync", "bundle", "rollback", "verify", "gc"), "projects"),
     "Troubleshooting": {"doctor": "doctor", "hooks": "hooks"},

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from piplug.errors import PiplugError
 from piplug.install.context import Context
+from piplug.install.links import as_it_is
 from piplug.install.lookup import require_record
 from piplug.install.option_values import stored_values, withheld_notes
 from piplug.install.options import ask_option, checked_value, declared_option, save_options
@@ -14,7 +15,7 @@ from piplug.results import ConfigResult
 
 def configure(context: Context, name: str, values: Mapping[str, str | None], unset: Sequence[str] = ()) -> ConfigResult:
     """A key whose value is `None` is asked for, which keeps a secret off the command line."""
-    record = require_record(context, name)
+    record = as_it_is(context, require_record(context, name))
     converted = {}
     for key in unset:
         declared_option(record, key)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.fetching import ready_to_load
+from piplug.install.links import as_it_is
 from piplug.install.lookup import find_record, require_record
 from piplug.install.plan import Plan
 from piplug.install.rereading import reread
@@ -26,7 +27,7 @@ def _find_component(context: Context, request: str) -> tuple[Record, str | None]
     record = find_record(context.scope, name) or (
         by_prefix[0] if len(by_prefix) == 1 else require_record(context, name)
     )
-    if colon and component not in (choices := [*switchable(record["inventory"]), *record["off"]]):
+    if colon and component not in (choices := [*switchable(as_it_is(context, record)["inventory"]), *record["off"]]):
         hint = text.suggest(component, choices, f"It has {text.listing(choices) or 'none that can be switched'}")
         raise PiplugError("not-found", f"`{record['name']}` has no component `{component}`", hint)
     return record, component if colon else None

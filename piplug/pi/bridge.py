@@ -118,6 +118,11 @@ class Bridge:
     def _activate(self, plugins: PluginSet) -> None:
         self.active = plugins
         self.session.settings_env = plugins.settings_env
+        for plugin in plugins.plugins:
+            if plugin.linked and not plugin.withheld:
+                from piplug.install.links import remember_guards
+
+                remember_guards(self.piplug.layout, plugin.name, plugin.inventory)
 
     def answer(self, host: Host, method: str, params: Any) -> object:
         """A request keeps the set of plugins that it began with."""

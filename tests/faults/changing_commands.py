@@ -285,6 +285,23 @@ def gc_packages(cli: Cli) -> str:
 
 
 @command
+def init(cli: Cli) -> str:
+    return "init new --with hook --marketplace"
+
+
+@command
+def link(cli: Cli) -> str:
+    notes().write(cli.cwd / "notes")
+    return "link notes --yes"
+
+
+@command
+def remove_a_link(cli: Cli) -> str:
+    cli.ok(*link(cli).split())
+    return "remove notes --purge"
+
+
+@command
 def repair_the_index(cli: Cli) -> str:
     installed(cli)
     cli.index.write_bytes(cli.index.read_bytes()[:100])

@@ -154,3 +154,16 @@ def test_the_readers_version_moves_with_what_it_records():
     assert (READER, fingerprint(recorded)[:12]) == (1, "5f163e8ef2ed"), (
         "Raise `READER`, so that old records are read again"
     )
+
+
+def test_the_release_runs_a_links_guard_and_keeps_the_link(cli, installation):
+    folder = Plugin("notes").hook("echo refused >&2; exit 2").write(cli.cwd / "notes")
+    cli.ok("link", folder, "--yes")
+    Plugin("notes", "2.0.0").hook("echo edited >&2; exit 2").write(folder)
+    installation.install_release()
+    installation.run(cli, "setup")
+    with Pi(cli) as pi:
+        assert "refused" in pi.tool(bash("echo ran"))
+    for command in ("verify --repair", "update --yes", "gc"):
+        installation.run(cli, *command.split())
+    assert cli.listed()["notes"]["path"] == str(folder)
