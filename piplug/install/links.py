@@ -35,7 +35,7 @@ class Link(NamedTuple):
     record: Record  # with what the folder holds now; after a `failure`, with the guards that pi last loaded
     files: dict[str, FileFacts]
     problems: list[Problem]
-    notes: list[str]  # what it lacks on this machine
+    notes: list[str]  # what it lacks on this machine, each with its next step after a semicolon
     lost_guards: list[str]
     failure: PiplugError | None = None  # why it does not load
 
@@ -109,11 +109,14 @@ def lacks(context: Context, root: str, inventory: Inventory) -> Iterator[str]:
         yield f"its Node packages ({text.listing(packages, 5)}) are not installed; run `npm install` in `{root}`"
     graph = Graph(context.index.user.plugins.values())
     for dependency in inventory["dependencies"]:
-        provider = graph.provider(dependency)
-        if not (provider and provider["enabled"]):
-            yield f"it needs `{dependency['name']}`, which is not {'enabled' if provider else 'installed'}"
-        elif "range" in dependency and not is_linked(provider["source"]) and not fits(provider, [dependency["range"]]):
-            yield f"it needs `{dependency['name']}` {dependency['range']}, and another version is installed"
+        name, provider = dependency["name"], graph.provider(dependency)
+        ranges = [dependency["range"]] if "range" in dependency else []
+        if not provider:
+            yield f"it needs `{name}`, which is not installed; add it with `piplug add`"
+        elif not provider["enabled"]:
+            yield f"it needs `{name}`, which is disabled; run `piplug enable {provider['name']}`"
+        elif not (is_linked(provider["source"]) or fits(provider, ranges)):
+            yield f"it needs `{name}` {ranges[0]}; run `piplug update {provider['name']}@REF` with a version that fits"
 
 
 def remember_guards(layout: Layout, name: str, inventory: Inventory) -> None:

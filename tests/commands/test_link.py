@@ -111,7 +111,8 @@ def test_its_node_packages_are_its_authors_to_install(cli: Cli) -> None:
 
 def test_a_missing_dependency_is_named(cli: Cli) -> None:
     Plugin("notes", dependencies=["lib"]).write(cli.cwd / "notes")
-    assert warnings(cli, "link", "notes", "--yes") == ["notes: it needs `lib`, which is not installed"]
+    lack = "notes: it needs `lib`, which is not installed; add it with `piplug add`"
+    assert warnings(cli, "link", "notes", "--yes") == [lack]
     assert cli.statuses("update") == {"notes": "current"}
 
 
