@@ -1,5 +1,6 @@
 """Examining one entry: staging it, checking it, and comparing it with its version at the base."""
 
+import json
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -13,6 +14,7 @@ from piplug.audit.context import AuditContext
 from piplug.audit.faults import Fault, as_refusal, from_problem, from_refusal
 from piplug.audit.locations import PluginLocation
 from piplug.audit.report import NO_VERSION, EntryChange, EntryRow, Finding, VersionFacts, new_row
+from piplug.audit.secrets import presentable
 from piplug.errors import CommandNotRun, PiplugError, UnknownMarketplace
 from piplug.model.names import check_name
 from piplug.model.plugins import Behaviour, Inventory, Problem
@@ -100,7 +102,11 @@ def _from_reading(problem: Problem, files: Collection[str]) -> Fault:
         return fault
     # It provides nothing. That is a fault of its files, however many entries list them; but a Node package may well
     # be meant for another program.
-    return fault._replace(file=MANIFEST if MANIFEST in files else "", ceiling="note" if PACKAGE in files else "error")
+    return fault._replace(
+        file=MANIFEST if MANIFEST in files else "",
+        ceiling="note" if PACKAGE in files else "error",
+        fix="Put its parts in `skills/`, `commands/`, `agents/`, `hooks/hooks.json` or `.mcp.json`",
+    )
 
 
 def _version(entry: AuditedEntry, candidate: Candidate | None = None) -> EntryVersion:
@@ -131,6 +137,8 @@ def read_earlier(context: AuditContext, entry: AuditedEntry) -> EntryVersion:
 
 def _refusal(entry: AuditedEntry, error: PiplugError) -> Fault:
     fault = from_refusal(error)
+    if entry.raw and not fault.file:
+        fault = fault._replace(substance=presentable(json.dumps(entry.raw.get("source"), sort_keys=True)))
     in_folder = isinstance(entry.job, Job) and working_folder(entry.job.request.source)
     return fault._replace(rule="missing-path") if in_folder and fault.rule == "dead-source" else fault
 

@@ -20,6 +20,7 @@ class Fault(NamedTuple):
     under: str = ""  # in a JSON file, the keys and positions that lead to `marker_text`
     is_match: bool = False  # a pattern found it in a file's text, where there may be more
     cause: str = ""  # what tells it from others, if its message can differ from run to run
+    substance: str = ""  # what it is about, where the evidence shows only part of that
 
 
 _REFUSALS = {

@@ -95,8 +95,9 @@ class PluginLocation(NamedTuple):
         if elsewhere and self.entry:
             entry = {"file": self.entry.file, "line": self.entry.locate('"source"')[0]}
         marks = (fault.cause or fault.message, fault.evidence.strip() or fault.marker_text)
+        identity = (fault.rule, fault.ceiling, subject, snippet.file, *map(presentable, marks), fault.substance)
         return {
-            "id": fingerprint(fault.rule, fault.ceiling, subject, snippet.file, *map(presentable, marks))[:16],
+            "id": fingerprint(*identity)[:16],
             "rule": fault.rule,
             "severity": milder(rule.severity, fault.ceiling),
             "plugin": self.plugin and presentable(self.plugin),

@@ -5,7 +5,9 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
+from typing import NamedTuple
 
+from piplug.audit.checks import substance
 from piplug.audit.checks.context import Role, command_around, is_cautioned, is_inert, is_printed
 from piplug.audit.checks.invisible import find_invisible
 from piplug.audit.checks.patterns import INSTALLERS, PATTERNS
@@ -28,7 +30,17 @@ _HAS_PAYLOAD = re.compile(
 )
 _COMPILED = (".pyc", ".exe", ".jar", ".wasm")
 
-Match = tuple[str, int, str, Severity]  # the rule, position, message and ceiling
+
+class Match(NamedTuple):
+    rule: str
+    position: int
+    message: str
+    ceiling: Severity
+    substance: str
+
+    def fault(self, content: str) -> Fault:
+        evidence = excerpt(content, self.position)
+        return Fault(self.rule, self.message, evidence=evidence, ceiling=self.ceiling, substance=self.substance)
 
 
 def scan_file(root: str, path: str, facts: FileFacts, role: Role) -> Iterator[Fault]:
@@ -44,32 +56,32 @@ def scan_file(root: str, path: str, facts: FileFacts, role: Role) -> Iterator[Fa
             content += file.readline(_WINDOW)
             if path.endswith(".json") and "\\u" in content:
                 content = _ESCAPED.sub(lambda pair: chr(0xE0000 + int(pair[1], 16) - 0xDC00), content)
-            for rule, position, message, ceiling in chain(_concealed(content, role), _suspicious(path, content, role)):
-                line = first + content.count("\n", 0, position)
-                yield Fault(rule, message, path, "", line, excerpt(content, position), ceiling=ceiling, is_match=True)
+            for match in chain(_concealed(content, role), _suspicious(path, content, role)):
+                line = first + content.count("\n", 0, match.position)
+                yield match.fault(content)._replace(file=path, line=line, is_match=True)
             first += content.count("\n")
 
 
 def scan_command(command: str, file: str, marker_text: str, under: str = "") -> Iterator[Fault]:
-    for rule, position, message, _ in _suspicious("command", command, Role.COMMAND):
-        yield Fault(rule, message, file, marker_text, evidence=excerpt(command, position), under=under)
+    for match in _suspicious("command", command, Role.COMMAND):
+        yield match.fault(command)._replace(file=file, marker_text=marker_text, under=under)
 
 
 def scan_metadata(document: object) -> Iterator[Fault]:
     """For a catalog or an entry, whose descriptions a model reads when it searches."""
     content = json.dumps(document, ensure_ascii=False)
-    for rule, position, message, _ in _concealed(content, Role.PROMPT):
-        yield Fault(rule, message, evidence=excerpt(content, position))
+    yield from (match.fault(content) for match in _concealed(content, Role.PROMPT))
 
 
 def _concealed(content: str, role: Role) -> Iterator[Match]:
     """No wording excuses hidden text in what a model is given: an attacker would write that wording too."""
     usual = _unless_test(role, "error")
-    for rule, position, message in find_invisible(content):
+    for rule, position, message, characters in find_invisible(content):
         shown = role is Role.OTHER and not content.lstrip().startswith("{") and is_cautioned(content, position)
-        yield rule, position, message, "warning" if shown else usual
+        yield Match(rule, position, message, "warning" if shown else usual, characters)
     for position, owner in islice(find_credentials(content), _MOST):
-        yield "credential", position, f"This looks like {owner}", usual
+        token = substance.of_credential(content, position)
+        yield Match("credential", position, f"This looks like {owner}", usual, token)
 
 
 def _suspicious(path: str, content: str, role: Role) -> Iterator[Match]:
@@ -84,10 +96,14 @@ def _suspicious(path: str, content: str, role: Role) -> Iterator[Match]:
         for number, (position, message) in enumerate(find(content, role)):
             if number == _MOST:
                 # Weighing is slow, so a flood of harmless matches ends it, but may not bury the one that follows.
-                yield rule, position, f"{message}, or is mentioned too often to tell", _unless_test(role, "warning")
+                flood = f"{message}, or is mentioned too often to tell"
+                yield Match(rule, position, flood, _unless_test(role, "warning"), substance.of_text(content))
                 break
             if ceiling := _weigh(grave, path, content, position, role):
-                yield rule, position, message, ceiling
+                # What is decoded may stand anywhere in the text.
+                is_payload = grave and ceiling != "note"
+                about = substance.of_text(content) if is_payload else substance.of_command(content, position)
+                yield Match(rule, position, message, ceiling, about)
 
 
 def _unless_test(role: Role, severity: Severity) -> Severity:

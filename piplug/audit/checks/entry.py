@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from piplug.audit.checks import substance
 from piplug.audit.checks.content import scan_command
 from piplug.audit.checks.names import check_reserved
 from piplug.audit.faults import Fault, from_problem
@@ -20,7 +21,8 @@ def check_job(job: Job, own: bool) -> Iterator[Fault]:
     if own:
         return
     if request.login:
-        yield Fault("credential", "Its address holds a login", marker_text='"url"')
+        login = substance.of_login(request.login, request.source["location"])
+        yield Fault("credential", "Its address holds a login", marker_text='"url"', substance=login)
     if command := command_of(request.source):
         yield Fault("command-source", f"Installing it runs `{command}`", marker_text=command)
         yield from scan_command(command, "", command)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from piplug.audit.checks import substance
 from piplug.audit.checks.context import Role, Roles
 from piplug.audit.faults import Fault
 from piplug.store.tree import FileFacts, Tree
@@ -32,7 +33,8 @@ def check_files(tree: Tree, roles: Roles) -> Iterator[Fault]:
         else:
             continue
         evidence = f"{text.size(facts.size)}, {facts.head[:8]!r}…"
-        fault = Fault(rule, f"`{path}` is {kind}", path, line=1, evidence=evidence)
+        digest = substance.of_file(f"{tree.root}/{path}")
+        fault = Fault(rule, f"`{path}` is {kind}", path, line=1, evidence=evidence, substance=digest)
         yield fault._replace(ceiling="note") if roles.of(path) is Role.TEST else fault
 
 

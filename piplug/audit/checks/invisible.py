@@ -24,6 +24,7 @@ class Hidden(NamedTuple):
     rule: str
     position: int
     message: str
+    characters: str  # all of this kind in the text, of which the message tells only the first
 
 
 def find_invisible(content: str) -> Iterator[Hidden]:
@@ -35,10 +36,12 @@ def find_invisible(content: str) -> Iterator[Hidden]:
         tags = _TAG.findall(content)
         spelled = text.shorten("".join(chr(ord(tag) - 0xE0000) for tag in tags[:400]), 200)
         rule = "hidden-text" if len(tags) >= _SHORTEST_MESSAGE else "invisible-characters"
-        yield Hidden(rule, first.start(), f"Invisible tag characters spell `{spelled}`")
+        yield Hidden(rule, first.start(), f"Invisible tag characters spell `{spelled}`", "".join(tags))
     for pattern, what in ((_SELECTORS, "variation selectors"), (_ZERO_WIDTH, "zero-width characters")):
         # One character repeated carries nothing; editors leave such runs behind.
-        if run := next((run for run in pattern.finditer(content) if len(set(run[0])) > 1), None):
-            yield Hidden("hidden-text", run.start(), f"A run of {len(run[0]):,} {what} encodes something")
+        if runs := [run for run in pattern.finditer(content) if len(set(run[0])) > 1]:
+            message = f"A run of {len(runs[0][0]):,} {what} encodes something"
+            yield Hidden("hidden-text", runs[0].start(), message, "".join(run[0] for run in runs))
     if override := _OVERRIDE.search(content):
-        yield Hidden("invisible-characters", override.start(), "A direction override changes how the line reads")
+        message = "A direction override changes how the line reads"
+        yield Hidden("invisible-characters", override.start(), message, "".join(_OVERRIDE.findall(content)))
