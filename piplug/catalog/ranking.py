@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -67,6 +68,7 @@ class Ranking:
     def __init__(self, items: Iterable[Item]) -> None:
         self._items = [Item(name.casefold(), words.casefold(), about.casefold()) for name, words, about in items]
         self._texts = [" ".join(item) for item in self._items]
+        self.corrected: dict[str, list[str]] = {}  # each word that was taken for a typo, and what stood in for it
 
     def best_first(self, query: str) -> list[int]:
         """The positions of the items that match. Those that match equally well keep their order."""
@@ -92,8 +94,9 @@ class Ranking:
     def _matches(self, word: str) -> dict[int, float]:
         """The weight of the word in each item that has it. One that no item has is taken for a typo."""
         weights = self._weights(_Term(word))
-        if not weights:
-            for correction in self._corrections(word):
+        if not weights and (corrections := self._corrections(word)):
+            self.corrected[word] = corrections
+            for correction in corrections:
                 for position, weight in self._weights(_Term(correction)).items():
                     weights[position] = max(weight, weights.get(position, 0.0))
         return weights
@@ -123,7 +126,10 @@ class Ranking:
         near = extract(word, self._vocabulary, scorer=OSA.distance, score_cutoff=edits, limit=None)
         # Three edits turn one word into another too easily, unless the two begin alike, as `playwrite` does.
         near = [row for row in near if row[1] < 3 or row[0][:5] == word[:5]]
-        return [other for other, distance, _ in near if distance == near[0][1]]
+        if len(word) == 4:
+            # With one letter replaced it is mostly another word, as `jest` is `best`. So each letter must be there.
+            near = [row for row in near if Counter(word) <= Counter(row[0])]
+        return sorted(other for other, distance, _ in near if distance == near[0][1])
 
     @cached_property
     def _vocabulary(self) -> list[str]:

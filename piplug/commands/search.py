@@ -37,7 +37,10 @@ def search(
         catalogs = [*cache.readable(context.warn), *(new for new in fetched if new.name not in cache.registered)]
     entries = [(catalog, entry) for catalog in catalogs for entry in catalog.entries.values()]
     entries.sort(key=lambda pair: pair[1]["name"].casefold())
-    found = [entries[at] for at in Ranking(_item(entry) for _, entry in entries).best_first(" ".join(words))]
+    ranking = Ranking(_item(entry) for _, entry in entries)
+    found = [entries[at] for at in ranking.best_first(" ".join(words))]
+    for word, corrections in ranking.corrected.items():
+        context.warn(f"No entry has the word `{word}`, so it was read as {text.listing(corrections, 3)}")
 
     records = [*context.index.user.plugins.values(), *context.scope.plugins.values()]
     present = {(origin["name"], origin["plugin"]): record for record in records if (origin := record["marketplace"])}

@@ -76,12 +76,20 @@ def shopper(shared_cli: Cli) -> Cli:
         ("翻译", ["translator"]),
         ("a tool for the browser", ["playwright"]),
         ("okapi", []),
+        ("cdoe", ["code-review"]),
+        ("pill", []),
         ("(*", []),
     ],
 )
 def test_the_best_match_is_first_and_needs_no_request(shopper: Cli, query: str, found: list[str]) -> None:
     assert names(shopper, "-m", "shop", query) == found
     assert shopper.host.log == []
+
+
+def test_a_word_that_was_taken_for_a_typo_is_named(shopper: Cli) -> None:
+    assert shopper.ok("search", "-m", "shop", "browser", "playwrite").stderr == (
+        "warning: No entry has the word `playwrite`, so it was read as `playwright`\n"
+    )
 
 
 def test_an_entry_with_every_word_comes_before_those_with_some(shopper: Cli) -> None:
