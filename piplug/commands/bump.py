@@ -27,6 +27,7 @@ from piplug.util.documents import read_file
 from piplug.util.threads import attempt_each
 
 _NO_PIN = "it has no pin that can move"
+_LOCAL_HINT = "Use a public HTTPS address; for a private mirror, add `--allow-local`"
 _NOT_FETCHED = ("dead-source", "dead-pin", "unreadable")
 
 
@@ -57,15 +58,20 @@ def _row(name: str) -> BumpRow:
     return {"name": name, "status": "current", "field": None, "previous": None, "latest": None, "reason": None}
 
 
+def _named_folder(cwd: str, path: str | None) -> str:
+    """No shell has expanded a `~` that was typed in pi."""
+    return os.path.abspath(os.path.join(cwd, os.path.expanduser(path or "."))).removesuffix(f"/{FILE}")
+
+
 def catalog_folder(cwd: str, path: str | None) -> str | None:
     """The marketplace's folder, if `path` is that or its catalog."""
-    folder = os.path.abspath(os.path.join(cwd, path or ".")).removesuffix(f"/{FILE}")
+    folder = _named_folder(cwd, path)
     return os.path.realpath(folder) if os.path.lexists(os.path.join(folder, FILE)) else None
 
 
 def bump(user: Context, path: str | None, names: Sequence[str], *, write: bool) -> BumpResult:
     if not (folder := catalog_folder(user.cwd, path)):
-        message = f"There is no `{FILE}` in `{os.path.abspath(os.path.join(user.cwd, path or '.'))}`"
+        message = f"There is no `{FILE}` in `{_named_folder(user.cwd, path)}`"
         raise PiplugError("not-found", message, "Run this in a checkout of the marketplace, or give its folder")
     cache = cache_layout(None)
     context = AuditContext(user, cache)
@@ -117,6 +123,8 @@ def _choose(catalog: Catalog, names: Sequence[str]) -> list[str]:
 
 
 def _failed(row: BumpRow, error: PiplugError) -> BumpRow:
+    if error.code == "unsafe-address":  # The installer's hint is for someone who cannot edit the catalog.
+        error = PiplugError(error.code, error.message, _LOCAL_HINT)
     return {**row, "status": "failed", "error": error.about(row["name"]).to_json()}
 
 

@@ -53,6 +53,15 @@ def test_it_moves_a_pin_and_says_what_the_plugin_gains_and_loses(cli: Cli, host:
     )
 
 
+def test_a_first_pin_is_not_shown_as_a_move(cli: Cli, host: GitHost) -> None:
+    host.publish(Plugin("notes").skill())
+    Marketplace("shop").entry("notes", github("notes")).write(cli.home / "shop")
+
+    assert stable(cli.ok("marketplace", "bump", "~/shop").stdout) == (
+        "notes is still 1.0.0 (<digest>)\n  note    Only its entry changed; it does the same\n\n1 moved\n"
+    )
+
+
 def test_with_nothing_new_it_asks_each_repository_once_and_writes_nothing(cli: Cli, host: GitHost) -> None:
     market = Marketplace("shop")
     for name in ("one", "two"):
@@ -203,6 +212,7 @@ def test_a_local_address_a_barred_source_and_a_command_are_left_alone(cli: Cli, 
     rows = cli.json("marketplace", "bump", exit_code=1)["plugins"]
 
     assert [row.get("error", {}).get("code") for row in rows] == ["unsafe-address", "policy", None]
+    assert rows[0]["error"]["hint"] == "Use a public HTTPS address; for a private mirror, add `--allow-local`"
     assert (host.requests, cli.calls("make-plugin")) == (0, [])
 
 

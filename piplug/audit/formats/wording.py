@@ -44,6 +44,8 @@ def _label(version: VersionFacts) -> str:
 
 def movement(change: EntryChange) -> str:
     before, after = change["before"], change["after"]
+    if before and after and before == after and not change["unread"]:
+        return f"is still {_label(after)}"
     if before and after:
         return f"{_label(before)} → {_label(after)}"
     return f"is new, at {_label(after)}" if after else "is removed"
