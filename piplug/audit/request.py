@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 class AuditRequest(NamedTuple):
     target: str | None = None  # a path or a spec; else the working folder
+    is_path: bool = False  # so that a mistyped `plugins/notes` is not taken for a repository
     installed: bool = False
     base: str | None = None
     shard: tuple[int, int] = (1, 1)

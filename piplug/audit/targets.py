@@ -41,8 +41,11 @@ class AuditTarget(NamedTuple):
 def parse_target(request: AuditRequest, cwd: str) -> Direct | Listed:
     """A path needs no `./`, and a checkout is read as it is on disk: that is what is about to be committed."""
     spec = request.target or "."
-    if os.path.exists(os.path.join(cwd, spec)):
-        spec = os.path.abspath(os.path.join(cwd, spec))
+    if os.path.exists(path := os.path.abspath(os.path.join(cwd, os.path.expanduser(spec)))):
+        # A manifest, or the folder that holds it, stands for its plugin.
+        spec = path.removesuffix(f"/{MANIFEST}").removesuffix("/.claude-plugin")
+    elif request.is_path and not spec.startswith(("./", "../", "/", "~")):
+        spec = f"./{spec}"
     parsed = parse_spec(spec, cwd)
     if isinstance(parsed, Listed):
         return parsed

@@ -87,7 +87,7 @@ def audit(run: Invocation, /, **arguments: Any) -> int:
 @click.pass_obj
 def validate(run: Invocation, /, **arguments: Any) -> int:
     """Check your plugin or marketplace, with no request: `audit --offline`."""
-    return _audit(run, offline=True, **arguments)
+    return _audit(run, offline=True, is_path=True, **arguments)
 
 
 def _audit(run: Invocation, style: str, save: dict[str, str], rule: str | None, **rest: Any) -> int:

@@ -156,3 +156,15 @@ def test_validate_is_an_audit_that_makes_no_request(cli: Cli, host: GitHost) -> 
 
     assert (validated.exit_code, host.requests) == (1, 0)
     assert validated == cli.run("audit", "shop", "--offline")
+
+
+@pytest.mark.parametrize("path", ["kit/.claude-plugin", "kit/.claude-plugin/plugin.json"])
+def test_a_manifest_or_its_folder_stands_for_the_plugin(cli: Cli, path: str) -> None:
+    Plugin("kit").hook(f'"{ROOT}/absent"').write(cli.cwd / "kit")
+
+    assert found(audit(cli, path)) == [("kit", "missing-script")]
+
+
+@pytest.mark.parametrize("path", ["ktis", "plugins/kit"])
+def test_validate_takes_a_mistyped_path_for_no_plugin_or_repository(cli: Cli, path: str) -> None:
+    assert cli.refused("validate", path)["message"] == f"There is no file or folder `./{path}`"
