@@ -58,6 +58,8 @@ def _render_hooks(result: HooksResult, width: int) -> Iterator[Line]:
         for hook, line in zip(of_event, table(rows, width), strict=True):
             yield line
             yield from (styled(f"    {note}", "dim") for note in hook["notes"])
+            if hook["obstacle"]:
+                yield styled(f"    gives no verdict: {hook['obstacle']}", "red")
     if not result["hooks"]:
         yield "No hook is active."
 

@@ -12,12 +12,13 @@ from piplug.install.engine import ActivePlugin, Survey, Trial, survey, try_hooks
 from piplug.install.lookup import find_in_use
 from piplug.install.ui import Item
 from piplug.model.events import EVENTS
-from piplug.model.plugins import Inventory
+from piplug.model.plugins import Hook
 from piplug.plugin.behaviour import describe_hook
 from piplug.plugin.support import GAPS, hook_gap
 from piplug.plugin.triggers import trigger_of
 from piplug.results import HookLogResult, HooksResult, HookTestResult
 from piplug.store.hook_log import logged_runs
+from piplug.store.layout import claude_folder, is_same_folder
 from piplug.util import text
 from piplug.util.documents import fingerprint
 
@@ -61,7 +62,7 @@ def fire_event(
     _check_event(event, tool)
     found, root = survey(context), _folder(target, context.cwd)
     trial: Trial = {
-        "name": "",
+        "names": [],
         "root": root,
         "inventory": None,
         "event": event,
@@ -70,18 +71,22 @@ def fire_event(
         "run": not context.options.dry_run,
     }
     if active := _named(found, target, context.cwd):
-        trial["name"], trial["root"], inventory = active[0]["name"], active[0]["root"], active[0]["inventory"]
+        trial["names"], trial["root"] = [plugin["name"] for plugin in active], active[0]["root"]
+        hooks = [hook for plugin in active for hook in plugin["inventory"]["hooks"]]
+    elif os.path.basename(root) == ".claude" or is_same_folder(root, claude_folder()):
+        command = "setup" if is_same_folder(root, claude_folder()) else "trust"
+        raise PiplugError("not-installed", f"pi does not use `{root}` here", f"Run `piplug {command}` where it applies")
     elif os.path.isdir(root):
-        trial, inventory = _with_folder(context, trial)
+        trial, hooks = _with_folder(context, trial)
     else:
         raise _why_inactive(context, found, target)
-    report = try_hooks(context, trial)
+    report, name = try_hooks(context, trial), trial["names"][-1]
     if not report["matches"]:
-        others = dict.fromkeys(name for hook in inventory["hooks"] for name in trigger_of(hook).events)
+        others = dict.fromkeys(other for hook in hooks for other in trigger_of(hook).events)
         rest = f"it has hooks for {text.listing(others)}" if others else "it has no hooks at all"
-        context.warn(f"`{trial['name']}` has no {event} hook; {rest}")
+        context.warn(f"`{name}` has no {event} hook; {rest}")
     errors = [
-        PiplugError("command-failed", f"A hook of `{trial['name']}` failed", "Correct it, and test it again")
+        PiplugError("command-failed", f"A hook of `{name}` failed", "Correct it, and test it again")
         for one in report["runs"]
         if one["outcome"] == "failed"
     ]
@@ -120,7 +125,7 @@ def _why_inactive(context: Context, found: Survey, name: str) -> PiplugError:
     return PiplugError("not-installed", f"`{name}` is not an active plugin", hint)
 
 
-def _with_folder(context: Context, trial: Trial) -> tuple[Trial, Inventory]:
+def _with_folder(context: Context, trial: Trial) -> tuple[Trial, list[Hook]]:
     """For a plugin that pi does not load. Nobody has accepted it, so its hooks run only after a yes."""
     from piplug.install import consent
     from piplug.plugin.inventory import inspect, survey_folder
@@ -132,14 +137,14 @@ def _with_folder(context: Context, trial: Trial) -> tuple[Trial, Inventory]:
     for problem in problems:
         if problem.broken or problem.rule == "unknown-event":
             context.warn(f"{name}: {problem}")
-    trial = {**trial, "name": name, "inventory": inventory}
+    trial = {**trial, "names": [name], "inventory": inventory}
     hooks = [describe_hook(hook) for hook in inventory["hooks"] if trial["event"] in trigger_of(hook).events]
     if trial["run"] and hooks and not context.options.yes:
         token = fingerprint("hooks test", root, hooks, _hashes(root, files))[: consent.TOKEN_LENGTH]
         notes = ["A yes runs the hooks that match, once, and installs nothing"]
         item = Item("plugin", name, token, root, inventory["version"] or "", hooks, notes, inventory["hosts"])
         consent.ask(context, [item], yes=False)
-    return trial, inventory
+    return trial, inventory["hooks"]
 
 
 def _hashes(root: str, files: Mapping[str, FileFacts]) -> dict[str, str]:

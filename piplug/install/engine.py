@@ -22,7 +22,9 @@ class ActivePlugin(TypedDict):
     inventory: Inventory
     off: list[str]
     withheld: str
+    linked: bool
     is_configuration: bool  # a folder of Claude Code's
+    project: str | None  # the root of the project whose configuration it is
 
 
 class Survey(TypedDict):
@@ -39,7 +41,7 @@ class Survey(TypedDict):
 class Trial(TypedDict):
     """One event, for one plugin."""
 
-    name: str
+    names: list[str]  # several where a project's shared and local settings lie in one folder
     root: str
     inventory: Inventory | None  # for a folder that pi does not load
     event: str

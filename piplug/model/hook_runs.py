@@ -14,6 +14,7 @@ class HookRow(TypedDict):
     command: str  # or its address or prompt
     guard: bool
     notes: list[str]  # what else decides whether and how it runs
+    obstacle: str  # why it cannot run. Such a guard is active all the same, and gives no verdict
 
 
 class Run(TypedDict):

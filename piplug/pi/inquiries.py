@@ -34,9 +34,11 @@ def _answer(inquiry: Inquiry, scratch: str) -> object:
         return _survey(session, loaded.plugins, warnings, variable_faults)
     if inventory := trial["inventory"]:
         defaults = {key: option["default"] for key, option in inventory["options"].items() if "default" in option}
-        plugins = [Plugin(trial["name"], trial["root"], os.path.join(scratch, "data"), inventory, [], defaults)]
+        plugins = [Plugin(trial["names"][0], trial["root"], os.path.join(scratch, "data"), inventory, [], defaults)]
     else:
-        plugins = [plugin for plugin in loaded.plugins if (plugin.name, plugin.root) == (trial["name"], trial["root"])]
+        plugins = [
+            plugin for plugin in loaded.plugins if plugin.name in trial["names"] and plugin.root == trial["root"]
+        ]
     report = run_trial(session, plugins, trial)
     report["notices"][:0] = loaded.urgent
     return report
@@ -62,7 +64,9 @@ def _active(plugin: Plugin) -> ActivePlugin:
         "inventory": plugin.inventory,
         "off": plugin.off,
         "withheld": plugin.withheld,
+        "linked": plugin.linked,
         "is_configuration": bool(plugin.configuration),
+        "project": plugin.configuration["project"] if plugin.configuration else None,
     }
 
 

@@ -151,3 +151,35 @@ def test_a_listing_that_is_cut_short_is_a_warning(cli: Cli) -> None:
     assert [row[2] for row in findings(cli)] == [
         "Skills, commands and agents add about 2,850 tokens to every prompt, and the model sees their list cut short"
     ]
+
+
+def test_a_guard_that_pi_cannot_run_is_an_error(cli: Cli) -> None:
+    install(cli, Plugin("lint").hook(matcher="Bash["))
+
+    assert [row[2] for row in findings(cli, 1)] == [
+        "Its `PreToolUse` guard cannot run, and blocks what it would check: "
+        "pi cannot use its hook matcher: it is not a regular expression that piplug can read"
+    ]
+
+
+def test_the_scripts_of_a_projects_hooks(cli: Cli) -> None:
+    commands = ('"$CLAUDE_PROJECT_DIR"/gone.sh', "$CLAUDE_PROJECT_DIR/plain.sh", "sh plain.sh")
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": command} for command in commands]}]}
+    Tree().file(".git/HEAD").file("plain.sh").json(".claude/settings.json", {"hooks": hooks}).write(cli.cwd)
+    cli.ok("setup")
+    cli.ok("trust", "--yes")
+
+    assert [row[2] for row in findings(cli, 1)] == [
+        "A hook runs `gone.sh`, which is missing",
+        "A hook runs `plain.sh` directly, but it is not executable",
+    ]
+
+
+def test_a_linked_folder_is_checked_as_it_is_now(cli: Cli) -> None:
+    folder = Plugin("lint").hook(matcher="Bash").write(cli.root / "lint")
+    cli.ok("link", folder, "--yes")
+    Plugin("lint").hook(matcher="BASH").write(folder)
+
+    assert [row[2] for row in findings(cli, 1)] == [
+        "Its `PreToolUse` guard never fires for `BASH`: no tool has that name"
+    ]

@@ -82,6 +82,25 @@ def test_a_plugin_that_was_never_accepted_is_refused(cli: Cli) -> None:
     }
 
 
+def test_a_projects_hooks_run_only_once_it_is_trusted(cli: Cli) -> None:
+    for file, command in (("settings.json", "echo shared"), ("settings.local.json", "echo local")):
+        hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}
+        Tree().file(".git/HEAD").json(f".claude/{file}", {"hooks": hooks}).write(cli.cwd)
+    command = ("hooks", "test", ".claude", "SessionStart", "--yes")
+
+    assert cli.refused(*command)["hint"] == "Run `piplug trust` where it applies"
+    cli.ok("trust", "--yes")
+    assert [run["context"] for run in cli.json(*command)["runs"]] == ["local", "shared"]
+
+
+def test_a_linked_folder_is_tested_as_it_is_now_with_no_question(cli: Cli) -> None:
+    folder = Plugin("lint").hook("true").write(cli.root / "lint")
+    cli.ok("link", folder, "--yes")
+    Plugin("lint").hook("exit 2").write(folder)
+
+    assert cli.json("hooks", "test", folder, "PreToolUse")["outcome"] == "blocked"
+
+
 def test_an_installed_plugin_gets_its_secret_and_does_not_show_it(cli: Cli) -> None:
     install(cli, Plugin("lint", userConfig=SECRET).hook('echo "$CLAUDE_PLUGIN_OPTION_TOKEN"', "SessionStart"))
     cli.ok("config", "lint", "token=dummy-value")
@@ -117,6 +136,7 @@ def test_a_misspelt_refusal_from_a_hook_that_is_no_guard_is_named(cli: Cli) -> N
     [
         (["pretooluse"], "There is no event `pretooluse`"),
         (["Stop", "--tool", "Bash"], "`Stop` is not about a tool"),
+        (["PreToolUse", "--input", '{"command": 5}'], "The input's `command` is not a string"),
         (["Stop", "--input", "[]"], "`--input` is not a JSON object"),
         (["Stop", "--input", "{"], "`--input` is not JSON: Expecting property name enclosed in double quotes"),
     ],

@@ -7,7 +7,7 @@ from piplug.claude.config import CLAUDE_CONSENT, FOLDERS_OFF, ClaudeConfig
 from piplug.claude.files import InstallReader
 from piplug.claude.folders import with_tilde
 from piplug.claude.reading import FolderReader, Reading
-from piplug.claude.review import has_guards, review
+from piplug.claude.review import review
 from piplug.commands.doctor.findings import finding
 from piplug.install.context import Context
 from piplug.install.declared import declared_notices
@@ -19,7 +19,7 @@ from piplug.install.folders import (
     user_key,
 )
 from piplug.install.precedence import claude_installs, installed
-from piplug.results import Finding, Severity
+from piplug.results import Finding
 from piplug.util import text
 
 _SETUP, _TRUST = "Run `piplug setup`", "Run `piplug trust`"
@@ -38,13 +38,11 @@ def check_installs(context: Context) -> Iterator[Finding]:
             yield finding("note", message, f"Run `piplug remove {install.name}` to use Claude Code's", install.name)
     reader = InstallReader(ClaudeConfig(context.warn), context.layout, context.cwd, remember=False)
     for standing in review(reader, context.index, installs).standings:
-        # A guard that was accepted and may not run blocks what it would have checked.
-        severity: Severity = "error" if has_guards(standing.accepted) and not standing.inventory else "warning"
         if standing.cause:
             hint = "Repair or disable it in Claude Code"
-            yield finding(severity, f"pi does not load it: {standing.cause}", hint, standing.install.name)
+            yield finding("warning", f"pi does not load it: {standing.cause}", hint, standing.install.name)
         elif standing.waits:
-            yield finding(severity, "Its new or changed code waits for your yes", _SETUP, standing.install.name)
+            yield finding("warning", "Its new or changed code waits for your yes", _SETUP, standing.install.name)
 
 
 def check_folders(context: Context) -> Iterator[Finding]:

@@ -7,13 +7,16 @@ from piplug.commands.doctor.findings import finding, from_error
 from piplug.errors import PiplugError, as_error
 from piplug.install.context import Context
 from piplug.install.lacking import lacking_note, lacking_packages, steps_left
+from piplug.install.links import read_link
 from piplug.install.option_values import missing_options, option_values, withheld_notes
 from piplug.install.precedence import installed
 from piplug.install.rereading import reread
 from piplug.model.records import Record
+from piplug.plugin import obstacles
 from piplug.plugin.inventory import inspect, survey_folder
 from piplug.project.state import sync_notice
 from piplug.results import Finding
+from piplug.sources.registry import is_linked
 from piplug.store.layout import USER, Layout, has_packages
 from piplug.store.snapshot import measure_drift
 from piplug.util import text
@@ -36,10 +39,24 @@ def check_installed(context: Context) -> Iterator[Finding]:
             yield finding("warning", "The project's copy is off, since it would hide one of your own", hint, name)
         elif record["enabled"]:
             try:
-                yield from _check_files(context.layout, scope.key, record)
-                yield from _check_choices(context.layout, scope.key, record)
+                if is_linked(record["source"]):
+                    yield from _check_link(context, record)
+                else:
+                    yield from _check_files(context.layout, scope.key, record)
+                    yield from _check_choices(context.layout, scope.key, record)
             except (PiplugError, OSError) as error:
                 yield from_error(as_error(error), name)
+
+
+def _check_link(context: Context, record: Record) -> Iterator[Finding]:
+    link, name = read_link(context, record), record["name"]
+    if link.failure:
+        raise link.failure
+    for problem in link.problems:
+        if problem.rule not in obstacles.RULES:  # Those are found for every active plugin.
+            yield finding("warning", str(problem), f"Correct it in `{record['source']['location']}`", name)
+    yield from (finding("error", note, "piplug installs nothing for a linked folder", name) for note in link.notes)
+    yield from _check_choices(context.layout, USER, link.record)
 
 
 def _check_files(layout: Layout, scope: str, record: Record) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from piplug.model.hook_runs import HookRow, Outcome, Run
 from piplug.pi.hooks.answers import Answer
 from piplug.pi.hooks.handlers import Handler
 from piplug.plugin.behaviour import hook_action
+from piplug.plugin.support import GAPS, hook_gap
 from piplug.plugin.triggers import is_async, is_guard, trigger_of
 from piplug.secrets import redact_quoted
 from piplug.store.hook_log import append_run
@@ -34,8 +35,8 @@ def hook_row(handler: Handler, event: str) -> HookRow:
         notes.append(f"only after `{trigger.owner}` has been used")
     if handler.agent:
         notes.append(f"only for the agent `{handler.agent}`")
-    if handler.plugin.withheld:
-        notes.append(f"gives no verdict: {handler.plugin.withheld}")
+    gap = hook_gap(handler.plugin.inventory, handler.hook)
+    obstacle = handler.plugin.withheld or (f"pi cannot use its {gap}: {GAPS[gap]}" if gap else "")
     return {
         "plugin": handler.plugin.name,
         "event": event,
@@ -45,6 +46,7 @@ def hook_row(handler: Handler, event: str) -> HookRow:
         "command": _command(handler),
         "guard": is_guard(handler.hook),
         "notes": notes,
+        "obstacle": obstacle,
     }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from piplug.errors import PiplugError
 from piplug.model.events import EVENTS
 from piplug.pi.hooks.results import FileBefore, Result
 from piplug.pi.messages import ToolResult
@@ -58,7 +59,7 @@ def sample(
     """The event's fields, and its call if it is about a tool. There `given` is the tool's input, unless it has one."""
     fields = dict(_FIELDS.get(event, {}))
     if EVENTS[event].matches != "tool_name":
-        return _with_whole_path(fields | dict(given), cwd), None
+        return _filled(fields, given, cwd), None
     tool_input = given.get("tool_input")
     rest, tool_input = (dict(given), tool_input) if isinstance(tool_input, dict) else ({}, given)
     call = _call(tool or str(rest.get("tool_name", "Bash")), tool_input, cwd)
@@ -69,7 +70,12 @@ def sample(
     return fields | {key: value for key, value in rest.items() if key not in ("tool_name", "tool_input")}, call
 
 
-def _with_whole_path(fields: dict[str, object], cwd: str) -> dict[str, object]:
+def _filled(example: Mapping[str, object], given: Mapping[str, object], cwd: str) -> dict[str, object]:
+    """As in pi, a file's path is whole, and a text is a text."""
+    fields = {**example, **given}
+    for key, value in example.items():
+        if isinstance(value, str) and not isinstance(fields[key], str):
+            raise PiplugError("usage", f"The input's `{key}` is not a string", "Put its value in double quotes")
     path = fields.get("file_path")
     return {**fields, "file_path": absolute_path(path, cwd)} if isinstance(path, str) else fields
 
@@ -78,7 +84,7 @@ def _call(tool: str, given: Mapping[str, object], cwd: str) -> Call:
     if tool.startswith("mcp__"):
         return Call(as_pi_spells(tool), tool, dict(given))
     pi_name = next((name for name in (*_OWN_TOOLS, *BY_NAME) if tool in spellings(name)), tool)
-    return Call(pi_name, spellings(pi_name)[1], _with_whole_path({**_OWN_TOOLS.get(pi_name, {}), **given}, cwd))
+    return Call(pi_name, spellings(pi_name)[1], _filled(_OWN_TOOLS.get(pi_name, {}), given, cwd))
 
 
 def _result(call: Call, *, failed: bool) -> dict[str, object]:

@@ -18,7 +18,6 @@ from piplug.pi.plugins import Plugin
 from piplug.pi.session import PiSession
 from piplug.pi.tools.mapping import Call
 from piplug.plugin.dead_hooks import find_dead_hooks
-from piplug.plugin.support import GAPS, hook_gap
 from piplug.plugin.triggers import trigger_of
 
 _NEED_A_MODEL = ("prompt", "agent")
@@ -63,8 +62,8 @@ class _Firing(NamedTuple):
         for plugin in self.hooks.plugins:
             for hook in plugin.inventory["hooks"]:
                 if self.event in trigger_of(hook).events and not any(hook is handler.hook for handler in loaded):
-                    gap, handler = hook_gap(plugin.inventory, hook), Handler(self.hooks.session, plugin, hook)
-                    obstacle = f"pi cannot use its {gap}: {GAPS[gap]}" if gap else "the plugin's hooks are turned off"
+                    handler = Handler(self.hooks.session, plugin, hook)
+                    obstacle = hook_row(handler, self.event)["obstacle"] or "the plugin's hooks are turned off"
                     yield handler, self._match(handler, obstacle)
 
     def _match(self, handler: Handler, obstacle: str) -> Match:
