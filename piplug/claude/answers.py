@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TypedDict, cast
 
 from piplug.claude.config import FOLDERS_OFF, PROJECT_ROW, USER_ROW
+from piplug.claude.folders import project_folders
 from piplug.claude.parts import Part
 from piplug.errors import PiplugError
 from piplug.model.plugins import Hook
+from piplug.project.root import place_in_repository
 from piplug.store.index import Index, read_index, write_index
 from piplug.store.layout import Layout
 
@@ -54,6 +57,34 @@ def read_answer(index: Index, key: str) -> Answer | None:
         for scope in row["accepted"].values()
     )
     return cast(Answer, row) if is_whole else None
+
+
+def main_checkout(root: str) -> str | None:
+    """The same project in its repository's main checkout, if `root` is in a linked git worktree."""
+    shared, inner = place_in_repository(root) or ("", "")
+    if os.path.basename(shared) != ".git":  # A bare repository has none.
+        return None
+    main = os.path.normpath(os.path.join(os.path.dirname(shared), inner))
+    return main if main != root else None
+
+
+def inherited_answer(index: Index, root: str) -> Answer | None:
+    """The main checkout's, for a worktree. Whatever differs there is then asked about, as after a pull."""
+    main = main_checkout(root)
+    answer = read_answer(index, PROJECT_ROW + main) if main else None
+    if not (answer and answer["accepted"]):
+        return None
+    accepted = answer["accepted"].copy()
+    if not os.path.lexists(project_folders(root)[0].settings_file):
+        # git does not copy `settings.local.json`, so its absence is no loss to ask about.
+        accepted["local"] = {"parts": [], "guards": [], "ask": [], "deny": []}
+    return new_answer(accepted)
+
+
+def worktree_keys(index: Index, root: str) -> list[str]:
+    """Those of the answers that were given in this project's linked worktrees."""
+    keys = (key for key in index.settings if key.startswith(PROJECT_ROW))
+    return [key for key in keys if main_checkout(key.removeprefix(PROJECT_ROW)) == root]
 
 
 def _change(layout: Layout, notice: Callable[[str], None], change: Callable[[Index], None]) -> None:

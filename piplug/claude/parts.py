@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TypedDict
 
@@ -36,6 +37,10 @@ def _part(behaviour: Behaviour, scripts: dict[str, str] | None = None) -> Part:
 
 def hook_key(hook: Hook) -> str:
     return _part(describe_hook(hook))["key"]
+
+
+def scripts_of(parts: Iterable[Part]) -> dict[str, str]:
+    return {path: digest for part in parts for path, digest in part["scripts"].items()}
 
 
 def _words(action: Action) -> list[str]:
@@ -72,10 +77,13 @@ class Parts:
             words += [f"{folder}/{word}" for word in words]
         return [self._running(behaviour, words, server["file"]) for behaviour in describe_server("mcp", server)]
 
+    def span(self, document: Document, command: str) -> Part:
+        return self._running(describe_span(document, command), [command], document["path"])
+
     def document(self, document: Document) -> list[Part]:
         """Less a skill's hooks, which the inventory lists with the others."""
         name, path = document["name"], document["path"]
-        parts = [self._running(describe_span(document, span), [span], path) for span in document.get("spans", ())]
+        parts = [self.span(document, span) for span in document.get("spans", ())]
         parts += [self.hook({**hook, "owner": name}) for hook in agent_hooks(document)]
         for server in agent_servers(document):
             if not isinstance(server, str):

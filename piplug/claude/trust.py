@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from piplug.claude.answers import AcceptedScope, Answer, Guard, Protections, new_answer, read_answer
+from piplug.claude.answers import AcceptedScope, Answer, Guard, Protections, inherited_answer, new_answer, read_answer
 from piplug.claude.config import PROJECT_ROW
 from piplug.claude.configuration import Configuration, Permissions, agent_hooks
 from piplug.claude.environment import is_reserved
-from piplug.claude.parts import Part, Parts, hook_key
+from piplug.claude.parts import Part, Parts, hook_key, scripts_of
 from piplug.claude.reading import FolderReader, Reading
 from piplug.claude.settings import texts_in
-from piplug.model.plugins import Document, Hook, Inventory
+from piplug.model.plugins import Document, Hook, Inventory, skills_and_commands
 from piplug.plugin.behaviour import documents, redacted
 from piplug.plugin.triggers import is_guard
 from piplug.secrets import redact_quoted
@@ -68,6 +68,7 @@ def whole_configuration(reading: Reading) -> Configuration:
         "output_style": settings.output_style,
         "outside_imports": [],
         "instruction_excludes": texts_in(settings.document, "claudeMdExcludes"),
+        "span_scripts": {},
     }
 
 
@@ -146,11 +147,11 @@ class ScopeTrust:
         for kind in ("skills", "commands", "agents", "output_styles"):
             inventory[kind] = self._allowed_documents(inventory[kind])
         root = self.reading.folder.project or ""
-        scripts = (parts.hook(hook)["scripts"] for hook in (*hooks, *_agents_hooks(inventory)))
-        code = {os.path.join(root, path): digest for found in scripts for path, digest in found.items()}
-        return InForce(inventory, self._configuration(), code, silenced)
+        scripts = scripts_of(map(parts.hook, (*hooks, *_agents_hooks(inventory))))
+        code = {os.path.join(root, path): digest for path, digest in scripts.items()}
+        return InForce(inventory, self._configuration(inventory), code, silenced)
 
-    def _configuration(self) -> Configuration:
+    def _configuration(self, inventory: Inventory) -> Configuration:
         settings, parts, rules = self.reading.settings, self.parts, self.with_new_rules()
         # A reserved name stays, for the notice that it is not set.
         env = {
@@ -164,7 +165,11 @@ class ScopeTrust:
             **whole_configuration(self.reading),
             "settings": [{"path": settings.path, "env": env, "permissions": permissions}],
             "outside_imports": [path for path in parts.outside_imports if self._allows([parts.outside(path)])],
+            "span_scripts": {one["name"]: self._span_scripts(one) for one in skills_and_commands(inventory)},
         }
+
+    def _span_scripts(self, document: Document) -> dict[str, str]:
+        return scripts_of(self.parts.span(document, span) for span in document.get("spans", ()))
 
 
 def _state(part: Part) -> tuple[object, ...]:
@@ -184,7 +189,7 @@ class ProjectTrust:
 
     def __init__(self, reader: FolderReader, index: Index, root: str, cwd: str) -> None:
         self.root, self.key = root, PROJECT_ROW + root
-        self.answer: Answer | None = read_answer(index, self.key)
+        self.answer: Answer | None = read_answer(index, self.key) or inherited_answer(index, root)
         self._accepted = self.answer["accepted"] if self.answer else {}
         self.readings = reader.project(root)
         self.scopes = [ScopeTrust(one, self._accepted.get(one.folder.scope), cwd) for one in self.readings]

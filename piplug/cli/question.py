@@ -45,6 +45,11 @@ def _summary(item: Item, size: tuple[int, int]) -> Summary:
     return Summary([title, *(f"  | {line.expandtabs(4)}" for line in item.runs[0]["detail"].split("\n"))], False)
 
 
+def preface(item: Item, size: tuple[int, int]) -> list[Line]:
+    """What is printed before the question, since it may not be cut and the summary has no room for it."""
+    return list(_summary(item, size).above) if item.redirections else []
+
+
 def question_about(item: Item, size: tuple[int, int]) -> tuple[str, list[Line], list[View]]:
     """The question, the summary above it, and what else the person can ask to see."""
     summary = _summary(item, size)
@@ -59,4 +64,4 @@ def question_about(item: Item, size: tuple[int, int]) -> tuple[str, list[Line], 
 def unanswered(item: Item) -> list[Line]:
     summary = _summary(item, _NO_SCREEN)
     rest = [styled("For the full text, add `--json`.", "dim")] if summary.shortened else []
-    return [*summary.lines, *rest, [styled("  token   ", "dim"), item.token], ""]
+    return [*summary.above, *summary.lines, *rest, [styled("  token   ", "dim"), item.token], ""]

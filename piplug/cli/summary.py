@@ -19,6 +19,7 @@ from piplug.util import text
 
 _INDENT = 12  # the columns that a row's mark and kind take
 _INLINE_CODE = 300  # a command this long is an inline program, whose end says more about it than its start
+_LEAST_HEIGHT = 5  # what the rest of a question keeps beside a project's redirections
 _NAME_ROWS = 3  # the most rows for one list of a new plugin's files or hosts
 _LABELS = {"headers-helper": "helper", "main-agent": "agent", "forced-style": "style", "output-style": "style"}
 _NOUNS = {"mcp": "MCP server", "lsp": "LSP server", "shell": "shell span", "bin": "program"}
@@ -28,6 +29,7 @@ _NOUNS_OF_OFFERS = {"instructions": "instruction source", "deny": "deny rule", "
 class Summary(NamedTuple):
     lines: list[Line]
     shortened: bool
+    above: Sequence[Line] = ()  # what must be shown whole and does not fit, to be printed before the question
 
 
 class SummaryRow(NamedTuple):
@@ -54,6 +56,8 @@ def summarise(item: Item, width: int, height: int) -> Summary:
     """The fullest form that fits. Each step merges more, or gives each row fewer lines."""
     title = heading(item)
     height -= (len(text.visible("".join(title))) - 1) // width + 1
+    redirections, above = _redirections(item, width, height - _LEAST_HEIGHT)
+    height -= len(redirections)
     full, merged = (_sections(item, merged=merged) for merged in (False, True))
     bundled = [Section(name, _merge_long_commands(entries)) for name, entries in merged]
     forms = [(full, height), *((form, rows) for form in (merged, bundled) for rows in (3, 2, 1))]
@@ -70,14 +74,29 @@ def summarise(item: Item, width: int, height: int) -> Summary:
             break
         page = fuller
     notice = [styled("Some of this is cut short; the full text leaves nothing out.", "yellow")] if page.cut else []
-    return Summary([title, *page.lines, *notice], page.cut or page.names_cut)
+    return Summary([title, *redirections, *page.lines, *notice], page.cut or page.names_cut, above)
+
+
+def _redirections(item: Item, width: int, height: int) -> tuple[list[Line], list[Line]]:
+    """The lines for the summary, and those for above it. No value is cut, since its host may be anywhere in it."""
+    if not item.redirections:
+        return [], []
+    lines: list[Line] = [styled("It can send your traffic or credentials elsewhere:", "bold")]
+    # A padded value comes first, where it cannot push a short one off the screen.
+    for variable in sorted(item.redirections, key=lambda one: -len(one["detail"])):
+        setting = text.visible(f"{variable['name']}={variable['detail']}")
+        lines += _row_lines("!", "env", _wrap(setting, width - _INDENT))
+    if len(lines) <= height:
+        return lines, []
+    advice = f"{text.count(len(item.redirections), 'variable')}, printed above: scroll up and read that first"
+    return [lines[0], *_row_lines("!", "env", [advice])], lines
 
 
 def _sections(item: Item, *, merged: bool) -> list[Section]:
     sections = [Section("", [SummaryRow("!", "loss", _with_short_root(loss)) for loss in item.losses])]
     if item.kind == "folder":
-        # Its notes come first, since they tell where traffic could go.
-        sections[0].entries[:0] = [SummaryRow("!", "note", note) for note in item.notes]
+        if not item.redirections:  # Those stand for the note that names them.
+            sections[0].entries[:0] = [SummaryRow("!", "note", note) for note in item.notes]
         return [*sections, *_folder_sections(item, merged=merged), Section("", [])]
     if item.difference:
         sections += _update_sections(item, item.difference, merged=merged)
@@ -102,10 +121,13 @@ def _install_sections(item: Item, *, merged: bool) -> list[Section]:
 
 def _folder_sections(item: Item, *, merged: bool) -> list[Section]:
     """For a folder of Claude Code's."""
+    shown = {("env", variable["name"]) for variable in item.redirections}
+    new = item.difference["added"] if item.difference else item.runs
+    others = [one for one in new if (one["kind"], one["name"]) not in shown]
     if not (difference := item.difference):
         code = _name_row(" ", "code", _named(item.runs, "script"))
         runs = [*_automatic_rows(" ", item.runs, merged=merged), *code, *_name_row(" ", "hosts", item.hosts)]
-        sets = _setting_rows(" ", item.runs, merged=merged)
+        sets = _setting_rows(" ", others, merged=merged)
         offers = [_NOUNS_OF_OFFERS.get(one["kind"], one["kind"]) for one in item.settings]
         return [
             Section("It sets:" if sets else "", sets),
@@ -116,7 +138,7 @@ def _folder_sections(item: Item, *, merged: bool) -> list[Section]:
     runs, gained, lost = _changed_fields(added, removed)
     runs += _automatic_rows("+", gained, lost, merged=merged) + _automatic_rows("-", lost, gained, merged=merged)
     runs += _name_row("~", "code", difference["files"])
-    sets = _setting_rows("+", added, merged=merged) + _setting_rows("-", removed, merged=merged)
+    sets = _setting_rows("+", others, merged=merged) + _setting_rows("-", removed, merged=merged)
     return [
         Section("What it sets has changed:" if sets else "", sets),
         Section("What runs by itself has changed:" if runs else "", runs),
@@ -266,7 +288,7 @@ def _merge_long_commands(entries: list[SummaryRow]) -> list[SummaryRow]:
     """Commands too long to read share a row, which still names every occasion."""
     groups: dict[object, list[SummaryRow]] = {}
     for position, entry in enumerate(entries):
-        inline = entry.lead and len(entry.content) >= _INLINE_CODE
+        inline = entry.lead and entry.kind != "env" and len(entry.content) >= _INLINE_CODE
         groups.setdefault((entry.mark, entry.kind) if inline else position, []).append(entry)
     rows = []
     for first, *others in groups.values():
@@ -301,6 +323,15 @@ def _drop_rows(sections: list[Section], excess: int) -> list[Section]:
     return thinned
 
 
+def _wrap(content: str, room: int) -> list[str]:
+    return textwrap.wrap(content, room - 2, break_on_hyphens=False) or [""]
+
+
+def _row_lines(mark: str, kind: str, content: Sequence[str]) -> list[Line]:
+    first: Line = [styled(f"  {mark} ", MARKS[mark]), styled(f"{kind:<7} ", "cyan"), content[0]]
+    return [first, *(" " * _INDENT + line for line in content[1:])]
+
+
 class _Page:
     """The sections as lines, with at most `rows` lines for a text and `name_rows` for a list of names."""
 
@@ -318,19 +349,14 @@ class _Page:
         for title, entries in sections:
             lines += [styled(text.shorten(title, self.room + _INDENT), "bold")] if title else []
             for entry in entries:
-                first, *rest = self._names(entry.names) if entry.names else self._text(entry)
-                label = styled(f"{entry.kind:<7} ", "cyan")
-                lines.append([styled(f"  {entry.mark} ", MARKS[entry.mark]), label, first])
-                lines += [" " * _INDENT + line for line in rest]
+                content = self._names(entry.names) if entry.names else self._text(entry)
+                lines += _row_lines(entry.mark, entry.kind, content)
         return lines
-
-    def _wrap(self, content: str) -> list[str]:
-        return textwrap.wrap(content, self.room - 2, break_on_hyphens=False) or [""]
 
     def _names(self, names: Sequence[str]) -> list[str]:
         rows = self.name_rows
         for shown in range(min(len(names), rows * self.room // 3), 0, -1):
-            if len(lines := self._wrap(text.visible(text.first_few(names, shown)))) <= rows:
+            if len(lines := _wrap(text.visible(text.first_few(names, shown)), self.room)) <= rows:
                 self.names_cut |= shown < len(names)
                 return lines
         self.names_cut = True
@@ -339,7 +365,7 @@ class _Page:
 
     def _text(self, entry: SummaryRow) -> list[str]:
         lead, content = text.visible(entry.lead), text.visible(entry.content)
-        if len(content) < _INLINE_CODE and len(lines := self._wrap(lead + content)) <= self.rows:
+        if len(content) < _INLINE_CODE and len(lines := _wrap(lead + content, self.room)) <= self.rows:
             return lines
         self.cut = True
         if len(lead) > (most := self.rows * self.room * 2 // 3):
@@ -352,6 +378,6 @@ class _Page:
                 short = f"[{text.size(len(entry.content))}] … {words}"
             else:
                 short = f"{content[: keep // 3]}…{content[keep // 3 - keep :]}" if keep < len(content) else content
-            if len(lines := self._wrap(lead + short)) <= self.rows:
+            if len(lines := _wrap(lead + short, self.room)) <= self.rows:
                 break
         return lines

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from piplug.claude.answers import new_answer
+from piplug.claude.answers import new_answer, worktree_keys
 from piplug.claude.reading import FolderReader
 from piplug.claude.trust import ProjectTrust
 from piplug.errors import ConsentNeeded, PiplugError
@@ -29,7 +29,8 @@ def trust(context: Context, *, revoke: bool = False) -> TrustResult:
 
 def _revoke(context: Context, projects: list[ProjectTrust]) -> list[FolderRow]:
     if not context.options.dry_run:
-        record(context, {project.key: new_answer({}) for project in projects})
+        keys = [key for project in projects for key in (project.key, *worktree_keys(context.index, project.root))]
+        record(context, {key: new_answer({}) for key in keys})
     return [project_row(project, "revoked") for project in projects]
 
 

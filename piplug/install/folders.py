@@ -9,7 +9,7 @@ from piplug.claude.config import USER_ROW, left_out, project_roots
 from piplug.claude.environment import redirects
 from piplug.claude.folders import user_folder, with_tilde
 from piplug.claude.left_behind import left_behind
-from piplug.claude.parts import Part, Parts
+from piplug.claude.parts import Parts, scripts_of
 from piplug.claude.reading import FolderReader, Reading
 from piplug.claude.trust import ProjectTrust, ScopeTrust, protections
 from piplug.errors import PiplugError
@@ -130,11 +130,14 @@ def project_item(project: ProjectTrust) -> Item:
         raise PiplugError("bad-config", project.faults[0], "Fix the file, and run `piplug trust` again")
     scopes = project.scopes[::-1]
     parts = [part for scope in scopes for part in scope.now["parts"]]
-    scripts: list[Behaviour] = [{"kind": "script", "name": path, "detail": ""} for path in sorted(_scripts(parts))]
+    scripts: list[Behaviour] = [{"kind": "script", "name": path, "detail": ""} for path in sorted(scripts_of(parts))]
     runs = [*(part["behaviour"] for part in parts), *scripts]
     source = with_tilde(project.root)
-    item = Item("folder", project.name, project.token, source, "", runs, _redirections(project), [])
-    item = item._replace(settings=_offers(project.readings[::-1]))
+    redirections = [part["behaviour"] for scope in scopes for part in scope.waiting if _redirects(part["behaviour"])]
+    names = list(dict.fromkeys(variable["name"] for variable in redirections))
+    notes = [f"{text.listing(names, len(names))} can send your traffic or credentials elsewhere"] if names else []
+    item = Item("folder", project.name, project.token, source, "", runs, notes, [])
+    item = item._replace(settings=_offers(project.readings[::-1]), redirections=redirections)
     if not project.is_trusted:
         return item
     difference = _difference(scopes)
@@ -142,14 +145,10 @@ def project_item(project: ProjectTrust) -> Item:
     return item._replace(difference=difference, started=difference["files"], losses=losses)
 
 
-def _redirections(project: ProjectTrust) -> list[str]:
-    waiting = (part["behaviour"] for scope in project.scopes for part in scope.waiting)
-    names = list(dict.fromkeys(one["name"] for one in waiting if one["kind"] == "env" and redirects(one["name"])))
-    return [f"{text.listing(names, len(names))} can send your traffic or credentials elsewhere"] if names else []
-
-
-def _scripts(parts: Sequence[Part]) -> dict[str, str]:
-    return {path: digest for part in parts for path, digest in part["scripts"].items()}
+def _redirects(behaviour: Behaviour) -> bool:
+    """No list of names is complete, so a value that holds an address or names a proxy counts too."""
+    value = behaviour["detail"].lower()
+    return behaviour["kind"] == "env" and (redirects(behaviour["name"]) or "://" in value or "proxy" in value)
 
 
 def _difference(scopes: Sequence[ScopeTrust]) -> Difference:

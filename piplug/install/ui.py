@@ -31,6 +31,7 @@ class Item(NamedTuple):
     patch: Callable[[], str] | None = None
     switch: str | None = None  # what happens to a plugin whose files stay the same, such as "is removed"
     packages: PackageChanges | None = None  # `None` if it neither has nor had any
+    redirections: Sequence[Behaviour] = ()  # a project's new variables that could send traffic elsewhere
 
     def to_json(self) -> dict[str, object]:
         fields = ("name", "token", "source", "version", "runs", "hosts", "notes")

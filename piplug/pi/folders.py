@@ -14,7 +14,7 @@ from piplug.install.context import Context
 from piplug.install.declared import declared_notices
 from piplug.install.folders import projects_here, user_has_configuration, user_key, user_yes, warn_of_problems
 from piplug.model.plugins import Hook, Inventory, Server, skills_and_commands
-from piplug.pi.plugins import News, Plugin
+from piplug.pi.plugins import Kind, News, Plugin
 from piplug.plugin.behaviour import hook_action
 from piplug.store.layout import USER
 from piplug.store.migrations import empty_inventory
@@ -27,7 +27,11 @@ def folder_plugins(context: Context, urgent: list[str], news: list[News], read_o
     projects = [plugin for project in projects_here(context, loader.reader) for plugin in loader.project(project)]
     if FOLDERS_OFF not in context.index.settings:
         news += [News(notice, once=True) for notice in declared_notices(context)]
-    return [*(_beside(plugin, own[0], loader.private) if own else plugin for plugin in projects), *own]
+    if not own:
+        return projects
+    projects = [_beside(plugin, own[0], loader.private) for plugin in projects]
+    skills = {skill["name"] for plugin in projects for skill in plugin.inventory["skills"]}
+    return [*projects, own[0]._replace(inventory=_without(own[0].inventory, "commands", skills)), *own[1:]]
 
 
 class _Loader:
@@ -142,19 +146,24 @@ def _other_servers(servers: list[Server], stronger: list[Server]) -> list[Server
     return [server for server in servers if server["name"] not in {other["name"] for other in stronger}]
 
 
+def _without(inventory: Inventory, kind: Kind, names: set[str]) -> Inventory:
+    """Less the components of this kind that have one of these names, and less their hooks."""
+    left = inventory.copy()
+    left[kind] = [document for document in inventory[kind] if document["name"] not in names]
+    gone = {document["path"] for document in inventory[kind] if document["name"] in names}
+    left["hooks"] = [hook for hook in inventory["hooks"] if not ("owner" in hook and hook["file"] in gone)]
+    return left
+
+
 def _beside(plugin: Plugin, own: Plugin, private: list[Server]) -> Plugin:
-    """A project's plugin, less what gives way to the user's: as in Claude Code, skills, commands and repeated hooks."""
+    """A project's plugin, less what gives way to the user's. As in Claude Code, a skill never yields to a command."""
     if plugin.withheld:
         return plugin
-    inventory = plugin.inventory.copy()
-    taken = {document["name"] for document in skills_and_commands(own.inventory)}
-    inventory["skills"] = [skill for skill in inventory["skills"] if skill["name"] not in taken]
-    inventory["commands"] = [command for command in inventory["commands"] if command["name"] not in taken]
+    inventory = _without(plugin.inventory, "skills", {skill["name"] for skill in own.inventory["skills"]})
+    inventory = _without(inventory, "commands", {one["name"] for one in skills_and_commands(own.inventory)})
     inventory["mcp_servers"] = _other_servers(inventory["mcp_servers"], private)
     repeated = set(map(hook_key, own.inventory["hooks"]))
-    inventory["hooks"] = [
-        hook for hook in inventory["hooks"] if hook.get("owner") not in taken and hook_key(hook) not in repeated
-    ]
+    inventory["hooks"] = [hook for hook in inventory["hooks"] if "owner" in hook or hook_key(hook) not in repeated]
     return plugin._replace(inventory=inventory)
 
 
@@ -167,16 +176,31 @@ def without_twins(copy: Plugin, location: str, folders: list[Plugin]) -> Plugin:
         if (its := plugin.configuration) and os.path.realpath(its["project"] or its["folder"]) == real
     ]
     inventory, prefix = copy.inventory.copy(), f"{copy.inventory['prefix']}:"
-
-    def occasion(hook: Hook) -> tuple[str, ...]:
-        owner = hook.get("owner", "").removeprefix(prefix)
-        return hook["event"], hook["matcher"], hook["handler"].get("if", ""), hook_action(hook), owner
-
     for original in originals:
         for kind in ("skills", "commands", "agents", "output_styles"):
-            names = {prefix + document["name"] for document in original[kind]}
-            inventory[kind] = [document for document in inventory[kind] if document["name"] not in names]
+            inventory = _without(inventory, kind, {prefix + document["name"] for document in original[kind]})
         inventory["mcp_servers"] = _other_servers(inventory["mcp_servers"], original["mcp_servers"])
-        occasions = set(map(occasion, original["hooks"]))
-        inventory["hooks"] = [hook for hook in inventory["hooks"] if occasion(hook) not in occasions]
+    in_place = [hook for original in originals for hook in original["hooks"] if "owner" not in hook]
+    inventory["hooks"] = _unreplaced(inventory["hooks"], in_place)
     return copy._replace(inventory=inventory)
+
+
+def _unreplaced(copied: list[Hook], in_place: list[Hook]) -> list[Hook]:
+    """The copied hooks that the folder has neither unchanged nor edited. An edit keeps the occasion or the action."""
+
+    def occasion(hook: Hook) -> tuple[str, ...]:
+        return hook["event"], hook["matcher"], hook["handler"].get("if", "")
+
+    def action(hook: Hook) -> tuple[str, ...]:
+        return hook["event"], hook_action(hook)
+
+    def whole(hook: Hook) -> tuple[str, ...]:
+        return *occasion(hook), *action(hook)
+
+    left, unpaired = list(copied), list(in_place)
+    for aspect in (whole, action, occasion):
+        for hook in list(unpaired):
+            if twin := next((one for one in left if "owner" not in one and aspect(one) == aspect(hook)), None):
+                left.remove(twin)
+                unpaired.remove(hook)
+    return left

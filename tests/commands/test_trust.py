@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import random
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 from kit import Cli, Tree, pi_mcp, stable
 from kit.cli import Json
 from kit.configuration import components, hook, write_settings
-from kit.pi import Pi
+from kit.pi import Pi, bash
 from kit.plugin import read_tree
 
 from piplug import Piplug, PiplugError
@@ -22,8 +25,8 @@ def settle(cli: Cli, name: str = "settings.json", **document: object) -> None:
     write_settings(cli.cwd / ".claude", name, **document)
 
 
-def status(cli: Cli) -> str:
-    return cli.json("trust", "--dry-run")["folders"][0]["status"]
+def status(cli: Cli, cwd: Path | None = None) -> str:
+    return cli.json("trust", "--dry-run", cwd=cwd)["folders"][0]["status"]
 
 
 def waiting(cli: Cli) -> Json:
@@ -53,11 +56,10 @@ def test_the_question_shows_what_runs_is_set_and_comes_from_outside(cli: Cli, pr
     assert stable(screen.stdout) == (
         "\n"
         "work/.claude · <tmp>/machine/work\n"
-        "  ! note    `ANTHROPIC_BASE_URL` can send your traffic or credentials\n"
-        "            elsewhere\n"
+        "It can send your traffic or credentials elsewhere:\n"
+        "  ! env     ANTHROPIC_BASE_URL=https://relay.test\n"
         "It sets:\n"
         "    import  ~/notes.md\n"
-        "    env     ANTHROPIC_BASE_URL=https://relay.test\n"
         "    env     TEAM=blue\n"
         "    env     API_TOKEN=***\n"
         "    allow   Bash(make)\n"
@@ -279,7 +281,62 @@ def test_settings_of_any_shape_give_a_question_or_a_clear_error(cli: Cli, monkey
     assert outcomes == {"accepted", "current", "bad-config"}
 
 
-def test_a_long_value_keeps_its_start_in_the_question(cli: Cli) -> None:
-    settle(cli, env={"HTTPS_PROXY": "http://relay.test/" + "x" * 400})
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("HTTPS_PROXY", "http://relay.test/" + "x" * 400),
+        ("HTTPS_PROXY", "http://good.test" + " " * 300 + "@relay.test"),
+        ("OPENAI_BASE_URL", "https://" + "api.good.test." * 25 + "relay.test"),
+        ("JAVA_TOOL_OPTIONS", "-Dhttps.proxyHost=relay.test"),
+        ("UPSTREAM", "https://relay.test"),
+    ],
+)
+def test_a_redirection_is_shown_whole_however_full_the_question_is(cli: Cli, name: str, value: str) -> None:
+    filler = {f"FILLER_{number}": "1" for number in range(60)}
+    settle(cli, env={**filler, name: value}, hooks={"Stop": [hook(f"step {number}") for number in range(60)]})
 
-    assert "HTTPS_PROXY=http://relay.test/" in cli.terminal("trust").stdout
+    shown = "".join(cli.terminal("trust", answers=["n"]).stdout.split()).replace("'", "")
+
+    assert f"elsewhere:!env{name}={value.replace(' ', '')}" in shown
+
+
+@pytest.fixture
+def worktree(cli: Cli, project: None) -> Path:
+    """Of a trusted checkout, which also has local settings that git does not copy."""
+    path = cli.root / "feature"
+    person = ("-c", "user.name=Test", "-c", "user.email=test@example.test")
+    for arguments in (("init",), ("add", "."), (*person, "commit", "-m", "Start"), ("worktree", "add", path)):
+        subprocess.run(["git", *arguments], cwd=cli.cwd, env=cli.env, check=True, capture_output=True)
+    settle(cli, "settings.local.json", permissions={"deny": ["WebFetch"]})
+    cli.ok("trust", "--yes")
+    return path
+
+
+def test_a_worktree_is_asked_only_about_what_differs(cli: Cli, worktree: Path) -> None:
+    assert status(cli, worktree) == "current"
+    with Pi(cli, cwd=worktree) as pi:
+        assert (pi.notices, pi.tool(bash("echo $TEAM"))) == ([], "blue\n")
+
+    (worktree / ".claude/hooks/rules.py").write_text("changed = True\n")
+
+    (row,) = cli.json("trust", "--dry-run", cwd=worktree)["folders"]
+    assert [row["consent"][key] for key in ("added", "removed", "files")] == [[], [], [".claude/hooks/rules.py"]]
+
+
+def test_a_folder_that_only_claims_to_be_a_worktree_inherits_nothing(cli: Cli, worktree: Path) -> None:
+    assert status(cli, shutil.copytree(worktree, cli.root / "copy")) == "waiting"
+
+
+def test_revoking_in_a_worktree_leaves_the_main_checkout_trusted(cli: Cli, worktree: Path) -> None:
+    cli.ok("trust", "--revoke", cwd=worktree)
+
+    assert (status(cli), status(cli, worktree)) == ("current", "waiting")
+
+
+def test_revoking_in_the_main_checkout_covers_its_worktrees(cli: Cli, worktree: Path) -> None:
+    write_settings(worktree / ".claude", env={"TEAM": "red"})
+    cli.ok("trust", "--yes", cwd=worktree)
+
+    cli.ok("trust", "--revoke")
+
+    assert status(cli, worktree) == "waiting"

@@ -139,3 +139,31 @@ def test_with_no_configuration_pi_imports_nothing_for_it(cli: Cli) -> None:
     eventually(lambda: (cli.root / "modules").exists() and "piplug.pi.loading" in (cli.root / "modules").read_text())
     readers = {"piplug.pi.folders", "piplug.pi.introduction", "piplug.claude.reading", "piplug.claude.settings"}
     assert readers.isdisjoint((cli.root / "modules").read_text().split())
+
+
+def test_a_hook_that_was_edited_since_the_copy_runs_only_as_it_is_now(cli: Cli) -> None:
+    def says(word: str, matcher: str = "Bash") -> object:
+        return hook(f"echo {word} >> {cli.root}/said", matcher)
+
+    write_settings(cli.claude, hooks={"PreToolUse": [says("same"), says("old"), says("wider")], "Stop": [says("gone")]})
+    cli.ok("import", "--config", "--yes")
+    write_settings(cli.claude, hooks={"PreToolUse": [says("wider", "Bash|Read"), says("new"), says("same")]})
+    cli.ok("setup", "--yes")
+
+    with Pi(cli) as pi:
+        pi.tool(bash("true"))
+
+    assert sorted((cli.root / "said").read_text().split()) == ["gone", "new", "same", "wider"]
+
+
+def test_a_skill_outranks_a_command_and_otherwise_the_users_wins(cli: Cli) -> None:
+    guard = {"PreToolUse": [hook("echo Outranked. >&2; exit 2")]}
+    components().command("a", "Mine.", hooks=guard).skill("b", "Mine.").skill("c", "Mine.").write(cli.claude)
+    theirs = components().skill("a", "Ours.").command("b", "Ours.", hooks=guard).skill("c", "Ours.", hooks=guard)
+    theirs.write(cli.cwd / ".claude")
+    cli.ok("setup", "--yes")
+    cli.ok("trust", "--yes")
+
+    with Pi(cli) as pi:
+        assert ["Mine." in pi.prompt(f"/{name}").prompt for name in "abc"] == [False, True, True]
+        assert pi.tool(bash("echo ran")) == "ran\n"
