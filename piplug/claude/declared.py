@@ -21,6 +21,12 @@ def _is_spec(spec: str) -> bool:
     return is_name(name) and is_name(marketplace)
 
 
+def declined_in(root: str) -> set[str]:
+    """Those that this person has turned off for the project."""
+    settings = Settings.read(project_folders(root)[0].settings_file)
+    return {spec for spec, enabled in settings.declared_plugins.items() if not enabled}
+
+
 def declared_in(root: str) -> Declared:
     """Only what the team shares counts."""
     settings = Settings.read(project_folders(root)[-1].settings_file)

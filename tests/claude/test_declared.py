@@ -97,3 +97,22 @@ def test_one_that_its_marketplace_has_dropped_is_passed_over_and_then_no_longer_
     assert [row["name"] for row in result["plugins"]] == ["notes"]
     assert result["warnings"] == ["`gone@shop` is left out: The marketplace `shop` has no plugin `gone`"]
     assert cli.json("list")["warnings"] == []
+
+
+def test_one_from_an_unknown_marketplace_is_named_with_the_steps_that_install_it(cli: Cli, host: GitHost) -> None:
+    host.publish(Marketplace("shop", Plugin("notes").skill()))
+    write_settings(cli.cwd / ".claude", enabledPlugins={"notes@shop": True})
+
+    assert cli.json("list")["warnings"] == [
+        "`work/.claude/settings.json` enables `notes@shop`, whose marketplace is not known here; "
+        "run `piplug marketplace add --project SOURCE`, then `piplug import --project`"
+    ]
+    cli.ok("marketplace", "add", "--project", "acme/shop")
+    assert cli.json("list")["warnings"] == [NOTICE.format("piplug")]
+    assert cli.statuses("import", "--project") == {"notes": "added"}
+
+
+def test_one_that_the_person_has_turned_off_is_not_named(cli: Cli, clone: None) -> None:
+    write_settings(cli.cwd / ".claude", "settings.local.json", enabledPlugins={"notes@shop": False})
+
+    assert cli.json("list")["warnings"] == []

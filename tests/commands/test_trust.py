@@ -340,3 +340,25 @@ def test_revoking_in_the_main_checkout_covers_its_worktrees(cli: Cli, worktree: 
     cli.ok("trust", "--revoke")
 
     assert status(cli, worktree) == "waiting"
+
+
+def test_servers_above_the_checkout_are_named_as_left_behind(cli: Cli, project: None) -> None:
+    (cli.cwd / ".git").mkdir()
+    components().command("ship").write(cli.claude)
+    for folder in (cli.home, cli.cwd.parent):
+        write_settings(folder, ".mcp.json", mcpServers={"db": {"command": "serve"}})
+
+    found = [cli.json(command, "--yes")["folders"][0]["left_behind"] for command in ("setup", "trust")]
+
+    assert found == [["The servers in `~/.mcp.json`"], [f"The servers in `{cli.cwd.parent}/.mcp.json`"]]
+
+
+def test_a_copy_of_the_users_folder_says_that_it_has_no_rules(cli: Cli) -> None:
+    components().command("ship").write(cli.claude)
+    write_settings(cli.claude, permissions={"deny": ["Read(./.env)"]})
+
+    assert cli.json("import", "--config")["warnings"] == [
+        "A copy has no permission rules, so yours do not hold in pi until you run `piplug setup`"
+    ]
+    cli.ok("setup", "--yes")
+    assert cli.json("import", "--config")["warnings"] == []
