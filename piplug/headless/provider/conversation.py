@@ -89,7 +89,7 @@ class Conversation:
                 answer = Answer(emit)
             answer.take(message["event"])
             if answer.is_whole and answer.stop_reason != "end_turn":
-                # After a cut or refused answer, Claude Code would go on by itself.
+                # A cut or refused answer has ended the process.
                 return answer.stop_reason == "tool_use" and self._record(answer)
         # A prompt that is still queued would start a turn of its own.
         return not is_steered and self._interrupt()

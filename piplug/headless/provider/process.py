@@ -103,12 +103,16 @@ class ClaudeProcess:
 
     def _take_messages(self) -> None:
         assert self._process.stdout
-        is_streaming = is_out_of_step = False
+        is_streaming = is_out_of_step = is_cut = False
         for line in self._process.stdout:
             if not (message := wire.decode(line)):
                 continue
             if message["type"] == "stream_event":
                 is_streaming = message["event"]["type"] != "message_stop"
+                is_cut = is_cut or _is_cut(message["event"])
+                if is_cut and not is_streaming:
+                    # It is about to ask again by itself, and would get that request out before it heeded SIGTERM.
+                    self._signal(signal.SIGKILL)
                 self.inbox.put(message)
             elif message["type"] == "result":
                 self.inbox.put(message)
@@ -139,3 +143,8 @@ class ClaudeProcess:
         ending = f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
         cause = f": {text.shorten(self._complaint, 300).rstrip('.')}" if self._complaint and code > 0 else ""
         return PiplugError("command-failed", f"Claude Code {ending}{cause}", _TRY_IT)
+
+
+def _is_cut(event: wire.ApiEvent) -> bool:
+    """Whether it says that the answer was refused, or has reached a limit."""
+    return event["type"] == "message_delta" and event["delta"].get("stop_reason") not in (None, "end_turn", "tool_use")

@@ -13,8 +13,9 @@ from piplug.pi.claude_launcher import installed_programs
 from piplug.util import processes, text
 
 VARIABLE = "PI_CLAUDE_BIN"
-# An earlier one reads the files that a prompt names after `@`, and no guard would see that.
-_OLDEST = (2, 1, 248)
+# An earlier one cuts the descriptions of pi's tools short. Before 2.1.248, it also reads the files that a prompt names
+# after `@`, and no guard would see that.
+_OLDEST = (2, 1, 280)
 _SECONDS = 20
 
 

@@ -39,6 +39,13 @@ _VARIABLES = {
     "CLAUDE_CODE_MAX_RETRIES": "2",
     "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
 }
+_SETTINGS = {
+    "alwaysThinkingEnabled": True,
+    "showThinkingSummaries": True,
+    # pi would show and price another model's answer as that of the chosen one.
+    "fallbackModel": [],
+    "switchModelsOnFlag": False,
+}
 # These tell of an outer session.
 _NOT_INHERITED = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID")
 
@@ -85,7 +92,7 @@ class Setup:
 
     def arguments(self, prompt_file: str) -> list[str]:
         # The variables are here too, since the `env` of the user's settings would win over the environment.
-        settings = {"env": {**_VARIABLES, **self.limits}, "alwaysThinkingEnabled": True, "showThinkingSummaries": True}
+        settings = {**_SETTINGS, "env": {**_VARIABLES, **self.limits}}
         options = ["--model", self.model, "--system-prompt-file", prompt_file, "--settings", json.dumps(settings)]
         return [*_OPTIONS, *options]
 

@@ -55,6 +55,15 @@ def test_a_fault_gives_one_error_and_leaves_no_process(pi: ClaudePi, word: str, 
     assert pi.say("Again") == "ok"
 
 
+def test_after_a_refusal_the_process_gets_no_time_to_ask_again(pi: ClaudePi) -> None:
+    pi.say("Hello")
+    (pid,) = pi.processes()
+
+    assert pi.say("refuse") == "The model refused to complete the request"
+    eventually(lambda: not is_running(pid))
+    assert not (pi.cwd / "asked-again").exists()
+
+
 def test_a_process_that_died_while_idle_is_replaced(pi: ClaudePi) -> None:
     pi.say("Hello")
     os.kill(*pi.processes(), signal.SIGKILL)

@@ -4,6 +4,7 @@ It answers each prompt with "ok", unless the prompt's last word is one of those 
 """
 
 import json
+import signal
 import sys
 import time
 
@@ -41,6 +42,11 @@ def main() -> None:
             case "hang":
                 stream(EVENTS[:3])
                 time.sleep(600)
+            case "refuse":
+                signal.signal(signal.SIGTERM, signal.SIG_IGN)
+                stream([*EVENTS[:4], {"type": "message_delta", "delta": {"stop_reason": "refusal"}}, EVENTS[-1]])
+                time.sleep(1.5)
+                open("asked-again", "w").close()
             case "restart":
                 stream(EVENTS[:3])
         stream(EVENTS)

@@ -77,6 +77,7 @@ def started(shared_cli: Cli) -> Iterator[ServedPi]:
     servers = {"mcpServers": {"own": {"command": "sh", "args": ["-c", mark]}}}
     settings = {"hooks": hooks, "env": {"ANTHROPIC_API_KEY": "dummy", "ENABLE_TOOL_SEARCH": "true"}}
     settings |= {"enabledPlugins": {"own@shop": True}, "permissions": {"defaultMode": "plan"}}
+    settings |= {"fallbackModel": ["claude-haiku-4-5"]}
     own = Plugin("own").hook(mark, "SessionStart").write(cli.claude / "plugins/cache/shop/own/1.0.0")
     installed = {"version": 2, "plugins": {"own@shop": [{"scope": "user", "installPath": str(own)}]}}
     home = Tree().json("settings.json", settings).json(".claude.json", servers).file("CLAUDE.md", "OWN MEMORY")
@@ -285,6 +286,13 @@ def test_a_cut_answer_ends_there(pi: ServedPi) -> None:
 
     assert (answer["stopReason"], answer["content"]) == ("length", [{"type": "text", "text": "Half"}])
     eventually(lambda: not pi.processes())
+
+
+def test_no_other_model_answers_in_place_of_the_chosen_one(pi: ServedPi) -> None:
+    pi.script(*[json_reply({"type": "error", "error": {"type": "not_found_error", "message": "model"}}, 404)] * 5)
+
+    assert pi.answer("Go")["stopReason"] == "error"
+    assert {request.body["model"] for request in pi.service.seen} == {MODEL}
 
 
 def test_a_refusal_by_the_service_is_shown_as_it_came(pi: ServedPi) -> None:
