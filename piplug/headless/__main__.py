@@ -77,6 +77,8 @@ def _errors_are_discarded() -> bool:
 
 def _start(options: Options, output: Output, inbox: Inbox, cleanup: ExitStack) -> Conversation:
     cwd = os.getcwd()
+    if options.plugin_dir:
+        _check_plugins(options.plugin_dir, cwd)
     session = choose_session(options, Layout(agent_folder()), cwd, cleanup)
     output.session_id, output.is_verbose = session.id, options.verbose
     pi = PiProcess(options, session, lambda event: inbox.put(FromPi(event)))
@@ -85,6 +87,15 @@ def _start(options: Options, output: Output, inbox: Inbox, cleanup: ExitStack) -
     from piplug.headless.conversation import Conversation
 
     return Conversation(pi, options, session, output, cwd)
+
+
+def _check_plugins(folders: list[str], cwd: str) -> None:
+    """The bridge reads them again, but could not fail in the caller's format."""
+    from piplug.api import Piplug
+    from piplug.pi.caller_plugins import plugin_in
+
+    for folder in folders:
+        plugin_in(Piplug(cwd=cwd), folder)
 
 
 def _converse(conversation: Conversation, options: Options, inbox: Inbox) -> None:

@@ -49,6 +49,9 @@ class Conversation:
         if self._setup.expects_bridge and not self._approvals.bridge_asks:
             message = "piplug did not start inside pi, and could not keep the caller's limits, so nothing was run"
             raise PiplugError("command-failed", message, "Run `piplug setup`")
+        if self._options.plugin_dir and not self._approvals.bridge_asks:
+            message = "`--plugin-dir` needs piplug's extension in pi, so nothing was run"
+            raise PiplugError("command-failed", message, "Run `piplug setup`")
         self._setup.finish()
         self._approvals.servers = self._setup.servers
         self._permissions.let_read(self._setup.readable)

@@ -59,6 +59,7 @@ class Options(argparse.Namespace):
     strict_mcp_config: bool
     setting_sources: list[str]
     bare: bool
+    plugin_dir: list[str]
     resume: str | None
     continues: bool
     fork_session: bool
@@ -169,6 +170,7 @@ def _parser() -> _Parser:
     switch("--strict-mcp-config", help="No other MCP servers")
     add("--setting-sources", type=_sources, default=list(SOURCES), metavar="user,project,local")
     switch("--bare", help="No plugins, instruction files or other MCP servers")
+    add("--plugin-dir", action="append", default=[], type=_real_path, metavar="FOLDER", help="A plugin for this run")
 
     add("-r", "--resume", type=_session_id, metavar="ID")
     add("-c", "--continue", dest="continues", action="store_true", help="Resume this folder's latest conversation")
@@ -240,6 +242,12 @@ def _check_sources(sources: list[str]) -> None:
     if ("project" in sources) != ("local" in sources) and os.path.exists(".claude/settings.local.json"):
         message = "`--setting-sources` cannot part this project's local settings from its shared ones"
         raise PiplugError("usage", message, "Name both `project` and `local`, or neither")
+
+
+def _real_path(written: str) -> str:
+    if not written:
+        raise argparse.ArgumentTypeError("it is empty")
+    return os.path.realpath(os.path.expanduser(written))
 
 
 def _read(path: str) -> bytes:

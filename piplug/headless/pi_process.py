@@ -144,6 +144,7 @@ def _environment(options: Options, run: str) -> Mapping[str, str]:
         "run": run,
         "user": "user" in options.setting_sources,
         "project": "project" in options.setting_sources,
+        "folders": options.plugin_dir,
         "servers": not options.strict_mcp_config,
         "needsClient": options.strict_mcp_config and bool(options.mcp_config),
         "denied": options.disallowed_tools,

@@ -29,19 +29,30 @@ def _limits() -> Limits:
 
 def load_for_caller(piplug: Piplug) -> LoadedPlugins:
     limits = _limits()
+    loaded = _load_sources(piplug, limits)
+    for news in loaded.news:
+        leave_notice(news.message)
+    plugins = loaded.plugins
+    if limits["folders"]:
+        from piplug.pi.caller_plugins import plugin_in
+
+        # As in Claude Code, each takes the place of an installed plugin of its name.
+        named = {plugin.name: plugin for plugin in (plugin_in(piplug, root) for root in limits["folders"])}
+        plugins = [*named.values(), *(plugin for plugin in plugins if plugin.name not in named)]
+    if not limits["servers"]:
+        plugins = list(map(_without_servers, plugins))
+    return loaded._replace(plugins=plugins)
+
+
+def _load_sources(piplug: Piplug, limits: Limits) -> LoadedPlugins:
     if not limits["user"] and not limits["project"]:
         return LoadedPlugins([], [])
     # No project holds the top folder, so only the user's plugins are active there.
     loaded = load_plugins(piplug if limits["project"] else Piplug(cwd=os.sep))
-    for news in loaded.news:
-        leave_notice(news.message)
-    plugins = loaded.plugins
-    if not limits["user"]:
-        users = {plugin.data for plugin in load_plugins(Piplug(cwd=os.sep)).plugins}
-        plugins = [plugin for plugin in plugins if plugin.data not in users]
-    if not limits["servers"]:
-        plugins = list(map(_without_servers, plugins))
-    return loaded._replace(plugins=plugins)
+    if limits["user"]:
+        return loaded
+    users = {plugin.data for plugin in load_plugins(Piplug(cwd=os.sep)).plugins}
+    return loaded._replace(plugins=[plugin for plugin in loaded.plugins if plugin.data not in users])
 
 
 def _without_servers(plugin: Plugin) -> Plugin:

@@ -37,6 +37,7 @@ class Limits(TypedDict):
     run: str  # tells this run's processes from all others
     user: bool  # the user's plugins load
     project: bool  # the project's do
+    folders: list[str]  # these plugins load too
     servers: bool  # with their MCP servers
     needsClient: bool  # pi's MCP client is off, but the caller has servers
     denied: list[str]  # rules

@@ -46,6 +46,7 @@ def test_the_version_is_one_that_hosts_accept_and_names_piplug(machine):
         (["--json-schema", "{"], f"Cannot use argument --json-schema: it is not JSON. {OPTIONS}"),
         (["--tools", "Bash(rm"], "`Bash(rm` is not a tool or a rule. Write one like `Read` or `Bash(git log *)`"),
         (["--resume", ID], f"No conversation found with session ID: {ID}. Resume it in the folder where it began"),
+        (["--plugin-dir", "/gone"], "There is no folder `/gone`. `--plugin-dir` takes the folder of one plugin"),
         (["more"], "There is more than one prompt. Put the prompt in quotes"),
     ],
 )
@@ -207,6 +208,36 @@ def test_only_the_named_setting_sources_load(machine, sources, loaded):
 
     signs = {"users": "users hook", "projects": "projects hook", "PROJECT RULE": "PROJECT RULE"}
     assert [name for name, sign in signs.items() if sign in machine.model.seen[0].text] == loaded
+
+
+def test_a_plugins_folder_takes_the_place_of_the_installed_one_for_one_run(machine):
+    install(machine.cli, Plugin("notes").hook("echo INSTALLED", "UserPromptSubmit"))
+    Plugin("notes").command("tidy", "TIDY $ARGUMENTS").hook("echo GUARDED >&2; exit 2").write(machine.cwd / "draft")
+    machine.script(call("Bash", command="true"))
+    index = machine.cli.index.read_bytes()
+
+    machine.result("--plugin-dir", "draft", "--allowedTools", "Bash", prompt="/notes:tidy up")
+
+    assert re.findall("INSTALLED|TIDY up|GUARDED", machine.model.seen[-1].text) == ["TIDY up", "GUARDED"]
+    assert machine.cli.index.read_bytes() == index
+
+
+def test_a_plugins_folder_is_held_against_the_policy(machine):
+    folder = Plugin("notes").skill().write(machine.cwd / "draft")
+    policy = Tree().file("policy.toml", 'allowed-sources = ["example.org"]').write(machine.cli.store.parent)
+
+    assert machine.result("--plugin-dir", "draft")["errors"] == [
+        f"The policy in `{policy}/policy.toml` does not allow `{folder}`; it allows `example.org`. "
+        "Use another source, or ask the policy's owner"
+    ]
+
+
+def test_a_plugins_folder_is_not_left_out_in_silence_before_setup(machine):
+    Plugin("notes").skill().write(machine.cwd / "draft")
+
+    assert machine.result("--plugin-dir", "draft")["errors"] == [
+        "`--plugin-dir` needs piplug's extension in pi, so nothing was run. Run `piplug setup`"
+    ]
 
 
 def test_thinking_and_text_come_as_one_message_each_after_a_retry(machine):
