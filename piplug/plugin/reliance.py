@@ -9,6 +9,7 @@ CLAUDE_PROVIDER = "Claude Code as a provider"  # no gap: it marks an extension t
 CLAUDE_COMMAND = "call of the claude command"  # no gap: it marks a plugin for which the bash tool gets `claude`
 # Keys of `support.GAPS`.
 NODE_PACKAGES = "Node packages"
+_BUNDLED_CLAUDE = "call of the Agent SDK"
 _HISTORY = "reading of Claude Code's history"
 
 _CONTEXT = 200  # how much of its line, on each side of a word, is looked at
@@ -40,7 +41,14 @@ _IN_PAGES = (
     Sign("server setup", (b"claude mcp add",), r"^\s*WORD"),
     Sign(CLAUDE_COMMAND, (b"claude -p", b"claude --print"), r"(\$\(|(?i:\b(run|call|invoke)) `)WORD"),
 )
-_RUNS_CLAUDE = r"(^|[|;&(]|\b(exec|then|do|timeout \S+) )\s*claude (?=-)([^|;&]* )?(-p|--print)\b"
+_COMMAND_START = (
+    r"(^|[|;&(]|\b(exec|if|then|else|do|nohup|timeout \S+) |\b(exec\w*|system|run|check_output)\(f?[\"'`])"
+    r"\s*(env( -u \w+| -i)* )?(\w+=(\"\"|[^\s\"']*) )*"
+)
+_RUNS_CLAUDE = _COMMAND_START + r"claude (?=-)([^|;&]* )?(-p|--print)\b"
+_SDK = (b"claude_agent_sdk", b"claude-agent-sdk")
+_SDK_PROGRAM = (b"cli_path", b"pathToClaudeCodeExecutable")  # the option that names the program, in each language
+_SDK_CALL = Sign(_BUNDLED_CLAUDE, (b"query(", b"ClaudeSDKClient("), r"(?<![\w.])((?i:\w*sdk)\.)?WORD")
 _IN_SCRIPTS = (
     Sign(CHANNEL, (b"claude/channel",), r"[\"'`](notifications/)?WORD"),
     Sign(CLAUDE_PROVIDER, (b"piplug.provideClaude",), r"WORD\("),
@@ -49,7 +57,8 @@ _IN_SCRIPTS = (
     Sign(_HISTORY, (b".claude",), r"WORD[\"'\s,/]+(projects|history\.jsonl)\b(?!\S*/memory)"),
     Sign(CLAUDE_COMMAND, (b"claude -",), _RUNS_CLAUDE),
     Sign(CLAUDE_COMMAND, (b'"claude"', b"'claude'"), r"WORD,\s*\[?[\"'](-p|--print)|\b(spawn|execFile)\w*\(WORD"),
-    Sign(CLAUDE_COMMAND, (b"claude_agent_sdk", b"claude-agent-sdk"), r"\b(from|import|require)\W+(anthropic-ai/)?WORD"),
+    Sign(CLAUDE_COMMAND, _SDK, r"\b(from|import|require)\W+(anthropic-ai/)?WORD"),
+    Sign(CLAUDE_COMMAND, (b"pathToClaudeCodeExecutable",), r"WORD:"),  # A bundler leaves no import.
 )
 # The line forbids the tool, or lets the model do without it.
 _OPTIONAL = (
@@ -64,7 +73,16 @@ def page_reliances(content: bytes) -> Iterator[str]:
 
 
 def script_reliances(content: bytes) -> Iterator[str]:
-    return _reliances(content, _IN_SCRIPTS, unless=f"^{_COMMENT}")
+    found = list(_reliances(content, _IN_SCRIPTS, unless=f"^{_COMMENT}"))
+    yield from found
+    uses_sdk = CLAUDE_COMMAND in found and any(word in content for word in _SDK)
+    if uses_sdk and not any(word in content for word in _SDK_PROGRAM):
+        yield from _reliances(content, [_SDK_CALL], unless=f"^{_COMMENT}")
+
+
+def runs_claude(command: str) -> bool:
+    """For a shell command that a plugin declares."""
+    return CLAUDE_COMMAND in script_reliances(command.encode(errors="replace"))
 
 
 def _reliances(content: bytes, signs: Sequence[Sign], unless: str) -> Iterator[str]:

@@ -14,6 +14,7 @@ from piplug.model.plugins import (
     tools_ruled,
 )
 from piplug.plugin.language_servers import languages
+from piplug.plugin.reliance import CLAUDE_COMMAND, runs_claude
 from piplug.plugin.triggers import trigger_of
 from piplug.util import text
 from piplug.util.shell import script_position
@@ -43,6 +44,7 @@ GAPS = {
     "status line": "only Claude Code draws it",
     "reading of Claude Code's history": "pi's sessions are not in that history",
     "server setup": "it uses `claude mcp add`; add that server with `pi mcp add`",
+    "call of the Agent SDK": "it names no program, so the SDK runs its own Claude Code, which needs a login",
     "Node packages": "they are not installed; `piplug update NAME --packages` installs them",
     "MCP server setting": "pi's client has no such setting",
     "Claude Code theme": "pi's themes have another format",
@@ -152,3 +154,17 @@ def describe_gap(gap: str, names: list[str]) -> str:
 
 def unsupported(inventory: Inventory) -> list[str]:
     return [describe_gap(gap, names) for gap, names in gaps(inventory).items()]
+
+
+def spending_notes(inventory: Inventory) -> list[str]:
+    """For the consent question, if the plugin asks a model by itself."""
+    actions: list[tuple[str, Action]] = [(f"{hook['event']} hook", hook["handler"]) for hook in inventory["hooks"]]
+    actions += [(monitor["name"], monitor["config"]) for monitor in inventory["monitors"]]
+    commands = [(name, " ".join(map(str, command_words(action)))) for name, action in actions]
+    commands += [(one["name"], span) for one in skills_and_commands(inventory) for span in one.get("spans", ())]
+    places = [name for name, command in commands if runs_claude(command)]
+    places += inventory["relies_on"].get(CLAUDE_COMMAND, ())
+    if not places:
+        return []
+    where = text.listing(dict.fromkeys(places), 2)
+    return [f"It calls `claude` ({where}), which spends your tokens: Claude Code's or, without it, those of pi's model"]

@@ -27,7 +27,12 @@ SCRIPTS = {
     "const all = path.join(os.homedir(), '.claude', 'projects');": HISTORY,
     'answer=$(claude --model haiku -p "$1")': CLAUDE,
     'run(["claude", "-p", prompt])': CLAUDE,
+    'env -u CLAUDECODE DEBUG=1 claude -p "$1"': CLAUDE,
+    "const said = execSync(`claude -p ${question}`)": CLAUDE,
     "from claude_agent_sdk import query": CLAUDE,
+    "return{model:t.model,pathToClaudeCodeExecutable:i}": CLAUDE,
+    'raise Failure(f"claude -p exited")': None,
+    'HINT="Run claude -p hello"': None,
     'settings["statusLine"] = line': "status line",
     "# Like `claude -p`, it reads ~/.claude/projects": None,
     'echo "Try claude -p hello"': None,
@@ -56,6 +61,19 @@ def test_a_script_relies_on_what_its_code_uses(cli):
         plugin.script(f"s{number}", line)
 
     assert gaps_by_part(cli, plugin) == {f"s{n}": gap for n, gap in enumerate(SCRIPTS.values()) if gap}
+
+
+def test_the_sdk_is_a_gap_only_where_a_call_names_no_program(cli):
+    python, node = "from claude_agent_sdk import query\n", 'import * as sdk from "@anthropic-ai/claude-agent-sdk"\n'
+    plugin = Plugin("kit").file("a.py", python + "query(prompt=text)").file("b.js", node + "sdk.query({ prompt })")
+    plugin.file("named.py", python + "query(prompt=text, options=Options(cli_path=found))")
+    plugin.file("named.js", node + "sdk.query({ prompt, options: { pathToClaudeCodeExecutable } })")
+    plugin.file("imports.py", python + "database.query(sql)").file("other.py", "query(sql)")
+
+    assert cli.plugin("show", plugin.write(cli.cwd / "kit"))["unsupported"] == [
+        "call of the Agent SDK (`a.py`, `b.js`): "
+        "it names no program, so the SDK runs its own Claude Code, which needs a login"
+    ]
 
 
 def test_add_show_and_audit_name_a_gap_in_a_page_of_a_skill(cli):

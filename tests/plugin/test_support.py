@@ -42,6 +42,7 @@ def test_add_and_show_name_every_kind_of_gap(cli: Cli) -> None:
         .fields(mcpServers="./db.mcpb")
         .hook(type="mcp_tool", tool="check")
         .hook(shell="powershell")
+        .file("ask.py", "from claude_agent_sdk import query\nquery(prompt=text)")
         .hook(matcher="(unclosed")
         .hook("echo ${user_config.key}")
         .mcp("old", type="sse", url="https://mcp.test/")
