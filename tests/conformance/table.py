@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 FOLDER = Path(__file__).with_name("tables")
-KINDS = ("safer", "lenient", "internal", "limit of pi")
+KINDS = ("safer", "lenient", "by design", "internal", "limit of pi")
 
 
 @dataclass

@@ -2,8 +2,10 @@
 
 import os
 import re
+from contextlib import suppress
 
 from piplug.pi.messages import ToolResult, text_of
+from piplug.pi.tools.budget import TooIntricate
 from piplug.pi.tools.mapping import absolute_path
 
 MAX_FILES = 50  # of one command
@@ -19,7 +21,8 @@ def touched_files(call: ToolResult, cwd: str) -> list[str]:
     if call["toolName"] == "bash" and re.search(_PRINTER, command := str(given["command"])):
         from piplug.pi.tools.script_files import files_of
 
-        return [os.path.normpath(path) for path in files_of(command, cwd).read if os.path.isfile(path)][:MAX_FILES]
+        with suppress(TooIntricate):
+            return [os.path.normpath(path) for path in files_of(command, cwd).read if os.path.isfile(path)][:MAX_FILES]
     if call["toolName"] in _SKILL_TOOLS:
         return attached_files(text_of(call["content"]), cwd)
     return []

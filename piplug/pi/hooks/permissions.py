@@ -100,8 +100,10 @@ class Permissions:
         if not self._rules[kind]:
             return ""
         rules = (self._for_agent(rule, agent_id) for rule in self._rules[kind])
-        rule = first_covering(rules, call, self._folders(agent_id), denies=kind == "deny")
-        return f"`{text.shorten(rule.text, 200)}` in {rule.source}" if rule else ""
+        if not (match := first_covering(rules, call, self._folders(agent_id), denies=kind == "deny")):
+            return ""
+        name = f"`{text.shorten(match.rule.text, 200)}` in {match.rule.source}"
+        return f"{name} ({text.visible(match.cause)})" if match.cause else name
 
     def hidden_test(self, pi_name: str, agent_id: str | None) -> Callable[[str], bool] | None:
         """Tells which paths this search tool must leave out. `None` if there can be none."""

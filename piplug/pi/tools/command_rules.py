@@ -2,7 +2,7 @@
 
 import os
 import re
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 from functools import lru_cache
 
 from piplug.pi.tools.scripts import read_script
@@ -24,15 +24,15 @@ def _plain(text: str) -> str:
 
 
 def runs(script: str, pattern: str) -> bool:
-    """Whether any command of the script fits."""
+    """Whether any command of the script fits. Raises `TooIntricate`."""
     lines = _compounds(script) | _commands(script) if re.search(r"[|;&<>(]", pattern) else _commands(script)
-    return any(fnmatchcase(line, glob) for glob in command_globs(pattern) for line in lines)
+    return any(any(map(re.compile(translate(glob)).match, lines)) for glob in command_globs(pattern))
 
 
 @lru_cache(maxsize=4)
 def _commands(script: str) -> set[str]:
     """Each also without the folder of its program."""
-    commands = set(read_script(script).commands)
+    commands = {*read_script(script).commands, *read_script(script).fed}
     lines = {" ".join((name, *rest)) for first, *rest in commands for name in (first, os.path.basename(first))}
     return {_plain(line).strip() for line in lines}
 

@@ -5,6 +5,7 @@ import re
 from fnmatch import fnmatchcase
 from itertools import chain, dropwhile
 
+from piplug.pi.tools.budget import TooIntricate
 from piplug.pi.tools.command_rules import command_globs, runs
 from piplug.pi.tools.mapping import absolute_path
 from piplug.util import shell
@@ -35,7 +36,10 @@ def may_run(command: str, pattern: str) -> bool:
     # As in Claude Code, what a substitution gives may be the very arguments that the rule names.
     if " " in re.sub(r"[: ]\*$", "", pattern) and re.search(r"\$[\w({]|`", command):
         return True
-    if runs(command, pattern):
+    try:
+        if runs(command, pattern):
+            return True
+    except TooIntricate:
         return True
     globs = command_globs(pattern)
     look_alikes = (shell.without_quotes(piece).split() for piece in (command, *_pieces(command)))

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import PurePath
 
 from piplug.util.globs import matches_glob
@@ -31,12 +32,16 @@ def _is_relative(pattern: str) -> bool:
 class PathPattern:
     """`/path` starts at each of `roots`, and a relative one at each of `folders`.
 
+    One that starts with `../` is about what is outside `folders`.
     One that `grants` does not follow the links that it names, and its `dir/**` is no deeper folder of that name.
     """
 
     def __init__(self, pattern: str, roots: Sequence[str], folders: Sequence[str], *, grants: bool) -> None:
         places = _places(pattern, roots, folders, grants=grants)
         self._places = {(_alike(base).rstrip("/"), _alike(glob)) for base, glob in places}
+        leads_out = not grants and pattern.startswith("../")
+        spared = (name for folder in folders for name in names_of_file(folder)) if leads_out else ()
+        self._spared = tuple(f"{_alike(name)}/" for name in spared)
 
     def names(self, path: str) -> bool:
         """Whether it fits this very file or folder."""
@@ -44,14 +49,17 @@ class PathPattern:
 
     def covers(self, path: str) -> bool:
         """Whether it fits this, or a folder that holds it."""
-        return self._fits(path, "", "/**")
+        return not self._spares(path) and self._fits(path, "", "/**")
 
     def covers_despite(self, path: str, exceptions: Sequence["PathPattern"]) -> bool:
         """As in git, no exception reaches into a folder that is covered whole."""
-        if not exceptions:
+        if not exceptions or self._spares(path):
             return self.covers(path)
         levels = filter(self.names, [path, *map(str, PurePath(path).parents)])
         return any(not any(exception.names(level) for exception in exceptions) for level in levels)
+
+    def _spares(self, path: str) -> bool:
+        return f"{_alike(path)}/".startswith(self._spared)
 
     def _fits(self, path: str, *endings: str) -> bool:
         path = _alike(path)
@@ -85,6 +93,7 @@ def _places(pattern: str, roots: Sequence[str], folders: Sequence[str], *, grant
             yield name, "/".join(parts[plain:])
 
 
+@lru_cache(maxsize=64)
 def _alike(path: str) -> str:
     """One text for the spellings that a file system, or pi's own search for a file, takes for the same."""
     return fold(path if path.isascii() else re.sub(r"[^\S\n\t]", " ", path).replace("\u2019", "'"))

@@ -6,6 +6,7 @@ Reading commands and paths takes parsers, which are imported only when a rule ne
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -13,6 +14,7 @@ from functools import cache
 from typing import NamedTuple
 
 from piplug.pi.plugins import as_pi_spells
+from piplug.pi.tools.budget import TooIntricate
 from piplug.pi.tools.mapping import SUBJECT_FIELDS, TOOL_NAMES, Call, absolute_path, spellings
 
 _KINDRED = (("Edit", "Write"), ("Read", "Grep"))
@@ -25,6 +27,7 @@ _FILE_TOOLS = (*_READING_TOOLS, "Edit", "Write")
 _MAIN_FIELDS = ("command", "file_path", "path", "url")
 _PARAMETER = r"(?s)([\w-]+)\s*:\s*(.*)"
 _RULE = r"(?s)(mcp__[\w*.:-]+|[A-Za-z*][\w*-]*)(?:\((.*)\))?"
+_COMMENT = r"\s*(?:$|#|//(?![\w.*~]))"  # JSON has none, so people write them as entries
 _SEVERAL = r"^[^(]*(?:\([^()]*\))?\s*,\s*[A-Za-z]|^[^(]*\([^()]*\)\s+[A-Z]\w+\("
 
 
@@ -48,10 +51,19 @@ class Fault(NamedTuple):
     tool: str  # the one that it seems to be about, or `*`
 
 
+class Match(NamedTuple):
+    """A rule that covers a call."""
+
+    rule: Rule
+    cause: str = ""  # where the call's own text does not show it
+
+
 def parse_rules(texts: Iterable[str], source: str, root: str) -> tuple[list[Rule], list[Fault]]:
     rules: list[Rule] = []
     faults: list[Fault] = []
-    for text in filter(str.strip, texts):
+    for text in texts:
+        if re.match(_COMMENT, text):
+            continue
         parts = re.fullmatch(_RULE, text.strip())
         if re.search(_SEVERAL, text):
             faults.append(Fault(text, source, "each rule needs an entry of its own", "*"))
@@ -136,7 +148,7 @@ def covers(rule: Rule, call: Call, folders: Sequence[str]) -> bool:
     return first_covering([rule], call, folders) is not None
 
 
-def first_covering(rules: Iterable[Rule], call: Call, folders: Sequence[str], *, denies: bool = True) -> Rule | None:
+def first_covering(rules: Iterable[Rule], call: Call, folders: Sequence[str], *, denies: bool = True) -> Match | None:
     """The first `deny` or `ask` rule that covers any part of this call.
 
     The call works in the first of `folders`, and the rules' relative paths start at each. What is denied to be read
@@ -147,20 +159,34 @@ def first_covering(rules: Iterable[Rule], call: Call, folders: Sequence[str], *,
     def files(tool: str) -> list[str]:
         from piplug.pi.tools.path_rules import names_of_file
 
-        return list({name for path in _paths(tool, call, folders[0], denies=denies) for name in names_of_file(path)})
+        return sorted({name for path in _paths(tool, call, folders[0], denies=denies) for name in names_of_file(path)})
 
-    return next((rule for rule in rules if _covers(rule, call, folders, files, denies=denies)), None)
+    for rule in rules:
+        try:
+            if _covers_call(rule, call, denies=denies):
+                return Match(rule)
+            if rule.pattern and (tool := _claude_name(rule.tool)) in _FILE_TOOLS and files(tool):
+                path = next(filter(_name_test(rule, folders, grants=False), files(tool)), None)
+                if path is not None:
+                    return Match(rule, _unseen_file(call, path))
+        except TooIntricate:
+            return Match(rule, "the command is too intricate to check; split it up")
+    return None
 
 
-def _covers(rule: Rule, call: Call, folders: Sequence[str], files: Callable[[str], list[str]], *, denies: bool) -> bool:
-    """`files` gives every name of the files that a rule about some tool is tested against."""
+def _unseen_file(call: Call, path: str) -> str:
+    """A model that hears which file a glob took in can leave that one out."""
+    command = str(call.input.get("command"))
+    return f"the command reaches `{path}`" if call.name == "Bash" and os.path.basename(path) not in command else ""
+
+
+def _covers_call(rule: Rule, call: Call, *, denies: bool) -> bool:
+    """By anything but the files that it names."""
     tool, is_own = _claude_name(rule.tool), names_tool(rule.tool, call.pi_name)
     if not rule.pattern:
         return is_own or (covers_tool(rule, call.pi_name) and (denies or tool != "Read"))
     if is_own and _fits_parameter(call, rule.pattern):
         return True
-    if tool in _FILE_TOOLS:
-        return bool(files(tool)) and any(map(_name_test(rule, folders, grants=False), files(tool)))
     if not is_own:
         return False
     if call.name in _COMMAND_TOOLS:

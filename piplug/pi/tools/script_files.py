@@ -4,31 +4,36 @@ import glob
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
+from piplug.pi.tools.budget import Budget
 from piplug.pi.tools.scripts import Words, read_script
 
 _READERS = {
-    *("base32", "base64", "bat", "cat", "cksum", "cmp", "column", "comm", "cut", "diff", "expand", "file", "fmt"),
-    *("fold", "head", "hexdump", "join", "less", "md5sum", "more", "nl", "numfmt", "od", "paste", "pr", "rev"),
-    *("sha1sum", "sha256sum", "sha512sum", "shasum", "sort", "strings", "tac", "tail", "tsort", "unexpand", "uniq"),
-    *("wc", "xxd"),
+    *("base32", "base64", "bat", "cat", "cmp", "column", "comm", "cut", "diff", "expand", "fmt", "fold", "head"),
+    *("hexdump", "join", "less", "more", "nl", "numfmt", "od", "paste", "pr", "rev", "sort", "strings", "tac"),
+    *("tail", "tsort", "unexpand", "uniq", "xxd"),
 }
+# These two kinds show nothing of a file's text, so a glob that happens to take in a denied file does no harm.
+_MEASURERS = ("cksum", "file", "md5sum", "sha1sum", "sha256sum", "sha512sum", "shasum", "wc")
 _LISTERS = ("cd", "ls", "stat")
 _WRITERS = ("mkdir", "rm", "rmdir", "tee", "touch", "truncate", "unlink")
-_GREP_VALUES = r"-[ABCmdD]|--(?:(?:after-|before-)?context|max-count|include|exclude(?:-dir)?)"
+_GREP_VALUES = r"-[ABCmdD]|--(?:(?:after-|before-)?context|max-count|exclude(?:-dir)?)"
 # The programs whose first operand is a pattern or a script, each with its options whose value is no file.
 _PATTERN_FIRST = {
     **dict.fromkeys(("grep", "egrep", "fgrep"), _GREP_VALUES),
-    "rg": rf"{_GREP_VALUES}|-[gtTrjM]|--(?:i?glob|type(?:-not)?|replace|max-depth)",
+    "rg": rf"{_GREP_VALUES}|-[tTrjM]|--(?:type(?:-not)?|replace|max-depth)",
     **dict.fromkeys(("awk", "gawk", "mawk", "nawk"), r"-[Fv]"),
-    **dict.fromkeys(("jq", "yq"), r"--indent"),
     "sed": r"-l",
 }
+_CHOOSING_OPTION = r"-g|--i?glob|--include"  # which files to search
 _INLINE_PATTERN = r"-e|--regexp|--expression"
 _FILE_OPTION = r"-f|--(?:file|from-file|to-file|files0-from|exclude-from|ignore-file|target-directory)"
-_MAX_FOLDERS, _MAX_MATCHES = 16, 2000
+_WILDCARD = r"[*?\[]"
+_UNKNOWN = "$"  # stands for a part of a path that the text does not tell
+_MAX_FOLDERS = 16
+_MAX_NESTING = 4  # of substitutions
 
 
 class Files(NamedTuple):
@@ -37,46 +42,77 @@ class Files(NamedTuple):
 
 
 def files_of(text: str, cwd: str) -> Files:
-    """Their absolute paths, from `cwd` and from each folder that the script has entered by then."""
-    script, folders, files = read_script(text), [cwd], Files([], [])
+    """Their absolute paths, from `cwd` and from each folder that the script has entered by then.
+
+    Raises `TooIntricate`.
+    """
+    script, folders, files = read_script(text), _Folders(cwd), Files([], [])
     for program, *rest in script.commands:
         program, arguments = os.path.basename(program), tuple(rest)
         named = _named(program, arguments)
-        files.read.extend(_located(named.read, folders, expand=program not in (*_LISTERS, "find")))
-        files.written.extend(_located(named.written, folders, expand=True))
+        files.read.extend(folders.locate(named.read, expand=program not in (*_LISTERS, *_MEASURERS, "find")))
+        files.written.extend(folders.locate(named.written, expand=True))
         if program in ("cd", "pushd"):
-            folders = _after_entering(_operands(arguments)[:1] or ["~"], folders)
-    files.read.extend(_located(script.sources, folders, expand=True))
-    files.written.extend(_located(script.targets, folders, expand=True))
+            folders.enter(_operands(arguments)[:1] or ["~"])
+    files.read.extend(folders.locate(script.sources, expand=True))
+    files.written.extend(folders.locate(script.targets, expand=True))
     return Files(list(dict.fromkeys(files.read)), list(dict.fromkeys(files.written)))
 
 
-def _after_entering(names: list[str], folders: list[str]) -> list[str]:
-    """The earlier ones stay, since the `cd` may fail or be in a subshell. The script may make the new one itself."""
-    candidates = [os.path.normpath(path) for path in _located(names, folders)]
-    entered = list(filter(os.path.isdir, candidates)) or candidates[-1:]
-    first, *later = [*(folder for folder in folders if folder not in entered or folder == folders[0]), *entered]
-    return [first, *later[-_MAX_FOLDERS:]]
+class _Folders:
+    """Those that a script may be in. The earlier ones stay, since a `cd` may fail or be in a subshell."""
+
+    def __init__(self, cwd: str) -> None:
+        self._cwd = cwd
+        self._entered: list[str] = []
+        self._budget = Budget()
+
+    def enter(self, names: list[str]) -> None:
+        candidates = [os.path.normpath(path) for path in self.locate(names, expand=False)]
+        new = list(filter(os.path.isdir, candidates)) or candidates[-1:]  # The script may make the folder itself.
+        earlier = (folder for folder in self._entered if folder not in new)
+        self._entered = list(dict.fromkeys([*earlier, *new]))[-_MAX_FOLDERS:]
+
+    def locate(self, names: list[str], *, expand: bool) -> Iterator[str]:
+        for name in names:
+            if "\0" in name or name == os.devnull:
+                continue
+            for folder in (self._cwd, *self._entered):
+                path = os.path.join(folder, os.path.expanduser(name))
+                self._budget.spend(path)
+                # A file may have a `$` in its name.
+                known = name if "$" in name and os.path.lexists(path) else _without_unknowns(name)
+                yield os.path.join(folder, os.path.expanduser(known))
+                if expand and re.search(_WILDCARD, name):
+                    yield from filter(os.path.isfile, self._matches(folder, os.path.expanduser(name)))
+
+    def _matches(self, folder: str, pattern: str) -> list[str]:
+        """One level at a time, so that a long search which finds nothing is cut short too."""
+        paths = ["/" if pattern.startswith("/") else folder]
+        for part in filter(None, pattern.split("/")):
+            paths = [os.path.join(path, name) for path in paths for name in glob.iglob(part, root_dir=path)]
+            for path in paths:
+                self._budget.spend(path)
+        return paths
 
 
-def _located(names: list[str], folders: list[str], *, expand: bool = False) -> Iterator[str]:
-    for name in names:
-        if "\0" in name or name == os.devnull:
-            continue
-        for folder in folders:
-            yield os.path.join(folder, os.path.expanduser(name))
-            if expand and re.search(r"[*?\[]", name):
-                matches = glob.iglob(os.path.join(glob.escape(folder), os.path.expanduser(name)))
-                yield from filter(os.path.isfile, islice(matches, _MAX_MATCHES))
+def _without_unknowns(name: str) -> str:
+    """The text of a variable or a substitution, as in `cat "$TOKEN_FILE"`, is no part of the file's name."""
+    name = re.sub(r"(?s)^[<>]\(.*", _UNKNOWN, name)
+    for _ in range(_MAX_NESTING):
+        name = re.sub(r"\$\([^()]*\)|`[^`]*`|\$\{[^{}:-]*\}|\$\w+", _UNKNOWN, name)
+    return name
 
 
 def _named(program: str, arguments: Words) -> Files:
-    if program in _READERS or program in _LISTERS:
+    if program in (*_READERS, *_MEASURERS, *_LISTERS):
         return Files(_operands(arguments) or (["."] if program == "ls" else []), [])
     if program in _WRITERS:
         return Files([], _operands(arguments))
     if program in ("cp", "mv"):
-        return _copied(arguments)
+        return _copied(program, arguments)
+    if program in ("jq", "yq"):
+        return Files(_queried(arguments), [])
     if program in _PATTERN_FIRST:
         names = _after_pattern(program, arguments)
         return Files(names, names if program == "sed" and not _only_prints(arguments) else [])
@@ -121,14 +157,40 @@ def _after_pattern(program: str, arguments: Words) -> list[str]:
         if _is_file_option(option):
             files.append(word)
             has_pattern = True
-        elif program not in ("jq", "yq") and re.fullmatch(_INLINE_PATTERN, option.removesuffix("=")):
+        elif re.fullmatch(_INLINE_PATTERN, option.removesuffix("=")):
             has_pattern = True
+        elif re.fullmatch(_CHOOSING_OPTION, option.removesuffix("=")):
+            if not word.startswith("!") and not re.search(_WILDCARD, word):
+                files.append(word)
+        elif program == "sed" and option == "-i" and not word:  # BSD's way to say that no copy is kept
+            continue
         elif not option.endswith("=") and not re.fullmatch(_PATTERN_FIRST[program], option):
             operands.append(word)
-    has_pattern = has_pattern or any(re.match(r"-[a-zA-Z]*?[ef].", word) for word in arguments)
+    has_pattern = has_pattern or any(re.match(r"-[^\WgtT]*?[ef].", word) for word in arguments)
     operands = operands if has_pattern else operands[1:]
     searches_here = program == "rg" or any(re.fullmatch(r"-[a-zA-Z]*[rR]\w*|--recursive", word) for word in arguments)
-    return [*files, *(operands or (["."] if searches_here else []))]
+    if searches_here:  # It goes into folders, so `src/*` asks for no more than `src`.
+        operands = [re.sub(r"(^|/)\*$", rf"\1{_UNKNOWN}", name) for name in operands] or ["."]
+    return [*files, *operands]
+
+
+def _queried(arguments: Words) -> list[str]:
+    """The files of `jq` or `yq`. The first operand is the query, unless that is in a file."""
+    operands: list[str] = []
+    files, words = [], iter(arguments)
+    for word in words:
+        if word in ("--arg", "--argjson", "--rawfile", "--slurpfile", "--argfile"):
+            _name, value = next(words, ""), next(words, "")
+            if word.endswith("file"):
+                files.append(value)
+        elif word == "--indent":
+            next(words, "")
+        elif word.startswith("--from-file="):
+            files.append(word.partition("=")[2])
+        elif not word.startswith("-") and (operands or word not in ("e", "eval", "ea", "eval-all")):
+            operands.append(word)
+    is_in_file = any(re.fullmatch(r"-[a-z]*f[a-z]*|--from-file.*", word) for word in arguments)
+    return [*files, *(operands if is_in_file else operands[1:])]
 
 
 def _only_prints(arguments: Words) -> bool:
@@ -140,21 +202,31 @@ def _only_prints(arguments: Words) -> bool:
     return bool(re.fullmatch(r"(?:(?:[\d$,+~]|/[^/]*/)*p;?\s*)+", script))
 
 
-def _copied(arguments: Words) -> Files:
-    """As in Claude Code, a file that may not be edited may not be a source either."""
+def _copied(program: str, arguments: Words) -> Files:
+    """As in Claude Code, most options make the sources of `cp` count as edited, since some make a link."""
     operands = _operands(arguments)
     folders = [word for option, word in _options_apart(arguments) if option.startswith(("-t", "--target-directory"))]
     target = folders[:1] or operands[-1:]
     sources = [name for name in operands if [name] != target]
     inside = [os.path.join(folder, os.path.basename(name.rstrip("/"))) for folder in target for name in sources]
-    return Files(sources, [*operands, *inside])
+    only_copies = program == "cp" and all(re.fullmatch(r"[^-].*|-[finpv]+", word) for word in arguments)
+    return Files(sources, [*(target if only_copies else operands), *inside])
 
 
 def _searched(arguments: Words) -> list[str]:
     words = [word for word in arguments if not re.fullmatch(r"-[HLPEXdfsx]+|-O\d|--", word)]
     starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words)) or ["."]
     compared = (word for option, word in _options_apart(arguments) if re.match(r"-[ac]?newer|-samefile", option))
-    return [*starts, *compared]
+    return [*starts, *compared, *_sought_paths(words)]
+
+
+def _sought_paths(words: list[str]) -> Iterator[str]:
+    """Those after `-path`, unless the search is to leave them out."""
+    for at, (option, path) in enumerate(pairwise(words)):
+        if re.fullmatch("-i?(?:path|wholename)", option):
+            is_negated = at > 0 and words[at - 1] in ("-not", "!")
+            if not is_negated and "-prune" not in words[at:]:
+                yield path
 
 
 def _shown_by_git(arguments: Words) -> list[str]:

@@ -85,6 +85,12 @@ def test_a_denied_call_is_refused_with_its_rule(pi: Pi, step, rule: str) -> None
     assert not (pi.cwd / "denied").exists()
 
 
+def test_a_refusal_names_the_file_that_a_glob_took_in(pi: Pi) -> None:
+    said = f"{denied(pi.cli, 'Read(./.env)')} (the command reaches `{pi.cwd}/.env`)"
+
+    assert pi.tool(bash("cat .e*")) == said
+
+
 @searches
 def test_a_search_leaves_denied_files_out(pi: Pi) -> None:
     found = pi.tool(call("grep", pattern="word", context=1))
@@ -175,6 +181,21 @@ def test_with_nobody_to_ask_the_call_is_refused(cli: Cli) -> None:
 
     said = f"A rule wants this call confirmed, and nobody is there to ask: {asks(cli)}"
     assert pi.model.seen[-1].said("tool") == [said]
+
+
+def test_a_search_result_is_withheld_if_piplug_dies_before_it_has_filtered_it(cli: Cli) -> None:
+    hook = {"matcher": "LS", "hooks": [{"type": "command", "command": "kill -9 $PPID"}]}
+    settings = {"permissions": {"deny": ["Read(.env)"]}, "hooks": {"PostToolUse": [hook]}}
+    Tree().json("settings.json", settings).write(cli.claude)
+    cli.ok("setup", "--yes")
+    (cli.cwd / ".env").touch()
+    with Pi(cli, "--tools", "+ls") as pi:
+        said = pi.tool(call("ls"))
+
+    assert said == (
+        "piplug withheld this result, since it could not check it against the deny rules: "
+        "its Python process ended with SIGKILL"
+    )
 
 
 def test_a_whole_tool_is_not_offered_until_its_rule_goes(cli: Cli) -> None:

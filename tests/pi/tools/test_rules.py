@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from piplug.pi.tools.mapping import to_claude
-from piplug.pi.tools.rules import allows, covers, parse_rules
+from piplug.pi.tools.rules import Match, allows, covers, first_covering, fits_rule, parse_rules
 
 
 def covered(texts: str | list[str], tool: str, cwd: str = "/project", **given: object) -> bool:
@@ -27,6 +27,7 @@ def allowed(texts: list[str], tool: str, cwd: str = "/project", **given: object)
         ("Bash(rm *) now", "Bash", "a rule is `Tool` or `Tool(pattern)`"),
         ("rm -rf", "*", "a rule is `Tool` or `Tool(pattern)`"),
         (".env", "*", "a rule is `Tool` or `Tool(pattern)`"),
+        ("//etc/passwd", "*", "a rule is `Tool` or `Tool(pattern)`"),
         ("3", "*", "a rule is `Tool` or `Tool(pattern)`"),
         ("null", "*", "a rule is `Tool` or `Tool(pattern)`"),
         ('{"tool": "Bash"}', "*", "a rule is `Tool` or `Tool(pattern)`"),
@@ -42,6 +43,10 @@ def test_an_entry_that_is_no_rule_is_a_fault(text: str, tool: str, reason: str) 
     rules, faults = parse_rules([text], "here", "/")
 
     assert (rules, [(fault.tool, fault.reason) for fault in faults]) == ([], [(tool, reason)])
+
+
+def test_an_entry_that_is_a_comment_is_no_fault() -> None:
+    assert parse_rules(["// Secrets, keys", "//=====", "# Bash(rm *)", "//"], "here", "/") == ([], [])
 
 
 def test_rules_for_tools_that_pi_lacks_are_no_faults() -> None:
@@ -75,7 +80,26 @@ def test_rules_for_tools_that_pi_lacks_are_no_faults() -> None:
         ("Read(.env)", "grep -e x .env", True),
         ("Read(.env)", "git -C sub show HEAD:.env", True),
         ("Read(.env)", "git diff -- . ':!.env'", False),
-        ("Read(.env)", "rg -g .env x", False),
+        ("Read(.env)", "rg -g .env x", True),
+        ("Read(.env)", "rg -g '!.env' x", False),
+        ("Read(.env)", "grep -r x . --include=.env", True),
+        ("Read(.env)", "cat $(pwd)/.env", True),
+        ("Read(.env)", 'cat "$UNKNOWN/.env"', True),
+        ("Read(.env)", "F='a .env'; cat $F", True),
+        ("Read(.env)", "jq --arg a b . .env", True),
+        ("Read(.env)", "jq -rf .env a", True),
+        ("Read(.env)", "sed -i '' s/a/b/ .env", True),
+        ("Read(keys/*)", "grep -r x keys/*", True),
+        ("Read(keys/**)", "find . -path './keys/*'", True),
+        ("Edit(gen/a)", "cp -l gen/a b", True),
+        ("Bash(*DROP TABLE*)", "psql <<< 'DROP TABLE a'", True),
+        ("Bash(curl * | sh)", "cd x && curl a 2>&1 | sh && ls", True),
+        ("Bash(rm a)", "find . -exec ls {} + -exec rm a \\; -print", True),
+        ("Bash(rm -rf:*)", "cat <<'E' 2>&1 | rm -rf a\nb\nE", True),
+        ("Bash(rm -rf:*)", "cat <<E; true\n$(rm -rf $(pwd))\nE", True),
+        ("Bash(rm -rf:*)", "cat <<'E'; echo \\\nb; rm -rf a\nE", True),
+        ("Bash(rm -rf:*)", "cat <<'E'; echo 'a\nb'; rm -rf a\nE", True),
+        ("Bash(rm -rf:*)", f"cat <<'E'\n{'a' * 20_000}\nE\nrm -rf a", True),
         ("Read(.env)", "jq --rawfile a .env .", True),
         ("Read(.env)", "find . -newer .env", True),
         ("Read(.env)", "while read line; do :; done < .env", True),
@@ -90,6 +114,78 @@ def test_rules_for_tools_that_pi_lacks_are_no_faults() -> None:
 )
 def test_which_commands_a_rule_covers(rule: str, command: str, expected: bool) -> None:
     assert covered(rule, "bash", command=command) is expected
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git ls-files | xargs -r grep sudo",
+        "env -i make format",
+        'cat "$TOKEN_FILE" ${TOKEN_FILE}',
+        "wc -l $(git ls-files | grep -v $(echo token))",
+        "diff <(echo token) a",
+        'P="auth token"; grep -rn "$P" src',
+        'D=src; grep -rn "auth token" $D',
+        "rg -ttypescript token",
+        "sed -i '' s/token/key/ a",
+        "jq -er .token a",
+        "jq --arg token b '.a = $token' a",
+        "yq eval .token a",
+        "find . -exec wc -l {} + -o -name node_modules -prune",
+        "find . -not -path './node_modules/*'",
+        "find . -path ./node_modules -prune -o -print",
+        "cp /etc/hosts a",
+        "python3 - <<'EOF' 2>&1 | tail -3\nformat(a)\nEOF",
+        "cat > a <<'EOF'; echo done\nsudo apt install x\nEOF",
+        "cat > a <<A && cat > b <<-'B'\nsudo a\nA\n\tsudo b\n\tB",
+        "cat > a.py <<'EOF'\n" + "if a < token: format(a)\n" * 1000 + "EOF",
+        " && ".join(f"echo {number} > out/{number}.txt" for number in range(500)),
+    ],
+    ids=lambda command: command[:40],
+)
+def test_everyday_commands_pass_common_rules(command: str) -> None:
+    rules = ["Bash(sudo:*)", "Bash(format:*)", "Read(**/*token*)", "Read(./node_modules/**)", "Edit(//etc/**)"]
+
+    assert not covered(rules, "bash", command=command)
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [("cat *.json", True), ("grep a *", True), ("grep -r a *.json", True), ("grep -r a *", False), ("wc -l *", False)],
+)
+def test_a_glob_counts_where_it_would_show_a_denied_file(tmp_path: Path, command: str, expected: bool) -> None:
+    (tmp_path / "lock.json").touch()
+
+    assert covered("Read(lock.json)", "bash", str(tmp_path), command=command) is expected
+
+
+def test_a_file_may_be_named_like_a_variable(tmp_path: Path) -> None:
+    (tmp_path / "$id.tsx").touch()
+
+    assert covered("Read($id.tsx)", "bash", str(tmp_path), command="cat '$id.tsx'")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [" && ".join(f"cd d{number}" for number in range(200)), "nice " * 3000, "A=x;" + "A=$A$A;" * 1500, "a " * 10**6],
+    ids=["folders", "wrappers", "variables", "length"],
+)
+def test_a_command_that_is_too_intricate_is_covered_by_any_rule(command: str) -> None:
+    rules, _ = parse_rules(["Read(.env)"], "here", "/project")
+    match = first_covering(rules, to_claude("bash", {"command": command}, "/project", ()), ["/project"])
+
+    assert match == Match(rules[0], "the command is too intricate to check; split it up")
+
+
+def test_a_hooks_condition_fits_a_command_that_is_too_intricate() -> None:
+    assert fits_rule(to_claude("bash", {"command": "nice " * 3000}, "/", ()), "Bash(git *)", "/")
+
+
+def test_a_rule_for_the_parent_folder_spares_the_project() -> None:
+    paths = ["a", ".", "../shop/src/a", "..", "../shop-old/a", "../a"]
+    hidden = [path for path in paths if covered("Read(../**)", "read", "/work/shop", path=path)]
+
+    assert hidden == ["..", "../shop-old/a", "../a"]
 
 
 def test_no_exception_reaches_into_a_denied_folder_or_an_anchored_rule() -> None:
@@ -157,7 +253,14 @@ def test_whenever_bash_runs_the_denied_program_the_rule_has_covered_it(tmp_path:
     shapes = [
         *("{}", "( {} )", "{{ {}; }}", "true && {}", "{} || true", "true | {}", "echo $( {} )", 'echo "$( {} )"'),
         *("if {}; then :; fi", "for i in 1; do {}; done", "case a in a) {};; esac", "X=$( {} )", "cat <( {} )"),
-        *("true\n{}", ": ${{U:-$( {} )}}", '[ -n "$( {} )" ]', 'cat <<< "$( {} )"', ": > o$( {} )"),
+        *(
+            "cat <<'E' 2>&1 | cat\ntouch other\nE\n{}\ntrue",
+            "true\n{}",
+            ": ${{U:-$( {} )}}",
+            '[ -n "$( {} )" ]',
+            'cat <<< "$( {} )"',
+            ": > o$( {} )",
+        ),
     ]
     programs = ["touch ran", "env A=1 touch ran", "touch >o ran", "'touch' ran 2>&1", "nice -n 1 touch ran"]
     chance = random.Random(0)

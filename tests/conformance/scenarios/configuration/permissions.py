@@ -10,7 +10,8 @@ from conformance.session import Cases, Session
 
 COMMAND_RULES = [
     *("Bash(touch x:*)", "Bash(git push *)", "Bash(mkdir exact)", "Bash(* --force)", "Bash(uname*)"),
-    *("Bash(export *)", "Bash(B=1 true)", "Bash(description:bad*)"),
+    *("Bash(export *)", "Bash(B=1 true)", "Bash(description:bad*)", "Bash(*DROP a*)"),
+    "// A comment",
 ]
 WRAPPERS = [
     *("A=1", "env", "env A=1", "timeout 5", "nice -n 5", "nohup", "time", "command", "stdbuf -oL", "setsid", "!"),
@@ -27,9 +28,10 @@ COMMANDS = [
     *(f"{wrapper} touch x" for wrapper in WRAPPERS),
     *("bash -c 'touch x'", "env -S 'touch x'", "flock l -c 'touch x'", "find . -maxdepth 0 -exec touch x \\;"),
     *("git push", "git -C . push", "mkdir exact", "mkdir exact > o", "mkdir exact b", "echo --force", "echo --force b"),
-    *("uname", "export A=1", "B=1 true"),
+    *("uname", "export A=1", "B=1 true", "cat <<< 'DROP a'", "echo | xargs -r echo touch x"),
+    "cat <<'E' 2>&1 | cat\ntouch x\nE",
 ]
-FILE_RULES = ["Read(./.env)", "Read(secrets/**)", "Edit(kept)", "Write(loose)"]
+FILE_RULES = ["Read(./.env)", "Read(secrets/**)", "Edit(kept)", "Edit(sub/b.ts)", "Write(loose)"]
 FILE_COMMANDS = [
     *("cat .env", "cat sub/.env", "cat ../.env", "cat < .env", "cat link", "cat door/key", "cat ~/project/.env"),
     *("cat $PWD/.env", "cat $HOME/project/.env", "F=.env; cat $F", "cat $(echo .env)", "timeout 5 cat .env"),
@@ -41,6 +43,8 @@ FILE_COMMANDS = [
     *("cp .env c", "cp -r secrets s", "mv .env m", "cp a.txt sub/.env", "echo >> sub/.env"),
     *("cat kept", "sed -n p kept", "echo > kept", "echo 2>> kept", "echo | tee kept", "sed -i s/a/b/ kept"),
     *("touch kept", "cp a.txt kept", "cp kept c", "mv kept m", "rm kept", "echo > loose"),
+    *("cp sub/b.ts c", "cp -a sub/b.ts c", "grep -r S . --include .env", "grep -r S sub --exclude .env"),
+    *("find . -path './secrets/*'", "find . -not -path './secrets/*'", "wc -l .en*"),
 ]
 # Each is a rule of the project's, with the files to read. Their paths start at the home folder.
 ANCHORINGS = {
@@ -62,6 +66,7 @@ ANCHORINGS = {
     "{p,q}": ["project/p"],
     "r (1)": ["project/r (1)"],
     "../s": ["s"],
+    "../**/u": ["u", "project/u"],
 }
 
 
