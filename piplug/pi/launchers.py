@@ -5,7 +5,7 @@ import shlex
 import threading
 from functools import cached_property
 
-from piplug.pi.claude_launcher import calls_claude
+from piplug.pi.claude_launcher import calls_claude, notice_prelude
 from piplug.pi.plugins import Plugin
 from piplug.pi.session import PiSession
 
@@ -42,6 +42,8 @@ class Launchers:
         prelude = self._sourcing("env", [f"export {name}={shlex.quote(value)}" for name, value in variables])
         if folders := list(filter(None, [self._bin, self._claude_folder()])):
             prelude += f'export PATH="$PATH":{shlex.quote(os.pathsep.join(folders))}; '
+        if self._claude_folder():
+            prelude += notice_prelude(self._session.lease)
         hooked = (plugin for plugin in self._plugins if "hooks" not in plugin.off)
         exports = [script for plugin in hooked for script in self._session.recall(f"exports {plugin.root}")]
         return prelude + self._sourcing("exports", exports)

@@ -13,7 +13,7 @@ from piplug.pi.hooks.handlers import Handler
 from piplug.pi.hooks.matching import fits
 from piplug.pi.hooks.rows import hook_row, run_row
 from piplug.pi.hooks.samples import is_known_tool, sample
-from piplug.pi.hooks.watching import _named as named_files
+from piplug.pi.hooks.watching import named_files
 from piplug.pi.plugins import Plugin
 from piplug.pi.session import PiSession
 from piplug.pi.tools.mapping import Call

@@ -23,7 +23,7 @@ class UndecidedGuards:
         if self._goes_on(host, handler.key, f"{handler.label} gave no verdict: it {failure}", question):
             return Answer(undecided=True)
         reason = f"{handler.label} gave no verdict, so this is blocked: it {failure}"
-        if handler.plugin.folder:
+        if handler.plugin.folder or handler.plugin.linked:
             reason += f". `/plugin disable {handler.plugin.name}:hooks` turns it off"
         return Answer(block=reason, undecided=True)
 

@@ -19,20 +19,20 @@ def _stamp(path: str) -> Stamp:
     return status.st_mtime_ns, status.st_size, status.st_ino
 
 
-def _named(handler: Handler) -> list[str]:
+def named_files(handler: Handler) -> list[str]:
     names = filter(None, handler.hook["matcher"].split("|"))
     return [os.path.join(handler.session.cwd, name.strip()) for name in names if name != "*"]
 
 
 def watch_files(host: Host, hooks: Hooks, *, until: threading.Event) -> None:
-    named = [path for handler in hooks.by_event["FileChanged"] for path in _named(handler)]
+    named = [path for handler in hooks.by_event["FileChanged"] for path in named_files(handler)]
 
     def stamps() -> dict[str, Stamp]:
         return {path: _stamp(path) for path in (*named, *hooks.state.watched)}
 
     def report(path: str, change: str) -> None:
         def wants(handler: Handler) -> bool:
-            return path in hooks.state.watched or path in (_named(handler) or named)
+            return path in hooks.state.watched or path in (named_files(handler) or named)
 
         hooks.fire(host, "FileChanged", {"file_path": path, "event": change}, only=wants)
 
