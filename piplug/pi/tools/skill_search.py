@@ -1,7 +1,5 @@
 """The tool through which the model finds the skills and agents that the listings have no room for."""
 
-import math
-import re
 from collections.abc import Sequence
 
 from piplug.model.plugins import Document
@@ -14,7 +12,6 @@ from piplug.plugin.listing import listing_line
 
 MAX_MATCHES = 10
 _WIDTH = 300
-_NAME_WEIGHT = 3
 _PARAMETERS = {
     "type": "object",
     "properties": {"query": {"type": "string", "description": "A few keywords, or a name"}},
@@ -44,26 +41,10 @@ class SkillSearchTool(Tool):
 
 
 def _matches(components: Sequence[Component], query: str) -> list[Document]:
-    """The best first. A rare word counts for more than a common one, and more in a name than in a description."""
-    documents = [component.document for component in components]
-    spellings = [[name.casefold() for name in names_of(component)] for component in components]
-    names = [" ".join(each) for each in spellings]
-    lines = [f"{name} {listing_line(document).casefold()}" for name, document in zip(names, documents, strict=True)]
-    scores = [math.inf if query.strip().removeprefix("/").casefold() in each else 0.0 for each in spellings]
-    for word in dict.fromkeys(re.findall(r"[^\W_]+", query.casefold())):
-        pattern = re.compile(rf"(?<![a-z0-9]){_forms(word)}")
-        having = [position for position, line in enumerate(lines) if pattern.search(line)]
-        for position in having:
-            weight = _NAME_WEIGHT if pattern.search(names[position]) else 1
-            scores[position] += weight * math.log(1 + len(documents) / len(having))
-    ranked = sorted(range(len(documents)), key=lambda position: -scores[position])
-    return [documents[position] for position in ranked if scores[position]]
+    """One that is called by any of its names comes first, and then the best."""
+    from piplug.catalog.ranking import Item, Ranking
 
-
-def _forms(word: str) -> str:
-    """A pattern for how the word begins in its usual English forms."""
-    if changing := re.fullmatch(r"(\w+[^aeiou])(?:y|ying|ies|ied)", word):
-        return f"{changing[1]}(?:y|ie)"
-    stem = re.sub(r"(?<=\w{3})(?:ing|e?s|ed|(?<=\w{4})e)$", "", word)
-    # `debugging` has doubled its last letter.
-    return re.sub(r"(?<=\w\w)([bdgmnprt])\1$", r"\1", stem) if stem != word else stem
+    called = query.strip().removeprefix("/").casefold()
+    named = [at for at, component in enumerate(components) if called in map(str.casefold, names_of(component))]
+    ranking = Ranking(Item(each.name, each.own_name or "", listing_line(each.document)) for each in components)
+    return [components[position].document for position in dict.fromkeys([*named, *ranking.best_first(query)])]

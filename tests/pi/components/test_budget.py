@@ -91,7 +91,7 @@ def test_the_model_finds_and_uses_what_is_not_listed(crowded: Pi, first: Seen) -
 
 def test_a_search_gives_a_few_with_an_exact_name_first(crowded: Pi) -> None:
     lines = crowded.tool(call("SkillSearch", query="skill-99")).splitlines()
-    assert lines[1].startswith("- large:skill-99: ") and lines[11] == "(1,487 more match less well)"
+    assert lines[1].startswith("- large:skill-99: ") and lines[11] == "(13 more match less well)"
 
 
 def test_a_search_that_finds_nothing_says_so(crowded: Pi) -> None:

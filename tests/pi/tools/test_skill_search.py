@@ -19,6 +19,8 @@ def pi(shared_cli: Cli) -> Iterator[Pi]:
         yield pi
 
 
-@pytest.mark.parametrize("query", ["quokka", "quokkas", "queries", "queried", "dependency", "debugging", "cache"])
+@pytest.mark.parametrize(
+    "query", ["quokka", "quokkas", "queries", "queried", "dependency", "debugging", "cache", "qokka"]
+)
 def test_a_skill_is_found_by_its_frontmatter_name_and_by_a_words_other_forms(pi: Pi, query: str) -> None:
     assert pi.tool(call("SkillSearch", query=query)) == f"Skills:\n- big:zz: {ABOUT}"
