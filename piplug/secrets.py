@@ -53,7 +53,10 @@ _TOKENS = (
     ("mcp.zapier.com/api/mcp/s/", r"[\w=-]{16,}", "a Zapier key"),
     ("api.telegram.org/bot", r"\d+:[\w-]+", "a Telegram token"),
 )
-_PLACEHOLDER = r"(?i)example|x{5}|your|placeholder|dummy|redacted|(.)\1{7}|abcdefg|1234567|/(\w{1,5}|\D+)$"
+_MADE_UP = r"(?i)example|x{5}|your|placeholder|dummy|redacted|abcdefg|1234567"
+_MADE_UP_TOKEN = rf"{_MADE_UP}|(.)\1{{7}}|/(\w{{1,5}}|\D+)$"
+# A real key has slashes anywhere, and OpenSSH's begins with runs of one letter.
+_MADE_UP_KEY = rf"{_MADE_UP}|(\S)\1{{15}}"
 
 _LOGIN = r"(?i)\b((?:https?|ftp|git|socks5h?)://)[^/\s]+@|\b([a-z+]+://[^/\s:@]*):[^/\s]*@"
 
@@ -150,7 +153,8 @@ def can_hide(value: object) -> bool:
 def find_credentials(content: str) -> Iterator[tuple[int, str]]:
     """Where each credential of a known issuer starts, and what it is. Made-up examples are passed over."""
     for found, owner in _tokens(content):
-        if not content[found.start() - 1 : found.start()].isalnum() and not re.search(_PLACEHOLDER, found[0]):
+        made_up = _MADE_UP_KEY if found[0].startswith("PRIVATE KEY") else _MADE_UP_TOKEN
+        if not content[found.start() - 1 : found.start()].isalnum() and not re.search(made_up, found[0]):
             yield found.start(), owner
 
 
