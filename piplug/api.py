@@ -286,7 +286,7 @@ class Piplug:
         return self._run(work, {"offline": offline, "allow_local": allow_local}, looks=True)
 
     def validate(self, target: str | None = None, **choices: Any) -> Result:
-        return self.audit(target, offline=True, **choices)
+        return self.audit(target, offline=True, is_path=True, **choices)
 
     def init(
         self,
