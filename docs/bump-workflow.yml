@@ -43,7 +43,14 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          if git diff --quiet; then exit 0; fi
+          if git diff --quiet; then
+            # With no pull request to say what is held back, only a failure is noticed.
+            if grep -q '^### Held back' "$RUNNER_TEMP/bump.md"; then
+              echo "::error::Nothing moved, and an entry is held back. The job's summary says why."
+              exit 1
+            fi
+            exit 0
+          fi
           git -c user.name='github-actions[bot]' -c user.email='github-actions[bot]@users.noreply.github.com' \
             commit --all --message 'Bump plugin pins'
           git push --force origin HEAD:refs/heads/piplug-bump

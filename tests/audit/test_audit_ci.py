@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
+import pytest
 import yaml
 from auditing import REPOSITORY, ROOT, pinned, program, shop
 from kit import Cli, GitHost, Marketplace, Plugin, Proxy, Repo, Tree
@@ -169,22 +170,37 @@ def test_the_pre_commit_hook_audits_the_working_files(cli: Cli) -> None:
     assert cli.run(*arguments).exit_code == 0
 
 
+def run_bump_workflow(cli: Cli, origin: Repo) -> list[int]:
+    """The exit codes of the step that bumps, and of the one that proposes."""
+    subprocess.run(["git", "clone", "--quiet", origin.path, cli.cwd], env=cli.env, check=True)
+    (cli.bin / "piplug").symlink_to(PIPLUG)
+    cli.stub("gh")
+    env = cli.env | {"RUNNER_TEMP": str(cli.home), "GITHUB_STEP_SUMMARY": str(cli.home / "summary")}
+    return [
+        subprocess.run(["bash", "-e", "-c", step["run"]], cwd=cli.cwd, env=env, capture_output=True).returncode
+        for step in yaml.safe_load(BUMP_WORKFLOW)["jobs"]["bump"]["steps"][-2:]
+    ]
+
+
+@pytest.mark.parametrize(("command", "codes"), [(None, [0, 0]), ('"${CLAUDE_PLUGIN_ROOT}/absent"', [0, 1])])
+def test_with_nothing_to_propose_the_bump_workflow_fails_if_an_entry_is_held_back(
+    cli: Cli, host: GitHost, command: str | None, codes: list[int]
+) -> None:
+    notes = host.publish(Plugin("notes").skill())
+    origin = host.publish(Marketplace("shop").entry("notes", pinned("notes", notes.head)))
+    if command:
+        notes.release(Plugin("notes", "1.1.0").hook(command))
+
+    assert (run_bump_workflow(cli, origin), cli.calls("gh")) == (codes, [])
+
+
 def test_the_bump_workflow_proposes_what_moved_though_a_source_is_dead(cli: Cli, host: GitHost) -> None:
     notes = host.publish(Plugin("notes").skill())
     market = Marketplace("shop").entry("notes", pinned("notes", notes.head)).entry("gone", pinned("gone", "1" * 40))
     origin = host.publish(market)
     latest = notes.release(Plugin("notes", "1.1.0").skill())
-    subprocess.run(["git", "clone", "--quiet", origin.path, cli.cwd], env=cli.env, check=True)
-    (cli.bin / "piplug").symlink_to(PIPLUG)
-    cli.stub("gh")
-    env = cli.env | {"RUNNER_TEMP": str(cli.home), "GITHUB_STEP_SUMMARY": str(cli.home / "summary")}
 
-    codes = [
-        subprocess.run(["bash", "-e", "-c", step["run"]], cwd=cli.cwd, env=env, capture_output=True).returncode
-        for step in yaml.safe_load(BUMP_WORKFLOW)["jobs"]["bump"]["steps"][-2:]
-    ]
-
-    assert codes == [1, 0]
+    assert run_bump_workflow(cli, origin) == [1, 0]
     assert latest in origin.git("show", "piplug-bump:.claude-plugin/marketplace.json")
     assert (
         cli.calls("gh")[-1] == f"pr create --head piplug-bump --title Bump plugin pins --body-file {cli.home}/bump.md"
