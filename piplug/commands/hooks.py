@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from piplug.errors import PiplugError
 from piplug.install.context import Context
-from piplug.install.engine import ActivePlugin, Survey, Trial, survey, try_hooks
+from piplug.install.engine import ActivePlugin, Survey, Trial, as_piplug, survey, try_hooks
+from piplug.install.links import read_link
 from piplug.install.lookup import find_in_use
 from piplug.install.ui import Item
 from piplug.model.events import EVENTS
@@ -33,8 +34,10 @@ def list_hooks(context: Context, name: str | None) -> HooksResult:
     plugins = _named(found, name, context.cwd) if name else found["plugins"]
     if name and not plugins:
         raise _why_inactive(context, found, name)
+    if name:
+        _check_link(context, plugins[0])
     for warning in () if name else found["warnings"]:
-        context.warn(warning.replace("`/plugin ", "`piplug "))
+        context.warn(as_piplug(warning))
     for plugin in plugins:
         inventory = plugin["inventory"]
         if inventory["hooks"] and "hooks" in plugin["off"]:
@@ -44,7 +47,8 @@ def list_hooks(context: Context, name: str | None) -> HooksResult:
             if gap := hook_gap(inventory, hook):
                 context.warn(f"{plugin['name']}: pi cannot use its {gap}: {GAPS[gap]}")
         for dead in find_dead_hooks(inventory["hooks"]):
-            context.warn(f"{plugin['name']}: its {dead.message}. {dead.fix}")
+            if not plugin["linked"]:  # Reading a link has named them already.
+                context.warn(f"{plugin['name']}: its {dead.message}. {dead.fix}")
     names = {plugin["name"] for plugin in plugins}
     rows = [row for event in EVENTS for row in found["hooks"] if row["event"] == event and row["plugin"] in names]
     return {**context.result(), "plugins": [], "hooks": rows}
@@ -73,6 +77,7 @@ def fire_event(
     if active := _named(found, target, context.cwd):
         trial["names"], trial["root"] = [plugin["name"] for plugin in active], active[0]["root"]
         hooks = [hook for plugin in active for hook in plugin["inventory"]["hooks"]]
+        _check_link(context, active[0])
     elif os.path.basename(root) == ".claude" or is_same_folder(root, claude_folder()):
         command = "setup" if is_same_folder(root, claude_folder()) else "trust"
         raise PiplugError("not-installed", f"pi does not use `{root}` here", f"Run `piplug {command}` where it applies")
@@ -112,6 +117,16 @@ def _named(found: Survey, target: str, cwd: str) -> list[ActivePlugin]:
     """By name, or by the folder that pi loads it from."""
     by_name = [plugin for plugin in found["plugins"] if plugin["name"].lower() == target.lower()]
     return by_name or [one for one in found["plugins"] if os.path.realpath(one["root"]) == _folder(target, cwd)]
+
+
+def _check_link(context: Context, plugin: ActivePlugin) -> None:
+    """Its author has just edited it, and no install has said what is wrong."""
+    if plugin["linked"] and (record := context.index.user.find(plugin["name"])):
+        link = read_link(context, record)
+        if link.failure:
+            raise link.failure.about(plugin["name"])
+        for warning in link.warnings():
+            context.warn(warning)
 
 
 def _why_inactive(context: Context, found: Survey, name: str) -> PiplugError:

@@ -6,8 +6,9 @@ That keeps its threads, signals and plugins' processes out of the caller, which 
 from __future__ import annotations
 
 import json
-import subprocess
 import sys
+from contextlib import suppress
+from subprocess import PIPE, STDOUT, Popen
 from typing import Literal, TypedDict, cast
 
 from piplug.errors import PiplugError
@@ -66,6 +67,11 @@ class Inquiry(TypedDict):
 Reply = dict[Literal["result", "error"], object]
 
 
+def as_piplug(advice: str) -> str:
+    """The engine's advice names commands as they are typed in pi, which each console then spells its own way."""
+    return advice.replace("`/plugin ", "`piplug ")
+
+
 def survey(context: Context) -> Survey:
     """It runs nothing and changes nothing."""
     return cast(Survey, _ask(context, None))
@@ -78,11 +84,16 @@ def try_hooks(context: Context, trial: Trial) -> TrialReport:
 def _ask(context: Context, trial: Trial | None) -> object:
     inquiry: Inquiry = {"agent": context.layout.agent, "cwd": context.cwd, "trial": trial}
     command = [sys.executable, "-P", "-E", "-m", "piplug.pi.inquiries"]  # with the flags that pi gives its child
-    done = subprocess.run(command, input=json.dumps(inquiry), capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
-        raise PiplugError("command-failed", f"piplug's hook engine failed: {cause}", "Install piplug again")
-    reply: Reply = json.loads(done.stdout.rpartition("\n")[2])  # Python's start-up files may have printed before it.
+    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, bufsize=0) as child:
+        assert child.stdin and child.stdout
+        # Its input stays open. When that ends, however this process has ended, the child stops its hooks.
+        with suppress(BrokenPipeError):
+            child.stdin.write(f"{json.dumps(inquiry)}\n".encode())
+        last_line = child.stdout.read().decode(errors="replace").strip().rpartition("\n")[2]
+        if status := child.wait():
+            cause = last_line or f"status {status}"
+            raise PiplugError("command-failed", f"piplug's hook engine failed: {cause}", "Install piplug again")
+    reply: Reply = json.loads(last_line)
     if isinstance(error := reply.get("error"), dict):
         raise PiplugError(**error)
     return reply["result"]

@@ -10,6 +10,7 @@ from piplug.api import Piplug
 from piplug.claude.environment import settings_environment
 from piplug.errors import PiplugError, as_error
 from piplug.install.engine import ActivePlugin, Inquiry, Reply, Survey
+from piplug.pi.channel import background
 from piplug.pi.hooks.engine import Hooks, HookState
 from piplug.pi.hooks.permissions import Permissions
 from piplug.pi.hooks.rows import hook_row
@@ -70,10 +71,16 @@ def _active(plugin: Plugin) -> ActivePlugin:
     }
 
 
+def _end_with_caller() -> None:
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
 def main() -> None:
-    inquiry: Inquiry = json.load(sys.stdin)
+    inquiry: Inquiry = json.loads(sys.stdin.readline())
     os.environ["PI_CODING_AGENT_DIR"] = inquiry["agent"]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    background(_end_with_caller)
     reply: Reply
     try:
         with TemporaryDirectory(prefix="piplug-", ignore_cleanup_errors=True) as scratch:
@@ -83,7 +90,8 @@ def main() -> None:
                 end_all()
     except (PiplugError, OSError) as error:
         reply = {"error": as_error(error).to_json()}
-    print(f"\n{json.dumps(reply)}", end="")
+    print(f"\n{json.dumps(reply)}", flush=True)  # on a line of its own, after whatever else has been printed
+    os._exit(0)  # Nothing may be printed after it.
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import pytest
 from kit import Cli, Plugin, Tree
 from kit.claude import ClaudeCode
 from kit.hooks import RECORD, on, recorded, says, specific
-from kit.pi import Pi, bash, install
+from kit.pi import Pi, bash, eventually, install
 
 from piplug.model.events import EVENTS
 from piplug.pi.hooks.samples import sample
@@ -99,6 +99,19 @@ def test_a_linked_folder_is_tested_as_it_is_now_with_no_question(cli: Cli) -> No
     Plugin("lint").hook("exit 2").write(folder)
 
     assert cli.json("hooks", "test", folder, "PreToolUse")["outcome"] == "blocked"
+    (folder / "hooks/hooks.json").write_text("{")
+    assert cli.refused("hooks", "test", "lint", "PreToolUse")["code"] == "bad-manifest"
+
+
+def test_a_hook_ends_when_the_command_is_killed(cli: Cli) -> None:
+    folder = Plugin("slow").hook("echo $$ > pid.new; mv pid.new pid; exec sleep 60", "Stop").write(cli.root / "slow")
+    with cli.start("hooks", "test", folder, "Stop", "--yes") as command:
+        eventually((cli.cwd / "pid").exists)
+        command.kill()
+
+    pid = (cli.cwd / "pid").read_text().strip()
+    eventually(lambda: subprocess.run(["sh", "-c", f"kill -0 {pid}"], capture_output=True).returncode)
+    eventually(lambda: not list(cli.tmp.iterdir()))
 
 
 def test_an_installed_plugin_gets_its_secret_and_does_not_show_it(cli: Cli) -> None:

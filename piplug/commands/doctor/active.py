@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from piplug.commands.doctor.findings import finding
 from piplug.install.context import Context
-from piplug.install.engine import ActivePlugin, Survey
+from piplug.install.engine import ActivePlugin, Survey, as_piplug
 from piplug.install.lacking import without_package_gap
 from piplug.model.plugins import Hook, Inventory, all_servers
 from piplug.plugin import dead_hooks
@@ -86,10 +86,13 @@ def _check_project_scripts(name: str, project: str, hooks: list[Hook]) -> Iterat
 
 
 def _guards_without_verdict(found: Survey) -> Iterator[Finding]:
+    withheld = {plugin["name"] for plugin in found["plugins"] if plugin["withheld"]}
     for hook in found["hooks"]:
-        if obstacle := hook["obstacle"]:
-            message = f"Its `{hook['event']}` guard cannot run, and blocks what it would check: {obstacle}"
-            yield finding("error", message, "Put that right, or turn the plugin's hooks off", hook["plugin"])
+        name, message = hook["plugin"], f"Its `{hook['event']}` guard cannot run, and blocks what it would check"
+        if hook["obstacle"] and name in withheld:  # The reason for that ends with the next step.
+            yield finding("error", message, as_piplug(hook["obstacle"]), name)
+        elif hook["obstacle"]:
+            yield finding("error", f"{message}: {hook['obstacle']}", "Correct the hook, or turn it off", name)
 
 
 def _clashes(plugins: list[ActivePlugin]) -> Iterator[Finding]:
