@@ -33,7 +33,7 @@ class Configuration(TypedDict):
     output_style: str | None
     outside_imports: list[str]  # the accepted files outside the project that its instructions import
     instruction_excludes: list[str]  # `claudeMdExcludes`
-    span_scripts: dict[str, dict[str, str]]  # by skill or command, the hash of each script that its spans lead to
+    span_scripts: dict[str, dict[str, str]]  # by a skill's path, the hash of each script that its spans lead to
 
 
 def agent_hooks(agent: Document) -> list[Hook]:

@@ -165,7 +165,7 @@ class ScopeTrust:
             **whole_configuration(self.reading),
             "settings": [{"path": settings.path, "env": env, "permissions": permissions}],
             "outside_imports": [path for path in parts.outside_imports if self._allows([parts.outside(path)])],
-            "span_scripts": {one["name"]: self._span_scripts(one) for one in skills_and_commands(inventory)},
+            "span_scripts": {one["path"]: self._span_scripts(one) for one in skills_and_commands(inventory)},
         }
 
     def _span_scripts(self, document: Document) -> dict[str, str]:
