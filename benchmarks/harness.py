@@ -40,6 +40,8 @@ class Harness:
                     except PROBLEMS as problem:
                         row.failure = describe(problem)
                 turns.append(turns.pop(0))  # No job always goes first.
+            for machine in self.changed:
+                machine.delete_used_homes()
             yield Result(scenario, delay_ms, rows)
 
     def sample(self, job: Job, delay_ms: float) -> Sample:

@@ -39,6 +39,7 @@ class Machine:
     def __init__(self, root: Path, host_url: str) -> None:
         self.home = root / "home"
         self.saved = root / "saved"
+        self.used = root / "used"
         self.project = self.home / "project"
         self.agent = self.home / ".pi" / "agent"
         self.store = self.agent / "pi-claude" / "plugins"
@@ -86,5 +87,11 @@ class Machine:
 
     def restore(self) -> None:
         """Go back to the saved state, at the same path, since some tools record absolute paths."""
-        shutil.rmtree(self.home)
+        # The old home is deleted later, since some file systems are slow to create files just after a deletion.
+        self.used.mkdir(exist_ok=True)
+        self.home.rename(tempfile.mkdtemp(dir=self.used))
         shutil.copytree(self.saved, self.home, symlinks=True)
+
+    def delete_used_homes(self) -> None:
+        if self.used.exists():
+            shutil.rmtree(self.used)

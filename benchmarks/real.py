@@ -88,6 +88,8 @@ class RealPlugins:
         for plugin, files in plugins.items():
             repo = f"{name}/{plugin}"
             hosted.append(Hosted(plugin, repo, self.inputs.publish(repo, {TAG: files}), files))
+            # `fast-import` makes each file a delta of the one before it, however unlike, as no real host would.
+            git(self.inputs.host.root / repo, "repack", "-a", "-d", "-f", "--quiet")
         return self.inputs.catalog(name, hosted)
 
     @cached_property
