@@ -282,10 +282,10 @@ class Http:
             self._resolved.get((address.host, max_scope), lambda: check_resolved(url, max_scope))
         return proxy
 
-    def dial(self, url: str, max_scope: AddressScope, route: Route) -> None:
-        """A git request to `url` is about to follow."""
+    def dial(self, url: str, max_scope: AddressScope, route: Route, *, ahead: bool = False) -> None:
+        """A git request to `url` is about to follow; or, with `ahead`, some request to its host is likely to."""
         if not self.offline and not self._vet(url, max_scope, route) and not self.pacer(url).slowed:
-            self._direct.dial(parse_address(url), route)
+            self._direct.dial(parse_address(url), route, ahead=ahead)
 
     def _send(self, request: HttpRequest, url: str, max_scope: AddressScope, same_origin: bool) -> Reply:
         proxy = self._vet(url, max_scope, request.route)

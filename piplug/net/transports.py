@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from piplug.errors import PiplugError
 from piplug.net.addresses import Address, parse_address
 from piplug.net.routes import Route, tls_context
-from piplug.util.threads import Task
+from piplug.util.threads import Memo, Task
 
 if TYPE_CHECKING:
     import http.client
     import socket
+    import ssl
 
     import httpx
 
@@ -41,27 +42,37 @@ class DirectTransport:
         self._on_wait = on_wait
         self._idle: dict[object, list[http.client.HTTPConnection]] = {}
         self._dialled: dict[object, list[Task[socket.socket]]] = {}
+        self._unclaimed: set[object] = set()  # where a connection was dialled before its request was known
         self._guard = threading.Lock()
-        self._tls = threading.Lock()  # loading the authorities is slow, so one thread does it
+        self._contexts = Memo()
 
-    def dial(self, address: Address, route: Route) -> None:
-        """Start the handshakes for a request that is about to be made, while its code is still being imported."""
+    def dial(self, address: Address, route: Route, *, ahead: bool = False) -> None:
+        """Start the handshakes for a request that is about to be made, while its code is still being imported.
+
+        A connection that is dialled `ahead` serves the next request that would dial its host.
+        """
         with self._guard:
-            if not self._idle.get(key := (address.origin, route)):
+            key = address.origin, route
+            if key not in self._unclaimed and not self._idle.get(key):
                 self._dialled.setdefault(key, []).append(Task(partial(self._open, address, route)))
+            if ahead:
+                self._unclaimed.add(key)
+            else:
+                self._unclaimed.discard(key)
+
+    def _loading_context(self, route: Route) -> Task[ssl.SSLContext]:
+        """Loading the authorities takes as long as a round trip, so it is done during the first one."""
+        return self._contexts.get(route, lambda: Task(partial(tls_context, route)))
 
     def _open(self, address: Address, route: Route) -> socket.socket:
         import socket
 
         scheme, host, port = address.origin
+        context = self._loading_context(route) if scheme == "https" else None
         # As bytes, since a host given as text would load the IDNA tables; addresses here are ASCII.
         connection = socket.create_connection((host.encode(), port), self._timeout)  # type: ignore[arg-type]
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if scheme == "http":
-            return connection
-        with self._tls:
-            context = tls_context(route)
-        return context.wrap_socket(connection, server_hostname=host)
+        return context.result().wrap_socket(connection, server_hostname=host.encode()) if context else connection
 
     def send(self, url: str, headers: dict[str, str], body: bytes | None, route: Route) -> Reply:
         import http.client
