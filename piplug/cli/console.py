@@ -54,8 +54,10 @@ class Console(Ui, ABC):
         return False
 
     def _ask_about(self, item: Item) -> bool:
-        from piplug.cli.question import question_about
+        from piplug.cli.question import preface, question_about
 
+        if lines := preface(item, self.question_size):
+            self.err(lines)
         question = question_about(item, self.question_size)
         answer = self.choose(*question, again=False)
         while isinstance(answer, View):
