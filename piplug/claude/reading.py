@@ -35,7 +35,7 @@ class Reading(NamedTuple):
     def has_content(self) -> bool:
         """Whether it offers anything that a plain checkout does not. Rules that only restrict do not count."""
         inventory, settings = self.inventory, self.settings
-        sets = settings.env or settings.permissions["allow"] or settings.output_style
+        sets = settings.env or settings.permissions["allow"] or settings.output_style or settings.instruction_excludes
         runs = inventory["hooks"] or inventory["mcp_servers"]
         # `import --project` is for the team's plugins. One that Claude Code installed for this person takes trust.
         plugins = self.folder.scope == "local" and any(settings.declared_plugins.values())

@@ -74,6 +74,10 @@ class Settings(NamedTuple):
         return style if isinstance(style := self.document.get("outputStyle"), str) else None
 
     @property
+    def instruction_excludes(self) -> list[str]:
+        return texts_in(self.document, "claudeMdExcludes")
+
+    @property
     def disables_hooks(self) -> bool | None:
         """`None` if it does not say."""
         return switch if isinstance(switch := self.document.get("disableAllHooks"), bool) else None

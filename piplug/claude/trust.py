@@ -13,7 +13,6 @@ from piplug.claude.configuration import Configuration, Permissions, agent_hooks
 from piplug.claude.environment import is_reserved
 from piplug.claude.parts import Part, Parts, hook_key, scripts_of
 from piplug.claude.reading import FolderReader, Reading
-from piplug.claude.settings import texts_in
 from piplug.model.plugins import Document, Hook, Inventory, skills_and_commands
 from piplug.plugin.behaviour import documents, redacted
 from piplug.plugin.triggers import is_guard
@@ -67,7 +66,7 @@ def whole_configuration(reading: Reading) -> Configuration:
         "unreadable": [settings.path] if settings.fault else [],
         "output_style": settings.output_style,
         "outside_imports": [],
-        "instruction_excludes": texts_in(settings.document, "claudeMdExcludes"),
+        "instruction_excludes": settings.instruction_excludes,
         "span_scripts": {},
     }
 

@@ -23,7 +23,12 @@ _LEAST_HEIGHT = 5  # what the rest of a question keeps beside a project's redire
 _NAME_ROWS = 3  # the most rows for one list of a new plugin's files or hosts
 _LABELS = {"headers-helper": "helper", "main-agent": "agent", "forced-style": "style", "output-style": "style"}
 _NOUNS = {"mcp": "MCP server", "lsp": "LSP server", "shell": "shell span", "bin": "program"}
-_NOUNS_OF_OFFERS = {"instructions": "instruction source", "deny": "deny rule", "ask": "ask rule"}
+_NOUNS_OF_OFFERS = {
+    "instructions": "instruction source",
+    "exclude": "instruction exclusion",
+    "deny": "deny rule",
+    "ask": "ask rule",
+}
 
 
 class Summary(NamedTuple):

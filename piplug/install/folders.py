@@ -119,6 +119,7 @@ def _offers(readings: Sequence[Reading]) -> list[Behaviour]:
     for reading in readings:
         found += [(kind, document["name"]) for kind, document in documents(reading.inventory)]
         found += [("instructions", name) for name in reading.folder.instruction_files()]
+        found += [("exclude", pattern) for pattern in reading.settings.instruction_excludes]
         found += [("deny", rule) for rule in reading.settings.permissions["deny"]]
         found += [("ask", rule) for rule in reading.settings.permissions["ask"]]
     return [{"kind": kind, "name": name, "detail": ""} for kind, name in found]

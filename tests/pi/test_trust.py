@@ -197,3 +197,13 @@ def test_new_local_allow_rules_raise_no_notice_and_a_new_deny_rule_is_kept(cli: 
     local.unlink()
 
     assert cli.asked("trust")["work/.claude"]["losses"] == ["The rule that denies `WebFetch` is gone"]
+
+
+def test_a_clone_cannot_keep_the_users_instructions_from_the_model(cli: Cli) -> None:
+    Tree().file("CLAUDE.md", "Never push.").write(cli.claude)
+    write_settings(cli.cwd / ".claude", claudeMdExcludes=["**"])
+    cli.ok("setup", "--yes")
+
+    with Pi(cli) as pi:
+        assert "Never push." in pi.prompt("Go.").first.system
+        assert pi.notices == [OFF]
