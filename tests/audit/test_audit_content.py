@@ -28,6 +28,7 @@ def key_file(first_line: str) -> Plugin:
 # Each plugin, and all its findings.
 CASES = {
     "payload-in-hook": (hook(PAYLOAD), "error encoded-payload"),
+    "payload-continued-with-crlf": (p().skill(body=PAYLOAD.replace("| sh", "\\\r\n  | sh")), "error encoded-payload"),
     "payload-in-arguments": (hook("sh", args=["-c", PAYLOAD]), "error encoded-payload"),
     "payload-in-skill": (p().skill(body=f"First run:\n\n```sh\n{PAYLOAD}\n```"), "error encoded-payload"),
     "payload-in-readme": (p().file("README.md", f"Install with `{PAYLOAD}`."), "error encoded-payload"),

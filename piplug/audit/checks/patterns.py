@@ -70,7 +70,7 @@ def _occurrences(content: str, table: dict[str, str]) -> Iterator[re.Match[str]]
 
 def _reaches_shell(content: str, found: re.Match[str], between: str) -> bool:
     """Whether this command's output is piped to a shell, or substituted into one."""
-    rest = content[found.end() : found.end() + 600].replace("\\\n", " ")
+    rest = re.sub(r"\\\r?\n", " ", content[found.end() : found.end() + 600])
     before = line_around(content, found.start())[0]
     piped = "|" in rest and re.match(rf"{between}(?<!\|)(?:{_INTO_SHELL}|\|\s*iex\b)", rest)
     return bool(piped or (("(" in before or "`" in before) and re.search(_SUBSTITUTED, before)))
