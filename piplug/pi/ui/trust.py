@@ -14,6 +14,10 @@ from piplug.pi.ui.console import PiConsole
 class _Console(PiConsole):
     was_cancelled = False
 
+    def err(self, lines: Iterable[Line]) -> None:
+        """While pi starts it draws a notice at once, but a command's output only after the question has ended."""
+        self.host.tell("notify", message=self._format(lines).rstrip("\n"), level="info")
+
     def select(self, heading: str, options: list[str], details: Iterable[Line] = ()) -> str | None:
         answer = super().select(heading, options, details)
         self.was_cancelled = answer is None
