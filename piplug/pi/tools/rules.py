@@ -27,7 +27,7 @@ _FILE_TOOLS = (*_READING_TOOLS, "Edit", "Write")
 _MAIN_FIELDS = ("command", "file_path", "path", "url")
 _PARAMETER = r"(?s)([\w-]+)\s*:\s*(.*)"
 _RULE = r"(?s)(mcp__[\w*.:-]+|[A-Za-z*][\w*-]*)(?:\((.*)\))?"
-_COMMENT = r"\s*(?:$|#|//(?![\w.*~]))"  # JSON has none, so people write them as entries
+_COMMENT = r"\s*(?:$|#|//(?![\w.*~])|/\* |---|===)"  # JSON has none, so people write them as entries
 _SEVERAL = r"^[^(]*(?:\([^()]*\))?\s*,\s*[A-Za-z]|^[^(]*\([^()]*\)\s+[A-Z]\w+\("
 
 

@@ -46,7 +46,9 @@ def test_an_entry_that_is_no_rule_is_a_fault(text: str, tool: str, reason: str) 
 
 
 def test_an_entry_that_is_a_comment_is_no_fault() -> None:
-    assert parse_rules(["// Secrets, keys", "//=====", "# Bash(rm *)", "//"], "here", "/") == ([], [])
+    comments = ["// Secrets, keys", "//=====", "# Bash(rm *)", "//", "/* Git */", "--- Git ---", "=== Git ==="]
+
+    assert parse_rules(comments, "here", "/") == ([], [])
 
 
 def test_rules_for_tools_that_pi_lacks_are_no_faults() -> None:
