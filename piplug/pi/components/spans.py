@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from piplug.claude.watch import CodeWatch
 from piplug.errors import PiplugError
 from piplug.pi import runner
 from piplug.pi.channel import Host, Refused, explain
@@ -39,6 +40,10 @@ def check_span(host: Host, session: PiSession, component: Component, command: st
     _check_settings(host, session)
     if command not in component.document.get("spans", ()):
         raise Refused("it was not there when the plugin was accepted")
+    if (its := component.plugin.configuration) and its["project"]:
+        watch = CodeWatch(its["project"], its["span_scripts"].get(component.document["path"], {}))
+        if changed := watch.changed():
+            raise Refused(f"{text.listing(changed, 3)} changed after you accepted it; run `/plugin trust`")
     if OPTION.search(command):
         raise Refused("an option cannot be part of a shell command")
 
