@@ -46,6 +46,8 @@ _COMMAND_START = (
     r"\s*(env( -u \w+| -i)* )?(\w+=(\"\"|[^\s\"']*) )*"
 )
 _RUNS_CLAUDE = _COMMAND_START + r"claude (?=-)([^|;&]* )?(-p|--print)\b"
+_QUOTED_CLAUDE = (b'"claude"', b"'claude'")
+_WORD_TO_A_LINE = rb"claude[\"'],\r?\n[\s\[]*[\"'](-p|--print)[\"']"  # a command as a formatter lays it out
 _SDK = (b"claude_agent_sdk", b"claude-agent-sdk")
 _SDK_PROGRAM = (b"cli_path", b"pathToClaudeCodeExecutable")  # the option that names the program, in each language
 _SDK_CALL = Sign(_BUNDLED_CLAUDE, (b"query(", b"ClaudeSDKClient("), r"(?<![\w.])((?i:\w*sdk)\.)?WORD")
@@ -56,7 +58,7 @@ _IN_SCRIPTS = (
     Sign("status line", (b"statusLine",), r"(?i:settings)\W{1,3}WORD\W{0,2} *=[^=]|[\"' ]\.WORD *=[^=]"),
     Sign(_HISTORY, (b".claude",), r"WORD[\"'\s,/]+(projects|history\.jsonl)\b(?!\S*/memory)"),
     Sign(CLAUDE_COMMAND, (b"claude -",), _RUNS_CLAUDE),
-    Sign(CLAUDE_COMMAND, (b'"claude"', b"'claude'"), r"WORD,\s*\[?[\"'](-p|--print)|\b(spawn|execFile)\w*\(WORD"),
+    Sign(CLAUDE_COMMAND, _QUOTED_CLAUDE, r"WORD,\s*\[?[\"'](-p|--print)|\b(spawn|execFile)\w*\(WORD"),
     Sign(CLAUDE_COMMAND, _SDK, r"\b(from|import|require)\W+(anthropic-ai/)?WORD"),
     Sign(CLAUDE_COMMAND, (b"pathToClaudeCodeExecutable",), r"WORD:"),  # A bundler leaves no import.
 )
@@ -74,6 +76,8 @@ def page_reliances(content: bytes) -> Iterator[str]:
 
 def script_reliances(content: bytes) -> Iterator[str]:
     found = list(_reliances(content, _IN_SCRIPTS, unless=f"^{_COMMENT}"))
+    if any(word in content for word in _QUOTED_CLAUDE) and re.search(_WORD_TO_A_LINE, content):
+        found.append(CLAUDE_COMMAND)
     yield from found
     uses_sdk = CLAUDE_COMMAND in found and any(word in content for word in _SDK)
     if uses_sdk and not any(word in content for word in _SDK_PROGRAM):

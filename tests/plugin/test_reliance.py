@@ -27,6 +27,8 @@ SCRIPTS = {
     "const all = path.join(os.homedir(), '.claude', 'projects');": HISTORY,
     'answer=$(claude --model haiku -p "$1")': CLAUDE,
     'run(["claude", "-p", prompt])': CLAUDE,
+    'cmd = [\n    "claude",\n    "-p", query,\n]': CLAUDE,
+    'names = [\n    "claude",\n    "codex",\n]': None,
     'env -u CLAUDECODE DEBUG=1 claude -p "$1"': CLAUDE,
     "const said = execSync(`claude -p ${question}`)": CLAUDE,
     "from claude_agent_sdk import query": CLAUDE,
