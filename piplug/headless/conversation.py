@@ -110,6 +110,7 @@ class Conversation:
         if text.startswith("/") and (self._options.disable_slash_commands or message.get("client_composed")):
             text = f" {text}"  # pi then takes it for plain text.
         command, *rest = text.split(maxsplit=1) if text.startswith("/") else [""]
+        self._permissions.allow_for_turn(self._setup.introduction["grants"].get(command[1:], []))
         self._check_budget()
         if turn.stop:
             self._end_turn()
@@ -268,6 +269,7 @@ class Conversation:
         assert turn
         self._announce()
         self._approvals.withdraw_questions("The run has ended")
+        self._permissions.allow_for_turn([])
         if turn.stop is INTERRUPT:
             in_tools = turn.last_answer.get("stopReason") == "toolUse"
             turn.stop = INTERRUPT._replace(terminal_reason="aborted_tools") if in_tools else INTERRUPT

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from piplug.errors import PiplugError
 from piplug.headless.options import MODES, Options
+from piplug.headless.protected import is_protected
 from piplug.pi.caller_protocol import CallQuestion
 from piplug.pi.tools.mapping import Call, absolute_path
 from piplug.pi.tools.rules import Rule, allows, covers, covers_tool, hides_from, is_named, parse_rules
@@ -21,9 +22,6 @@ _HARMLESS_OWN = (
     *("Agent", "Skill", "SkillSearch", "ToolSearch", "BackgroundBash", "Monitor", "TaskStop"),
     *("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"),
 )
-# What is written here runs later, so `acceptEdits` does not reach it.
-_SENSITIVE = {".git", ".pi", ".claude", ".agents", ".mcp.json", ".vscode", ".husky", "piplug.toml", "piplug.lock"}
-_SENSITIVE |= {".gitconfig", ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile"}
 
 
 class Ruling(NamedTuple):
@@ -38,6 +36,7 @@ class Permissions:
         skills = ["Skill"] if options.disable_slash_commands else []
         self._denied = self._parse([*options.disallowed_tools, *skills], "--disallowedTools")
         self._allowed = self._parse(options.allowed_tools, "--allowedTools")
+        self._for_turn: list[Rule] = []
         self._working = [os.path.realpath(os.path.expanduser(folder)) for folder in (cwd, *options.add_dir)]
         self._readable: list[str] = []
         self._may_bypass = options.allow_dangerously_skip_permissions or options.permission_mode == "bypassPermissions"
@@ -59,6 +58,10 @@ class Permissions:
             message = "This run may not switch to `bypassPermissions`"
             raise PiplugError("usage", message, "Start it with `--allow-dangerously-skip-permissions`")
         self.mode = "default" if mode == "manual" else str(mode)
+
+    def allow_for_turn(self, texts: Sequence[str]) -> None:
+        """In place of the last turn's. A rule that cannot be read allows nothing."""
+        self._for_turn = parse_rules(texts, "`allowed-tools`", self._cwd)[0]
 
     def let_read(self, folders: Iterable[str]) -> None:
         self._readable += map(os.path.realpath, folders)
@@ -93,7 +96,11 @@ class Permissions:
         is_free = self._needs_no_permission(call, question, folder)
         if self.mode == "plan" and not is_free and call.pi_name not in _READING:
             return Ruling("refuse", "This run is in plan mode, where nothing may be changed")
-        is_allowed = question.get("isAllowed") or allows(self._allowed, call, folder)
+        if self.mode != "bypassPermissions" and call.pi_name in _WRITING:
+            path = str(call.input.get("file_path"))
+            if is_protected(path, folder):
+                doubt = doubt or f"No rule can allow a change to `{path}`, since its content may run later"
+        is_allowed = question.get("isAllowed") or allows([*self._allowed, *self._for_turn], call, folder)
         is_granted = is_free or is_allowed or self.mode == "bypassPermissions"
         if not doubt and (is_granted or self._is_accepted_edit(call, folder)):
             return Ruling("run")
@@ -111,6 +118,5 @@ class Permissions:
     def _is_accepted_edit(self, call: Call, folder: str) -> bool:
         if self.mode != "acceptEdits" or call.pi_name not in _WRITING:
             return False
-        path = os.path.realpath(str(call.input.get("file_path")))
-        around = (known for known in (*self._working, os.path.realpath(folder)) if is_inside(path, known))
-        return any(_SENSITIVE.isdisjoint(os.path.relpath(path, known).casefold().split(os.sep)) for known in around)
+        path = str(call.input.get("file_path"))
+        return any(is_inside(path, known) for known in (*self._working, os.path.realpath(folder)))

@@ -14,7 +14,7 @@ from piplug.headless.pi_process import PiProcess
 from piplug.pi.caller_protocol import Introduction
 
 SETUP_COMMAND = "piplug-claude-setup"  # in `gate.js`
-NO_BRIDGE: Introduction = {"plugins": [], "skills": [], "agents": [], "servers": [], "readable": []}
+NO_BRIDGE: Introduction = {"plugins": [], "skills": [], "agents": [], "servers": [], "readable": [], "grants": {}}
 # The fields of an `initialize` request that are obeyed, or limit nothing. Any other may be a limit or a guard.
 _INITIALIZE_FIELDS = {
     *("subtype", "systemPrompt", "appendSystemPrompt", "jsonSchema", "agentSdkVersion", "title", "promptSuggestions"),

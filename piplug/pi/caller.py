@@ -12,10 +12,11 @@ from piplug.pi.channel import Host
 from piplug.pi.hooks.calls import Calls, Decision
 from piplug.pi.messages import ToolCall
 from piplug.pi.naming import BUILT_IN_AGENTS
-from piplug.pi.plugins import Plugin, enabled_components
+from piplug.pi.plugins import Component, Plugin, enabled_components
 from piplug.pi.startup import LoadedPlugins, load_plugins
 from piplug.pi.tools.registry import BY_NAME, method_of
 from piplug.pi.tools.rules import allows
+from piplug.plugin.frontmatter import names_in
 from piplug.store.layout import claude_folder
 
 _MAX_ROUNDS = 3
@@ -74,12 +75,23 @@ def introduce(host: Host, calls: Calls) -> None:
         "agents": [*BUILT_IN_AGENTS, *enabled_components(plugins, "agents")] if plugins else [],
         "servers": calls.servers,
         "readable": [os.path.join(calls.session.lease.folder, "jobs")],
+        "grants": _grants(enabled_components(plugins, "skills", "commands")),
     }
     for plugin in plugins:
         # A folder of Claude Code's also holds its login and its history.
         skills = (os.path.dirname(os.path.join(plugin.root, one["path"])) for one in plugin.inventory["skills"])
         introduction["readable"] += skills if plugin.configuration else [plugin.root]
     host.tell("notify", message=MARK + json.dumps(introduction), level="info")
+
+
+def _grants(skills: dict[str, Component]) -> dict[str, list[str]]:
+    """A project's are left out, like its `allow` rules."""
+    grants = {}
+    for skill in skills.values():
+        plugin, rules = skill.plugin, names_in(skill.meta.get("allowed-tools"))
+        if rules and not (plugin.configuration and plugin.configuration["project"]):
+            grants[skill.name] = [rule.replace("${CLAUDE_PLUGIN_ROOT}", plugin.root) for rule in rules]
+    return grants
 
 
 class CallerCalls(Calls):

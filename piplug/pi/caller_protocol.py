@@ -28,7 +28,7 @@ def leave_notice(message: str) -> None:
     """For the pi whose bash tool runs a script that discards the errors of `claude`."""
     if path := os.environ.get(NOTICES):
         with suppress(OSError), open(path, "a", encoding="utf-8", errors="replace") as file:
-            file.write(f"piplug-claude: {text.visible(message)}\n")
+            file.write(f"`claude` reported: {text.visible(message)}\n")
 
 
 class Limits(TypedDict):
@@ -51,6 +51,7 @@ class Introduction(TypedDict):
     agents: list[str]
     servers: list[str]
     readable: list[str]  # folders that need no permission to read
+    grants: dict[str, list[str]]  # the `allowed-tools` of skills and commands, by full name
 
 
 class CallQuestion(TypedDict):

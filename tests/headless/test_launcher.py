@@ -27,6 +27,23 @@ def test_a_skills_script_gets_an_answer_through_the_bash_tool(machine):
     assert machine.tool_results() == ["INNER ANSWER\n"]
 
 
+def test_the_bash_tool_tells_what_a_script_has_discarded(machine):
+    install(machine.cli, Plugin("ask").skill().script("ask.sh", "claude -p QUESTION"))
+    script = "mkdir -p .claude/commands; echo Try. > .claude/commands/try.md; claude -p Try.; claude -p --sandbox"
+    quiet = f"({script}) </dev/null >/dev/null 2>&1; exit 3"
+    machine.script(call("Bash", command=quiet), "INNER", call("Bash", command="claude -p --sandbox 2>log; echo next"))
+
+    run_pi(machine)
+
+    assert machine.tool_results() == [
+        "`claude` reported: Error: piplug-claude cannot obey `--sandbox`, so nothing was run. "
+        "`piplug-claude --help` lists the options\n"
+        "`claude` reported: The Claude Code configuration in `work/.claude` is off until you run `piplug trust`\n"
+        "\n\nCommand exited with code 3",
+        "next\n",
+    ]
+
+
 def test_hooks_and_servers_find_it_and_so_does_a_worker_after_pi_has_ended(machine):
     serve = f"claude --version > server; exec {sys.executable} {PROGRAMS}/mcp_server.py"
     plugin = Plugin("ask").hook('claude --version > hook; printf %s "$CLAUDE_CODE_EXECPATH" > path', "SessionStart")

@@ -119,6 +119,37 @@ def test_each_mode_lets_through_what_it_does_in_claude_code(machine):
     )
 
 
+@pytest.mark.parametrize("options", [["--allowedTools", "Write"], ["--permission-mode", "acceptEdits"]])
+def test_no_rule_allows_a_write_to_what_runs_later(machine, options):
+    Tree().link("alias", ".git").file(".git/HEAD").write(machine.cwd)
+    protected = [".git/hooks/pre-commit", "alias/config", "app/.envrc", ".config/git/config", ".PI/extensions/a.js"]
+    plain = [".claude/worktrees/fix/a", ".config/app", ".gitignore"]
+    machine.script(*map(write, [*protected, *plain]))
+
+    machine.result(*options)
+
+    assert files(machine) == sorted([".git/HEAD", *plain])
+    assert machine.tool_results()[0] == (
+        f"No rule can allow a change to `{machine.cwd}/.git/hooks/pre-commit`, since its content may run later"
+    )
+
+
+def test_a_typed_commands_allowed_tools_hold_for_its_turn_alone(machine):
+    allowed = {"allowed-tools": "Bash(touch *)"}
+    install(machine.cli, Plugin("git").command("go", "!`touch spanned`", **allowed))
+    Tree().file(".claude/commands/local.md", "---\nallowed-tools: Bash\n---\nGo.").write(machine.cwd)
+    machine.cli.ok("trust", "--yes")
+
+    with machine.stream("--disallowedTools", "Bash(touch barred)") as stream:
+        machine.script(bash("touch typed"), bash("touch barred"), bash("mkdir other"))
+        stream.turn("/git:go")
+        for prompt in ("Go on.", "/local"):
+            machine.script(bash("touch later"))
+            assert denied(stream.turn(prompt)) == ["Bash"]
+
+    assert sorted(os.listdir(machine.cwd)) == [".claude", "spanned", "typed"]
+
+
 def test_only_a_plain_yes_runs_a_call_and_a_changed_one_is_still_limited(either):
     Tree().file("file", "old").write(either.cwd)
     edit = call("Edit", file_path="file", old_string="old", new_string="new")
