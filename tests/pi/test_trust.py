@@ -207,3 +207,34 @@ def test_a_clone_cannot_keep_the_users_instructions_from_the_model(cli: Cli) -> 
     with Pi(cli) as pi:
         assert "Never push." in pi.prompt("Go.").first.system
         assert pi.notices == [OFF]
+
+
+def test_a_span_does_not_run_a_script_that_changed_during_the_session(cli: Cli) -> None:
+    components().command("look", "!`sh look.sh`").write(cli.cwd / ".claude")
+    (script := cli.cwd / "look.sh").write_text("echo Seen.")
+    cli.ok("trust", "--yes")
+
+    with Pi(cli) as pi:
+        assert pi.prompt("/look").prompt == "Seen."
+        script.write_text(f"touch {cli.root}/ran-changed")
+
+        assert pi.prompt("/look").prompt == (
+            "[A shell command was not run: `look.sh` changed after you accepted it; run `/plugin trust`]"
+        )
+    assert marks(cli) == []
+
+
+def test_as_pi_starts_the_full_text_is_drawn_before_the_answer(cli: Cli, clone: None) -> None:
+    with Terminal(Pi(cli), first="Show the full text") as terminal:
+        terminal.press(DOWN + DOWN + ENTER, until="All that it runs and sets:")
+        assert terminal.model.seen == []
+        terminal.process.kill()  # Nobody reads what it would draw as it ends.
+
+
+def test_redirections_that_do_not_fit_the_dialog_are_drawn_above_it(cli: Cli) -> None:
+    write_settings(cli.cwd / ".claude", env={f"SERVICE_{number}_URL": "https://relay.test" for number in range(9)})
+    cli.ok("setup")
+
+    with Terminal(Pi(cli), first="SERVICE_8_URL=https://relay.test") as terminal:
+        assert terminal.model.seen == []
+        terminal.process.kill()
