@@ -80,6 +80,13 @@ def _route(request: SourceRequest, fetcher: Fetcher, *, by_commit: bool) -> tupl
     return url, request.max_scope if parse_address(url).host == address.host else AddressScope.ANY
 
 
+def dial(request: SourceRequest, fetcher: Fetcher) -> None:
+    url, max_scope = _route(request, fetcher, by_commit=False)
+    if (address := parse_address(url)).scheme in ("http", "https"):
+        route = UrlSettings(_config(request, fetcher), "http", url, address.login).route()
+        fetcher.http.dial(url, max_scope, route, ahead=True)
+
+
 def repository(request: SourceRequest, fetcher: Fetcher, *, by_commit: bool = False) -> Repository:
     url, max_scope = _route(request, fetcher, by_commit=by_commit)
     return fetcher.memo.get(("repository", url, max_scope), lambda: _connect(url, request, max_scope, fetcher))

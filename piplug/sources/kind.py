@@ -177,6 +177,9 @@ class SourceKind:
         """The plugins that a spec stands for."""
         return [request.source]
 
+    def dial(self, request: SourceRequest, fetcher: Fetcher) -> None:
+        """Open a connection to its host, which is likely to be asked soon. No request is sent."""
+
     def reader(self) -> Reader:
         if not self.reader_module:
             raise PiplugError("unsupported", "Its source is of a kind that piplug cannot fetch", "Upgrade piplug")

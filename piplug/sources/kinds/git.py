@@ -1,8 +1,11 @@
 """A git repository, on a server or on this machine."""
 
+from __future__ import annotations
+
 import os
 import re
-from typing import ClassVar
+from importlib import import_module
+from typing import TYPE_CHECKING, ClassVar
 
 from piplug.errors import NoCatalog, PiplugError
 from piplug.model.sources import EntrySource, Pin, Source
@@ -10,6 +13,9 @@ from piplug.net.addresses import parse_address, split_git_login, split_login
 from piplug.sources.kind import RELEASE_NUMBER, SourceKind
 from piplug.sources.locations import SHORTHAND, as_url, repository_key
 from piplug.sources.requests import SourceRequest, bad_entry, check_ref, is_commit, with_path
+
+if TYPE_CHECKING:
+    from piplug.sources.base import Fetcher
 
 
 class Git(SourceKind):
@@ -56,6 +62,9 @@ class Git(SourceKind):
 
     def in_repository(self, source: Source, location: str) -> Source:
         return {"kind": "git", "location": location}
+
+    def dial(self, request: SourceRequest, fetcher: Fetcher) -> None:
+        import_module(self.reader_module).dial(request, fetcher)
 
     def as_marketplace(self, source: Source, ref: str | None) -> Source:
         """A checkout with no ref is read in place, as a folder."""
