@@ -64,7 +64,11 @@ def attempt_each(work: Callable[[T], R], items: Sequence[T], workers: int = WORK
     try:
         if len(items) == 1:
             drain()
-        for task in [Task(drain) for _ in range(min(workers, len(queue)))]:
+        tasks: list[Task[None]] = []
+        # Work that waits for nothing is done by the first thread, before a second could start.
+        while queue and len(tasks) < workers:
+            tasks.append(Task(drain))
+        for task in tasks:
             task.result()
     finally:
         queue.clear()
