@@ -101,20 +101,30 @@ class Piplug:
         packages: bool | None = None,
         **flags: Unpack[Flags],
     ) -> Result:
-        from piplug.commands.add import add
-        from piplug.resolve.flags import SpecFlags
+        from piplug.install.dialling import dial_for_add
 
-        spec_flags = SpecFlags(name, path, sha256, pin, root)
-        return self._install(
-            lambda context: add(context, _many(specs), spec_flags, disabled=disabled, packages=packages), flags
-        )
+        def work(context: Context) -> Result:
+            dial_for_add(context, _many(specs))
+            from piplug.commands.add import add
+            from piplug.resolve.flags import SpecFlags
+
+            spec_flags = SpecFlags(name, path, sha256, pin, root)
+            return add(context, _many(specs), spec_flags, disabled=disabled, packages=packages)
+
+        return self._install(work, flags)
 
     def update(
         self, names: Sequence[str] = (), *, pin: bool = False, packages: bool | None = None, **flags: Unpack[Flags]
     ) -> Result:
-        from piplug.commands.update import update
+        from piplug.install.dialling import dial_for_update
 
-        return self._install(lambda context: update(context, _many(names), pin=pin, packages=packages), flags)
+        def work(context: Context) -> Result:
+            dial_for_update(context, _many(names))
+            from piplug.commands.update import update
+
+            return update(context, _many(names), pin=pin, packages=packages)
+
+        return self._install(work, flags)
 
     def remove(self, names: Sequence[str], *, purge: bool = False, **flags: Unpack[Flags]) -> Result:
         from piplug.commands.remove import remove
@@ -315,9 +325,15 @@ class Piplug:
     def marketplace_add(
         self, source: str, *, name: str | None = None, path: str | None = None, **flags: Unpack[Flags]
     ) -> MarketplaceResult:
-        from piplug.commands import marketplaces
+        from piplug.install.dialling import dial_for_marketplace
 
-        return self._run(lambda context: marketplaces.add(context, source, name, path), flags)
+        def work(context: Context) -> MarketplaceResult:
+            dial_for_marketplace(context, source)
+            from piplug.commands import marketplaces
+
+            return marketplaces.add(context, source, name, path)
+
+        return self._run(work, flags)
 
     def marketplace_update(self, names: Sequence[str] = (), **flags: Unpack[Flags]) -> MarketplaceResult:
         from piplug.commands import marketplaces
