@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("kit")
 
 from kit import Cli, GitHost, Registry, Server  # noqa: E402
 from kit.daemons import Daemon, GitDaemon, Nginx, Sshd, Verdaccio  # noqa: E402
+from kit.forking import Nursery  # noqa: E402
 from kit.gitea import Gitea  # noqa: E402
 from kit.messages import hide_folders_in  # noqa: E402
 from kit.tls import Authority  # noqa: E402
@@ -36,6 +37,13 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 @pytest.fixture(scope="session", autouse=True)
 def _stable_scratch_paths(tmp_path_factory: pytest.TempPathFactory) -> None:
     hide_folders_in(tmp_path_factory.getbasetemp())
+
+
+@pytest.fixture(scope="session")
+def nursery() -> Iterator[Nursery]:
+    nursery = Nursery()
+    yield nursery
+    nursery.close()
 
 
 @pytest.fixture(scope="module")
