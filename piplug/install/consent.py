@@ -86,6 +86,8 @@ def _item_for(context: Context, change: Change, lost: list[str]) -> Item:
 
 def _notes(context: Context, change: Change) -> list[str]:
     """What a person should know besides what the plugin runs."""
+    from piplug.plugin.support import spending_notes
+
     record, before = change.record, change.before
     notes = []
     if is_linked(record["source"]):
@@ -109,7 +111,7 @@ def _notes(context: Context, change: Change) -> list[str]:
         notes.append("Another plugin needs it")
     if before and identity(before["source"]) != identity(record["source"]):
         notes.append(f"Its files used to come from {spell_with_path(before['source'])}")
-    return notes
+    return [*notes, *spending_notes(record["inventory"])]
 
 
 def _run_item(context: Context, change: Change) -> Item:
