@@ -22,6 +22,7 @@ from piplug.results import (
     ListResult,
     MarketplaceList,
     MarketplaceResult,
+    RebuildResult,
     Result,
     SearchResult,
     SetupResult,
@@ -243,6 +244,11 @@ class Piplug:
         from piplug.commands.rollback import rollback
 
         return self._install(lambda context: rollback(context, name), flags)
+
+    def rebuild(self, name: str, packages: Sequence[str] = (), **flags: Unpack[Flags]) -> RebuildResult:
+        from piplug.commands.rebuild import rebuild
+
+        return self._run(lambda context: rebuild(context, name, _many(packages)), flags)
 
     def verify(self, *, repair: bool = False, **flags: Unpack[Flags]) -> VerifyResult:
         from piplug.commands.verify import verify

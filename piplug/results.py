@@ -197,6 +197,10 @@ class VerifyResult(BaseResult):
     repairs: list[str]
 
 
+class RebuildResult(Result):
+    rebuilt: list[str]  # the Node packages whose install scripts ran
+
+
 class BundleResult(BaseResult):
     plugins: list[BundledRow]
     path: str

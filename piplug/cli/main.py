@@ -15,7 +15,7 @@ SECTIONS = {
     "Looking": dict.fromkeys(("list", "show", "search", "outdated", "diff"), "query"),
     "Writing plugins": dict.fromkeys(("init", "link", "tag"), "authors"),
     "Marketplaces": {"marketplace": "marketplaces", "audit": "audit", "validate": "audit"},
-    "Teams and upkeep": dict.fromkeys(("sync", "bundle", "rollback", "verify", "gc"), "projects"),
+    "Teams and upkeep": dict.fromkeys(("sync", "bundle", "rollback", "rebuild", "verify", "gc"), "projects"),
     "Troubleshooting": {"doctor": "doctor", "hooks": "hooks"},
     "Setting up": {"setup": "setup", "trust": "setup", "completion": "completion"},
 }

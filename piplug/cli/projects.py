@@ -10,7 +10,7 @@ import click
 from piplug.cli import flags, render
 from piplug.cli.invocation import Invocation
 from piplug.cli.lines import Line, styled
-from piplug.results import BundleResult, GcResult, VerifyResult
+from piplug.results import BundleResult, GcResult, RebuildResult, VerifyResult
 from piplug.util import text
 
 _GARBAGE = {
@@ -67,6 +67,24 @@ def bundle(run: Invocation, /, **arguments: Any) -> int:
 def rollback(run: Invocation, /, **arguments: Any) -> int:
     """Return a plugin to its previous version."""
     return run.finish(run.piplug.rollback(**arguments), render.changes)
+
+
+def _rebuilt(result: RebuildResult, width: int) -> Iterator[Line]:
+    if not result["rebuilt"]:
+        yield "None of its Node packages has an install script."
+    else:
+        yield f"{'Would rebuild' if result.get('dry_run') else 'Rebuilt'} {', '.join(result['rebuilt'])}"
+
+
+@click.command()
+@click.argument("name", shell_complete=flags.installed)
+@click.argument("packages", nargs=-1, metavar="[PACKAGE]...")
+@flags.consenting
+@flags.changing
+@click.pass_obj
+def rebuild(run: Invocation, /, **arguments: Any) -> int:
+    """Run the install scripts of a plugin's Node packages."""
+    return run.finish(run.piplug.rebuild(**arguments), _rebuilt)
 
 
 def _paths(label: str, paths: list[str], most: int) -> Iterator[Line]:

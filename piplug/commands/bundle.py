@@ -10,8 +10,8 @@ from piplug.install.context import Context
 from piplug.install.fetching import all_or_nothing, locked_job, prepare_all
 from piplug.install.rows import release_row
 from piplug.install.synced import is_present
+from piplug.model.package_pins import PackagePin, read_pins
 from piplug.model.records import Locked, package_lock
-from piplug.packages.pins import PackagePin, read_pins
 from piplug.packages.platforms import for_this_machine
 from piplug.packages.staging import Archives, each_until_failure
 from piplug.project.agreement import require_match

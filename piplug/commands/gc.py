@@ -19,6 +19,7 @@ from piplug.store.index import Index, read_index, write_index
 from piplug.store.layout import CONTENTS, Layout, cache_folder, set_of, snapshot_name
 from piplug.store.locking import is_held, locked
 from piplug.store.package_seals import seal_names
+from piplug.store.package_sets import read_contents
 from piplug.store.pins import recall
 from piplug.store.publish import Publisher
 from piplug.store.snapshot import disk_paths
@@ -53,7 +54,7 @@ def collect_garbage(context: Context) -> GcResult:
         sets = set(filter(None, map(set_of, folders)))
         unused = [layout.package_set(name) for name in children(layout.path("packages")) if name not in sets]
         garbage += [("packages", path) for path in unused]
-        garbage += [("tarball", layout.archive(name)) for name in _unused_tarballs(layout, index)]
+        garbage += [("tarball", layout.archive(name)) for name in _unused_tarballs(layout, index, sets)]
         garbage += _unreferenced(layout, index, digests, sets)
         if context.options.dry_run:
             return _sweep(context, garbage)
@@ -97,11 +98,11 @@ def _needed(layout: Layout, index: Index) -> tuple[set[str], set[str]]:
     return folders, digests
 
 
-def _unused_tarballs(layout: Layout, index: Index) -> list[str]:
-    """As with snapshots, those of earlier versions and of a project's lock are kept."""
+def _unused_tarballs(layout: Layout, index: Index, sets: set[str]) -> list[str]:
+    """As with snapshots, those of earlier versions and of a project's lock are kept. So are those of `sets`."""
     if not (names := children(layout.path("tarballs"))):
         return []
-    from piplug.packages.pins import read_pins
+    from piplug.model.package_pins import read_pins
     from piplug.project.lock import parse_lock
 
     releases = [release for scope in index.scopes() for row in scope.plugins.values() for release in _kept(row)]
@@ -109,6 +110,8 @@ def _unused_tarballs(layout: Layout, index: Index) -> list[str]:
         with suppress(OSError, PiplugError):
             releases += parse_lock(Project(root, allow_local=True), read_file(f"{root}/{LOCK_FILE}")).values()
     used = {pin.archive for release in releases for pin in read_pins(package_lock(release))}
+    for contents in filter(None, (read_contents(layout.package_set(name)) for name in sets)):
+        used.update(contents.archives.values())  # A set that only a running pi uses has no record.
     return [name for name in names if name not in used]
 
 

@@ -12,9 +12,9 @@ from piplug.install.context import Context
 from piplug.install.fetching import recorded_job
 from piplug.install.links import read_link
 from piplug.install.rows import change_row
+from piplug.model.package_pins import PackagePin, read_pins
 from piplug.model.records import Record, package_lock
-from piplug.packages.pins import PackagePin, read_pins
-from piplug.packages.platforms import for_this_machine, set_name
+from piplug.packages.platforms import for_this_machine, installed_pins
 from piplug.resolve.changes import unchanged
 from piplug.resolve.pipeline import Candidate
 from piplug.results import VerifiedRow, VerifyResult
@@ -139,14 +139,11 @@ def _damage(check: _Check) -> PiplugError | None:
 
 
 def _fresh_set(context: Context, record: Record) -> StagedSet | None:
-    if not (name := set_of(record["folder"])):
+    if not set_of(record["folder"]):
         return None
     from piplug.install.packages import staged_set
 
-    if set_name(chosen := _chosen(record)) != name:
-        hint = f"Run `piplug update {record['name']} --packages`"
-        raise PiplugError("damaged", "Its Node packages were installed for another platform", hint)
-    return staged_set(context, chosen)
+    return staged_set(context, installed_pins(record))
 
 
 def _repair(context: Context, unsound: list[_Check]) -> dict[str, PiplugError]:

@@ -29,7 +29,18 @@ def lacking_packages(layout: Layout, record: Record) -> list[str]:
         return []
     if not os.path.isfile(f"{layout.tree(record['folder'])}/package.json"):
         return []
-    return reread(layout, record).whole["relies_on"].get(NODE_PACKAGES, [])
+    needed = reread(layout, record).whole["relies_on"].get(NODE_PACKAGES, [])
+    return [] if needed and has_own_install(layout, record) else needed
+
+
+def has_own_install(layout: Layout, record: Record) -> bool:
+    """Whether a person, or the plugin, has run `npm install` in its folder. That may hold builds and patches."""
+    from piplug.plugin.needs import unbundled_needs
+
+    root = layout.tree(record["folder"])
+    if set_of(record["folder"]) or not os.path.isdir(f"{root}/node_modules"):
+        return False
+    return not unbundled_needs(root, record["inventory"]).required
 
 
 def involves_packages(change: Change) -> bool:
@@ -61,14 +72,18 @@ def without_package_gap(inventory: Inventory) -> Inventory:
 def steps_left(layout: Layout, record: Record, root: str, before: Record | None = None) -> Iterator[str]:
     """What piplug does not do for a plugin whose files are in `root`. A set that it had `before` is no news."""
     if (name := set_of(record["folder"])) and not (before and set_of(before["folder"]) == name):
-        from piplug.packages.pins import read_pins
+        from piplug.model.package_pins import read_pins
         from piplug.packages.platforms import for_this_machine
+        from piplug.store.package_sets import read_contents
 
         pins = sorted(for_this_machine(read_pins(package_lock(record))), key=lambda pin: not pin.direct)
-        if scripted := list(dict.fromkeys(pin.name for pin in pins if pin.script)):
+        scripted = list(dict.fromkeys(pin.name for pin in pins if pin.script))
+        if scripted and (contents := read_contents(layout.package_set(name))):
+            scripted = [package for package in scripted if package not in contents.rebuilt]
+        if scripted:
             yield (
-                f"piplug does not run the install script of {text.listing(scripted, 3)}. Many packages work without "
-                f"theirs; for one that does not, run `npm rebuild NAME --prefix {layout.package_set(name)}`"
+                f"piplug has not run the install script of {text.listing(scripted, 3)}. Many packages work without "
+                f"theirs; for one that does not, run `piplug rebuild {record['name']} PACKAGE`"
             )
     if folders := _skills_with_packages(record["inventory"], root):
         yield f"piplug installs only the Node packages at its top; run `npm install` in its {text.listing(folders, 3)}"
@@ -81,7 +96,8 @@ def steps_left(layout: Layout, record: Record, root: str, before: Record | None 
 
 def _skills_with_packages(inventory: Inventory, root: str) -> list[str]:
     """The folders in its skills that have a `package.json` of their own, and lack its dependencies."""
-    from piplug.plugin.needs import NODE_SUFFIXES, PACKAGE, ranges_in, read_package_json
+    from piplug.plugin.needs import PACKAGE, ranges_in, read_package_json
+    from piplug.plugin.roles import NODE_SUFFIXES
 
     homes = [home for skill in inventory["skills"] if (home := posixpath.dirname(skill["path"]))]
     return [

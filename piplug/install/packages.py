@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Literal
 from piplug.errors import PiplugError, as_error
 from piplug.install.context import Context
 from piplug.install.fetching import all_or_nothing, prepare_all, recorded_job
-from piplug.install.lacking import without_package_gap
-from piplug.install.plan import Outdated
+from piplug.install.lacking import has_own_install, without_package_gap
+from piplug.model.package_pins import PackagePin, as_lock, read_pins
 from piplug.model.records import PackageLock, Record, package_lock
 from piplug.packages.lockfile import Reading, StaleLockfile, lockfile_in, read_lockfile, refused_needs, with_facts
-from piplug.packages.pins import PackagePin, as_lock, read_pins
 from piplug.packages.platforms import for_this_machine, set_name
 from piplug.plugin.needs import Needs, declared_needs, unbundled_needs
 from piplug.plugin.reliance import NODE_PACKAGES
@@ -82,15 +81,21 @@ def _complete(context: Context, change: Change, choice: bool | None) -> Change:
     for pin in pins:
         context.check_source(package_source(pin.name))
     name = set_name(chosen) if (chosen := for_this_machine(pins)) else None
-    if isinstance(failure := context.state.memo.values.get(("package set", name)), PiplugError):
-        raise failure
+    _raise_earlier_failure(context, name)
     return _recording(change, candidate, packages, name)
 
 
-def with_staged_sets(context: Context, changes: Sequence[Change]) -> list[Change]:
-    """After consent, so that a no costs no download.
+def _raise_earlier_failure(context: Context, name: str | None) -> None:
+    """If this command has already failed to stage the set, in `with_staged_sets`."""
+    if isinstance(failure := context.state.memo.values.get(("package set", name)), PiplugError):
+        raise failure
 
-    A failure is remembered, and the plan is made again: that decides whether it stops one plugin or all.
+
+def with_staged_sets(context: Context, changes: Sequence[Change]) -> list[Change] | None:
+    """After consent, so that a no costs no download. `None` if a set cannot be had.
+
+    The caller then plans again. That plan meets the same error, with no new request, at the point where each command
+    decides whether a failure stops one plugin or all.
     """
 
     def stage(change: Change) -> Change:
@@ -101,9 +106,7 @@ def with_staged_sets(context: Context, changes: Sequence[Change]) -> list[Change
         return change._replace(staged_set=staged_set(context, chosen, candidate.job.package_supply))
 
     staged = [result for result in attempt_each(stage, changes, _PLUGINS_AT_ONCE) if isinstance(result, Change)]
-    if len(staged) < len(changes):
-        raise Outdated
-    return staged
+    return staged if len(staged) == len(changes) else None
 
 
 def staged_set(context: Context, chosen: list[PackagePin], supply: Supply | None = None) -> StagedSet:
@@ -139,6 +142,9 @@ def _choose(
 ) -> PackageLock | Literal[False]:
     if choice is False or (choice is None and change.record.get("packages") is False):
         return False
+    is_same_tree = change.before and change.before["folder"] == change.record["folder"]
+    if is_same_tree and not choice and has_own_install(context.layout, change.record):
+        return {}
     had = package_lock(change.record)
     needs = unbundled_needs(root, candidate.inventory)
     if not (needs.ranges and (choice or had or NODE_PACKAGES in candidate.inventory["relies_on"])):

@@ -23,4 +23,4 @@ class Plan(NamedTuple):
 
 
 class Outdated(Exception):
-    """Another process changed what the plan was based on, or some of its Node packages could not be had."""
+    """Another process changed what the plan was based on."""

@@ -31,7 +31,7 @@ def package_changes(old: Release | None, new: Release) -> PackageChanges | None:
     before, after = package_lock(old) if old else {}, package_lock(new)
     if not (before or after):
         return None
-    from piplug.packages.pins import compare_pins, read_pins
+    from piplug.model.package_pins import compare_pins, read_pins
     from piplug.packages.platforms import for_this_machine
 
     everywhere = [read_pins(before), read_pins(after)]

@@ -27,7 +27,10 @@ MAX_NOTES = 20
 
 
 def transact(context: Context, make_plan: Callable[[Context], Plan]) -> Result:
-    """`make_plan` is called again, with a fresh context, whenever what a plan was based on has changed."""
+    """`make_plan` is called again, with a fresh context, whenever what a plan was based on has changed.
+
+    It is also called again after Node packages have failed to download. Answers that were given still hold.
+    """
     refused: set[str] = set()
     for _ in range(MAX_ATTEMPTS):
         plan = make_plan(context)
@@ -51,11 +54,14 @@ def transact(context: Context, make_plan: Callable[[Context], Plan]) -> Result:
         files = context.options.project and (plan.changes or plan.save)
         if not (files or plan.catalogs or plan.forget or any(change.writes for change in plan.changes)):
             return _result(context, plan, plan.changes)
-        try:
-            if any(map(involves_packages, plan.changes)):
-                from piplug.install.packages import with_staged_sets
+        if any(map(involves_packages, plan.changes)):
+            from piplug.install.packages import with_staged_sets
 
-                plan = plan._replace(changes=with_staged_sets(context, plan.changes))
+            if (staged := with_staged_sets(context, plan.changes)) is None:
+                context = context.refreshed()
+                continue
+            plan = plan._replace(changes=staged)
+        try:
             return _result(context, plan, _commit(context, plan))
         except Outdated:
             context = context.refreshed()

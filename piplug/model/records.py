@@ -10,7 +10,7 @@ from piplug.model.sources import Origin, Pin, Source
 from piplug.util.documents import Json
 
 Status = Literal["added", "updated", "current", "pinned", "enabled", "disabled", "rolled-back", "removed", "failed"]
-PackageLock = dict[str, str]  # each place below `node_modules`, and the line of `packages.pins` that pins it
+PackageLock = dict[str, str]  # each place below `node_modules`, and the line of `package_pins` that pins it
 
 
 class PackageChanges(TypedDict):

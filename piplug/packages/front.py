@@ -17,8 +17,8 @@ from socketserver import ThreadingTCPServer
 from urllib.parse import unquote
 
 from piplug.errors import PiplugError, as_error
+from piplug.model.package_pins import NAME, check_count
 from piplug.packages.lockfile import Row, has_install_script, is_registry_spec, not_from_registry
-from piplug.packages.pins import NAME, check_count
 from piplug.plugin.needs import Needs, ranges_in
 from piplug.sources.base import Fetcher
 from piplug.sources.npm import integrity_of, releases_of

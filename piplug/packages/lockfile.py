@@ -9,10 +9,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
+from piplug.model.package_pins import NAME, NESTING, PackagePin, Platform, check_count, parse_pin
 from piplug.model.plugins import Inventory
 from piplug.net.addresses import parse_address
 from piplug.net.http import shown
-from piplug.packages.pins import NAME, NESTING, PackagePin, Platform, check_count, parse_pin
 from piplug.plugin.needs import PACKAGE, Needs, ranges_in, required_peers, unbundled_needs
 from piplug.sources.base import Fetcher
 from piplug.sources.npm_specs import package_source, strongest_hash
@@ -21,7 +21,7 @@ from piplug.util.documents import parse_object, read_file
 from piplug.util.versions import highest, is_range
 
 LOCKFILES = ("npm-shrinkwrap.json", "package-lock.json")  # in npm's order
-_INSTALL_SCRIPTS = {"preinstall", "install", "postinstall"}
+INSTALL_EVENTS = ("preinstall", "install", "postinstall")
 _ASK = "Ask the plugin's author to lock packages from a registry"
 
 Row = dict[str, object]  # one package in a lockfile
@@ -205,7 +205,7 @@ def with_facts(pin: PackagePin, row: Row) -> PackagePin:
 
 
 def has_install_script(row: Row) -> bool:
-    return bool(row.get("hasInstallScript") or ranges_in(row, "scripts").keys() & _INSTALL_SCRIPTS)
+    return bool(row.get("hasInstallScript") or ranges_in(row, "scripts").keys() & INSTALL_EVENTS)
 
 
 def _names(value: object) -> str:

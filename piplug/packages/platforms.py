@@ -6,7 +6,10 @@ import shutil
 import sys
 from contextlib import suppress
 
-from piplug.packages.pins import NESTING, PackagePin, Platform
+from piplug.errors import PiplugError
+from piplug.model.package_pins import NESTING, PackagePin, Platform, read_pins
+from piplug.model.records import Record, package_lock
+from piplug.store.layout import set_of
 from piplug.util import processes
 from piplug.util.documents import fingerprint
 
@@ -51,3 +54,12 @@ def for_this_machine(pins: list[PackagePin]) -> list[PackagePin]:
 
 def set_name(chosen: list[PackagePin]) -> str:
     return fingerprint([(pin.place, pin.label, pin.integrity) for pin in chosen])[:32]
+
+
+def installed_pins(record: Record) -> list[PackagePin]:
+    """Those in the set that its folder is named for. Raises if the store has come from another platform."""
+    chosen = for_this_machine(read_pins(package_lock(record)))
+    if set_name(chosen) != set_of(record["folder"]):
+        hint = f"Run `piplug update {record['name']} --packages`"
+        raise PiplugError("damaged", "Its Node packages were installed for another platform", hint)
+    return chosen

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import IO, TypeVar
 
 from piplug.errors import PiplugError, as_error
-from piplug.packages.pins import NESTING, PackagePin
+from piplug.model.package_pins import NESTING, PackagePin
 from piplug.packages.platforms import set_name
 from piplug.sources.base import Fetcher
 from piplug.sources.npm import download_package, is_hash_of
@@ -46,11 +46,19 @@ class Archives:
         self.staged: dict[str, str] = {}
 
     def path(self, pin: PackagePin) -> str:
-        if is_intact(stored := self._layout.archive(pin.archive), pin):
-            return stored
         if pin.archive not in self.staged:
-            self.staged[pin.archive] = self._stage(pin)
+            self.staged[pin.archive] = self._from_store(pin) or self._stage(pin)
         return self.staged[pin.archive]
+
+    def _from_store(self, pin: PackagePin) -> str | None:
+        """Staged like any other, since `gc` may take the stored one before the index names it again."""
+        stored, path = self._layout.archive(pin.archive), self.workspace.new_path()
+        with suppress(FileNotFoundError):
+            try:
+                os.link(stored, path)
+            except OSError:  # Not every file system has hard links.
+                shutil.copy(stored, path)
+        return path if is_intact(path, pin) else None
 
     def _stage(self, pin: PackagePin) -> str:
         supplied = self._supply(pin.archive) if self._supply else None

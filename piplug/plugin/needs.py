@@ -11,7 +11,7 @@ from typing import NamedTuple
 from piplug.errors import PiplugError
 from piplug.model.plugins import Inventory, all_servers, command_words
 from piplug.plugin.folder import PluginFolder
-from piplug.plugin.roles import role_of
+from piplug.plugin.roles import NODE_SUFFIXES, role_of
 from piplug.store.snapshot import is_generated
 from piplug.util.documents import parse_object, read_file
 from piplug.util.paths import inside, within
@@ -20,7 +20,7 @@ PACKAGE = "package.json"
 # pi hands its own copies of these to every extension.
 _PI_ITSELF = ("@earendil-works/pi-*", "@mariozechner/pi-*")
 _LENT_BY_PI = (*_PI_ITSELF, "typebox", "@sinclair/typebox")
-NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+_MODULE_SUFFIXES = (*NODE_SUFFIXES, ".jsx", ".tsx")  # Those two are imported, and rarely run as scripts.
 _TOOL_SETTINGS = r"(^|/)(\.\w+rc|[\w.-]+\.config)\.\w+$|\.d\.ts$"
 _RUNTIME = r"(?<![\w.-])(node|bun|deno|tsx|ts-node|npm|pnpm|yarn)(?![\w.-])"
 _MAX_SCRIPT = 16 << 20  # bytes that are read of each
@@ -123,7 +123,7 @@ def _uses_any(folder: PluginFolder, inventory: Inventory, names: Collection[str]
 
 
 def _is_module(folder: PluginFolder, path: str) -> bool:
-    if path.endswith(NODE_SUFFIXES):
+    if path.endswith(_MODULE_SUFFIXES):
         return not re.search(_TOOL_SETTINGS, path)
     return bool(re.match(f"#!.*{_RUNTIME}", folder.files[path].head.decode(errors="replace")))
 

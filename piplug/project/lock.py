@@ -123,7 +123,7 @@ def _row(project: Project, name: str, plugin: Json) -> Locked:
         "off": sorted(set(plugin.get("off", ()))),
     }
     if packages := plugin.get("packages"):
-        from piplug.packages.pins import as_lock, read_pins
+        from piplug.model.package_pins import as_lock, read_pins
 
         try:
             row["packages"] = as_lock(read_pins(packages))

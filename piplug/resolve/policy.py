@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
 from piplug.errors import PiplugError
+from piplug.model.package_pins import read_pins
 from piplug.model.sources import Origin, Source
 from piplug.sources.identity import spell
 from piplug.sources.locations import repository_key
@@ -85,7 +86,10 @@ def check_policy(policies: Sequence[Policy], job: Job) -> PiplugError | None:
     included: list[Source] = [
         {"kind": "git", "location": "github:" + re.split("[@#]", key)[0]} for key in (job.pin or {}).get("includes", ())
     ]
-    included += [package_source(line.partition(" ")[0].rpartition("@")[0]) for line in (job.packages or {}).values()]
+    try:
+        included += [package_source(pin.name) for pin in read_pins(job.packages or {})]
+    except PiplugError as damage:
+        return damage
     for policy in policies:
         for error in (policy.refusal(request, job.origin), *map(policy.source_refusal, included)):
             if error:

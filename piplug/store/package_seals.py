@@ -1,8 +1,8 @@
 """The seal on a set of Node packages.
 
 A set can hold tens of thousands of files, which is too many to look at before pi starts or a hook runs. So those wait
-only for the first files of code. The rest are swept in the background, and a difference breaks the seal, which makes
-the next check a full one.
+only for the first files, code first. The rest are swept in the background, and a difference breaks the seal, which
+makes the next check a full one.
 """
 
 from __future__ import annotations
@@ -60,9 +60,8 @@ class PackageSeal:
 
     def record(self, stamps: Stamps) -> None:
         """`stamps` are those of all the set's files, while it is whole."""
-        code = [path for path in stamps if path.endswith(_CODE)]
-        # What lies near the top of a package is most likely to be loaded.
-        first = sorted(code or stamps, key=lambda path: path.count("/"))[:WAITED_FOR]
+        # Code near the top of a package is most likely to be loaded.
+        first = sorted(stamps, key=lambda path: (not path.endswith(_CODE), path.count("/")))[:WAITED_FOR]
         self._first = {path: stamps[path] for path in first}
         try:
             write_atomic(self._all_file, json.dumps(stamps).encode(), durable=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -19,13 +19,20 @@ class Contents(NamedTuple):
 
     archives: dict[str, str]  # each package's place, and its tarball's name
     files: dict[str, str]  # each path from the set's folder, and its hash
+    rebuilt: Sequence[str] = ()  # the packages whose install scripts `rebuild` has run
+    rewritten: Sequence[str] = ()  # the files that those changed or removed; like added ones, they are not in `files`
+
+    def with_build(self, rebuilt: Iterable[str], rewritten: Iterable[str]) -> Contents:
+        paths = {*self.rewritten, *rewritten}
+        files = {path: self.files[path] for path in self.files if path not in paths}
+        return Contents(self.archives, files, sorted({*self.rebuilt, *rebuilt}), sorted(paths))
 
 
 class StagedSet(NamedTuple):
     name: str
     root: str
     contents: Contents
-    archives: dict[str, str]  # the tarballs that the store lacks, and where they are staged
+    archives: dict[str, str]  # each tarball's name, and where it is staged
 
 
 def file_hash(path: str) -> str | None:
@@ -45,14 +52,19 @@ def write_contents(root: str, archives: dict[str, str]) -> Contents:
     from piplug.store.snapshot import disk_paths
 
     contents = Contents(archives, {path: file_hash(f"{root}/{path}") or "" for path in disk_paths(root)})
-    write_atomic(f"{root}/{CONTENTS}", json.dumps(contents._asdict()).encode(), durable=False)
+    save_contents(root, contents)
     return contents
+
+
+def save_contents(root: str, contents: Contents) -> None:
+    write_atomic(f"{root}/{CONTENTS}", json.dumps(contents._asdict()).encode(), durable=False)
 
 
 def read_contents(root: str) -> Contents | None:
     with suppress(OSError, ValueError, KeyError, TypeError), open(f"{root}/{CONTENTS}", "rb") as file:
         document = json.load(file)
-        return Contents(dict(document["archives"]), dict(document["files"]))
+        build = (list(document.get(key, ())) for key in ("rebuilt", "rewritten"))
+        return Contents(dict(document["archives"]), dict(document["files"]), *build)
     return None
 
 
@@ -73,7 +85,9 @@ def wrong_links(layout: Layout, folder: str) -> dict[str, str]:
     """The links that a tree lacks, each with its target. A package that the plugin has itself needs none."""
     if not (name := set_of(folder)):
         return {}
-    root, modules = os.path.realpath(layout.tree(folder)), os.path.realpath(f"{layout.package_set(name)}/node_modules")
+    root = os.path.realpath(layout.tree(folder))
+    # Through `packages/`, even where that is a link to another disk.
+    modules = f"{os.path.realpath(layout.root)}/packages/{name}/node_modules"
     wrong = {}
     for group, names in _exposed(modules):
         here = f"node_modules{group}"

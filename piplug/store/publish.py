@@ -53,7 +53,7 @@ class Publisher:
     def publish_set(self, staged: StagedSet, plugin: str) -> None:
         """A set that is there already is mended file by file, so that what a person has built in it stays."""
         from piplug.store.package_seals import PackageSeal
-        from piplug.store.package_sets import differing
+        from piplug.store.package_sets import differing, read_contents, save_contents
         from piplug.store.stamps import stamps_of
 
         if staged.name in self._sets:
@@ -61,17 +61,19 @@ class Publisher:
         self._sets.add(staged.name)
         for name, path in staged.archives.items():
             self._move_in(path, self.layout.archive(name))
-        target = self.layout.package_set(staged.name)
+        target, contents = self.layout.package_set(staged.name), staged.contents
         if os.path.lexists(target):
             aside = self.layout.aside(plugin)
-            put_back(target, staged.root, differing(target, staged.contents, staged.contents.files), aside)
-            rename(f"{staged.root}/{CONTENTS}", f"{target}/{CONTENTS}")
+            if stored := read_contents(target):
+                contents = contents.with_build(stored.rebuilt, stored.rewritten)
+            put_back(target, staged.root, differing(target, contents, contents.files), aside)
+            save_contents(target, contents)
             if os.path.exists(aside):
                 self.notices.append(f"Files that were edited in the packages of `{plugin}` are kept in `{aside}`")
         else:
             self._created.append(f"{target}/{CONTENTS}")  # An `undo` that is cut short must not leave half a set.
             self._move_in(staged.root, target)
-        PackageSeal(self.layout, staged.name).record(stamps_of(target, staged.contents.files))
+        PackageSeal(self.layout, staged.name).record(stamps_of(target, contents.files))
 
     def _place(self, tree: Tree, folder: str, in_use: bool) -> None:
         self.keep_snapshot(tree)

@@ -182,6 +182,16 @@ def test_a_lost_set_and_a_damaged_tarball_are_fetched_again(cli: Cli, kit) -> No
     assert (loaded(cli), cli.json("verify")["warnings"]) == (["dep@1.0.0", "@acme/old@1.0.0"], [])
 
 
+@pytest.mark.parametrize("part", ["", "packages"])
+def test_the_store_or_its_packages_may_move_behind_a_link(cli: Cli, kit, part: str) -> None:
+    cli.ok("add", kit, "--yes")
+    folder = cli.store.parent / part
+
+    folder.symlink_to(folder.rename(cli.root / "disk"))
+
+    assert (cli.plugin("verify")["extra"], loaded(cli)) == ([], ["dep@1.0.0", "@acme/old@1.0.0"])
+
+
 def lock_of(cli: Cli) -> dict:
     return tomllib.loads((cli.cwd / "piplug.lock").read_text())
 

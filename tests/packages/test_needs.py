@@ -1,8 +1,10 @@
 """Which plugins need their Node packages, and what is said of the rest."""
 
+from pathlib import Path
+
 import pytest
-from kit import Cli, Plugin, stable
-from kit.packages import library, loaded, needing, publish, with_lockfile
+from kit import Cli, Plugin, Registry
+from kit.packages import library, loaded, needing, publish, with_lockfile, with_npm
 
 IMPORT = 'import x from "dep/sub";\n'
 ROOT = "${CLAUDE_PLUGIN_ROOT}"
@@ -36,7 +38,9 @@ def test_packages_are_needed_only_if_something_that_runs_uses_them(cli: Cli, cas
     assert (row["packages"], row["unsupported"]) == (["dep"] if case in USERS else [], [])
 
 
-def test_a_plugin_that_needs_none_starts_no_npm_and_loads_none_of_the_code_for_them(cli: Cli, registry) -> None:
+def test_a_plugin_that_needs_none_starts_no_npm_and_loads_none_of_the_code_for_them(tmp_path, serve) -> None:
+    registry = serve(Registry())
+    cli = with_npm(Cli(tmp_path / "machine"), f"registry={registry.url}/")  # A fork would have every module already.
     cli.at_exit(
         "import sys; print([m for m in sys.modules if 'piplug.packages' in m or 'package_se' in m], flush=True)"
     )
@@ -82,9 +86,9 @@ def test_no_install_script_runs_and_add_and_show_name_those_that_were_left(cli: 
 
     assert cli.calls("spy") == []
     assert added == cli.json("show", "kit")["warnings"]
-    assert list(map(stable, added)) == [
-        "kit: piplug does not run the install script of `native`. Many packages work without theirs; for one that "
-        "does not, run `npm rebuild NAME --prefix <tmp>/machine/home/agent/pi-claude/packages/<digest>`"
+    assert added == [
+        "kit: piplug has not run the install script of `native`. Many packages work without theirs; for one that "
+        "does not, run `piplug rebuild kit PACKAGE`"
     ]
 
 
@@ -115,3 +119,30 @@ def test_python_requirements_are_named(cli: Cli) -> None:
 
     for command in (("show", folder), ("add", folder, "--yes"), ("show", "kit")):
         assert cli.json(*command)["warnings"] == [note]
+
+
+def test_a_linked_folder_is_told_to_install_its_own_packages_and_gets_none(cli: Cli, registry) -> None:
+    folder = needing({"dep": "^1"}).write(cli.cwd / "kit")
+
+    warnings = cli.json("link", folder, "--yes")["warnings"]
+
+    assert warnings == [f"kit: its Node packages (`dep`) are not installed; run `npm install` in `{folder}`"]
+    assert cli.json("show", "kit")["warnings"] == warnings
+    assert cli.statuses("update", "kit", "--packages", "--yes") == {"kit": "current"}
+    assert (cli.calls("npm"), registry.requests, (folder / "node_modules").exists()) == ([], 0, False)
+
+    library("dep").write(folder / "node_modules/dep")
+    assert cli.json("show", "kit")["warnings"] == []
+
+
+def test_packages_that_a_person_installed_in_its_folder_stay_until_they_ask_for_piplugs(cli: Cli, registry) -> None:
+    publish(registry, library("dep"))
+    row = cli.plugin("add", needing({"dep": "^1"}).write(cli.cwd / "kit"), "--yes", env={"PATH": "/nonexistent"})
+    library("dep", "1.0.0-patched").write(Path(row["path"], "node_modules/dep"))
+
+    assert cli.statuses("update", "--yes") == {"kit": "current"}
+    cli.ok("gc")
+    assert (loaded(cli), cli.json("list")["warnings"]) == (["dep@1.0.0-patched"], [])
+
+    cli.ok("update", "kit", "--packages", "--yes")
+    assert loaded(cli) == ["dep@1.0.0"]

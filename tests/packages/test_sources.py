@@ -10,8 +10,8 @@ from kit.archives import tar_member
 from kit.packages import edit_lockfile, library, loaded, locked, needing, publish, sets, with_lockfile
 
 from piplug.errors import PiplugError
+from piplug.model.package_pins import parse_pin
 from piplug.packages.lockfile import read_lockfile
-from piplug.packages.pins import parse_pin
 from piplug.plugin.needs import Needs
 from piplug.sources.npmrc import ask_registry
 
