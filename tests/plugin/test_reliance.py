@@ -1,10 +1,12 @@
 """Whether a plugin works whole in pi: what it relies on is a gap, and what it mentions is not."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from kit import Marketplace, Plugin, Tree
 
 HISTORY, CLAUDE = "reading of Claude Code's history", "call of the claude command"
@@ -76,6 +78,23 @@ def test_the_sdk_is_a_gap_only_where_a_call_names_no_program(cli):
         "call of the Agent SDK (`a.py`, `b.js`): "
         "it names no program, so the SDK runs its own Claude Code, which needs a login"
     ]
+
+
+@pytest.mark.parametrize(
+    ("plugin", "place"),
+    [
+        (Plugin("kit").script("ask.sh", "claude -p Review."), "ask.sh"),
+        (Plugin("kit").hook("git diff | claude -p Review.", "Stop"), "Stop hook"),
+        (Plugin("kit").hook("claude", "Stop", args=["-p", "Review."]), "Stop hook"),
+        (Plugin("kit").command("sum", "!`claude -p Review.`"), "kit:sum"),
+        (Plugin("kit").hook("echo Try claude -p", "Stop"), None),
+    ],
+)
+def test_the_consent_question_says_that_a_call_of_claude_spends_tokens(cli, plugin, place):
+    said = " ".join(cli.run("add", plugin.write(cli.cwd / "kit")).output.split())
+
+    note = f"It calls `claude` (`{place}`), which spends your tokens: Claude Code's or, without it, those of pi's model"
+    assert re.findall(r"! note (.*) token ", said) == ([note] if place else [])
 
 
 def test_add_show_and_audit_name_a_gap_in_a_page_of_a_skill(cli):
