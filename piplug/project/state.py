@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from contextlib import suppress
 from typing import NamedTuple
@@ -21,7 +20,13 @@ class ProjectFiles(NamedTuple):
 
     @property
     def stamp(self) -> str:
-        return hashlib.sha256(repr(tuple(self)).encode()).hexdigest()
+        return _sha256(repr(tuple(self)).encode())
+
+
+def _sha256(data: bytes) -> str:
+    import hashlib  # Every command imports this module, and most need no hash before their first request.
+
+    return hashlib.sha256(data).hexdigest()
 
 
 def project_path(root: str, name: str) -> str:
@@ -45,7 +50,7 @@ def read_files(root: str) -> ProjectFiles:
 def policy_stamp(layout: Layout) -> str:
     """The user's policy is checked again whenever it has changed."""
     with suppress(FileNotFoundError):
-        return hashlib.sha256(read_file(layout.policy)).hexdigest()
+        return _sha256(read_file(layout.policy))
     return ""
 
 

@@ -7,9 +7,12 @@ import threading
 
 _LATER = (
     "piplug.git.commit",
+    "piplug.catalog.entries",
     "piplug.plugin.inventory",
     "yaml",
     "piplug.store.publish",
+    "piplug.plugin.obstacles",
+    "shutil",
 )
 
 
