@@ -8,6 +8,7 @@ from piplug.errors import DependencyError, PiplugError
 from piplug.install.context import Context
 from piplug.install.dependencies import with_dependencies
 from piplug.install.fetching import catalogs_to_keep
+from piplug.install.lacking import involves_packages
 from piplug.install.lookup import find_record, require_record
 from piplug.install.plan import Plan
 from piplug.install.transaction import transact
@@ -56,9 +57,29 @@ def _complete_each(context: Context, changes: list[Change]) -> list[Change]:
     """A plugin whose dependencies cannot be met fails alone."""
     while True:
         try:
-            return with_dependencies(context, changes, updating=True)
+            return _with_needs(context, changes)
         except DependencyError as error:
             changes = [
                 unchanged(change.before, "failed", error) if change.before and change.name in error.culprits else change
                 for change in changes
             ]
+
+
+def _with_needs(context: Context, changes: list[Change]) -> list[Change]:
+    """With the plugins that they need. If one of those cannot have its Node packages, the need is not met."""
+    complete = with_dependencies(context, changes, updating=True)
+    if not any(map(involves_packages, complete)):
+        return complete
+    from piplug.install.packages import each_with_packages
+
+    graph = Graph(context.scope.plugins.values(), complete)
+    moving = [change for change in changes if change.status not in ("failed", "pinned")]
+    for needed, result in zip(complete, each_with_packages(context, complete, None), strict=True):
+        if isinstance(result, PiplugError):
+            culprits = [
+                change.name
+                for change in moving
+                if any(record["name"] == needed.name for record in graph.closure([change.record]))
+            ]
+            raise DependencyError(result.message, result.hint, culprits=culprits) if culprits else result
+    return complete

@@ -18,7 +18,7 @@ from piplug.project.state import Writes
 from piplug.resolve.changes import Change, edited, with_history
 from piplug.resolve.graph import Graph
 from piplug.results import Result
-from piplug.sources.registry import is_linked, kind_of
+from piplug.sources.registry import kind_of
 from piplug.store.index import Index, Scope, read_index, write_index
 from piplug.store.layout import Layout, has_packages, scope_label
 
@@ -97,10 +97,7 @@ def _caveats(context: Context, change: Change) -> Iterator[str]:
     record, before = change.record, change.before
     yield from (f"pi cannot use its {gap}" for gap in unsupported(without_package_gap(record["inventory"])))
     if "packages" not in record and (lacking := record["inventory"]["relies_on"].get(NODE_PACKAGES)):
-        if is_linked(record["source"]):
-            yield "a linked folder uses its own Node packages; run `npm install` in it"
-        else:
-            yield lacking_note(context.scope_key, change.name, lacking)
+        yield lacking_note(context.scope_key, change.name, lacking)
     if change.candidate and change.candidate.tree:
         yield from steps_left(context.layout, record, change.candidate.tree.root, before)
     if before and not before["enabled"]:

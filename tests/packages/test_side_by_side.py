@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from kit import Cli, Plugin, Registry, Reply
+from kit import Cli, Marketplace, Plugin, Registry, Reply
 from kit.packages import library, loaded, needing, publish, sets, with_lockfile
-from kit.pi import Pi, eventually
+from kit.pi import Pi, bash, eventually
 
 from piplug.store.layout import Layout
 from piplug.store.locking import locked
@@ -78,3 +78,28 @@ def test_a_failed_download_is_neither_tried_nor_asked_about_again(cli: Cli, regi
     assert (screen.count("Allow `kit`"), screen.count("Allow `plain`")) == (1, 1)
     assert [request.path for request in registry.log].count("/dep/-/dep-1.1.0.tgz") == 1
     assert {name: row["version"] for name, row in cli.listed().items()} == {"kit": "1.0.0", "plain": "2.0.0"}
+
+
+def test_a_new_dependency_whose_packages_fail_holds_back_only_what_needs_it(cli: Cli, registry, plugin) -> None:
+    repo = cli.subscribe(Marketplace("shop", Plugin("app"), Plugin("plain")))
+    cli.ok("add", "app@shop", "plain@shop")
+    needed = with_lockfile(needing({"dep": "*"}), registry, "dep")
+    repo.commit(Marketplace("shop", Plugin("app", "2.0.0", dependencies=["kit"]), Plugin("plain", "2.0.0"), needed))
+    registry.put("dep/-/dep-1.0.0.tgz", Reply(400))
+
+    assert cli.statuses("update", "--yes", exit_code=1) == {"app": "failed", "plain": "updated"}
+
+
+def test_a_running_pi_keeps_its_packages_through_an_update_and_gc(cli: Cli, registry, plugin) -> None:
+    def release(version: str) -> Path:
+        guard = "node -e \"console.error(require('${CLAUDE_PLUGIN_ROOT}/node_modules/dep')); process.exit(2)\""
+        return with_lockfile(needing({"dep": "*"}, version).hook(guard), registry, "dep").write(cli.cwd / "kit")
+
+    cli.ok("add", release("1.0.0"), "--yes")
+    with Pi(cli) as pi:
+        publish(registry, library("dep", "1.1.0"))
+        release("2.0.0")
+        cli.ok("update", "--yes")
+        cli.ok("gc")
+
+        assert (pi.tool(bash("true")), loaded(cli)) == ("dep@1.0.0", ["dep@1.1.0"])
