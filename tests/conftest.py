@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("kit")
 
 from kit import Cli, GitHost, Registry, Server  # noqa: E402
 from kit.daemons import Daemon, GitDaemon, Nginx, Sshd, Verdaccio  # noqa: E402
-from kit.forking import Nursery  # noqa: E402
+from kit.forking import ForkingCli, Nursery  # noqa: E402
 from kit.gitea import Gitea  # noqa: E402
 from kit.messages import hide_folders_in  # noqa: E402
 from kit.tls import Authority  # noqa: E402
@@ -41,6 +41,7 @@ def _stable_scratch_paths(tmp_path_factory: pytest.TempPathFactory) -> None:
 
 @pytest.fixture(scope="session")
 def nursery() -> Iterator[Nursery]:
+    """A test that uses this gets a `cli` whose commands start with piplug already imported."""
     nursery = Nursery()
     yield nursery
     nursery.close()
@@ -75,7 +76,9 @@ def host(tmp_path: Path, serve: Callable) -> GitHost:
 
 
 @pytest.fixture
-def cli(tmp_path: Path, host: GitHost) -> Cli:
+def cli(request: pytest.FixtureRequest, tmp_path: Path, host: GitHost) -> Cli:
+    if "nursery" in request.fixturenames:
+        return ForkingCli(tmp_path / "machine", host, request.getfixturevalue("nursery"))
     return Cli(tmp_path / "machine", host)
 
 

@@ -21,6 +21,7 @@ _HANDLER = v.Shape(
     headers=v.TEXT_MAP,
     air=v.OBJECT,
 )
+_GROUP_FIELDS = ("matcher", "hooks")
 
 
 def read_hooks(folder: PluginFolder, manifest: Manifest) -> list[Hook]:
@@ -66,6 +67,7 @@ def parse_events(events: object, file: str, folder: PluginFolder) -> list[Hook]:
                 message = f"`{event}` should be a list of `{_GROUP_EXAMPLE}`; a hook in it does not load"
                 folder.report("bad-hook", file, message, event, broken=True, under=f"{event}/{position}")
                 continue
+            _report_slips(fields, _GROUP_FIELDS, event, file, folder, f"{event}/{position}")
             for number, raw in enumerate(handlers):
                 if handler := _handler(raw, event, file, folder, f"{event}/{position}/hooks/{number}"):
                     hooks.append({"event": event, "matcher": matcher, "handler": handler, "file": file})
@@ -74,12 +76,32 @@ def parse_events(events: object, file: str, folder: PluginFolder) -> list[Hook]:
 
 def _handler(raw: object, event: str, file: str, folder: PluginFolder, under: str) -> HookHandler | None:
     written = raw if isinstance(raw, dict) else {}
+    _report_slips(written, _HANDLER.fields, event, file, folder, under)
     handler = _HANDLER.clean(written, folder.mistyped(file, f"in a `{event}` hook, ", under))
     if missing := _missing_field(handler, written):
         message = f"a `{event}` hook has no valid `{missing}`, and does not load"
         folder.report("bad-hook", file, message, event, broken=True, under=under)
         return None
     return cast(HookHandler, {field: value for field, value in handler.items() if field in _HANDLER.fields})
+
+
+def _report_slips(
+    written: Collection[str], known: Collection[str], event: str, file: str, folder: PluginFolder, under: str
+) -> None:
+    """Name each field that is misspelt or one level off. Any other may be a comment, or meant for another program."""
+    for field in (str(field) for field in written if field not in known):
+        from difflib import get_close_matches
+
+        if field == "matcher":
+            advice = "It belongs beside `hooks`"
+        elif field in ("if", "timeout", "async", "once"):
+            advice = "It belongs beside `type`"
+        elif near := get_close_matches(field.lower(), known, n=1, cutoff=0.8):
+            advice = f"Did you mean `{near[0]}`?"
+        else:
+            continue
+        message = f"in a `{event}` hook, `{field}` is ignored. {advice}"
+        folder.report("unknown-field", file, message, f'"{field}"', under=under)
 
 
 def _missing_field(handler: Mapping[str, object], written: Collection[str]) -> str | None:

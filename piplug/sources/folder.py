@@ -1,4 +1,4 @@
-"""A folder on this machine: its files, less `.git` and what git ignores."""
+"""A folder on this machine: its files, less `.git`, what git ignores and Python's virtual environments."""
 
 from __future__ import annotations
 
@@ -12,11 +12,12 @@ from piplug.model.sources import Pin
 from piplug.net.addresses import AddressScope, check_scope
 from piplug.plugin.locations import CATALOG
 from piplug.sources.base import Fetcher, Reading
+from piplug.sources.registry import is_linked
 from piplug.sources.requests import SourceRequest
 from piplug.sources.view import collect
 from piplug.store.entries import Entry
 from piplug.store.layout import is_home_or_above, shipped
-from piplug.store.snapshot import disk_entry
+from piplug.store.snapshot import disk_entry, is_generated
 from piplug.util.paths import join
 
 if TYPE_CHECKING:
@@ -54,8 +55,12 @@ def _kind(item: os.DirEntry[str]) -> str:
 class _Ignores:
     """Git's rules for the files below `top`, including those of a checkout around it."""
 
-    def __init__(self, top: str, own: Collection[str]) -> None:
-        """`own` are piplug's files, which may lie in a plugin's folder and are no part of it."""
+    def __init__(self, top: str, own: Collection[str], *, linked: bool = False) -> None:
+        """`own` are piplug's files, which may lie in a plugin's folder and are no part of it.
+
+        A `linked` folder is read at each start of pi, and its code finds its Node packages where they lie.
+        """
+        self.linked = linked
         self.own = {_relative(path, top) for path in own}
         self.checkout = _enclosing(top, (".git",)) or top
         self.prefix = _relative(top, self.checkout)
@@ -86,7 +91,14 @@ class _Ignores:
         if path in self.own:
             return True
         path = join(self.prefix, path)
-        return bool(self.rules.is_ignored(f"{path}/" if is_folder else path)) and path not in self.tracked
+        is_ignored = self.rules.is_ignored(f"{path}/" if is_folder else path)
+        is_local = (self.linked and is_generated(path)) or (is_folder and _is_venv(f"{self.checkout}/{path}"))
+        return bool(is_ignored or is_local) and path not in self.tracked
+
+
+def _is_venv(folder: str) -> bool:
+    """Its links to this machine's Python would get the plugin refused. Python 3.13 and uv have git ignore theirs."""
+    return os.path.isfile(f"{folder}/pyvenv.cfg") and os.path.islink(f"{folder}/bin/python")
 
 
 def _relative(path: str, top: str) -> str:
@@ -121,12 +133,12 @@ def view(request: SourceRequest, pin: Pin, fetcher: Fetcher) -> FolderView:
     return fetcher.memo.get(("folder", top), lambda: FolderView(top, _Ignores(top, fetcher.own_files)))
 
 
-def enclosing_view(folder: str, own: Collection[str] = ()) -> tuple[FolderView, str]:
+def enclosing_view(folder: str, own: Collection[str] = (), *, linked: bool = False) -> tuple[FolderView, str]:
     """The repository or marketplace around `folder`, which its links may point into, and its path there."""
     top = _enclosing(folder, (".git", CATALOG)) or folder
-    ignored = _Ignores(top, own)
+    ignored = _Ignores(top, own, linked=linked)
     if top != folder and ignored(_relative(folder, top), True):
-        return FolderView(folder, _Ignores(folder, own)), ""
+        return FolderView(folder, _Ignores(folder, own, linked=linked)), ""
     return FolderView(top, ignored), _relative(folder, top)
 
 
@@ -138,7 +150,8 @@ def read(request: SourceRequest, pin: Pin, fetcher: Fetcher, reading: Reading) -
         raise PiplugError("unsafe-path", message, "Name the plugin's own folder")
     # Only a folder that a person named is looked at from outside; a catalog's own folder is its limit.
     if request.max_scope == AddressScope.ANY:
-        files, inner = enclosing_view(os.path.realpath(request.source["location"]), fetcher.own_files)
+        folder = os.path.realpath(request.source["location"])
+        files, inner = enclosing_view(folder, fetcher.own_files, linked=is_linked(request.source))
     else:
         files, inner = view(request, pin, fetcher), ""
     return collect(files, join(inner, request.source.get("path", "")), reading)

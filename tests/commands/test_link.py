@@ -1,11 +1,14 @@
 """`link`, and what the other commands make of a linked folder. `tests/pi/test_links.py` has it in pi."""
 
 import shutil
+import venv
 from pathlib import Path
 
 import pytest
 from kit import Cli, Marketplace, Plugin, Tree, read_tree, stable
 from kit.packages import library, needing
+
+pytestmark = pytest.mark.usefixtures("nursery")
 
 FOLDER = "<tmp>/machine/work/notes"
 NOTE = "It is linked: whatever this folder holds later, even a new hook, runs with no question"
@@ -160,3 +163,29 @@ def test_a_catalog_cannot_make_one(cli: Cli) -> None:
 def test_what_is_no_plugin_is_refused(cli: Cli, tree: Tree, message: str) -> None:
     tree.write(cli.cwd)
     assert stable(cli.refused("link", "notes", "--yes")["message"]) == message
+
+
+def test_a_virtual_environment_is_no_part_of_the_plugin(cli: Cli) -> None:
+    folder = link(cli, Plugin("notes").hook())
+    venv.create(folder / ".venv", symlinks=True)
+    assert warnings(cli, "list") == []
+    assert not Path(cli.plugin("add", folder, "--name", "copy", "--yes")["path"], ".venv").exists()
+    (folder / ".venv/pyvenv.cfg").unlink()
+    assert cli.json("verify", exit_code=1)["error"]["code"] == "unsafe-link"
+
+
+def test_a_field_of_a_hook_that_is_misspelt_or_misplaced_is_named(cli: Cli) -> None:
+    handler = {"type": "command", "command": "true", "timout": 5, "matcher": "Bash", "continueOnError": True}
+    group = {"matchers": "Bash", "if": "Bash(git *)", "id": "lint", "hooks": [handler]}
+    Tree().json("hooks/hooks.json", {"hooks": {"PreToolUse": [group]}}).write(link(cli))
+    assert [line.removeprefix("notes: hooks/hooks.json: ") for line in warnings(cli, "link", "notes")] == [
+        "in a `PreToolUse` hook, `matchers` is ignored. Did you mean `matcher`?",
+        "in a `PreToolUse` hook, `if` is ignored. It belongs beside `type`",
+        "in a `PreToolUse` hook, `timout` is ignored. Did you mean `timeout`?",
+        "in a `PreToolUse` hook, `matcher` is ignored. It belongs beside `hooks`",
+    ]
+
+
+def test_what_npm_leaves_in_the_folder_is_not_read(cli: Cli) -> None:
+    Tree().link("node_modules/tool", "/opt/tool").write(link(cli))
+    assert warnings(cli, "list") == []
