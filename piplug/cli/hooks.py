@@ -95,7 +95,7 @@ def _render_log(result: HookLogResult, width: int) -> Iterator[Line]:
         ]
         for run in result["runs"]
     ]
-    yield from table(rows, width) if rows else ["The log has no run of such a hook."]
+    yield from table(rows, width) if rows else ["No run to show."]
 
 
 @hooks.command("test")

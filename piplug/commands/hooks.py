@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.engine import ActivePlugin, Survey, Trial, as_piplug, survey, try_hooks
-from piplug.install.links import read_link
+from piplug.install.links import read_link, require_plugin
 from piplug.install.lookup import find_in_use
 from piplug.install.ui import Item
 from piplug.model.events import EVENTS
@@ -36,7 +36,7 @@ def list_hooks(context: Context, name: str | None) -> HooksResult:
         raise _why_inactive(context, found, name)
     if name:
         _check_link(context, plugins[0])
-    for warning in () if name else found["warnings"]:
+    for warning in () if name else (*found["warnings"], *found["news"]):
         context.warn(as_piplug(warning))
     for plugin in plugins:
         inventory = plugin["inventory"]
@@ -55,7 +55,13 @@ def list_hooks(context: Context, name: str | None) -> HooksResult:
 
 
 def show_log(context: Context, name: str | None, limit: int) -> HookLogResult:
-    runs = [run for run in logged_runs(context.layout) if not name or run["plugin"].lower() == name.lower()]
+    logged = list(logged_runs(context.layout))
+    runs = [run for run in logged if not name or run["plugin"].lower() == name.lower()]
+    if name and logged and not runs:
+        names = dict.fromkeys(run["plugin"] for run in logged)
+        context.warn(
+            f"The log has no run of `{name}`. " + text.suggest(name, names, f"It has {text.listing(names, 5)}")
+        )
     return {**context.result(), "plugins": [], "runs": runs[max(len(runs) - limit, 0) :]}
 
 
@@ -83,6 +89,8 @@ def fire_event(
         raise PiplugError("not-installed", f"pi does not use `{root}` here", f"Run `piplug {command}` where it applies")
     elif os.path.isdir(root):
         trial, hooks = _with_folder(context, trial)
+    elif os.sep in target:
+        raise PiplugError("not-found", f"There is no folder `{root}`", "Give the plugin's name, or its folder")
     else:
         raise _why_inactive(context, found, target)
     report, name = try_hooks(context, trial), trial["names"][-1]
@@ -149,9 +157,9 @@ def _with_folder(context: Context, trial: Trial) -> tuple[Trial, list[Hook]]:
     context.check_source({"kind": "folder", "location": root})
     files = survey_folder(root)
     name, inventory, problems = inspect(root, files, fallback=os.path.basename(root))
+    require_plugin(root, inventory)
     for problem in problems:
-        if problem.broken or problem.rule == "unknown-event":
-            context.warn(f"{name}: {problem}")
+        context.warn(f"{name}: {problem}")
     trial = {**trial, "names": [name], "inventory": inventory}
     hooks = [describe_hook(hook) for hook in inventory["hooks"] if trial["event"] in trigger_of(hook).events]
     if trial["run"] and hooks and not context.options.yes:

@@ -5,15 +5,13 @@ import os
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.install.fetching import all_or_nothing, prepare_all
-from piplug.install.links import lacks, read_link
+from piplug.install.links import lacks, read_link, require_plugin
 from piplug.install.plan import Plan
 from piplug.install.requests import is_only_marketplace
 from piplug.install.transaction import transact
 from piplug.model.names import check_name
 from piplug.model.records import Record
 from piplug.model.sources import Source
-from piplug.plugin.behaviour import provides
-from piplug.plugin.locations import MANIFEST
 from piplug.resolve.changes import Change, change_for, edited, unchanged
 from piplug.resolve.pipeline import Job
 from piplug.results import Result
@@ -53,8 +51,7 @@ def _new(context: Context, source: Source, name: str | None) -> Change:
         raise PiplugError("not-found", f"`{root}` is a marketplace", "Link the folder of one of its plugins")
     (candidate,) = all_or_nothing(context, prepare_all(context, [Job(request, name, packages=False)]))
     inventory = candidate.inventory
-    if not (os.path.isfile(f"{root}/{MANIFEST}") or any(provides(inventory).values()) or inventory["extensions"]):
-        raise PiplugError("not-found", f"`{root}` holds no plugin", "Check the path; `piplug init` starts one")
+    require_plugin(root, inventory)
     if before := context.scope.find(check_name(candidate.name)):
         raise _name_taken(before)
     for note in lacks(context, root, inventory):

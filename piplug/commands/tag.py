@@ -9,10 +9,13 @@ from piplug.catalog.marketplaces import new_marketplace
 from piplug.errors import PiplugError
 from piplug.git.checkout import Checkout
 from piplug.install.context import Context
+from piplug.install.links import read_in_place
 from piplug.model.names import is_name
+from piplug.model.sources import Source
 from piplug.plugin.locations import CATALOG, MANIFEST
 from piplug.results import TagResult
 from piplug.sources.registry import working_folder
+from piplug.sources.requests import SourceRequest
 from piplug.store.layout import ancestors, is_same_folder
 from piplug.util import text
 from piplug.util.documents import Json, parse_object, read_file
@@ -23,6 +26,10 @@ from piplug.util.versions import is_semver, latest_tag
 def tag(context: Context, path: str | None) -> TagResult:
     typed = os.path.abspath(os.path.join(context.cwd, os.path.expanduser(path or ".")))
     folder = os.path.realpath(typed.removesuffix(f"/{MANIFEST}"))
+    if path and not os.path.exists(folder) and is_semver(path.removeprefix("v")):
+        raise PiplugError(
+            "usage", "`tag` takes a folder, not a version", f"Set `version` in `{MANIFEST}`, and commit that"
+        )
     name, version = _release(folder)
     if not any(os.path.exists(f"{above}/.git") for above in ancestors(folder)):
         raise PiplugError("not-found", f"`{folder}` is not in a git checkout", "Run `git init`, and commit the plugin")
@@ -36,6 +43,7 @@ def tag(context: Context, path: str | None) -> TagResult:
             message = f"The tag `{release}` exists, and the plugin has changed since"
             raise PiplugError("conflict", message, f"Raise `version` in `{MANIFEST}`, and commit that")
     else:
+        _warn_of_problems(context, folder, name)
         series = [other for other in checkout.tags() if other.startswith(f"{name}--v")]
         if (latest := latest_tag([*series, release], lambda: [name], whole_repository=True)) != release:
             context.warn(f"`add` and `update` will still choose `{latest}`")
@@ -58,6 +66,18 @@ def _release(folder: str) -> tuple[str, str]:
         found = "no `version`" if version is None else f"the version `{version}`, which no range can match"
         raise PiplugError("bad-manifest", f"`{MANIFEST}` has {found}", 'Write one such as `"version": "1.0.0"`')
     return name, version
+
+
+def _warn_of_problems(context: Context, folder: str, name: str) -> None:
+    """What everyone who installs the release would be told, while the tag can still be deleted."""
+    source: Source = {"kind": "folder", "location": folder}
+    try:
+        _, _, problems = read_in_place(context, SourceRequest(source), name)
+    except PiplugError as error:
+        context.warn(f"piplug would refuse to install `{name}`: {error.message}")
+        return
+    for problem in problems:
+        context.warn(f"{name}: {problem}")
 
 
 def _catalogs_around(folder: str, top: str) -> dict[str, Catalog]:

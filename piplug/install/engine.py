@@ -34,6 +34,7 @@ class Survey(TypedDict):
     plugins: list[ActivePlugin]
     hooks: list[HookRow]
     warnings: list[str]  # those of loading them
+    news: list[str]  # of Claude Code's configuration that waits for a yes
     rule_faults: list[str]
     variable_faults: list[str]
     settings_path: str | None  # the `PATH` that Claude Code's settings give to hooks

@@ -16,6 +16,7 @@ from piplug.install.context import Context
 from piplug.install.lacking import without_package_gap
 from piplug.model.plugins import Inventory, Problem
 from piplug.model.records import Record, with_last_guards
+from piplug.plugin.behaviour import provides
 from piplug.plugin.locations import MANIFEST
 from piplug.plugin.reliance import NODE_PACKAGES
 from piplug.plugin.triggers import is_guard
@@ -67,27 +68,44 @@ def as_it_is(context: Context, record: Record) -> Record:
     return link.record
 
 
+def require_plugin(root: str, inventory: Inventory) -> None:
+    """Any folder can be inspected, so a wrong path would pass for a plugin that has nothing."""
+    if not (os.path.isfile(f"{root}/{MANIFEST}") or any(provides(inventory).values()) or inventory["extensions"]):
+        around = next((folder for folder in ancestors(root) if os.path.isfile(f"{folder}/{MANIFEST}")), None)
+        hint = f"Did you mean `{around}`?" if around else "Check the path; `piplug init` starts one"
+        raise PiplugError("not-found", f"`{root}` holds no plugin", hint)
+
+
 def no_versions(record: Record) -> PiplugError:
     message = f"`{record['name']}` is linked, so piplug has no versions of it"
     return PiplugError("unsupported", message, f"Use git in `{record['source']['location']}`")
 
 
-def _read(context: Context, last: Record) -> Link:
+def read_in_place(
+    context: Context, request: SourceRequest, name: str
+) -> tuple[dict[str, FileFacts], Inventory, list[Problem]]:
+    """What an install of this folder would hold, with no copy made."""
     from piplug.plugin.inventory import facts_of, inspect
-    from piplug.plugin.losses import lost_guards
     from piplug.sources.base import Reading
+
+    root = request.source["location"]
+    problems: list[Problem] = []
+    entries = reader(request.source).read(request, {}, context.in_scope(USER).fetcher, Reading(lambda _: [], problems))
+    if not (files := {entry.path: facts_of(entry) for entry in entries}):
+        raise PiplugError("not-found", f"`{root}` holds no files", "")
+    _, inventory, found = inspect(root, files, None, name)
+    return files, inventory, [*problems, *found]
+
+
+def _read(context: Context, last: Record) -> Link:
+    from piplug.plugin.losses import lost_guards
 
     request, root = SourceRequest(last["source"]), last["source"]["location"]
     # Each reading brings files that no policy has seen.
     for policy in context.policies:
         if refusal := policy.refusal(request, None):
             raise refusal
-    problems: list[Problem] = []
-    entries = reader(request.source).read(request, {}, context.in_scope(USER).fetcher, Reading(lambda _: [], problems))
-    if not (files := {entry.path: facts_of(entry) for entry in entries}):
-        raise PiplugError("not-found", f"`{root}` holds no files", "")
-    _, inventory, found = inspect(root, files, None, last["name"])
-    problems += found
+    files, inventory, problems = read_in_place(context, request, last["name"])
     # A guard that is turned off counts too, since it can be turned on again. A missing script is among the problems.
     before: Inventory = {**last["inventory"], "scripts": []}
     lost = lost_guards({"inventory": before, "off": []}, {"inventory": inventory, "off": []})

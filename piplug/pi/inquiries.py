@@ -19,7 +19,7 @@ from piplug.pi.lease import Lease
 from piplug.pi.plugins import Plugin, configurations
 from piplug.pi.runner import end_all
 from piplug.pi.session import PiSession
-from piplug.pi.startup import load_plugins
+from piplug.pi.startup import LoadedPlugins, load_plugins
 from piplug.store.layout import Layout
 
 
@@ -31,8 +31,7 @@ def _answer(inquiry: Inquiry, scratch: str) -> object:
     session.lease = Lease(Layout(scratch))
     session.settings_env, variable_faults = settings_environment(configurations(loaded.plugins))
     if not trial:
-        warnings = [*loaded.warnings, *(news.message for news in loaded.news)]
-        return _survey(session, loaded.plugins, warnings, variable_faults)
+        return _survey(session, loaded, variable_faults)
     if inventory := trial["inventory"]:
         defaults = {key: option["default"] for key, option in inventory["options"].items() if "default" in option}
         plugins = [Plugin(trial["names"][0], trial["root"], os.path.join(scratch, "data"), inventory, [], defaults)]
@@ -45,12 +44,14 @@ def _answer(inquiry: Inquiry, scratch: str) -> object:
     return report
 
 
-def _survey(session: PiSession, plugins: list[Plugin], warnings: list[str], variable_faults: list[str]) -> Survey:
+def _survey(session: PiSession, loaded: LoadedPlugins, variable_faults: list[str]) -> Survey:
+    plugins = loaded.plugins
     by_event = Hooks(session, HookState(session), plugins).by_event
     return {
         "plugins": list(map(_active, plugins)),
         "hooks": [hook_row(handler, event) for event, handlers in by_event.items() for handler in handlers],
-        "warnings": warnings,
+        "warnings": loaded.warnings,
+        "news": [news.message for news in loaded.news],
         "rule_faults": Permissions(session, plugins).warnings,
         "variable_faults": variable_faults,
         "settings_path": session.settings_env.get("PATH"),

@@ -185,3 +185,19 @@ def test_a_linked_folder_is_checked_as_it_is_now(cli: Cli) -> None:
     assert [row[2] for row in findings(cli, 1)] == [
         "Its `PreToolUse` guard never fires for `BASH`: no tool has that name"
     ]
+
+
+def test_a_link_that_does_not_load_is_one_finding(cli: Cli) -> None:
+    cli.ok("link", folder := Plugin("lint").hook().write(cli.root / "lint"), "--yes")
+    folder.rename(cli.root / "moved")
+
+    message = "It does not load, and its guards block what they would check: There is no folder `<tmp>/machine/lint`"
+    assert findings(cli, 1) == [("error", "lint", message, "Mend that, or run `piplug remove lint`")]
+
+
+def test_it_is_never_quiet_while_pi_warns_at_its_start(cli: Cli) -> None:
+    cli.ok("link", folder := Plugin("lint").skill().hook("true").write(cli.root / "lint"), "--yes")
+    (folder / "hooks/hooks.json").unlink()
+
+    message = "The linked `lint` has changed. The guard on tool calls (true) is gone"
+    assert findings(cli) == [("warning", None, message, "pi says this when it starts")]

@@ -128,11 +128,15 @@ def test_a_guard_that_cannot_start_fails_and_blocks(cli: Cli) -> None:
     result = fire(cli, Plugin("lint").hook("exit 127"), exit_code=1)
 
     assert [(run["outcome"], run["failure"]) for run in result["runs"]] == [("failed", "exited with status 127")]
+    assert result["notices"] == [
+        "`lint`'s PreToolUse hook gave no verdict. pi then asks whether to go on, and blocks where nobody can answer"
+    ]
     assert result["outcome"] == "blocked"
 
 
-def test_an_async_hook_is_waited_for_and_blocks_nothing(cli: Cli) -> None:
-    result = fire(cli, Plugin("lint").hook(f"sleep 0.2; {says(decision='block')}", **{"async": True}))
+@pytest.mark.parametrize(("first", "fields"), [("true", {"async": True}), ("""echo '{"async": true}'""", {})])
+def test_an_async_hook_is_waited_for_and_blocks_nothing(cli: Cli, first: str, fields: dict) -> None:
+    result = fire(cli, Plugin("lint").hook(f"{first}; sleep 0.2; {says(decision='block')}", **fields))
 
     assert ([run["outcome"] for run in result["runs"]], result["outcome"]) == (["allowed"], "allowed")
 
@@ -146,6 +150,76 @@ def test_a_misspelt_refusal_from_a_hook_that_is_no_guard_is_named(cli: Cli) -> N
     ]
 
 
+DENY = '{"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": "..."}'
+ONLY_IN_PI = "Claude Code would not take this answer of `lint`'s {} hook for a refusal; write `{}`"
+FOR_A_TOOL = ONLY_IN_PI.format("PreToolUse", f'{{"hookSpecificOutput": {DENY}}}')
+FOR_A_PROMPT = ONLY_IN_PI.format("UserPromptSubmit", '{"decision": "block", "reason": "..."}')
+
+
+@pytest.mark.parametrize(
+    ("event", "command", "notices"),
+    [
+        ("PreToolUse", says(permissionDecision="deny"), [FOR_A_TOOL]),
+        ("PreToolUse", says(decision="deny"), [FOR_A_TOOL]),
+        ("PreToolUse", specific(permissionDecision="deny"), [FOR_A_TOOL]),
+        ("UserPromptSubmit", specific(hookEventName="UserPromptSubmit", decision="block"), [FOR_A_PROMPT]),
+        ("PreToolUse", specific(**json.loads(DENY)), []),
+        ("PreToolUse", says(decision="block"), []),
+        ("PreToolUse", f"{says(decision='deny')}; exit 2", []),
+    ],
+)
+def test_a_refusal_that_only_pi_heeds_is_named(cli: Cli, event: str, command: str, notices: list[str]) -> None:
+    result = fire(cli, Plugin("lint").hook(command, event), event)
+
+    assert (result["outcome"], result["notices"]) == ("blocked", notices)
+
+
+def test_a_guard_that_exits_with_1_is_told_how_to_block(cli: Cli) -> None:
+    result = fire(cli, Plugin("lint").hook("exit 1"), exit_code=1)
+
+    assert result["outcome"] == "allowed"
+    assert result["notices"][0] == "`lint`'s PreToolUse hook blocks nothing with exit code 1; to block, exit with 2"
+
+
+@pytest.mark.parametrize(
+    ("event", "given", "slip"),
+    [
+        ("PreToolUse", {"file_path": "a"}, "The input for `Bash` has `file_path`, but no `command`"),
+        ("PreToolUse", {"tool_input": {"cmd": "ls"}}, "The input for `Bash` has `cmd`, but no `command`"),
+        ("UserPromptSubmit", {"text": "Hello"}, "The input has `text`, but no `prompt`"),
+        ("PreToolUse", {"command": "ls", "timeout": 5}, None),
+    ],
+)
+def test_a_wrong_field_in_the_input_is_named(cli: Cli, event: str, given: dict, slip: str | None) -> None:
+    result = fire(cli, Plugin("lint").hook("true", event), event, "--input", json.dumps(given))
+
+    assert result["notices"] == ([f"{slip}, so the hook gets a sample for that"] if slip else [])
+
+
+def test_a_folder_is_told_what_a_link_would_be(cli: Cli) -> None:
+    result = fire(cli, Plugin("lint").script("check.sh").hook("./check.sh", "Stop"), "Stop", "--dry-run")
+
+    assert result["warnings"] == [
+        "lint: hooks/hooks.json: its `Stop` hook runs `./check.sh` from the user's project, not from the plugin"
+    ]
+
+
+def test_a_path_that_is_no_plugin_is_refused(cli: Cli) -> None:
+    folder = Plugin("lint").hook().write(cli.cwd / "lint")
+
+    error = cli.refused("hooks", "test", "lint/hooks", "Stop")
+    assert (error["message"], error["hint"]) == (f"`{folder}/hooks` holds no plugin", f"Did you mean `{folder}`?")
+    assert cli.refused("hooks", "test", "./gone", "Stop")["message"] == f"There is no folder `{cli.cwd}/gone`"
+
+
+def test_a_link_whose_folder_is_gone_is_refused(cli: Cli) -> None:
+    cli.ok("link", folder := Plugin("lint").hook("true", "Stop").write(cli.root / "lint"), "--yes")
+    folder.rename(cli.root / "moved")
+
+    for target in ("lint", folder):
+        assert cli.refused("hooks", "test", target, "Stop")["message"] == f"`lint`: There is no folder `{folder}`"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -157,6 +231,8 @@ def test_a_misspelt_refusal_from_a_hook_that_is_no_guard_is_named(cli: Cli) -> N
     ],
 )
 def test_wrong_usage(cli: Cli, arguments: list[str], message: str) -> None:
+    Plugin("lint").write(cli.cwd)
+
     assert cli.refused("hooks", "test", ".", *arguments, exit_code=2)["message"].partition(": line")[0] == message
 
 
@@ -199,6 +275,7 @@ def test_pi_logs_each_run_privately_and_without_content(cli: Cli) -> None:
         ("PostToolUse", "Bash", "failed", 1),
         ("PreToolUse", "Bash", "blocked", 0),
     ]
+    assert cli.json("hooks", "log", "lnt")["warnings"] == ["The log has no run of `lnt`. Did you mean `lint`?"]
     log = cli.store.parent / "hooks.log"
     assert log.stat().st_mode & 0o777 == 0o600
     assert "private-words" not in log.read_text() and "dummy-value" not in log.read_text()

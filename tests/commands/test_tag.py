@@ -134,3 +134,22 @@ def test_if_git_cannot_write_there_is_no_tag_and_a_retry_makes_it(cli: Cli, limi
     stub.unlink()
     assert git(cli, "tag") == ""
     assert cli.json("tag")["status"] == "added"
+
+
+def test_what_would_not_load_from_the_release_is_named(cli: Cli) -> None:
+    commit(cli, Plugin("lib").hook(matcher="Bsh").file(".gitignore", "drafts\n").file("drafts/SKILL.md"))
+    assert cli.json("tag")["warnings"] == [
+        "lib: hooks/hooks.json: its `PreToolUse` guard never fires for `Bsh`: no tool has that name. "
+        "Did you mean `Bash`?"
+    ]
+
+
+def test_a_release_that_could_not_be_installed_is_named(cli: Cli) -> None:
+    commit(cli, Plugin("lib").link("tool", "/opt/tool"))
+    assert cli.json("tag")["warnings"] == [
+        "piplug would refuse to install `lib`: The link `tool` leaves its source, for `/opt/tool`"
+    ]
+
+
+def test_the_version_is_no_argument(cli: Cli) -> None:
+    assert cli.refused("tag", "v1.2.0", exit_code=2)["message"] == "`tag` takes a folder, not a version"

@@ -87,7 +87,9 @@ def _check_project_scripts(name: str, project: str, hooks: list[Hook]) -> Iterat
 
 def _guards_without_verdict(found: Survey) -> Iterator[Finding]:
     withheld = {plugin["name"] for plugin in found["plugins"] if plugin["withheld"]}
-    for hook in found["hooks"]:
+    # A link that does not load is one finding, which `installed` makes.
+    links = {plugin["name"] for plugin in found["plugins"] if plugin["withheld"] and plugin["linked"]}
+    for hook in (hook for hook in found["hooks"] if hook["plugin"] not in links):
         name, message = hook["plugin"], f"Its `{hook['event']}` guard cannot run, and blocks what it would check"
         if hook["obstacle"] and name in withheld:  # The reason for that ends with the next step.
             yield finding("error", message, as_piplug(hook["obstacle"]), name)

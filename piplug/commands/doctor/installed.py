@@ -14,6 +14,7 @@ from piplug.install.rereading import reread
 from piplug.model.records import Record
 from piplug.plugin import obstacles
 from piplug.plugin.inventory import inspect, survey_folder
+from piplug.plugin.triggers import is_guard
 from piplug.project.state import sync_notice
 from piplug.results import Finding
 from piplug.sources.registry import is_linked
@@ -51,7 +52,10 @@ def check_installed(context: Context) -> Iterator[Finding]:
 def _check_link(context: Context, record: Record) -> Iterator[Finding]:
     link, name = read_link(context, record), record["name"]
     if link.failure:
-        raise link.failure
+        has_guards = "hooks" not in record["off"] and any(map(is_guard, link.record["inventory"]["hooks"]))
+        effect = "It does not load, and its guards block what they would check" if has_guards else "It does not load"
+        yield finding("error", f"{effect}: {link.failure.message}", link.failure.hint, name)
+        return
     for problem in link.problems:
         if problem.rule not in obstacles.RULES:  # Those are found for every active plugin.
             yield finding("warning", str(problem), f"Correct it in `{record['source']['location']}`", name)

@@ -38,6 +38,7 @@ class Answer(NamedTuple):
     undecided: bool = False  # the failure has cost its verdict
     remark: str = ""  # a slip that piplug has read past, worded as `failure` is
     process: Finished | None = None  # of a command hook, with any secret that it printed
+    detached: bool = False  # the command went to the background, so nothing has waited for this
     input: Json | None = None
     output: object = None
     mcp_output: object = None  # counts only for an MCP tool

@@ -130,7 +130,7 @@ class Handler(NamedTuple):
                 with open(exports, errors="replace") as file:
                     self.session.remember(host.detached(), f"exports {plugin.root}", file.read())
             said = self._reader.from_process(done, process.seconds, is_air="air" in settings)
-            return self._without_secrets(said)._replace(process=done)
+            return self._without_secrets(said)._replace(process=done, detached=detached)
 
         return Detached(answer, process.stop) if detached else answer()
 

@@ -52,7 +52,7 @@ def hook_row(handler: Handler, event: str) -> HookRow:
 
 def _outcome(handler: Handler, event: str, answer: Answer) -> Outcome:
     """An objection that nothing heeds has blocked nothing."""
-    is_awaited = not is_async(handler.hook)
+    is_awaited = not (is_async(handler.hook) or answer.detached)
     is_heeded = EVENTS[event].heeded if is_awaited else handler.settings.get("asyncRewake")
     if (answer.block or answer.stop) and is_heeded:
         return "blocked"

@@ -9,6 +9,7 @@ from piplug.pi.messages import ToolResult
 from piplug.pi.plugins import as_pi_spells
 from piplug.pi.tools.mapping import TOOL_NAMES, Call, absolute_path, spellings
 from piplug.pi.tools.registry import BY_NAME
+from piplug.util import text
 
 _OWN_TOOLS: dict[str, dict[str, object]] = {
     "bash": {"command": "true"},
@@ -68,6 +69,18 @@ def sample(
     if event in ("PostToolUse", "PostToolUseFailure"):
         fields |= _result(call, failed=event == "PostToolUseFailure")
     return fields | {key: value for key, value in rest.items() if key not in ("tool_name", "tool_input")}, call
+
+
+def input_slip(event: str, call: Call | None, given: Mapping[str, object]) -> str | None:
+    """With a misspelt field, or one of another tool, a hook sees the sample and may seem to allow what was meant."""
+    example = _OWN_TOOLS.get(call.pi_name, {}) if call else _FIELDS.get(event, {})
+    written = inner if call and isinstance(inner := given.get("tool_input"), dict) else given
+    strange = [key for key in written if key not in example and key not in _AGENT]
+    sampled = [key for key, value in example.items() if isinstance(value, str) and key not in written]
+    if not (strange and sampled):
+        return None
+    subject = f"The input for `{call.name}`" if call else "The input"
+    return f"{subject} has {text.listing(strange)}, but no {text.listing(sampled)}, so the hook gets a sample for that"
 
 
 def _filled(example: Mapping[str, object], given: Mapping[str, object], cwd: str) -> dict[str, object]:

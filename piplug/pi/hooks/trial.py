@@ -7,12 +7,13 @@ from piplug.install.engine import Trial, TrialReport
 from piplug.model.events import EVENTS
 from piplug.model.hook_runs import Match, Outcome, TestedRun
 from piplug.pi.channel import Host, Refused
+from piplug.pi.hooks.advice import advice
 from piplug.pi.hooks.answers import Answer, Verdict
 from piplug.pi.hooks.engine import Hooks, HookState
 from piplug.pi.hooks.handlers import Handler
 from piplug.pi.hooks.matching import fits
 from piplug.pi.hooks.rows import hook_row, run_row
-from piplug.pi.hooks.samples import is_known_tool, sample
+from piplug.pi.hooks.samples import input_slip, is_known_tool, sample
 from piplug.pi.hooks.watching import named_files
 from piplug.pi.plugins import Plugin
 from piplug.pi.session import PiSession
@@ -119,6 +120,8 @@ def run_trial(session: PiSession, plugins: list[Plugin], trial: Trial) -> TrialR
     fields, call = sample(event, trial["tool"], trial["input"], session.cwd)
     if call and not is_known_tool(call):
         host.notices.append(f"pi has no tool `{call.name}`, unless an extension adds it")
+    if slip := input_slip(event, call, trial["input"]):
+        host.notices.append(slip)
     matches = list(_Firing(hooks, event, fields, call).matches())
     report: TrialReport = {"matches": [row for _, row in matches], "runs": [], "outcome": None, "notices": host.notices}
     if not trial["run"]:
@@ -128,6 +131,8 @@ def run_trial(session: PiSession, plugins: list[Plugin], trial: Trial) -> TrialR
 
     def record(handler: Handler, payload: Mapping[str, object], answer: Answer, seconds: float) -> None:
         runs[handler.key] = _tested(handler, event, answer, seconds)
+        if line := advice(handler, event, answer):
+            host.notices.append(line)
 
     state.record = record
     verdict = hooks.fire(host, event, fields, call, only=lambda handler: handler.key in chosen)
@@ -137,9 +142,10 @@ def run_trial(session: PiSession, plugins: list[Plugin], trial: Trial) -> TrialR
 
 def _tested(handler: Handler, event: str, answer: Answer, seconds: float) -> TestedRun:
     run, process, hide = run_row(handler, event, answer, seconds), answer.process, handler.plugin.hide_secrets
+    is_in_stderr = process and process.code != 0 and process.stderr.strip()  # which the failure would repeat
     return {
         **run,
-        "failure": answer.failure or run["failure"],
+        "failure": run["failure"] if is_in_stderr else answer.failure or run["failure"],
         "reason": Verdict([answer]).reason("block", "stop", "ask"),
         "context": answer.context,
         "updated_input": hide(answer.input),
