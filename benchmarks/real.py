@@ -16,7 +16,7 @@ from kit.plugin import MANIFEST, File
 
 from benchmarks.inputs import TAG, Catalog, Hosted, Inputs, git, read_folder
 from benchmarks.machine import Failure, expect
-from benchmarks.repos import COMMITS, HELD_OUT, PROFILED, TINY
+from benchmarks.repos import COMMITS, HELD_OUT, PROFILED, TINY, is_fetched
 
 # With these, an install would fetch more than the plugin, or pi would start code that `disable` cannot turn off.
 UNWANTED_FILES = ("package.json", "monitors/monitors.json")
@@ -48,7 +48,7 @@ class RealPlugins:
         self.inputs = inputs
 
     def clone(self, repo: str) -> Path:
-        if clone := self.inputs.real(repo):
+        if (clone := self.inputs.real(repo)) and is_fetched(repo, clone):
             return clone
         raise Failure(f"{repo} is not in the folder that --repos names; `python -m benchmarks.repos` fetches it")
 

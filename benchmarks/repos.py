@@ -24,13 +24,16 @@ TINY = {"ccplugins/awesome-claude-code-plugins": "e5856f987d0f4e05078b1ba433b399
 COMMITS = PROFILED | HELD_OUT | TINY
 
 
+def is_fetched(repo: str, clone: Path) -> bool:
+    return subprocess.run(["git", "-C", clone, "cat-file", "-e", COMMITS[repo]], capture_output=True).returncode == 0
+
+
 def fetch(repo: str, clone: Path) -> None:
-    git = ["git", "-C", str(clone)]
     if not clone.exists():
         subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", clone], check=True)
-    if subprocess.run([*git, "cat-file", "-e", COMMITS[repo]], capture_output=True).returncode != 0:
-        refspec = f"+{COMMITS[repo]}:refs/heads/main"
-        subprocess.run([*git, "fetch", "--quiet", "--depth=1", f"https://github.com/{repo}.git", refspec], check=True)
+    if not is_fetched(repo, clone):
+        url, refspec = f"https://github.com/{repo}.git", f"+{COMMITS[repo]}:refs/heads/main"
+        subprocess.run(["git", "-C", clone, "fetch", "--quiet", "--depth=1", url, refspec], check=True)
 
 
 def main() -> None:
