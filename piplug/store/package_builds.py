@@ -19,9 +19,10 @@ def adopt_build(root: str, stored: Contents, staged: StagedSet, names: list[str]
     edited = differing(root, stored, stored.files.keys() & touched)
     put_back(root, staged.root, edited, aside)
     # Before the files move, or a running pi would put the old ones back.
-    save_contents(root, contents := stored.with_build((), [*rewritten, *removed]))
+    contents = stored.with_build((), [*rewritten, *removed])
+    save_contents(root, contents, staged.root)
     for path in removed:
         delete(f"{root}/{path}")
     replaced = os.path.join(staged.root, "replaced")
     put_back(root, staged.root, [path for path in touched if path not in edited], replaced)
-    save_contents(root, contents.with_build(names, ()))
+    save_contents(root, contents.with_build(names, ()), staged.root)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from piplug.store.files import children, delete, make_folders, write_atomic
+from piplug.store.files import children, delete, make_folders, rename, write_atomic
 from piplug.store.layout import CONTENTS, Layout, set_of
 from piplug.util.paths import is_inside
 
@@ -52,12 +52,14 @@ def write_contents(root: str, archives: dict[str, str]) -> Contents:
     from piplug.store.snapshot import disk_paths
 
     contents = Contents(archives, {path: file_hash(f"{root}/{path}") or "" for path in disk_paths(root)})
-    save_contents(root, contents)
+    save_contents(root, contents, root)
     return contents
 
 
-def save_contents(root: str, contents: Contents) -> None:
-    write_atomic(f"{root}/{CONTENTS}", json.dumps(contents._asdict()).encode(), durable=False)
+def save_contents(root: str, contents: Contents, staged_root: str) -> None:
+    """By way of a staged set, so that a kill leaves nothing half written in a stored one."""
+    write_atomic(f"{staged_root}/{CONTENTS}", json.dumps(contents._asdict()).encode(), durable=False)
+    rename(f"{staged_root}/{CONTENTS}", f"{root}/{CONTENTS}")
 
 
 def read_contents(root: str) -> Contents | None:

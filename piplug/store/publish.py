@@ -67,7 +67,7 @@ class Publisher:
             if stored := read_contents(target):
                 contents = contents.with_build(stored.rebuilt, stored.rewritten)
             put_back(target, staged.root, differing(target, contents, contents.files), aside)
-            save_contents(target, contents)
+            save_contents(target, contents, staged.root)
             if os.path.exists(aside):
                 self.notices.append(f"Files that were edited in the packages of `{plugin}` are kept in `{aside}`")
         else:
