@@ -10,11 +10,11 @@ from piplug.audit.examine import EntryResult
 from piplug.audit.merging import merge_aliases, merge_lines
 from piplug.audit.report import Finding, Report
 from piplug.audit.request import AuditRequest
+from piplug.audit.rewriting import rewriting
 from piplug.audit.rules import SEVERITIES, Severity
 from piplug.audit.secrets import all_presentable
 from piplug.errors import PiplugError
 from piplug.install.context import Context
-from piplug.store.files import write_atomic
 from piplug.util import text
 
 
@@ -39,7 +39,8 @@ class Judge(NamedTuple):
         on_record = self.baseline.known
         if request.write_baseline:
             on_record = record(counted, on_record, unread)
-            write_atomic(self.baseline.path, format_baseline(on_record), mode=0o666)
+            with rewriting(self.baseline.path) as file:
+                file.write(format_baseline(on_record))
         new, known = split_known(counted, on_record)
         statuses = Counter(result.row["status"] for result in results)
         if is_whole and request.base is None and request.shard[1] == 1:

@@ -10,6 +10,7 @@ from piplug.audit.context import AuditContext, onward_scope
 from piplug.audit.policies import project_policies
 from piplug.audit.report import BumpResult, BumpRow, Finding
 from piplug.audit.request import AuditRequest
+from piplug.audit.rewriting import rewriting
 from piplug.audit.secrets import all_presentable
 from piplug.audit.targets import open_target
 from piplug.catalog.catalog import FILE, Catalog
@@ -21,7 +22,6 @@ from piplug.resolve.pipeline import job_of
 from piplug.resolve.policy import Policy, check_policy
 from piplug.sources.registry import kind_of, reader
 from piplug.sources.requests import Direct
-from piplug.store.files import replacing
 from piplug.util import text
 from piplug.util.documents import read_file
 from piplug.util.threads import attempt_each
@@ -143,7 +143,7 @@ def _new_pins(rows: dict[str, BumpRow]) -> dict[str, tuple[str, str]]:
 def _replace(file: str, old: bytes, new: bytes) -> None:
     """A link to the catalog stays a link, and the file keeps its permissions."""
     real = os.path.realpath(file)
-    with replacing(real) as replacement:
+    with rewriting(real) as replacement:
         replacement.write(new)
         os.fchmod(replacement.fileno(), stat.S_IMODE(os.stat(real).st_mode))
         if read_file(real) != old:

@@ -8,8 +8,11 @@ from pathlib import Path
 
 import zstandard
 from kit import Cli, Marketplace, Plugin, Repo, Tree, tarball, zipped
+from kit.configuration import write_settings
 from kit.packages import library, needing
 from kit.registry import digests
+
+from piplug.catalog.marketplaces import well_known
 
 EDIT = b"An edit that must never be lost.\n"
 Prepare = Callable[[Cli], str]  # gives the command line
@@ -183,6 +186,56 @@ def trust(cli: Cli) -> str:
     cli.ok("setup")
     Tree().json(".claude/settings.json", {"env": {"TEAM": "blue"}}).write(cli.cwd)
     return "trust --yes"
+
+
+@command
+def revoke_trust(cli: Cli) -> str:
+    cli.ok(*trust(cli).split())
+    return "trust --revoke"
+
+
+@command
+def setup_with_a_folder(cli: Cli) -> str:
+    installed_by_claude_code(cli)
+    Plugin("loose", manifest=False).skill().write(cli.claude)
+    return "setup --yes"
+
+
+@command
+def setup_without_claude(cli: Cli) -> str:
+    cli.ok(*setup_with_a_folder(cli).split())
+    return "setup --no-claude"
+
+
+@command
+def import_what_a_project_declares(cli: Cli) -> str:
+    cli.host.publish(Marketplace("shop", notes()))
+    known = {"shop": {"source": {"source": "github", "repo": "acme/shop"}}}
+    write_settings(cli.cwd / ".claude", enabledPlugins={"notes@shop": True}, extraKnownMarketplaces=known)
+    return "import --project --yes"
+
+
+@command
+def search_the_well_known(cli: Cli) -> str:
+    for name, marketplace in well_known().items():
+        repo = cli.host.repo(marketplace["source"]["location"].removeprefix("github:"))
+        repo.commit(Marketplace(name, Plugin("app")))
+    return "search app --well-known"
+
+
+@command
+def marketplace_bump(cli: Cli) -> str:
+    repo = cli.host.publish(Plugin("notes").skill())
+    Marketplace("shop").entry("notes", {"source": "github", "repo": "acme/notes", "sha": repo.head}).write(cli.cwd)
+    repo.commit(Plugin("notes", "2.0.0").skill())
+    return "marketplace bump"
+
+
+@command
+def write_a_baseline(cli: Cli) -> str:
+    Marketplace("shop", Plugin("app").hook('"${CLAUDE_PLUGIN_ROOT}/absent"')).write(cli.cwd)
+    (cli.cwd / "piplug-audit-baseline.json").write_text('{"version": 1, "findings": []}')
+    return "audit --write-baseline"
 
 
 @command

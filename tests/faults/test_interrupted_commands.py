@@ -23,6 +23,8 @@ STEPS = Path(kit.__file__).with_name("steps.py").read_text()
 EXIT_CODES = {"kill": {-signal.SIGKILL}, "full": {0, 1}, "ctrl-c": {0, 130}}
 # These cannot be replaced in one step. The index goes last, and `sync` settles whatever lies between.
 TOGETHER = ("index.json", "piplug.toml", "piplug.lock")
+# These record one answer for Claude Code's folder and one for its plugins, and may be stopped between the two.
+TWO_ANSWERS = ("setup_with_a_folder", "setup_without_claude")
 
 
 def remember_answers(host: GitHost) -> None:
@@ -43,6 +45,8 @@ class Trial:
     def __init__(self, cli: Cli, name: str) -> None:
         self.cli = cli
         self.command = COMMANDS[name](cli).split()
+        self.has_two_answers = name in TWO_ANSWERS
+        self.halfway: bytes | None = None
         self.recovered: list[object] = []
         remember_answers(cli.host)
         self.save("start")
@@ -79,6 +83,7 @@ class Trial:
         cli = self.cli
         paths = [cli.index, cli.agent / "extensions/piplug.js", *cli.store.parent.glob("options/*.json")]
         paths += [cli.cwd / name for name in ("piplug.toml", "piplug.lock", "all.tar.zst")]
+        paths += [cli.cwd / name for name in (".claude-plugin/marketplace.json", "piplug-audit-baseline.json")]
         paths += [path for path in (cli.cwd / "new").rglob("*.*") if path.suffix in (".json", ".py")]
         return {path.name: re.sub(rb'"updated": \d+', b"", path.read_bytes()) for path in paths if path.exists()}
 
@@ -98,6 +103,11 @@ class Trial:
         # Threads that race to make one folder can shift the count, so that the last step is never reached.
         assert result.exit_code in (EXIT_CODES[fault] if len(taken) > step else {0}), result.output
         now = self.state()
+        if self.has_two_answers and now.get("index.json") not in (self.old.get("index.json"), self.new["index.json"]):
+            self.halfway = self.halfway or now["index.json"]
+            assert now["index.json"] == self.halfway and result.exit_code != 0
+            self.recover(between=False)
+            return
         for name in {*now, *self.old, *self.new}:
             assert now.get(name) in (self.old.get(name), self.new.get(name)), f"{name} is neither old nor new"
         together, old, new = ([state.get(name) for name in TOGETHER] for state in (now, self.old, self.new))
