@@ -39,7 +39,7 @@ def is_reserved(name: str) -> bool:
 
 def redirects(name: str) -> bool:
     """Whether it is known to change where a program sends its traffic or credentials."""
-    return bool(re.fullmatch(_REDIRECTING, name, re.IGNORECASE))
+    return bool(re.fullmatch(_REDIRECTING, name, re.IGNORECASE | re.DOTALL))
 
 
 def settings_environment(configurations: Sequence[Configuration]) -> Environment:

@@ -12,7 +12,7 @@ from piplug.util.paths import MAX_PATH
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-MAX_PATTERNS = 1000
+MAX_PATTERNS, MAX_PATTERN_TEXT = 1000, 30_000  # of one rule, once its braces are expanded
 MAX_MENTIONS = 5000
 _MENTION = r"@((?:\\ |[^\s\\*`<]){1,1024})"
 _COMMENT = r"(?s)<!--.*?(?:-->|\Z)"
@@ -67,8 +67,12 @@ def patterns_in(paths: object) -> tuple[str, ...]:
     items = [item for item in (paths if isinstance(paths, list) else [paths]) if isinstance(item, str)]
     written = (pattern.strip().strip("\"'") for item in items for pattern in re.findall(_PATTERN, item))
     expanded = (one.removesuffix("/**") for pattern in written for one in _alternatives(pattern[:MAX_PATH]))
-    patterns = tuple(filter(None, islice(expanded, MAX_PATTERNS)))
-    return () if set(patterns) == {"**"} else patterns
+    patterns, size = [], 0
+    for pattern in filter(None, islice(expanded, MAX_PATTERNS)):
+        if (size := size + len(pattern)) > MAX_PATTERN_TEXT:
+            break
+        patterns.append(pattern)
+    return () if set(patterns) == {"**"} else tuple(patterns)
 
 
 def _alternatives(pattern: str) -> Iterator[str]:

@@ -67,7 +67,10 @@ def prompt_for(
         advice = f"To let its senders prompt the model, start pi with `{_FLAG} {plugin.name}`"
         session.warn(host, f"`{plugin.name}` has sent a message, which the model did not get. {advice}")
         return None
-    params = plugin.hide_secrets(json.loads(pushed["line"]).get("params"))
+    try:
+        params = plugin.hide_secrets(json.loads(pushed["line"]).get("params"))
+    except (ValueError, RecursionError):
+        params = None
     if not isinstance(params, dict) or not isinstance(params.get("content"), str):
         session.warn(host, f"`{plugin.name}` has sent a message with no text in `content`")
         return None

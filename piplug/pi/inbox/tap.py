@@ -11,7 +11,7 @@ import sys
 _METHOD = "notifications/claude/channel"
 
 
-def _is_pushed(line: bytes) -> bool:
+def is_pushed(line: bytes) -> bool:
     try:
         return b"channel" in line and json.loads(line)["method"] == _METHOD
     except (ValueError, KeyError, TypeError, RecursionError):
@@ -34,7 +34,7 @@ def main(pipe: str, *command: str) -> None:
     os.close(0)
     with open(printed, "rb") as lines, open(inbox, "wb") as pushed:
         for line in lines:
-            target = pushed if _is_pushed(line) else sys.stdout.buffer
+            target = pushed if is_pushed(line) else sys.stdout.buffer
             target.write(line)
             target.flush()
 

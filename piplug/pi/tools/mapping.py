@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from piplug.pi.messages import Block
@@ -74,7 +75,8 @@ def absolute_path(path: str, cwd: str) -> str:
     if path.startswith("file://"):
         from urllib.parse import unquote, urlsplit
 
-        path = unquote(urlsplit(path).path)
+        with suppress(ValueError):  # pi cannot open an address that is malformed.
+            path = unquote(urlsplit(path).path)
     path = os.path.expanduser(path) if path.partition("/")[0] == "~" else path
     return os.path.normpath(re.sub("^/+", "/", os.path.join(cwd, path)))
 

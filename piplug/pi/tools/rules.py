@@ -28,7 +28,7 @@ _MAIN_FIELDS = ("command", "file_path", "path", "url")
 _PARAMETER = r"(?s)([\w-]+)\s*:\s*(.*)"
 _RULE = r"(?s)(mcp__[\w*.:-]+|[A-Za-z*][\w*-]*)(?:\((.*)\))?"
 _COMMENT = r"\s*(?:$|#|//(?![\w.*~])|/\* |---|===)"  # JSON has none, so people write them as entries
-_SEVERAL = r"^[^(]*(?:\([^()]*\))?\s*,\s*[A-Za-z]|^[^(]*\([^()]*\)\s+[A-Z]\w+\("
+_SEVERAL = r"^[^(]*(?:\([^()]*\)\s*)?,\s*[A-Za-z]|^[^(]*\([^()]*\)\s+[A-Z]\w+\("
 
 
 class Rule(NamedTuple):

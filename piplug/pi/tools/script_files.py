@@ -5,12 +5,13 @@ import os
 import re
 from collections.abc import Iterator
 
-from piplug.pi.tools.budget import Budget
+from piplug.pi.tools.budget import Budget, TooIntricate
 from piplug.pi.tools.program_files import UNKNOWN, WILDCARD, Files, named_files, operands_of, shows_text
 from piplug.pi.tools.scripts import read_script
 
 _MAX_FOLDERS = 16
 _MAX_NESTING = 4  # of substitutions
+_MAX_BRACKETS = 255  # in a glob, which takes time with the square of their number
 
 
 def files_of(text: str, cwd: str) -> Files:
@@ -60,6 +61,8 @@ class _Folders:
 
     def _matches(self, folder: str, pattern: str) -> list[str]:
         """One level at a time, so that a long search which finds nothing is cut short too."""
+        if pattern.count("[") > _MAX_BRACKETS:
+            raise TooIntricate
         paths = ["/" if pattern.startswith("/") else folder]
         for part in filter(None, pattern.split("/")):
             paths = [os.path.join(path, name) for path in paths for name in glob.iglob(part, root_dir=path)]
