@@ -131,7 +131,8 @@ def _failed(row: BumpRow, error: PiplugError) -> BumpRow:
 def _refused(row: BumpRow, objections: list[Finding]) -> BumpRow:
     """A version that could not be fetched has not been judged."""
     if dead := next((finding for finding in objections if finding["rule"] in _NOT_FETCHED), None):
-        return _failed(row, PiplugError("network", dead["message"], "Try again; if it still fails, check its source"))
+        suspects = "the free space here and its source" if dead["rule"] == "unreadable" else "its source"
+        return _failed(row, PiplugError("network", dead["message"], f"Try again; if it still fails, check {suspects}"))
     rules = text.listing(dict.fromkeys(finding["rule"] for finding in objections))
     return {**row, "status": "held", "reason": f"its new version fails the audit: {rules}"}
 
