@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from piplug.errors import PiplugError
+from piplug.install.lacking import without_package_gap
 from piplug.plugin.inventory import inspect, survey_folder
 from piplug.plugin.locations import CATALOG
-from piplug.plugin.reliance import NODE_PACKAGES
 from piplug.plugin.strays import has_parts
 from piplug.plugin.support import GAPS, gaps
 
@@ -38,7 +38,7 @@ def judge(checkout: Path) -> Iterator[Verdict]:
         except (PiplugError, OSError) as error:
             yield Verdict(entry["name"], {UNREADABLE: [str(error)]})
         else:
-            yield Verdict(entry["name"], gaps(inventory), not has_parts(inventory))
+            yield Verdict(entry["name"], gaps(without_package_gap(inventory)), not has_parts(inventory))
 
 
 def share(verdicts: Sequence[Verdict], granted: set[str]) -> str:
@@ -56,10 +56,9 @@ def main() -> None:
     by_marketplace = {checkout.resolve().name: list(judge(checkout)) for checkout in options.checkouts}
     everything = [verdict for verdicts in by_marketplace.values() for verdict in verdicts]
 
-    print("| Marketplace | Plugins | Whole | Whole, given Node packages |\n| --- | --- | --- | --- |")
+    print("| Marketplace | Plugins | Whole |\n| --- | --- | --- |")
     for name, verdicts in (*by_marketplace.items(), ("Together", everything)):
-        shares = share(verdicts, granted), share(verdicts, granted | {NODE_PACKAGES})
-        print(f"| {name} | {len(verdicts)} | {' | '.join(shares)} |")
+        print(f"| {name} | {len(verdicts)} | {share(verdicts, granted)} |")
     print(f"\n{sum(verdict.is_empty for verdict in everything)} have no component, and so no gap.")
     print("\n| Gap | Plugins |\n| --- | --- |")
     for gap, count in Counter(gap for verdict in everything for gap in verdict.gaps).most_common():

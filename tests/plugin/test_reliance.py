@@ -128,7 +128,7 @@ def test_a_server_that_installs_its_own_packages_lacks_none(cli):
     assert cli.plugin("show", plugin.write(cli.cwd / "kit"))["unsupported"] == []
 
 
-def test_the_census_gives_both_shares_and_counts_an_alias_once(tmp_path):
+def test_the_census_gives_the_share_and_counts_an_alias_once(tmp_path):
     plugins = [Plugin("whole").skill(), Plugin("web").skill(body="Use WebSearch.")]
     plugins += [Plugin("nested").skill().script("ask.sh", "claude -p hi"), Plugin("plain").command("go")]
     entries = [{"name": plugin.name, "source": f"./{plugin.name}"} for plugin in plugins]
@@ -139,4 +139,4 @@ def test_the_census_gives_both_shares_and_counts_an_alias_once(tmp_path):
     command = [sys.executable, "-m", "benchmarks.census", shop.write(tmp_path / "shop")]
     census = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=True)
 
-    assert census.stdout.splitlines()[2] == "| shop | 4 | 3 (75.0%) | 3 (75.0%) |"
+    assert census.stdout.splitlines()[2] == "| shop | 4 | 3 (75.0%) |"
