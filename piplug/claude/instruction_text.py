@@ -12,7 +12,7 @@ from piplug.util.paths import MAX_PATH
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-MAX_PATTERNS, MAX_PATTERN_TEXT = 1000, 30_000  # of one rule, once its braces are expanded
+MAX_PATTERNS, MAX_PATTERN_TEXT = 1000, 100_000  # of one rule, once its braces are expanded
 MAX_MENTIONS = 5000
 _MENTION = r"@((?:\\ |[^\s\\*`<]){1,1024})"
 _COMMENT = r"(?s)<!--.*?(?:-->|\Z)"
