@@ -291,7 +291,7 @@ def with_packages(cli: Cli, *flags: str) -> Repo:
 
 
 def locking(cli: Cli, version: str) -> Plugin:
-    data = tarball(library("tool", version, bin="index.js"))
+    data = tarball(library("tool", version, bin="index.js", scripts={"install": "true"}))
     row = {"version": version, "resolved": cli.host.put(f"tool/-/tool-{version}.tgz", data), **digests(data)}
     return needing({"tool": version}, version).json("package-lock.json", {"packages": {"node_modules/tool": row}})
 
@@ -328,6 +328,14 @@ def repair_packages(cli: Cli) -> str:
     with_packages(cli, "--yes")
     Path(cli.listed()["kit"]["path"], "node_modules/tool/index.js").write_bytes(EDIT)
     return "verify --repair --offline"
+
+
+@command
+def rebuild_packages(cli: Cli) -> str:
+    with_packages(cli, "--yes")
+    cli.stub("npm", "cd node_modules/tool && echo built > index.js && echo made > made.node")
+    Path(cli.listed()["kit"]["path"], "node_modules/tool/index.js").write_bytes(EDIT)
+    return "rebuild kit --yes"
 
 
 @command
