@@ -132,6 +132,7 @@ def _repair(block: str) -> str:
     """Quote the top-level values that YAML would take for syntax, and indent with spaces."""
     lines = []
     for line in block.split("\n"):
+        line = re.sub(r"^([A-Za-z_-]+):\xa0", r"\1: ", line)  # as copied from a web page
         pair = _PAIR.fullmatch(line.rstrip())
         if pair and _YAML_SYNTAX.search(value := pair[2]) and not (value[0] == value[-1] and value[0] in "'\""):
             line = f"{pair[1]}: {json.dumps(value, ensure_ascii=False)}"

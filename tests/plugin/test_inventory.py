@@ -140,6 +140,7 @@ def test_loose_frontmatter_is_read_as_claude_code_reads_it(cli: Cli) -> None:
         "paths: **/*.ts",
         "description: `code` first",
         "description: @team only",
+        "description:\xa0copied from a page",
         'description: Say\\nuser: "hi"',
         "metadata:\n\tkey: value",
         "description: one\ndescription: two",
