@@ -32,14 +32,14 @@ def token_of(scope: str, record: Record) -> str:
 
 
 def needs_consent(context: Context, record: Record) -> bool:
-    if not record["enabled"] or not (
+    if not record["enabled"] or (record["consent"] and record["consent"] == token_of(context.scope_key, record)):
+        return False
+    return bool(
         runs(record["inventory"])
         or package_lock(record)
         or is_linked(record["source"])
         or (context.options.project and shadowed_plugins(context, record))
-    ):
-        return False
-    return record["consent"] != token_of(context.scope_key, record)
+    )
 
 
 def _same_files(change: Change) -> bool:
