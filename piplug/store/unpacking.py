@@ -1,13 +1,14 @@
 """Unpacking verified npm tarballs into a set of packages. Only plain files come out, and nothing is run."""
 
+import errno
 import gzip
 import os
 import posixpath
 import tarfile
 import threading
 import zlib
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import IO, cast
 
 from piplug.errors import PiplugError
@@ -19,6 +20,8 @@ from piplug.util.paths import MAX_DEPTH, inside, refuse
 
 MAX_FILES = 150_000
 MAX_BYTES = 2 << 30
+# These come of an archive's own names, such as one for both a file and a folder, and not of the machine.
+_NAME_ERRORS = (errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG)
 
 
 class _HeaderGuard:
@@ -34,6 +37,17 @@ class _HeaderGuard:
         return self._file.read(size)
 
 
+@contextmanager
+def _blaming_names(place: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NAME_ERRORS:
+            raise
+        message = f"The package `{place}` has a path that is too long, or is both a file and a folder"
+        raise PiplugError("bad-archive", message, "Ask its author to publish it again") from error
+
+
 class Unpacker:
     """Fills `<root>/node_modules`. Threads may share it, if each place is unpacked before those nested in it."""
 
@@ -46,7 +60,11 @@ class Unpacker:
     def unpack(self, place: str, archive: str) -> None:
         home = f"{self.modules}/{place}"
         delete(home)  # The package around it may have brought another copy.
-        make_folders(home)
+        with _blaming_names(place):
+            make_folders(home)
+            self._extract(place, archive, home)
+
+    def _extract(self, place: str, archive: str, home: str) -> None:
         try:
             with gzip.open(archive) as plain, tarfile.TarFile(fileobj=cast(IO[bytes], _HeaderGuard(plain))) as members:
                 while member := members.next():
@@ -83,8 +101,9 @@ class Unpacker:
                 link = f"{modules}/node_modules/.bin/{command}"
                 if os.path.isfile(f"{home}/{path}") and not os.path.lexists(link):
                     _make_runnable(f"{home}/{path}")
-                    make_folders(os.path.dirname(link))
-                    os.symlink(f"../{name}/{path}", link)
+                    with _blaming_names(place):
+                        make_folders(os.path.dirname(link))
+                        os.symlink(f"../{name}/{path}", link)
 
 
 def _write(path: str, content: IO[bytes], member: tarfile.TarInfo) -> None:
