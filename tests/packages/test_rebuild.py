@@ -83,3 +83,10 @@ def test_a_mistyped_package_is_named(cli: Cli, modules: Path) -> None:
         "It has no package `nativ` with an install script",
         "These have one: `failing`, `native`",
     )
+
+
+def test_it_works_from_inside_pi(cli: Cli, modules: Path) -> None:
+    with Pi(cli) as pi:
+        assert pi.prompt("/plugin rebuild kit native --yes").shown.endswith("Rebuilt native")
+
+    assert loaded(cli)[0] == "built"
