@@ -5,12 +5,15 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import cast
+from typing import TypeGuard
 
+from piplug.errors import PiplugError
 from piplug.model.hook_runs import LoggedRun
 from piplug.store.layout import Layout
+from piplug.util.documents import parse_json
 
 MAX_BYTES = 256 << 10  # of the current file, and so of the one before it
+_MAX_NUMBER = 10**11  # a time that can still be shown as a date
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
@@ -40,6 +43,14 @@ def logged_runs(layout: Layout) -> Iterator[LoggedRun]:
     for path in filter(os.path.isfile, _files(layout)):
         with suppress(FileNotFoundError), open(path, "rb") as file:
             for line in file:
-                with suppress(ValueError):
-                    if isinstance(run := json.loads(line), dict) and run.keys() >= LoggedRun.__required_keys__:
-                        yield cast(LoggedRun, run)
+                with suppress(PiplugError):
+                    if _is_run(run := parse_json(line, path, "bad-config")):
+                        yield run
+
+
+def _is_run(run: object) -> TypeGuard[LoggedRun]:
+    if not isinstance(run, dict) or not run.keys() >= LoggedRun.__required_keys__:
+        return False
+    texts = [run[key] for key in ("plugin", "event", "command", "outcome", "failure", "session")]
+    has_texts = all(isinstance(text, str) for text in texts) and isinstance(run["tool"], str | None)
+    return has_texts and all(isinstance(run[key], int) and 0 <= run[key] < _MAX_NUMBER for key in ("time", "ms"))

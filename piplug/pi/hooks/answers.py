@@ -20,7 +20,7 @@ _SHELL_STATUSES = {*range(124, 128), *range(129, 160)}
 # Python, Node and shells exit with 1 when they crash, which is also how a hook reports an error that blocks nothing.
 _CRASH = (
     r"(?m)^Traceback \(most recent call last\):|^(?:Syntax|Indentation)Error: |^Node\.js v\d"
-    r"|: line \d+: .*(?:No such file or directory|file not found|unbound variable)$"
+    r"|^(?>.*?: line \d+: ).*(?:No such file or directory|file not found|unbound variable)$"
 )
 _BACKGROUND_SECONDS = 600
 _MAX_ASYNC_LINE = 1000
@@ -137,7 +137,7 @@ class AnswerReader(NamedTuple):
 
     def _may_quote_it(self, output: str) -> bool:
         """Context for the model may repeat a prompt or a note that is about hooks, so only a line of JSON counts."""
-        return self.event.plain_context and not re.search(r"(?m)^(?:\x1b\[[\d;]*m|\s)*\{", output)
+        return self.event.plain_context and not re.search(r"(?m)^(?:\x1b\[[\d;]*m|[^\S\n])*\{", output)
 
     def from_json(self, data: Json) -> Answer:
         fields = data | (data["hookSpecificOutput"] if isinstance(data.get("hookSpecificOutput"), dict) else {})
@@ -237,7 +237,7 @@ def _is_object(line: str) -> bool:
 
 def _gist(complaint: str) -> str:
     """A traceback ends with its cause, and the store's long paths would crowd any cause out."""
-    complaint = re.sub(r"/\S*/pi-claude/plugins/[^/]+/[0-9a-f-]+", "<plugin>", complaint)
+    complaint = re.sub(r"(?<!\S)([^\s/]*)/\S*/pi-claude/plugins/[^/]+/[0-9a-f-]+", r"\1<plugin>", complaint)
     return text.shorten(complaint.rpartition("\n")[2] if complaint.startswith("Traceback") else complaint, 300)
 
 
