@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from piplug.errors import PiplugError
 from piplug.install.context import Context
 from piplug.model.records import Record
@@ -51,4 +53,8 @@ def why_absent(context: Context, name: str) -> PiplugError:
         message = f"`{name}` was installed by Claude Code, whose files piplug only reads"
         return PiplugError("read-only", message, f"Use `claude plugin` for it, or copy it with `piplug import {name}`")
     hint = text.suggest(name.partition("@")[0], context.scope.plugins, "Run `piplug list` to see what is")
+    folder = os.path.realpath(os.path.join(context.cwd, name))
+    for record in context.scope.plugins.values():
+        if record["source"]["location"] == folder:
+            hint = f"The plugin from that folder is called `{record['name']}`"
     return PiplugError("not-installed", f"`{name}` is not installed", hint)

@@ -9,12 +9,12 @@ from contextlib import suppress
 
 from piplug.catalog.catalog import FILE, Catalog
 from piplug.catalog.marketplaces import new_marketplace
-from piplug.errors import NoCatalog, PiplugError, Suggestion, UnpinnedBranch
+from piplug.errors import NoCatalog, PiplugError, Suggestion, UnknownMarketplace, UnpinnedBranch
 from piplug.install.context import Context
 from piplug.install.fetching import all_or_nothing, entry_job, prepare_all
 from piplug.install.lookup import why_absent
 from piplug.model.names import check_name, is_name
-from piplug.model.records import Record
+from piplug.model.records import Marketplace, Record
 from piplug.model.sources import Pin, Source
 from piplug.plugin.locations import MARKERS
 from piplug.resolve.changes import Change, change_for
@@ -23,7 +23,7 @@ from piplug.resolve.pipeline import Candidate, Job
 from piplug.sources.identity import spell
 from piplug.sources.registry import kind_of
 from piplug.sources.requests import Direct, Listed, SourceRequest, marketplace_hint
-from piplug.sources.spec import parse_spec
+from piplug.sources.spec import claude_marketplace_source, parse_spec
 from piplug.util import text
 from piplug.util.documents import Json
 from piplug.util.paths import join
@@ -90,7 +90,7 @@ def find_entry(context: Context, listed: Listed) -> tuple[Catalog, Json]:
     if not listed.marketplace:
         catalog = _only_holder(context, name)
     else:
-        marketplace = catalog_cache.find(listed.marketplace)
+        marketplace = _find_marketplace(context, listed.marketplace)
         context.check_source(marketplace["source"])
         catalog = catalog_cache.load(marketplace)
         with suppress(PiplugError):
@@ -100,6 +100,21 @@ def find_entry(context: Context, listed: Listed) -> tuple[Catalog, Json]:
     if not catalog.get(name):
         context.warn(f"`{catalog.name}` has renamed `{name}` to `{entry['name']}`")
     return catalog, entry
+
+
+def _find_marketplace(context: Context, name: str) -> Marketplace:
+    """For one that only Claude Code knows, the error gives the command that adds it."""
+    try:
+        return context.catalog_cache.find(name)
+    except UnknownMarketplace as error:
+        from piplug.claude.config import ClaudeConfig
+
+        if not (found := claude_marketplace_source(ClaudeConfig(context.warn).marketplaces().get(name, {}))):
+            raise
+        source, ref = found
+        spec = shlex.quote(source["location"] + (f"@{ref}" if ref else ""))
+        hint = f"Claude Code has it; add it here with `piplug marketplace add {spec}`"
+        raise UnknownMarketplace(error.message, hint, name) from error
 
 
 def _only_holder(context: Context, name: str) -> Catalog:
