@@ -9,18 +9,31 @@ import click
 from piplug.cli.group import Group
 from piplug.version import __version__
 
-# Each section of the help, with its commands and the module that defines each.
-SECTIONS = {
-    "Plugins": dict.fromkeys(("add", "update", "remove", "enable", "disable", "config", "import"), "plugins"),
-    "Looking": dict.fromkeys(("list", "show", "search", "outdated", "diff"), "query"),
-    "Writing plugins": dict.fromkeys(("init", "link", "tag"), "authors"),
-    "Marketplaces": {"marketplace": "marketplaces", "audit": "audit", "validate": "audit"},
-    "Teams and upkeep": dict.fromkeys(("sync", "bundle", "rollback", "rebuild", "verify", "gc"), "projects"),
-    "Troubleshooting": {"doctor": "doctor", "hooks": "hooks"},
-    "Setting up": {"setup": "setup", "trust": "setup", "completion": "completion"},
+# The module that defines each command.
+MODULES = {
+    **dict.fromkeys(("add", "update", "remove", "enable", "disable", "config", "import"), "plugins"),
+    **dict.fromkeys(("list", "show", "search", "outdated", "diff"), "query"),
+    **dict.fromkeys(("init", "link", "tag"), "authors"),
+    **dict.fromkeys(("audit", "validate"), "audit"),
+    **dict.fromkeys(("sync", "bundle", "rollback", "rebuild", "verify", "gc"), "projects"),
+    **dict.fromkeys(("setup", "trust"), "setup"),
+    "marketplace": "marketplaces",
+    "doctor": "doctor",
+    "hooks": "hooks",
+    "completion": "completion",
 }
-MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
 ALIASES = {"install": "add", "uninstall": "remove"}
+
+# The help describes the everyday commands and only names the rest, so that it fits one screen.
+EVERYDAY = ("add", "list", "update", "remove", "enable", "disable")
+TOPICS = {
+    "Finding plugins": ("search", "show", "marketplace"),
+    "Versions and options": ("outdated", "diff", "rollback", "config"),
+    "Coming from Claude Code": ("setup", "trust", "import"),
+    "Teams": ("sync", "bundle"),
+    "Writing and publishing": ("init", "link", "validate", "audit", "tag"),
+    "Trouble and upkeep": ("doctor", "hooks", "verify", "rebuild", "gc", "completion"),
+}
 
 
 class _LazyGroup(Group):
@@ -34,16 +47,14 @@ class _LazyGroup(Group):
         return next(value for value in vars(module).values() if isinstance(value, click.Command) and value.name == name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in SECTIONS.items():
-            with formatter.section(title):
-                commands = filter(None, (self.get_command(ctx, name) for name in names))
-                formatter.write_dl([(str(command.name), command.get_short_help_str(70)) for command in commands])
+        with formatter.section(f"Everyday commands (try `{ctx.command_path} add guardrails@starter`)"):
+            commands = filter(None, (self.get_command(ctx, name) for name in EVERYDAY))
+            formatter.write_dl([(str(command.name), command.get_short_help_str(70)) for command in commands])
+        with formatter.section(f"More commands (`{ctx.command_path} help COMMAND` explains each)"):
+            formatter.write_dl([(topic, ", ".join(names)) for topic, names in TOPICS.items()])
 
 
 @click.group("piplug", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, "-V", "--version", message="piplug %(version)s")
 def piplug() -> None:
-    """Install Claude Code plugins for the pi coding agent.
-
-    Try `piplug add guardrails@starter`. Every command takes `--json` and `--help`.
-    """
+    """Install Claude Code plugins for the pi coding agent."""

@@ -26,12 +26,17 @@ def run(arguments: list[str], console: Console) -> int:
 
 
 def _dispatch(arguments: list[str], invocation: Invocation) -> int:
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:], "--help"]
     try:
-        code = piplug.main(arguments, "piplug", obj=invocation, standalone_mode=False)
+        code = piplug.main(arguments, invocation.console.program, obj=invocation, standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         invocation.console.err(error.format_message().splitlines())
         return 2
     except click.UsageError as error:
+        if isinstance(error, click.NoSuchOption) and error.option_name == "--scope":  # Claude Code's option
+            hint = "Leave it out for your own plugins, or write `--project` for the project's"
+            raise PiplugError("usage", "There is no option `--scope`", hint) from error
         hint = f"Run `{error.ctx.command_path if error.ctx else 'piplug'} --help`"
         raise PiplugError("usage", error.format_message().removesuffix("."), hint) from error
     except SystemExit as done:  # how click ends a completion request

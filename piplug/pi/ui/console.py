@@ -164,4 +164,4 @@ class PiConsole(Console):
             arguments = shlex.split(typed)
         except ValueError:
             return self.report(PiplugError("usage", "A quote is not closed", "Close it, or escape it"))
-        return self.run(["--help"] if arguments in ([], ["help"]) else arguments)
+        return self.run(arguments or ["--help"])
