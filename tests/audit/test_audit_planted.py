@@ -127,7 +127,7 @@ def test_checked_entries_install_and_failed_ones_do_not(planted: Planted, monkey
 
 
 def test_the_documented_rules_are_the_rules() -> None:
-    page = (REPOSITORY / "docs/audit.md").read_text()
+    page = (REPOSITORY / "docs/audit-rules.md").read_text()
     rows = re.findall(r"^\| `([a-z-]+)` \| (error|warning|note) \| (.*) \|$", page, re.MULTILINE)
 
     assert rows == [(name, rule.severity, rule.summary) for name, rule in RULES.items()]
