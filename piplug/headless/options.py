@@ -1,7 +1,6 @@
 """Claude Code's headless command line. An option that is not known here is refused, since it may be a limit."""
 
 import argparse
-import json
 import math
 import os
 import re
@@ -11,7 +10,7 @@ from typing import NoReturn
 
 from piplug.errors import PiplugError
 from piplug.headless import wire
-from piplug.util.documents import parse_object, read_file
+from piplug.util.documents import parse_json, parse_object, read_file
 from piplug.version import __version__
 
 MODES = ("default", "manual", "acceptEdits", "plan", "dontAsk", "bypassPermissions")
@@ -269,8 +268,8 @@ def _document(written: str) -> Mapping[str, object]:
 
 def _schema(written: str) -> Mapping[str, object]:
     try:
-        schema = json.loads(written)
-    except (ValueError, RecursionError) as error:
+        schema = parse_json(os.fsencode(written), "--json-schema", "usage")
+    except PiplugError as error:
         raise argparse.ArgumentTypeError("it is not JSON") from error
     if not isinstance(schema, dict) or schema.get("type", "object") != "object":
         raise argparse.ArgumentTypeError("it must describe an object")

@@ -8,6 +8,8 @@ import json
 from collections.abc import Mapping
 from typing import Literal, NotRequired, Required, TypedDict, cast
 
+from piplug.errors import PiplugError
+from piplug.util.documents import parse_json
 from piplug.util.ids import new_id as new_id
 
 VERSION = "2.1.358"  # of the Claude Code that these were compared with
@@ -248,8 +250,8 @@ def decode(line: bytes) -> Message | None:
     if not line.strip():
         return None
     try:
-        message = json.loads(line, parse_constant=str)
-    except (ValueError, RecursionError) as error:
+        message = parse_json(line, "line", "usage")
+    except PiplugError as error:
         raise MalformedLine("is not JSON") from error
     if not isinstance(message, dict) or not isinstance(kind := message.get("type"), str):
         raise MalformedLine("is not an object with a `type`")
