@@ -23,7 +23,7 @@ class Git(SourceKind):
     entry_fields: ClassVar = {"github": ("repo",), "url": ("url",), "git-subdir": ("url", "path")}
     pin_field = "sha"
     has_folders = browsable = confirms_pins = True
-    default_version = "its default branch"
+    default_version = "the default branch"
 
     def from_entry(self, fields: EntrySource, marketplace: Source) -> SourceRequest:
         on_github = fields["source"] == "github"
