@@ -20,9 +20,10 @@ Words = tuple[str, ...]
 _WRAPPERS = {
     *shell.WRAPPERS,
     *("chrt", "doas", "flock", "ionice", "ltrace", "nocorrect", "noglob", "nsenter", "pkexec"),
-    *("script", "strace", "taskset", "unshare", "watch"),
+    *("coproc", "script", "strace", "taskset", "unshare", "watch"),
 }
-_OPERAND_FIRST = ("chrt", "flock", "script", "taskset", "timeout")  # a number, mask or file precedes the program
+# A number, mask, name or file precedes the program.
+_OPERAND_FIRST = ("chrt", "coproc", "flock", "script", "taskset", "timeout")
 # Options that are known to take no value.
 _SWITCHES = {
     "command": "-p",
@@ -36,6 +37,10 @@ _SCRIPT_OPTION = r"-[a-z]*c[a-z]*|--command|-S|--split-string"
 _COMMANDS = ("command", "declaration_command", "unset_command", "test_command")
 _JOINED = ("list", "pipeline", "redirected_statement")
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
+_SUBSTITUTION = r"(?s)(?<!\\)(?:`|\$\().*"
+# Marks that change no word: a backslash that starts a line, which the parser may then join to the one before,
+# and the `$` of `$'a'` and `$"a"`.
+_MISREAD = r"""(?<=\n)\\(?=\w)|\$(?=['"]\w)"""
 _ASSIGNMENT = r"\w+(?:\[[^\]]*\])?\+?="
 _MAX_NESTING = 4
 _MAX_READINGS = 64  # of one command whose variables have several values
@@ -77,6 +82,8 @@ class _Reader:
             return
         if "\\\n" in text:  # The parser takes a continued word for two.
             self.read(text.replace("\\\n", ""), depth + 1)
+        if re.search(_MISREAD, text):
+            self.read(re.sub(_MISREAD, "", text), depth + 1)
         if not shell.is_understood(text):
             if parts := _heredocs_apart(text):
                 for part in parts:
@@ -101,6 +108,7 @@ class _Reader:
     def _guess(self, text: str) -> None:
         """Where the parser fails, whatever looks like a command or a redirection counts as one."""
         plain, redirection = shell.without_quotes(text), r"\d?([<>])[>|]?\s*([^\s;&|()<>`]+)"
+        plain = re.sub(r"\d?[<>]&[\d-]", " ", plain)
         for operator, path in re.findall(redirection, plain):
             (self.script.sources if operator == "<" else self.script.targets).append(path)
         for piece in re.split(r"[;&|\n()`]", re.sub(redirection, " ", plain)):
@@ -118,6 +126,9 @@ class _Reader:
             self._redirect(text, node)
         elif node.type in _COMMANDS:
             self._command(text, node, depth)
+        elif node.type == "expansion":  # Within `${…}` the parser takes some substitutions for text.
+            if rest := re.search(_SUBSTITUTION, text[node.start_byte : node.end_byte]):
+                self._guess(rest[0])
 
     def _command(self, text: str, node: Node, depth: int) -> None:
         if any(child.type == "herestring_redirect" for child in node.children):
