@@ -126,9 +126,9 @@ class _Reader:
             self._redirect(text, node)
         elif node.type in _COMMANDS:
             self._command(text, node, depth)
-        elif node.type == "expansion":  # Within `${…}` the parser takes some substitutions for text.
-            if rest := re.search(_SUBSTITUTION, text[node.start_byte : node.end_byte]):
-                self._guess(rest[0])
+        elif node.type == "expansion" and (rest := re.search(_SUBSTITUTION, text[node.start_byte : node.end_byte])):
+            # Within `${…}` the parser takes some substitutions for text.
+            self.read(f": {rest[0]}", depth + 1)
 
     def _command(self, text: str, node: Node, depth: int) -> None:
         if any(child.type == "herestring_redirect" for child in node.children):

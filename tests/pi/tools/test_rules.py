@@ -114,6 +114,7 @@ def test_rules_for_tools_that_pi_lacks_are_no_faults() -> None:
         ("Bash(git push *)", "coproc git push", True),
         ("Bash(git push *)", "echo ${a:-`2>&1 git push`}", True),
         ("Bash(git push *)", "echo ${PWD#$(git push)}", True),
+        ("Bash(git push *)", "echo ${PWD#$(sh -c 'git push')}", True),
         ("Bash(git push *)", "echo ${a:-git push}", False),
         ("Bash(git push *)", "echo a | time echo a\n\\git push", True),
         ("Bash(git push *)", "cat > a.tex <<'E'\n\\section{a} \\\ngit push\nE", False),
