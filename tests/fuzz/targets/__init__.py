@@ -3,7 +3,7 @@
 None opens a socket or starts a process.
 """
 
-from targets import arguments, documents, git, texts, trees
+from targets import arguments, catalogs, documents, folders, git, messages, packages, permissions, texts, trees
 
 TARGETS = {
     check.__name__: check
@@ -12,5 +12,9 @@ TARGETS = {
         *(git.git_protocol, git.git_pack, arguments.argument_expansion),
         *(trees.tree_writer, trees.link_walker, trees.zip_reader, trees.tar_reader, trees.snapshot_reader),
         *(documents.inventory, documents.catalog, documents.project_file, documents.lock_file),
+        *(packages.npm_lockfile, packages.pin_line, packages.package_tarball),
+        *(permissions.permission_rule, permissions.shell_command, folders.settings_file, folders.instruction_file),
+        *(messages.stream_json, messages.headless_arguments, messages.hook_answer, messages.hook_log),
+        *(messages.channel_message, catalogs.pin_editing, catalogs.baseline, catalogs.search_query),
     )
 }

@@ -159,31 +159,30 @@ def zip_reader(choose: Choices) -> None:
                 assert all(facts.kind != "link" for facts in tree.files.values())
 
 
+def tarball(choose: Choices, folder: Path, *more: Entry) -> bytes:
+    buffer = io.BytesIO()
+    style = choose.pick([tarfile.PAX_FORMAT, tarfile.GNU_FORMAT])
+    with tarfile.open(fileobj=buffer, mode="w", format=style) as writer:
+        for entry in (*entries(choose, folder, ["file", "exec"]), *more):
+            member = tarfile.TarInfo("package/" + encoded(entry.path).decode(errors="surrogateescape"))
+            member.size, member.mode = entry.size, 0o755 if entry.kind == "exec" else 0o644
+            member.type = choose.pick([bytes([code]) for code in b"1235SLKxg7\0"]) if choose.rarely() else b"0"
+            if choose.rarely():
+                key = choose.pick(["size", "path", "mtime", "uid", "GNU.sparse.size", "GNU.sparse.map", "hdrcharset"])
+                member.pax_headers = {key: ascii(choose.text(["1", "-", "9" * 20, ",", "..", "a/x", "nan"], 3))[1:-1]}
+            writer.addfile(member, io.BytesIO(b"".join(entry.chunks())))
+    plain = buffer.getvalue().rstrip(b"\0")
+    if choose.rarely(3):
+        header = bytearray(choose.damaged(plain[:512]).ljust(512, b"\0")[:512])
+        header[148:156] = b"%06o\0 " % (sum(header[:148] + header[156:]) + 256)
+        plain = header + plain[512:]
+    packed = gzip.compress(plain + bytes(2048), 1, mtime=0)
+    return choose.damaged(packed) if choose.rarely() else packed
+
+
 def tar_reader(choose: Choices) -> None:
     with scratch() as folder:
-        buffer = io.BytesIO()
-        style = choose.pick([tarfile.PAX_FORMAT, tarfile.GNU_FORMAT])
-        with tarfile.open(fileobj=buffer, mode="w", format=style) as writer:
-            for entry in entries(choose, folder, ["file", "exec"]):
-                member = tarfile.TarInfo("package/" + encoded(entry.path).decode(errors="surrogateescape"))
-                member.size, member.mode = entry.size, 0o755 if entry.kind == "exec" else 0o644
-                member.type = choose.pick([bytes([code]) for code in b"1235SLKxg7\0"]) if choose.rarely() else b"0"
-                if choose.rarely():
-                    key = choose.pick(
-                        ["size", "path", "mtime", "uid", "GNU.sparse.size", "GNU.sparse.map", "hdrcharset"]
-                    )
-                    member.pax_headers = {
-                        key: ascii(choose.text(["1", "-", "9" * 20, ",", "..", "a/x", "nan"], 3))[1:-1]
-                    }
-                writer.addfile(member, io.BytesIO(b"".join(entry.chunks())))
-        plain = buffer.getvalue().rstrip(b"\0")
-        if choose.rarely(3):
-            header = bytearray(choose.damaged(plain[:512]).ljust(512, b"\0")[:512])
-            header[148:156] = b"%06o\0 " % (sum(header[:148] + header[156:]) + 256)
-            plain = header + plain[512:]
-        packed = gzip.compress(plain + bytes(2048), 1, mtime=0)
-        packed = choose.damaged(packed) if choose.rarely() else packed
-        if tree := write_checked(read_tarball(io.BytesIO(packed), "package"), folder):
+        if tree := write_checked(read_tarball(io.BytesIO(tarball(choose, folder)), "package"), folder):
             assert all(facts.kind != "link" for facts in tree.files.values())
 
 
