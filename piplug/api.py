@@ -8,33 +8,33 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, cast
 
 from piplug.install.context import Context, Options, open_context
 from piplug.install.ui import Ui
-from piplug.results import (
-    BaseResult,
-    BundleResult,
-    ConfigResult,
-    DiffResult,
-    DoctorResult,
-    GcResult,
-    HookLogResult,
-    HooksResult,
-    HookTestResult,
-    InitResult,
-    ListResult,
-    MarketplaceList,
-    MarketplaceResult,
-    RebuildResult,
-    Result,
-    SearchResult,
-    SetupResult,
-    ShowResult,
-    TagResult,
-    TrustResult,
-    VerifyResult,
-)
 from piplug.store.layout import Layout, agent_folder
 
 if TYPE_CHECKING:
     from piplug.audit.report import BumpResult
+    from piplug.results import (
+        BaseResult,
+        BundleResult,
+        ConfigResult,
+        DiffResult,
+        DoctorResult,
+        GcResult,
+        HookLogResult,
+        HooksResult,
+        HookTestResult,
+        InitResult,
+        ListResult,
+        MarketplaceList,
+        MarketplaceResult,
+        RebuildResult,
+        Result,
+        SearchResult,
+        SetupResult,
+        ShowResult,
+        TagResult,
+        TrustResult,
+        VerifyResult,
+    )
 
 
 class Flags(TypedDict, total=False):
@@ -48,7 +48,7 @@ class Flags(TypedDict, total=False):
     allow_local: bool
 
 
-R = TypeVar("R", bound=BaseResult)
+R = TypeVar("R", bound="BaseResult")
 
 
 def _many(names: Sequence[str]) -> Sequence[str]:
@@ -297,7 +297,9 @@ class Piplug:
         from piplug.audit.run import audit
 
         def work(context: Context) -> Result:
-            return cast(Result, {**context.result(), "plugins": [], **audit(context, AuditRequest(target, **choices))})
+            return cast(
+                "Result", {**context.result(), "plugins": [], **audit(context, AuditRequest(target, **choices))}
+            )
 
         return self._run(work, {"offline": offline, "allow_local": allow_local}, looks=True)
 

@@ -14,7 +14,6 @@ from piplug.model.sources import Source
 from piplug.net.addresses import AddressScope
 from piplug.project.root import LOCK_FILE, PROJECT_FILE, Project, find_project, new_project_root
 from piplug.project.state import scope_in_force
-from piplug.results import BaseResult
 from piplug.secrets import redact
 from piplug.store.index import Index, Scope, read_index
 from piplug.store.layout import USER, Layout
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from piplug.catalog.marketplaces import CatalogCache
     from piplug.resolve.pipeline import Pipeline
     from piplug.resolve.policy import Policy
+    from piplug.results import BaseResult
     from piplug.sources.base import Fetcher
 
 

@@ -10,6 +10,7 @@ from piplug.install.context import Context
 from piplug.install.option_values import missing_options, option_values, withheld_notes
 from piplug.install.precedence import by_precedence, installed
 from piplug.install.rereading import reread
+from piplug.model.plugins import Inventory
 from piplug.model.records import Record
 from piplug.model.sources import Source
 from piplug.pi.channel import explain
@@ -138,7 +139,7 @@ def with_accepted_files(layout: Layout, plugin: Plugin) -> tuple[Plugin, str | N
     if not plugin.folder or plugin.withheld:
         return plugin, None
     try:
-        if runs(plugin.inventory) or set_of(plugin.folder):
+        if _runs_anything(plugin.inventory) or set_of(plugin.folder):
             restoration = Seal(layout, plugin.folder, plugin.digest).enforce()
             return plugin, restoration_notice(plugin, restoration) if restoration else None
         if not os.path.isdir(plugin.root):
@@ -146,6 +147,11 @@ def with_accepted_files(layout: Layout, plugin: Plugin) -> tuple[Plugin, str | N
     except (PiplugError, OSError) as error:
         return plugin.withhold(explain(error)), f"`{plugin.name}` does not load: {explain(error)}"
     return plugin, None
+
+
+def _runs_anything(inventory: Inventory) -> bool:
+    """`runs` puts each thing into words, which takes long, so the usual kinds are tried first."""
+    return bool(inventory["scripts"] or inventory["hooks"] or inventory["mcp_servers"] or runs(inventory))
 
 
 def restoration_notice(plugin: Plugin, restoration: Restoration) -> str:

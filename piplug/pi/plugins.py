@@ -133,7 +133,7 @@ def enabled_components(plugins: list[Plugin], *kinds: Kind) -> dict[str, Compone
     for plugin in plugins:
         for kind in kinds:
             for document in plugin.inventory[kind]:
-                if short_name(document["name"]) not in plugin.off:
+                if not plugin.off or short_name(document["name"]) not in plugin.off:
                     found.setdefault(document["name"], Component(plugin, kind, document))
     return found
 

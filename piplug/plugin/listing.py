@@ -1,9 +1,9 @@
 """What the model is told of skills, commands and agents, and what that costs. Sizes are bytes in a request."""
 
-import json
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from json.encoder import encode_basestring
 from typing import NamedTuple
 
 from piplug.model.plugins import Document, Inventory, short_name, skills_and_commands
@@ -31,13 +31,15 @@ def is_listed(document: Document) -> bool:
 
 def listing_line(document: Document, width: int = LONGEST) -> str:
     """A `width` of 0 gives only the name."""
+    if not width:
+        return f"- {document['name']}"
     about = f"{document['description']} {document.get('meta', {}).get('when_to_use', '')}"
-    return f"- {document['name']}: {text.shorten(about, width)}" if width else f"- {document['name']}"
+    return f"- {document['name']}: {text.shorten(about, width)}"
 
 
 def _size(line: str) -> int:
     """The quotes that JSON adds stand for the escaped line end."""
-    return len(json.dumps(line, ensure_ascii=False).encode(errors="replace"))
+    return len(encode_basestring(line).encode(errors="replace"))
 
 
 def _total(documents: Iterable[Document], width: int = LONGEST) -> int:
@@ -61,11 +63,13 @@ def _fitted(documents: Sequence[Document], room: int) -> Listing:
     if fitting := bisect_right(widths, room, key=lambda width: _total(documents, width)):
         return Listing([listing_line(document, widths[fitting - 1]) for document in documents], fitting < len(widths))
     lines: dict[str, str] = {}
+    candidates = _in_turns(documents)
     for width in (0, SHORTEST):
-        for document in _in_turns(documents):
+        for document in candidates:
             line, before = listing_line(document, width), lines.get(document["name"])
             if (growth := _size(line) - (_size(before) if before else 0)) <= room:
                 lines[document["name"]], room = line, room - growth
+        candidates = [document for document in candidates if document["name"] in lines]
     kept = [lines[document["name"]] for document in documents if document["name"] in lines]
     return Listing(kept, True, len(documents) - len(kept))
 

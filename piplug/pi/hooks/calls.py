@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from piplug.pi.channel import Host, Refused
@@ -46,7 +47,10 @@ class Calls:
         self.servers = servers
         self.launchers = launchers
         self.permissions = Permissions(self.session, hooks.plugins)
-        self._directory = Directory.of(hooks.plugins)
+
+    @cached_property
+    def _directory(self) -> Directory:
+        return Directory.of(self.hooks.plugins)
 
     def bar(self, host: Host, owner: str, rules: list[str]) -> None:
         """Block what a skill's `disallowed-tools` names until the run ends, even if this process is replaced."""
