@@ -4,23 +4,40 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 from typing import Any
 
 from piplug.api import Piplug
 from piplug.pi import lifecycle, notices, prompts, runs
 from piplug.pi.caller_protocol import has_caller
 from piplug.pi.channel import Host, Refused, background
+from piplug.pi.components.menu import menu_rows, set_menu
+from piplug.pi.handover import Handover
 from piplug.pi.hooks.bounds import bounded
 from piplug.pi.hooks.calls import TimedResult
 from piplug.pi.hooks.engine import HookState
-from piplug.pi.inbox import channels
-from piplug.pi.messages import CallChanges, CommandOutcome, Compaction, Facts, ResultChanges, RunEnd, ToolCall, Typed
+from piplug.pi.messages import (
+    CallChanges,
+    CommandOutcome,
+    Compaction,
+    Facts,
+    Loaded,
+    ResultChanges,
+    RunEnd,
+    ToolCall,
+    Typed,
+)
 from piplug.pi.plugin_set import PluginSet
 from piplug.pi.session import PiSession
 from piplug.pi.startup import LoadedPlugins, as_text, load_plugins, take_over
 from piplug.pi.tools.on_demand import show_tasks
 from piplug.pi.tools.registry import TOOLS, answer_call, method_of, register_tools
+
+_IMPORTED_AHEAD = (
+    *("piplug.pi.ui.console", "piplug.commands.add", "piplug.catalog.entries", "piplug.plugin.inventory"),
+    *("yaml", "dulwich.ignore"),
+)
 
 
 def _complete(active: PluginSet, host: Host, params: Typed) -> object:
@@ -30,7 +47,21 @@ def _complete(active: PluginSet, host: Host, params: Typed) -> object:
         return None
     if params["command"] == "style":
         return complete_style(params["typed"], active.styles.names)
-    return complete_command(params["typed"])
+    rows = complete_command(params["typed"])
+    _import_ahead()
+    return rows
+
+
+@cache
+def _import_ahead() -> None:
+    """Imports are most of a session's first `/plugin add`, so they run while the person is still typing."""
+    background(lambda: [import_module(name) for name in _IMPORTED_AHEAD])
+
+
+def _channel(active: PluginSet, host: Host, pushed: Any) -> str | None:
+    from piplug.pi.inbox import channels
+
+    return channels.prompt_for(active.session, host, active.servers, pushed)
 
 
 def _before_tool(active: PluginSet, host: Host, call: ToolCall) -> CallChanges | None:
@@ -83,7 +114,7 @@ _REQUESTS: dict[str, Callable[[PluginSet, Host, Any], object]] = {
     "style": lambda active, host, params: {"code": active.styles.command(host, params["typed"].strip())},
     "job": lambda active, host, params: active.jobs.board.run(host, params["id"]),
     "jobs": lambda active, host, _: active.jobs.board.choose_and_stop(host),
-    "channel": lambda active, host, pushed: channels.prompt_for(active.session, host, active.servers, pushed),
+    "channel": _channel,
     "complete": _complete,
     **{method_of(tool): partial(answer_call, tool) for tool in TOOLS},
 }
@@ -103,17 +134,23 @@ class Bridge:
         with suppress(OSError):
             os.chdir(facts["cwd"])
         self.piplug = Piplug(cwd=facts["cwd"])
-        loaded = take_over(self.piplug, facts["plugins"]) if "plugins" in facts else session_plugins(self.piplug)
+        loaded = take_over(self.piplug, handed) if (handed := facts.get("plugins")) else session_plugins(self.piplug)
         # Behind `piplug-claude` there is no person to ask, as in `pi -p`.
         self.session = PiSession(self.piplug.layout, {**facts, "mode": "print"} if has_caller() else facts)
         self._hook_state = HookState(self.session)
         self._replacing = threading.Lock()
         self._loaded = loaded
+        is_starting = facts.get("keepsPluginsLater", False) and "plugins" not in facts
+        self._handover = Handover(lambda: self.active.plugins, is_deferred=is_starting)
         self._activate(PluginSet(host, self.session, self._hook_state, loaded))
         if "plugins" in facts:  # This child replaces another, and gets no `session_start`.
             self.active.watch_files(host)
             self.active.start_monitors(host)
             self.session.end_start(host)
+
+    def for_pi(self) -> Loaded:
+        """The answer to `load`."""
+        return self.active.for_pi(self._handover.at_load())
 
     def _activate(self, plugins: PluginSet) -> None:
         self.active = plugins
@@ -134,6 +171,8 @@ class Bridge:
             from piplug.pi.caller import introduce
 
             introduce(host, self.active.calls)
+        if method not in ("session_start", "resources_discover", "session_shutdown"):
+            self._handover.send(host)
         if method in ("command", "session_shutdown"):
             self.session.end_start(host)
         if method == "command":
@@ -151,10 +190,11 @@ class Bridge:
 
         if (loaded := introduce(self.piplug, host, self.session, self._loaded)) is not self._loaded:
             self._activate(PluginSet(host, self.session, self._hook_state, loaded))
-            host.ask("replacePlugins", **self.active.for_pi())
+            host.ask("replacePlugins", **self.active.for_pi(as_text(loaded.plugins)))
 
     def _end_start(self, host: Host) -> None:
         """A server that is still being set up may have more to say, and pi does not wait for it."""
+        self._handover.send_soon(host.detached())
         if any(thread.is_alive() for thread in self.session.connecting):
             background(self.session.await_start, host.detached())
         else:
@@ -162,7 +202,6 @@ class Bridge:
 
     def _command(self, host: Host, params: Typed) -> CommandOutcome:
         from piplug.pi.ui.console import PiConsole
-        from piplug.pi.ui.picker import Picker
 
         console, typed, has_ui = PiConsole(host, self.session), params["typed"].strip(), self.session.has_ui
         if typed == notices.COMMAND:
@@ -170,28 +209,46 @@ class Bridge:
                 "print", text="\n".join(self.session.recall("notices")) or "There are no notices in this session."
             )
             return {"code": 0}
-        code = console.run_typed(typed) if typed or not has_ui else Picker(console).open()
+        if typed or not has_ui:
+            code = console.run_typed(typed)
+        else:
+            from piplug.pi.ui.picker import Picker
+
+            code = Picker(console).open()
         # Whatever changed the plugins, this command or another program, pi catches up now. While the store is
         # unreadable there is nothing to catch up with, and the guards that are loaded stay.
         with self._replacing:
             now, old = session_plugins(self.piplug), self.active
             changed = not now.failure and (bool(old.failure) or as_text(now.plugins) != as_text(old.plugins))
+            if changed and has_ui and self._add_in_place(host, now):
+                return {"code": code}
             # Without a UI pi is not reloaded, and during a run the reload has to wait.
             if changed and (params.get("busy") or not has_ui):
                 self.replace(host, now)
         return {"code": code, "reload": has_ui and changed}
 
-    def replace(self, host: Host, loaded: LoadedPlugins) -> None:
+    def _add_in_place(self, host: Host, loaded: LoadedPlugins) -> bool:
+        """Whether the change was one that needs no reload, and is now made."""
+        # An empty menu shows that this pi takes one at any time, and frees the names that the last one had.
+        if not self.active.only_gains(loaded.plugins) or not set_menu(host, []):
+            return False
+        try:
+            return self.replace(host, loaded)
+        finally:
+            set_menu(host, menu_rows(self.active.skills.typeable(host)))
+
+    def replace(self, host: Host, loaded: LoadedPlugins) -> bool:
         """Make these the active plugins at once, unless that takes a reload. Their servers and menu wait for one."""
         old, new = self.active, PluginSet(host, self.session, self._hook_state, loaded)
         if not new.can_replace(old):
-            return
+            return False
         try:
-            host.ask("replacePlugins", **new.for_pi())
+            host.ask("replacePlugins", **new.for_pi(as_text(new.plugins)))
         except Refused:  # This pi still runs the JavaScript of an earlier piplug.
-            return
+            return False
         self._activate(new)
         old.replaced.set()
         register_tools(new, host, again=True)
         _, model = host.ask("models").get("current") or (None, None)
         lifecycle.start_plugins(new, host, "reload", model)
+        return True

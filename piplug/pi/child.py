@@ -31,7 +31,7 @@ def main() -> None:
             bridge = Bridge(host, params)
             for warning, urgent in early_warnings.items():
                 bridge.session.warn(host, warning, urgent=urgent)
-            return bridge.active.for_pi()
+            return bridge.for_pi()
         assert bridge, "pi sends `load` before any request about a session"
         return bridge.answer(host, method, params)
 

@@ -3,8 +3,7 @@
 from piplug.install.stub import refresh_stub
 from piplug.pi import packages
 from piplug.pi.channel import Host, background, explain
-from piplug.pi.components.menu import write_menu
-from piplug.pi.inbox import channels
+from piplug.pi.components.menu import menu_rows, set_menu, write_menu
 from piplug.pi.messages import Compaction, ModelSelect, Reason, SessionStart
 from piplug.pi.plugin_set import PluginSet
 from piplug.pi.tools.on_demand import recall_tasks
@@ -23,6 +22,8 @@ def start(active: PluginSet, host: Host, params: SessionStart) -> None:
     refresh_stub(session.layout)
     packages.start_extensions(session, host, active.plugins, params["event"])
     if chosen := params.get("channels"):
+        from piplug.pi.inbox import channels
+
         channels.choose(session, host, active.plugins, chosen)
     for name, (plugin, server) in active.servers.items():
         from piplug.pi.components.servers import connect
@@ -57,8 +58,8 @@ def start_plugins(active: PluginSet, host: Host, reason: str, model: str | None)
 def discover_resources(active: PluginSet, host: Host, _: object) -> dict[str, list[str]]:
     session, menus = active.session, []
     try:
-        if session.has_ui and (typeable := active.skills.typeable(host)):
-            menus.append(write_menu(session, typeable))
+        if session.has_ui and (rows := menu_rows(active.skills.typeable(host))) and not set_menu(host, rows):
+            menus.append(write_menu(session, rows))
     except OSError as error:
         session.warn(host, f"The plugins' commands work, but are missing from the menu: {explain(error)}")
     return {"promptPaths": menus, "themePaths": packages.themes(active.plugins)}

@@ -48,6 +48,7 @@ class Facts(TypedDict):
     mode: Literal["tui", "rpc", "print", "json"]
     memory: NotRequired[dict[str, list[str]]]
     plugins: NotRequired[str]  # those of the child that this one replaces
+    keepsPluginsLater: NotRequired[bool]  # pi has the action `keepPlugins`
 
 
 class Loaded(TypedDict):

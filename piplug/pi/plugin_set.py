@@ -20,10 +20,10 @@ from piplug.pi.hooks.protection import WRITING_TOOLS
 from piplug.pi.launchers import Launchers
 from piplug.pi.lsp.servers import LanguageServers
 from piplug.pi.messages import Loaded
-from piplug.pi.plugins import Component, configurations, named_servers
+from piplug.pi.plugins import Component, Plugin, configurations, named_servers
 from piplug.pi.session import PiSession
 from piplug.pi.startup import LoadedPlugins, as_text
-from piplug.pi.tools.on_demand import keeps_tasks, starts_jobs
+from piplug.pi.tools.on_demand import keeps_tasks, starts_jobs, wanted_tools
 
 if TYPE_CHECKING:
     from piplug.pi.components.instructions import Instructions
@@ -41,6 +41,13 @@ def _kind_of_calls() -> type[Calls]:
     return CallerCalls
 
 
+def _needs_reload(plugin: Plugin) -> bool:
+    """Apart from servers, these are set up only as a session starts."""
+    inventory = plugin.inventory
+    at_start = (inventory["extensions"], inventory["pi_themes"], inventory["output_styles"], inventory["settings"])
+    return bool(plugin.configuration) or any(at_start)
+
+
 class PluginSet:
     def __init__(self, host: Host, session: PiSession, hook_state: HookState, loaded: LoadedPlugins) -> None:
         self.session = session
@@ -48,6 +55,7 @@ class PluginSet:
         if self.plugins:
             session.lease.claim([plugin.folder for plugin in self.plugins if plugin.folder])
         self.replaced = threading.Event()  # ends this set's background work
+        self.wanted_tools = wanted_tools(self.plugins)
         self.servers = named_servers(self.plugins)
         self.hooks = Hooks(session, hook_state, self.plugins)
         self.calls = _kind_of_calls()(self.hooks, list(self.servers), Launchers(session, self.plugins))
@@ -85,7 +93,7 @@ class PluginSet:
 
         return Jobs(self.hooks)
 
-    def for_pi(self) -> Loaded:
+    def for_pi(self, handover: str) -> Loaded:
         hooked = [EVENTS[name] for name in self.hooks.by_event]
         events = {*_ALWAYS, *(carrier for event in hooked for carrier in event.carriers)}
         guarded = {carrier for event in hooked if event.guard for carrier in event.carriers}
@@ -107,7 +115,7 @@ class PluginSet:
         if self.calls.permissions.restricts or self.hooks.agents_servers or has_caller():
             guarded.add("tool_call")
         return {
-            "plugins": as_text(self.plugins),
+            "plugins": handover,
             "events": sorted(events) if self.plugins else [],
             "guarded": sorted(guarded),
             "guardedTools": list(WRITING_TOOLS) if self.plugins else [],
@@ -118,6 +126,13 @@ class PluginSet:
     def can_replace(self, old: PluginSet) -> bool:
         """Whether it can without a reload. Servers and extensions run until one, and so must their guards."""
         return self._held_by_pi() >= old._held_by_pi() and self.main_agent.name == old.main_agent.name
+
+    def only_gains(self, plugins: list[Plugin]) -> bool:
+        """Whether these are its own plugins, unchanged, and more that bring nothing that waits for a reload."""
+        own, given = ({as_text([plugin]): plugin for plugin in some} for some in (self.plugins, plugins))
+        if self.failure or not own.keys() < given.keys() or named_servers(plugins) != self.servers:
+            return False
+        return not any(_needs_reload(given[key]) for key in given.keys() - own.keys())
 
     def _held_by_pi(self) -> set[tuple[str, str]]:
         servers = {(plugin.root, name) for name, (plugin, _) in self.servers.items()}

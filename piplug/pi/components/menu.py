@@ -4,21 +4,48 @@ import json
 import os
 from contextlib import suppress
 
+from piplug.pi.channel import Host, Refused
 from piplug.pi.plugins import Component
 from piplug.pi.session import PiSession
 from piplug.store.files import children, delete
 from piplug.util import text
 from piplug.util.documents import fingerprint
 
+Row = tuple[str, str, str]  # a name, its description, and a hint of its arguments
+
+_CONTENT = "This command could not be expanded. Say so, and do nothing else."
+_WIDTH = 60  # pi describes a file without frontmatter by this much of its first line
 _KEPT = 8
 
 
-def write_menu(session: PiSession, typeable: dict[str, Component]) -> str:
-    """Their folder. Writing hundreds of files would slow every start, so the last few menus are kept."""
-    rows = [
-        (name, component.document["description"][:200], component.meta.get("argument-hint"))
+def menu_rows(typeable: dict[str, Component]) -> list[Row]:
+    return [
+        (name, _description(component), _hint(component))
         for name, component in typeable.items()
+        if name.isprintable() and " " not in name and "/" not in name and len(name.encode()) < 250
     ]
+
+
+def _description(component: Component) -> str:
+    return text.visible(text.shorten(component.document["description"][:200], _WIDTH)).lstrip(" -") or "No description"
+
+
+def _hint(component: Component) -> str:
+    hint = component.meta.get("argument-hint")
+    return text.visible(text.shorten(str(hint), 200)) if hint else ""
+
+
+def set_menu(host: Host, rows: list[Row]) -> bool:
+    """False if this pi takes a menu only as files: it runs older JavaScript, or a program has embedded it."""
+    try:
+        host.ask("setMenu", rows=rows, content=_CONTENT)
+    except Refused:
+        return False
+    return True
+
+
+def write_menu(session: PiSession, rows: list[Row]) -> str:
+    """Their folder. Writing hundreds of files would slow every start, so the last few menus are kept."""
     menus = session.layout.path("cache", "menus")
     if not os.path.isdir(folder := os.path.join(menus, fingerprint(rows)[:32])):
         with suppress(OSError):
@@ -28,21 +55,10 @@ def write_menu(session: PiSession, typeable: dict[str, Component]) -> str:
         readme = session.lease.write("menu/README", "piplug writes these again when they are missing.\n")
         draft = os.path.dirname(readme)
         for name, description, hint in rows:
-            if name.isprintable() and not {" ", "/"} & set(name) and len(name.encode()) < 250:
-                session.lease.write(f"menu/{name}.md", _template(description, hint))
+            head = f"---\nargument-hint: {json.dumps(hint, ensure_ascii=False)}\n---\n" if hint else ""
+            session.lease.write(f"menu/{name}.md", f"{head}{description}\n\n{_CONTENT}\n")
         try:
             os.rename(draft, folder)
         except OSError:  # another pi was first, or the store is read-only
             return draft
     return folder
-
-
-def _template(description: str, hint: object) -> str:
-    """Parsing frontmatter for every entry would double what plugins add to pi's start.
-
-    Without it, pi describes a template by the first 60 characters of its first line.
-    """
-    about = text.visible(text.shorten(description, 60)).lstrip(" -") or "No description"
-    shown = json.dumps(text.visible(text.shorten(str(hint), 200)), ensure_ascii=False)
-    head = f"---\nargument-hint: {shown}\n---\n" if hint else ""
-    return f"{head}{about}\n\nThis command could not be expanded. Say so, and do nothing else.\n"

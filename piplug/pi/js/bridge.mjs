@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { createActions } from "./actions.mjs";
 import { Child } from "./child.mjs";
 import { createLabelReader } from "./labels.mjs";
+import { createMenuSetter, watchLoader } from "./loader.mjs";
 import { createPackages } from "./packages.mjs";
 
 // These tools repeat their whole output in their details.
@@ -53,7 +54,9 @@ export default function bridge(host) {
       thinking: pi.getThinkingLevel(),
     },
   });
-  const packages = createPackages({ ...host, print: actions.print });
+  const whenLoaded = watchLoader(host);
+  actions.setMenu = createMenuSetter({ pi, whenLoaded });
+  const packages = createPackages({ ...host, whenLoaded, print: actions.print });
   actions.loadExtension = (params, ctx) => packages.start(params, ctx, complain);
   actions.toolLabel = createLabelReader(pi);
   actions.openChannel = async ({ server, pipe }, ctx) => {
@@ -63,19 +66,22 @@ export default function bridge(host) {
   };
   actions.listen = ({ event }) => void (loaded.events.includes(event) || loaded.events.push(event));
   // The events that the earlier plugins needed stay on, since a run that began under them may still need them.
-  actions.replacePlugins = (next) => {
-    loaded = { ...next, events: [...new Set([...loaded.events, ...next.events])] };
-  };
+  actions.replacePlugins = (next) => adopt({ ...next, events: [...new Set([...loaded.events, ...next.events])] });
+  actions.keepPlugins = ({ plugins }) => void (loaded.plugins = plugins);
+
+  function adopt(answer) {
+    loaded = answer;
+    // Skills name it in commands for the bash tool, which inherits pi's environment.
+    if (loaded.events.length) process.env.CLAUDE_CODE_SESSION_ID = session.sessionManager.getSessionId();
+  }
 
   async function load() {
     const id = session.sessionManager.getSessionId();
     const params = { id, cwd: session.cwd, mode: session.mode, memory: memories.get(id), plugins: loaded?.plugins };
-    const answer = await child.request("load", params, session);
+    const answer = await child.request("load", { ...params, keepsPluginsLater: true }, session);
     // A child that cannot read the store has no plugins to hand on, and must not take the place of guards.
     if (answer.failure && loaded && !loaded.failure) throw new Error(answer.failure);
-    loaded = answer;
-    // Skills name it in commands for the bash tool, which inherits pi's environment.
-    if (loaded.events.length) process.env.CLAUDE_CODE_SESSION_ID = id;
+    adopt(answer);
   }
 
   async function request(method, params, ctx, signal) {

@@ -61,7 +61,7 @@ class OnDemandTool(Tool):
         return self._module.PARAMETERS
 
     def is_offered(self, context: ToolContext) -> bool:
-        return self.name in wanted_tools(context.plugins)
+        return self.name in context.wanted_tools
 
     def description(self, context: ToolContext) -> str:
         return self._module.DESCRIPTION
@@ -100,7 +100,7 @@ def without_declined(host: Host, tools: list[Tool]) -> list[Tool]:
 
 def finish_setup(context: ToolContext, host: Host, registered: list[Tool]) -> None:
     """Switch on pi's search tools, and draw the calls and the panel."""
-    named = wanted_tools(context.plugins)
+    named = context.wanted_tools
     searching = {name: tool for name, tool in _SEARCH_TOOLS.items() if name in named}
     # pi keeps its tools across a reload, so those that no plugin names any more must be switched off again.
     if (before := context.session.recall(_SWITCHED_ON)) or searching:
@@ -116,11 +116,11 @@ def finish_setup(context: ToolContext, host: Host, registered: list[Tool]) -> No
 
 def starts_jobs(context: ToolContext) -> bool:
     """Whether the model can put work in the background."""
-    return "TaskStop" in wanted_tools(context.plugins)
+    return "TaskStop" in context.wanted_tools
 
 
 def keeps_tasks(context: ToolContext) -> bool:
-    return not LIST_TOOLS.isdisjoint(wanted_tools(context.plugins))
+    return not LIST_TOOLS.isdisjoint(context.wanted_tools)
 
 
 def show_tasks(context: ToolContext, host: Host) -> None:

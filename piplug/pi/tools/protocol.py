@@ -85,6 +85,7 @@ class ToolContext(Protocol):
 
     session: PiSession
     plugins: list[Plugin]
+    wanted_tools: set[str]  # those that the plugins name or need, by Claude Code's names
 
     @property
     def hooks(self) -> HookRunner: ...
