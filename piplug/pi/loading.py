@@ -81,7 +81,7 @@ def _own(context: Context, scope: str, record: Record, urgent: list[str], read_o
     plugin = Plugin(
         name,
         layout.tree(record["folder"]),
-        layout.data(scope, record["name"], supplier(record)),
+        (scope, name, *supplier(record)),  # Few need the folder, and hashing would slow every start.
         rereading.accepted,
         record["off"],
         {},

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from piplug.claude.configuration import Configuration
@@ -14,6 +14,7 @@ from piplug.plugin.frontmatter import parse_markdown
 from piplug.plugin.support import server_gap
 from piplug.plugin.triggers import is_guard
 from piplug.secrets import MIN_LENGTH
+from piplug.store.layout import Layout
 from piplug.store.migrations import empty_inventory
 from piplug.util.documents import read_file
 
@@ -26,7 +27,7 @@ class Plugin(NamedTuple):
 
     name: str
     root: str
-    data: str
+    data: str | Sequence[str]  # its data folder; or the scope, name and supplier, whose hash names that
     inventory: Inventory
     off: list[str]
     options: Mapping[str, object]
@@ -41,6 +42,12 @@ class Plugin(NamedTuple):
     @property
     def has_guards(self) -> bool:
         return any(map(is_guard, self.inventory["hooks"]))
+
+    def data_folder(self, layout: Layout) -> str:
+        if isinstance(self.data, str):
+            return self.data
+        scope, name, *supplier = self.data
+        return layout.data(scope, name, supplier)
 
     def withhold(self, reason: str) -> Plugin:
         """Only its guards remain, to give no verdict, so that they do not lapse unseen."""

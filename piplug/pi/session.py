@@ -123,7 +123,7 @@ class PiSession:
         return {**self.folders(plugin), "CLAUDE_SESSION_ID": self.id, "CLAUDE_CODE_SESSION_ID": self.id}
 
     def folders(self, plugin: Plugin) -> dict[str, str]:
-        data = plugin.data
+        data = plugin.data_folder(self.layout)
         try:
             os.makedirs(data, mode=0o700, exist_ok=True)
         except OSError:  # In a read-only store, the plugin's data lasts for the session.

@@ -1,6 +1,6 @@
 // What the question, task and search tools need of pi. It is loaded when a plugin first needs one of them.
 
-export { askQuestions } from "./questions.mjs";
+export const askQuestions = async (...given) => (await import("./questions.mjs")).askQuestions(...given);
 
 export const appendEntry = ({ pi }, { type, data }) => void pi.appendEntry(type, data);
 
