@@ -4,8 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
-from importlib import import_module
+from functools import partial
 from typing import Any
 
 from piplug.api import Piplug
@@ -34,11 +33,6 @@ from piplug.pi.startup import LoadedPlugins, as_text, load_plugins, take_over
 from piplug.pi.tools.on_demand import show_tasks
 from piplug.pi.tools.registry import TOOLS, answer_call, method_of, register_tools
 
-_IMPORTED_AHEAD = (
-    *("piplug.pi.ui.console", "piplug.commands.add", "piplug.catalog.entries", "piplug.plugin.inventory"),
-    *("yaml", "dulwich.ignore"),
-)
-
 
 def _complete(active: PluginSet, host: Host, params: Typed) -> object:
     from piplug.pi.ui.completion import complete_command, complete_style
@@ -48,14 +42,19 @@ def _complete(active: PluginSet, host: Host, params: Typed) -> object:
     if params["command"] == "style":
         return complete_style(params["typed"], active.styles.names)
     rows = complete_command(params["typed"])
-    _import_ahead()
+    background(_import_ahead)
     return rows
 
 
-@cache
 def _import_ahead() -> None:
     """Imports are most of a session's first `/plugin add`, so they run while the person is still typing."""
-    background(lambda: [import_module(name) for name in _IMPORTED_AHEAD])
+    import dulwich.ignore  # noqa: F401
+    import yaml  # noqa: F401
+
+    import piplug.catalog.entries
+    import piplug.commands.add
+    import piplug.pi.ui.console
+    import piplug.plugin.inventory  # noqa: F401
 
 
 def _channel(active: PluginSet, host: Host, pushed: Any) -> str | None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kit import Cli, Plugin
-from kit.pi import Pi, eventually, install
+from kit.pi import Pi, bash, eventually, install
 
 LISTED = Path(__file__).with_name("start_modules.txt")
 # Libraries, and the slower modules of Python's own. Its others differ from one version to the next.
@@ -57,3 +57,9 @@ def test_where_pis_loader_is_out_of_reach_the_menu_goes_as_files(cli: Cli) -> No
         assert len(list((cli.store.parent / "cache" / "menus").glob("*/kit:ship.md"))) == 1
         pi.prompt(f"/plugin add {Plugin('more').command('sail').write(cli.root / 'more')} --yes")
         eventually(lambda: {"kit:ship", "more:sail"} <= pi.commands().keys())
+
+
+def test_a_child_that_dies_as_the_session_starts_comes_back_with_its_guards(cli: Cli) -> None:
+    install(cli, Plugin("mortal").hook("kill -9 $PPID", "SessionStart").hook("echo No. >&2; exit 2"))
+    with Pi(cli) as pi:
+        assert pi.tool(bash("echo ran")) == "No."
