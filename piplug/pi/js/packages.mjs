@@ -15,29 +15,6 @@ function mayHavePackages(agentFolder) {
   });
 }
 
-/**
- * Calls `use(loader, extensions)` once pi has loaded all its extensions, and before it uses any. pi has no event for
- * that moment, so this watches for its first look at them.
- */
-function whenLoaded({ pi, sdk }, use) {
-  // An extension may run sessions of its own, each with another loader and another piplug. This marks ours.
-  const mark = () => undefined;
-  pi.registerEntryRenderer("piplug-mark", mark);
-  const isOwn = ({ entryRenderers }) => entryRenderers?.get("piplug-mark") === mark;
-  const { prototype } = sdk.DefaultResourceLoader;
-  const { getExtensions } = prototype;
-  let isDone = false;
-  prototype.getExtensions = function watching() {
-    const result = getExtensions.call(this);
-    if (!isDone && result.extensions.some(isOwn)) {
-      isDone = true;
-      if (prototype.getExtensions === watching) prototype.getExtensions = getExtensions;
-      use(this, result.extensions);
-    }
-    return result;
-  };
-}
-
 export function createPackages(host) {
   const { pi, sdk } = host;
   const early = new Map(); // by file, until the session starts
@@ -66,7 +43,7 @@ export function createPackages(host) {
       const { extensions, themes } = await ask(stdout.slice(0, -1));
       for (const { file, label } of extensions) early.set(file, { label, extension: await load(file) });
       if (early.size) process.once("exit", explainExit);
-      whenLoaded(host, (loader, all) => {
+      host.whenLoaded((loader, all) => {
         const others = {
           hasTool: (name) => all.some(({ tools, hidden }) => !hidden && tools.has(name)),
           hasCommand: (name) => name === "plugin" || all.some(({ commands }) => commands.has(name)),
