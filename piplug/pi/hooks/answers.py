@@ -149,11 +149,12 @@ class AnswerReader(NamedTuple):
             answer = self.from_json({key: data[key] for key in data.keys() - {"hookSpecificOutput", "decision"}})
             return self._with_permission(answer, fields["decision"], is_addressed=self._is_addressed(data))
         decisions = self._decisions(data, fields)
-        reason = said("permissionDecisionReason", "reason") or f"{self.label} gave no reason"
+        reason = said("permissionDecisionReason", "reason")
+        refusal = reason or f"{self.label} blocked this, and gave no reason"
         watch = fields.get("watchPaths")
         answer = Answer(
-            block=reason if any(decision in _REFUSING for decision in decisions) else "",
-            ask=reason if "ask" in decisions else "",
+            block=refusal if any(decision in _REFUSING for decision in decisions) else "",
+            ask=(reason or f"{self.label} gave no reason") if "ask" in decisions else "",
             stop=(said("stopReason") or f"{self.label} stopped the run") if data.get("continue") is False else "",
             message=said("systemMessage"),
             input=fields["updatedInput"] if isinstance(fields.get("updatedInput"), dict) else None,

@@ -21,6 +21,7 @@ def running(shared_cli: Cli) -> Iterator[Pi]:
         .hook(on("exit-two", "echo 'No \033[2Jway.' >&2; exit 2"), matcher="Bash", **{"if": ""})
         .hook(on("deny-me", specific(permissionDecision="deny", permissionDecisionReason="Denied.")), matcher="^Ba.h$")
         .hook(on("deny-me", specific(permissionDecision="allow")))
+        .hook(on("curt", specific(permissionDecision="deny")))
         .hook(on("ask-me", specific(permissionDecision="ask", permissionDecisionReason="Sure?")))
         .hook(on("rewrite-me", specific(**REWRITE)))
         .hook(on("rewritten", says(decision="block", reason="After.", systemMessage="For you.")), "PostToolUse")
@@ -66,6 +67,10 @@ def test_status_two_blocks_with_the_reason_as_plain_text(pi: Pi) -> None:
 
 def test_deny_beats_allow(pi: Pi) -> None:
     assert pi.tool(bash("echo deny-me")) == "Denied."
+
+
+def test_a_refusal_without_a_reason_still_says_that_the_call_was_blocked(pi: Pi) -> None:
+    assert pi.tool(bash("echo curt")) == "`guard`'s PreToolUse hook blocked this, and gave no reason"
 
 
 def test_ask_runs_the_call_after_a_yes(pi: Pi) -> None:
