@@ -18,3 +18,18 @@ def first_column(page: str, heading: str) -> set[str]:
 def test_the_docs_list_every_error_code_and_command() -> None:
     assert first_column("scripting.md", "Error codes") == set(get_args(Code))
     assert first_column("commands.md", "Commands") == set(MODULES)
+
+
+def anchors(page: Path) -> set[str]:
+    headings = re.findall(r"^#+ (.*)$", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading() -> None:
+    dead = []
+    for page in (*DOCS.glob("*.md"), *DOCS.parent.glob("*.md"), DOCS.parent / "benchmarks" / "README.md"):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                dead.append(f"{page.name}: {path}#{anchor}")
+    assert dead == []
