@@ -10,9 +10,9 @@ pytest.register_assert_rewrite("kit")
 
 from kit import Cli, GitHost, Registry, Server  # noqa: E402
 from kit.daemons import Daemon, GitDaemon, Nginx, Sshd, Verdaccio  # noqa: E402
-from kit.forking import ForkingCli, Nursery  # noqa: E402
 from kit.gitea import Gitea  # noqa: E402
 from kit.messages import hide_folders_in  # noqa: E402
+from kit.nursery import Nursery, shared_nursery  # noqa: E402
 from kit.tls import Authority  # noqa: E402
 
 
@@ -40,11 +40,8 @@ def _stable_scratch_paths(tmp_path_factory: pytest.TempPathFactory) -> None:
 
 
 @pytest.fixture(scope="session")
-def nursery() -> Iterator[Nursery]:
-    """A test that uses this gets a `cli` whose commands start with piplug already imported."""
-    nursery = Nursery()
-    yield nursery
-    nursery.close()
+def nursery() -> Nursery:
+    return shared_nursery()
 
 
 @pytest.fixture(scope="module")
@@ -76,9 +73,7 @@ def host(tmp_path: Path, serve: Callable) -> GitHost:
 
 
 @pytest.fixture
-def cli(request: pytest.FixtureRequest, tmp_path: Path, host: GitHost) -> Cli:
-    if "nursery" in request.fixturenames:
-        return ForkingCli(tmp_path / "machine", host, request.getfixturevalue("nursery"))
+def cli(tmp_path: Path, host: GitHost) -> Cli:
     return Cli(tmp_path / "machine", host)
 
 

@@ -12,8 +12,6 @@ from kit.pi_program import VERSION
 
 from piplug.commands.doctor.machine import TESTED_PI
 
-pytestmark = pytest.mark.usefixtures("nursery")
-
 
 @pytest.fixture(autouse=True)
 def with_pi(cli: Cli) -> None:

@@ -14,8 +14,6 @@ from piplug.model.events import EVENTS
 from piplug.pi.hooks.samples import sample
 from piplug.store.hook_log import MAX_BYTES
 
-pytestmark = pytest.mark.usefixtures("nursery")
-
 SECRET = {"token": {"type": "string", "sensitive": True}}
 
 

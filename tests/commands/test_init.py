@@ -7,8 +7,6 @@ from kit import Cli, Plugin, Tree, read_tree, stable
 
 from piplug.commands.init import KINDS
 
-pytestmark = pytest.mark.usefixtures("nursery")
-
 MANIFEST, CATALOG = ".claude-plugin/plugin.json", ".claude-plugin/marketplace.json"
 
 

@@ -8,8 +8,6 @@ import pytest
 from kit import Cli, Marketplace, Plugin, Tree, read_tree, stable
 from kit.packages import library, needing
 
-pytestmark = pytest.mark.usefixtures("nursery")
-
 FOLDER = "<tmp>/machine/work/notes"
 NOTE = "It is linked: whatever this folder holds later, even a new hook, runs with no question"
 

@@ -7,8 +7,6 @@ from pathlib import Path
 import pytest
 from kit import Cli, Marketplace, Plugin, Tree, stable
 
-pytestmark = pytest.mark.usefixtures("nursery")
-
 MANIFEST = ".claude-plugin/plugin.json"
 
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from kit.githost import GitHost
 from kit.marketplace import Marketplace
+from kit.nursery import FIXED, PATIENCE, shared_nursery, suits_a_fork
 from kit.plugin import Entries, Tree, read_tree
 from kit.repo import Repo
 from kit.terminal import Answer, converse
@@ -53,14 +54,13 @@ class Cli:
         self.index = self.store / "index.json"
         self.env = {
             "PATH": os.pathsep.join([str(self.bin), str(Path(shutil.which("git") or "").parent), "/usr/bin", "/bin"]),
-            "LANG": "C.UTF-8",
             "HOME": str(self.home),
             "PI_CODING_AGENT_DIR": str(self.agent),
             "CLAUDE_CONFIG_DIR": str(self.claude),
             "XDG_CACHE_HOME": str(self.home / "cache"),
             "TMPDIR": str(self.tmp),
             "GIT_CONFIG_NOSYSTEM": "1",
-            "PYTHONPATH": str(Path(__file__).with_name("startup")),
+            **FIXED,
         }
         self.stub("ssh", "exit 255")
         if host:
@@ -113,11 +113,18 @@ class Cli:
             start_new_session=True,
         )
 
-    def run(self, *args: Arg, **options: Any) -> Result:
+    def may_fork(self, env: dict[str, str]) -> bool:
+        """Injected code expects to run before piplug's imports, and commands from two threads must overlap."""
+        return suits_a_fork(env) and not env.get("KIT_INJECT") and not shared_nursery().busy.locked()
+
+    def run(self, *args: Arg, env: dict[str, str] | None = None, cwd: Path | None = None) -> Result:
         """Run with no terminal. Any exit code is allowed, but never a traceback."""
-        with self.start(*args, **options) as process:
+        whole_env = self.env | (env or {})
+        if self.may_fork(whole_env):
+            return Result(*shared_nursery().run([PIPLUG, *map(str, args)], whole_env, cwd or self.cwd))
+        with self.start(*args, env=env, cwd=cwd) as process:
             try:
-                stdout, stderr = process.communicate(timeout=120)
+                stdout, stderr = process.communicate(timeout=PATIENCE)
             finally:
                 process.kill()
         return Result(process.returncode, stdout, stderr)

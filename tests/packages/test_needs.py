@@ -40,7 +40,7 @@ def test_packages_are_needed_only_if_something_that_runs_uses_them(cli: Cli, cas
 
 def test_a_plugin_that_needs_none_starts_no_npm_and_loads_none_of_the_code_for_them(tmp_path, serve) -> None:
     registry = serve(Registry())
-    cli = with_npm(Cli(tmp_path / "machine"), f"registry={registry.url}/")  # A fork would have every module already.
+    cli = with_npm(Cli(tmp_path / "machine"), f"registry={registry.url}/")
     cli.at_exit(
         "import sys; print([m for m in sys.modules if 'piplug.packages' in m or 'package_se' in m], flush=True)"
     )
