@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kit import Tree
 from kit.pi_model import Call, Json
-from kit.pi_program import CACHE, node, pi_command
+from kit.pi_program import CACHE, node, quick_pi_command
 
 from conformance.model import MODELS
 from conformance.session import Session
@@ -57,7 +57,7 @@ class PiSession(Session):
             "PI_OFFLINE": "1",
             "NODE_COMPILE_CACHE": str(CACHE / "node"),
         }
-        return pi_command("--mode", "rpc", "--model", f"mock/{MODELS[0]}")
+        return quick_pi_command("--mode", "rpc", "--model", f"mock/{MODELS[0]}")
 
     def accept_configuration(self) -> None:
         self.cli.ok("setup", "--yes", cwd=self.project)

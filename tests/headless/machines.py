@@ -16,7 +16,7 @@ from conformance.pi_session import SEARCH_PROGRAMS, PiSession
 from kit import Cli, Result, Tree
 from kit.pi import PATIENCE
 from kit.pi_model import Call, Json
-from kit.pi_program import CACHE, pi_command
+from kit.pi_program import CACHE, quick_pi_command
 
 PIPLUG_CLAUDE = str(Path(sys.executable).with_name("piplug-claude"))
 STREAMING = ("--input-format", "stream-json", "--output-format", "stream-json")
@@ -135,7 +135,7 @@ def pi_machine(cli: Cli) -> Machine:
     settings = {"defaultProvider": "mock", "defaultModel": MODELS[0], "retry": {"enabled": False}}
     settings |= {"compaction": {"keepRecentTokens": 1}}
     Tree().json("models.json", {"providers": providers}).json("settings.json", settings).write(cli.agent)
-    Tree().script("pi", f'exec {shlex.join(pi_command())} "$@"').write(cli.bin)
+    Tree().script("pi", f'exec {shlex.join(quick_pi_command())} "$@"').write(cli.bin)
     machine.env["PATH"] = os.pathsep.join([str(SEARCH_PROGRAMS), machine.env["PATH"]])
     machine.env |= {"PI_OFFLINE": "1", "NODE_COMPILE_CACHE": str(CACHE / "node")}
     return machine

@@ -23,7 +23,7 @@ from typing import Any, Self
 
 from kit.cli import Cli, Result
 from kit.pi_model import Call, Json, Model, Seen, Step, bash, call, write_models
-from kit.pi_program import CACHE, node, pi_command, pi_package
+from kit.pi_program import CACHE, node, pi_package, quick_pi_command
 from kit.plugin import Plugin, Tree
 from kit.terminal import converse
 
@@ -124,7 +124,7 @@ class Pi:
         self._errors = self.cli.root / "pi-stderr"
         with self._errors.open("w") as errors:
             self.process = subprocess.Popen(
-                [*self.launcher, *pi_command("--mode", "rpc", *self.args)],
+                [*self.launcher, *quick_pi_command("--mode", "rpc", *self.args)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -213,7 +213,7 @@ class Pi:
     def terminal(self, line: str) -> Result:
         """Run pi on a terminal with `line` as its first input, which must make it quit. Not in a `with` block."""
         env = self.env | {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
-        return Result(*converse(pi_command(*self.args, line), (), cwd=self.cwd, env=env), "")
+        return Result(*converse(quick_pi_command(*self.args, line), (), cwd=self.cwd, env=env), "")
 
     def print(self, line: str, *script: Step) -> Result:
         """Run `pi -p` to its end, outside a `with` block. `model.seen` has the requests."""
@@ -221,7 +221,7 @@ class Pi:
         self.model.start()
         try:
             done = subprocess.run(
-                pi_command("-p", line, *self.args),
+                quick_pi_command("-p", line, *self.args),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,

@@ -13,6 +13,8 @@ from pathlib import Path
 PACKAGE = "@earendil-works/pi-coding-agent"
 VERSION = "1.11.0"
 CACHE = Path(__file__).parents[2] / ".cache"
+# A test's pi ends before optimised code pays off, and before its garbage matters. These save a third of its CPU time.
+SHORT_LIFE = ["--no-opt", "--no-maglev", "--min-semi-space-size=16", "--initial-old-space-size=256"]
 
 
 def node() -> Path:
@@ -49,4 +51,10 @@ def pi_package() -> Path:
 
 
 def pi_command(*args: str) -> list[str]:
+    """As people run it, which is what a benchmark must time."""
     return [str(node()), str(pi_package() / "dist" / "bundle" / "cli.js"), *args]
+
+
+def quick_pi_command(*args: str) -> list[str]:
+    program, *rest = pi_command(*args)
+    return [program, *SHORT_LIFE, *rest]

@@ -10,7 +10,7 @@ import termios
 from typing import Self
 
 from kit.pi import PATIENCE, Pi
-from kit.pi_program import pi_command
+from kit.pi_program import quick_pi_command
 
 DOWN, ENTER, TAB, ESCAPE, CLEAR = "\x1b[B", "\r", "\t", "\x1b", "\x15"
 
@@ -31,7 +31,7 @@ class Terminal:
         termios.tcsetwinsize(theirs, self.size)
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         env = self.pi.env | {"TERM": "xterm-256color"}
-        command = pi_command(*self.pi.args, "Hello.")
+        command = quick_pi_command(*self.pi.args, "Hello.")
         self.process = subprocess.Popen(command, **streams, cwd=self.pi.cwd, env=env, start_new_session=True)
         os.close(theirs)
         try:

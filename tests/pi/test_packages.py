@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from kit import Cli, Plugin, stable
 from kit.pi import PATIENCE, Pi, call, eventually, install, lend_python
-from kit.pi_program import pi_command
+from kit.pi_program import quick_pi_command
 
 ACME = """
 export default async function (pi) {
@@ -43,7 +43,7 @@ def acme_pi(cli: Cli, *args: str, cwd: Path | None = None) -> Pi:
 
 def run(pi: Pi) -> subprocess.CompletedProcess[str]:
     options = {"cwd": pi.cwd, "env": pi.env, "stdin": subprocess.DEVNULL, "timeout": PATIENCE}
-    return subprocess.run(pi_command(*pi.args), capture_output=True, text=True, **options)
+    return subprocess.run(quick_pi_command(*pi.args), capture_output=True, text=True, **options)
 
 
 def lists_acme(cli: Cli) -> bool:

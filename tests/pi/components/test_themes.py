@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from kit import Cli, Plugin
 from kit.pi import Pi, install, pi_package
-from kit.pi_program import pi_command
+from kit.pi_program import quick_pi_command
 
 PROBE = """
 import { writeFileSync } from "node:fs";
@@ -35,7 +35,7 @@ def test_a_packages_theme_is_offered_and_applies_from_the_start(cli: Cli, instal
     pi = Pi(cli)
     (cli.agent / "settings.json").write_text(json.dumps({"theme": setting}))
     if installer == "pi":
-        subprocess.run(pi_command("install", str(package.write(cli.root / "paint"))), env=pi.env, check=True)
+        subprocess.run(quick_pi_command("install", str(package.write(cli.root / "paint"))), env=pi.env, check=True)
     else:
         install(cli, package)
     (cli.agent / "extensions").mkdir(exist_ok=True)
