@@ -42,7 +42,8 @@ class Result:
 class Cli:
     """One person's machine. `https://github.com/` and `https://git.test/` lead to `host`; nothing leads outside."""
 
-    def __init__(self, root: Path, host: GitHost | None = None) -> None:
+    def __init__(self, root: Path, host: GitHost | None = None, *, program: Arg = PIPLUG) -> None:
+        self.program = str(program)
         self.root = root
         self.host = host
         self.home, self.cwd, self.tmp, self.bin = (root / name for name in ("home", "work", "tmp", "bin"))
@@ -103,7 +104,7 @@ class Cli:
 
     def start(self, *args: Arg, env: dict[str, str] | None = None, cwd: Path | None = None) -> subprocess.Popen[str]:
         return subprocess.Popen(
-            [PIPLUG, *map(str, args)],
+            [self.program, *map(str, args)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -115,13 +116,14 @@ class Cli:
 
     def may_fork(self, env: dict[str, str]) -> bool:
         """Injected code expects to run before piplug's imports, and commands from two threads must overlap."""
-        return suits_a_fork(env) and not env.get("KIT_INJECT") and not shared_nursery().busy.locked()
+        is_usual = self.program == PIPLUG and suits_a_fork(env) and not env.get("KIT_INJECT")
+        return is_usual and not shared_nursery().busy.locked()
 
     def run(self, *args: Arg, env: dict[str, str] | None = None, cwd: Path | None = None) -> Result:
         """Run with no terminal. Any exit code is allowed, but never a traceback."""
         whole_env = self.env | (env or {})
         if self.may_fork(whole_env):
-            return Result(*shared_nursery().run([PIPLUG, *map(str, args)], whole_env, cwd or self.cwd))
+            return Result(*shared_nursery().run([self.program, *map(str, args)], whole_env, cwd or self.cwd))
         with self.start(*args, env=env, cwd=cwd) as process:
             try:
                 stdout, stderr = process.communicate(timeout=PATIENCE)
@@ -168,7 +170,7 @@ class Cli:
     def terminal(self, *args: Arg, answers: Sequence[Answer] = ()) -> Result:
         """Run on a terminal, answering each `[y/N]` in turn. `stdout` is the whole screen."""
         env = self.env | {"TERM": "xterm", "NO_COLOR": "1"}
-        return Result(*converse([PIPLUG, *map(str, args)], answers, cwd=self.cwd, env=env), "")
+        return Result(*converse([self.program, *map(str, args)], answers, cwd=self.cwd, env=env), "")
 
     def subscribe(self, marketplace: Marketplace) -> Repo:
         """Publish a marketplace on the git host, and add it."""
