@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
 import pytest
@@ -17,7 +17,15 @@ from kit.tls import Authority  # noqa: E402
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--require-servers", action="store_true", help="Fail, rather than skip, without a real server")
+    parser.addoption("--no-skips", action="store_true", help="Fail each test that this machine cannot run")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", report.longrepr[2]
+    return report
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
@@ -90,17 +98,15 @@ def authority(tmp_path_factory: pytest.TempPathFactory) -> Authority:
     return Authority(tmp_path_factory.mktemp("authority"))
 
 
-def require(config: pytest.Config, kind: type[Daemon]) -> None:
+def require(kind: type[Daemon]) -> None:
     if obstacle := kind.obstacle():
-        if config.getoption("--require-servers"):
-            pytest.fail(obstacle, pytrace=False)
         pytest.skip(obstacle)
 
 
 @pytest.fixture
-def nginx(pytestconfig, tmp_path_factory, serve: Callable, authority: Authority) -> Callable[..., Nginx]:
+def nginx(tmp_path_factory, serve: Callable, authority: Authority) -> Callable[..., Nginx]:
     """Puts nginx, with TLS, in front of a server: `nginx(host, rate=10)`."""
-    require(pytestconfig, Nginx)
+    require(Nginx)
     return lambda behind, **options: serve(Nginx(tmp_path_factory.mktemp("nginx"), behind.url, authority, **options))
 
 
@@ -111,25 +117,25 @@ def git_daemon(tmp_path: Path, serve: Callable, host: GitHost) -> GitDaemon:
 
 
 @pytest.fixture
-def sshd(pytestconfig, tmp_path: Path, serve: Callable, host: GitHost) -> Sshd:
+def sshd(tmp_path: Path, serve: Callable, host: GitHost) -> Sshd:
     """Serves the repositories of `host`."""
-    require(pytestconfig, Sshd)
+    require(Sshd)
     return serve(Sshd(tmp_path / "sshd", host.root))
 
 
 @pytest.fixture(scope="module")
-def gitea(pytestconfig, tmp_path_factory, authority: Authority) -> Iterator[Gitea]:
+def gitea(tmp_path_factory, authority: Authority) -> Iterator[Gitea]:
     """One Gitea for all the tests of a file, so each needs names of its own."""
-    require(pytestconfig, Gitea)
+    require(Gitea)
     server = Gitea(tmp_path_factory.mktemp("gitea"), authority).start()
     yield server
     server.stop()
 
 
 @pytest.fixture(scope="module")
-def verdaccio(pytestconfig, tmp_path_factory) -> Iterator[Verdaccio]:
+def verdaccio(tmp_path_factory) -> Iterator[Verdaccio]:
     """One Verdaccio for all the tests of a file, so each needs names of its own."""
-    require(pytestconfig, Verdaccio)
+    require(Verdaccio)
     server = Verdaccio(tmp_path_factory.mktemp("verdaccio")).start()
     yield server
     server.stop()

@@ -6,13 +6,11 @@ from pathlib import Path
 
 from kit import Tree
 from kit.pi_model import Call, Json
-from kit.pi_program import CACHE, node, quick_pi_command
+from kit.pi_program import CACHE, SEARCH_PROGRAMS, node, quick_pi_command
 
 from conformance.model import MODELS
 from conformance.session import Session
 
-# pi's grep and find run these. `.ci/run` installs them, since pi needs a newer fd than Debian's.
-SEARCH_PROGRAMS = CACHE / "search" / "bin"
 CASES_THAT_SEARCH = {
     "payload: Grep: PostToolUse": "rg",
     "payload: Glob: PostToolUse": "fd",

@@ -32,10 +32,8 @@ def played(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("scenario", "case"), [on_one_worker(*case, id=": ".join(case)) for case in CASES])
-def test_pi_does_what_the_table_says(played, pytestconfig, scenario, case):
+def test_pi_does_what_the_table_says(played, scenario, case):
     if why := obstacle(scenario, case):
-        if pytestconfig.getoption("--require-servers"):
-            pytest.fail(why, pytrace=False)
         pytest.skip(why)
 
     assert played(scenario)[case] == TABLES[scenario].rows[case].expected

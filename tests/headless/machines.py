@@ -12,11 +12,11 @@ from pathlib import Path
 
 from conformance.claude_session import require_isolation
 from conformance.model import MODELS, Model, Step
-from conformance.pi_session import SEARCH_PROGRAMS, PiSession
+from conformance.pi_session import PiSession
 from kit import Cli, Result, Tree
 from kit.pi import PATIENCE
 from kit.pi_model import Call, Json
-from kit.pi_program import CACHE, quick_pi_command
+from kit.pi_program import CACHE, SEARCH_PROGRAMS, quick_pi_command
 
 PIPLUG_CLAUDE = str(Path(sys.executable).with_name("piplug-claude"))
 STREAMING = ("--input-format", "stream-json", "--output-format", "stream-json")

@@ -7,6 +7,7 @@ import signal
 import pytest
 from conformance.model import SUBTASK
 from kit import Plugin, Tree
+from kit.marks import searches
 from kit.pi import install
 from kit.pi_model import call
 
@@ -86,6 +87,7 @@ def test_tools_that_are_ruled_out_are_neither_offered_nor_run_even_without_permi
     assert files(either) == []
 
 
+@searches
 def test_a_denied_file_stays_out_of_searches(either):
     Tree().file("secret.txt", "needle SECRET").write(either.cwd)
     either.script(call("Grep", pattern="needle"), call("Read", file_path="secret.txt"))

@@ -23,7 +23,7 @@ from typing import Any, Self
 
 from kit.cli import Cli, Result
 from kit.pi_model import Call, Json, Model, Seen, Step, bash, call, write_models
-from kit.pi_program import CACHE, node, pi_package, quick_pi_command
+from kit.pi_program import CACHE, SEARCH_PROGRAMS, node, pi_package, quick_pi_command
 from kit.plugin import Plugin, Tree
 from kit.terminal import converse
 
@@ -107,7 +107,7 @@ class Pi:
         self._events: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
         (scratch := cli.root / "pi-tmp").mkdir(exist_ok=True)
         self.env = cli.env | {
-            "PATH": os.pathsep.join([cli.env["PATH"], str(node().parent)]),
+            "PATH": os.pathsep.join([str(SEARCH_PROGRAMS), cli.env["PATH"], str(node().parent)]),
             "TMPDIR": str(scratch),
             "PI_OFFLINE": "1",
             "NODE_COMPILE_CACHE": str(CACHE / "node"),

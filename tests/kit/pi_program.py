@@ -13,6 +13,8 @@ from pathlib import Path
 PACKAGE = "@earendil-works/pi-coding-agent"
 VERSION = "1.11.0"
 CACHE = Path(__file__).parents[2] / ".cache"
+# pi's grep and find run these. `.ci/run` installs them, since pi needs a newer fd than Debian's.
+SEARCH_PROGRAMS = CACHE / "search" / "bin"
 # A test's pi ends before optimised code pays off, and before its garbage matters. These save a third of its CPU time.
 SHORT_LIFE = ["--no-opt", "--no-maglev", "--min-semi-space-size=16", "--initial-old-space-size=256"]
 

@@ -17,7 +17,7 @@ def test_the_provider_with_claude_code_from_npm(tmp_path: Path) -> None:
         pytest.skip("A network with only loopback needs `unshare` and `ip`")
     pi_package(), claude_code()  # fetched while there is a network
     checks = Path(__file__).with_name("with_claude_code.py")
-    command = [sys.executable, "-m", "pytest", "-n0", "-q", f"--basetemp={tmp_path / 'inner'}", checks]
+    command = [sys.executable, "-m", "pytest", "-n0", "-q", "--no-skips", f"--basetemp={tmp_path / 'inner'}", checks]
 
     done = subprocess.run([*ISOLATED, *command], capture_output=True, text=True)
 

@@ -1,19 +1,16 @@
 """The settings' `deny` and `ask` rules in real pi. The conformance tests hold which commands and paths they cover."""
 
 import json
-import os
 from collections.abc import Iterator
 
 import pytest
 from kit import Cli, Plugin, Tree
 from kit.hooks import RECORD, on, recorded, specific
 from kit.lsp import lsp, toy_plugin
+from kit.marks import searches
 from kit.pi import ACCEPT, DECLINE, Pi, bash, call, install
-from kit.pi_program import CACHE
 from kit.repo import Repo
 
-SEARCH_PROGRAMS = CACHE / "search" / "bin"
-searches = pytest.mark.skipif(not SEARCH_PROGRAMS.exists(), reason="needs rg and fd, which .ci/run installs")
 DENY = ["Read(./.env)", "Read(private/**)", "Edit(docs/kept.md)", "Bash(touch denied)", "Skill(typed)"]
 DENY += ["WebFetch(domain:localhost)"]
 ASK = ["Bash(echo asked*)"]
@@ -54,9 +51,7 @@ def pi(shared_cli: Cli) -> Iterator[Pi]:
     plugin.hook(on("doubted", specific(permissionDecision="ask", permissionDecisionReason="Sure?")))
     install(cli, plugin.hook(RECORD, "PermissionRequest"), toy_plugin())
     configure(cli, deny=DENY, ask=ASK, allow=["Bash"])
-    with Pi(
-        cli, "--tools", "+ls", env={"PATH": os.pathsep.join([str(SEARCH_PROGRAMS), cli.env["PATH"], "/bin"])}
-    ) as pi:
+    with Pi(cli, "--tools", "+ls") as pi:
         yield pi
 
 

@@ -1,12 +1,12 @@
 """Which tools the model gets, and pi's search tools, in real pi."""
 
 import json
-import shutil
 from collections.abc import Iterator
 
 import pytest
 from kit import Cli, Plugin
 from kit.hooks import RECORD, recorded
+from kit.marks import searches
 from kit.pi import Pi, call, eventually, install
 
 OWN = {"read", "bash", "edit", "write"}
@@ -88,7 +88,7 @@ def test_a_tool_yields_to_another_extensions(pi: Pi) -> None:
     assert "find" not in offered(pi)
 
 
-@pytest.mark.skipif(not shutil.which("rg"), reason="pi's grep needs ripgrep")
+@searches
 def test_grep_passes_hooks_under_claude_codes_name(pi: Pi) -> None:
     (pi.cwd / "birds.txt").write_text("wren\n")
     assert pi.tool(call("grep", pattern="wren", glob="*.txt")) == "birds.txt:1: wren"
