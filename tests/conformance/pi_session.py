@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from kit import Tree
+from kit.pi_cache import share_compiled_extensions
 from kit.pi_model import Call, Json
 from kit.pi_program import CACHE, SEARCH_PROGRAMS, node, quick_pi_command
 
@@ -55,6 +56,7 @@ class PiSession(Session):
             "PI_OFFLINE": "1",
             "NODE_COMPILE_CACHE": str(CACHE / "node"),
         }
+        share_compiled_extensions(self.cli.agent, self.cli.tmp)
         return quick_pi_command("--mode", "rpc", "--model", f"mock/{MODELS[0]}")
 
     def accept_configuration(self) -> None:

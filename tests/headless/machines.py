@@ -15,6 +15,7 @@ from conformance.model import MODELS, Model, Step
 from conformance.pi_session import PiSession
 from kit import Cli, Result, Tree
 from kit.pi import PATIENCE
+from kit.pi_cache import share_compiled_extensions
 from kit.pi_model import Call, Json
 from kit.pi_program import CACHE, SEARCH_PROGRAMS, quick_pi_command
 
@@ -137,6 +138,7 @@ def pi_machine(cli: Cli) -> Machine:
     Tree().json("models.json", {"providers": providers}).json("settings.json", settings).write(cli.agent)
     Tree().script("pi", f'exec {shlex.join(quick_pi_command())} "$@"').write(cli.bin)
     machine.env["PATH"] = os.pathsep.join([str(SEARCH_PROGRAMS), machine.env["PATH"]])
+    share_compiled_extensions(cli.agent, cli.tmp)
     machine.env |= {"PI_OFFLINE": "1", "NODE_COMPILE_CACHE": str(CACHE / "node")}
     return machine
 

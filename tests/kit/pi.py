@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from kit.cli import Cli, Result
+from kit.pi_cache import share_compiled_extensions
 from kit.pi_model import Call, Json, Model, Seen, Step, bash, call, write_models
 from kit.pi_program import CACHE, SEARCH_PROGRAMS, node, pi_package, quick_pi_command
 from kit.plugin import Plugin, Tree
@@ -106,6 +107,7 @@ class Pi:
         self._answers: list[Answer] = []
         self._events: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
         (scratch := cli.root / "pi-tmp").mkdir(exist_ok=True)
+        share_compiled_extensions(cli.agent, scratch)
         self.env = cli.env | {
             "PATH": os.pathsep.join([str(SEARCH_PROGRAMS), cli.env["PATH"], str(node().parent)]),
             "TMPDIR": str(scratch),
