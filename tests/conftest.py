@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import signal
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
@@ -14,6 +15,12 @@ from kit.gitea import Gitea  # noqa: E402
 from kit.messages import hide_folders_in  # noqa: E402
 from kit.nursery import Nursery, shared_nursery  # noqa: E402
 from kit.tls import Authority  # noqa: E402
+
+
+def pytest_configure() -> None:
+    # A shell starts a background job with Ctrl-C ignored, and every command of the tests would inherit that.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

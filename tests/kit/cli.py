@@ -44,6 +44,8 @@ class Cli:
 
     def __init__(self, root: Path, host: GitHost | None = None, *, program: Arg = PIPLUG) -> None:
         self.program = str(program)
+        # Forks share one order of sets, so it is off where two runs must give the same bytes, as on `another`.
+        self.forks = self.program == PIPLUG
         self.root = root
         self.host = host
         self.home, self.cwd, self.tmp, self.bin = (root / name for name in ("home", "work", "tmp", "bin"))
@@ -70,7 +72,9 @@ class Cli:
 
     def another(self, name: str = "other") -> Cli:
         """A second machine, with an empty store and the same git host."""
-        return Cli(self.root.with_name(f"{self.root.name}-{name}"), self.host)
+        other = Cli(self.root.with_name(f"{self.root.name}-{name}"), self.host)
+        other.forks = False
+        return other
 
     def git_config(self, section: str, **values: object) -> None:
         with (self.home / ".gitconfig").open("a") as config:
@@ -114,16 +118,18 @@ class Cli:
             start_new_session=True,
         )
 
-    def may_fork(self, env: dict[str, str]) -> bool:
-        """Injected code expects to run before piplug's imports, and commands from two threads must overlap."""
-        is_usual = self.program == PIPLUG and suits_a_fork(env) and not env.get("KIT_INJECT")
-        return is_usual and not shared_nursery().busy.locked()
+    def fork(self, *args: Arg, env: dict[str, str] | None = None, cwd: Path | None = None) -> Result:
+        """Run in a fork, where injected code comes after piplug's imports."""
+        return Result(*shared_nursery().run([self.program, *map(str, args)], self.env | (env or {}), cwd or self.cwd))
+
+    def _may_fork(self, env: dict[str, str]) -> bool:
+        """Injected code expects to come before piplug's imports, and commands from two threads must overlap."""
+        return self.forks and suits_a_fork(env) and not env.get("KIT_INJECT") and not shared_nursery().busy.locked()
 
     def run(self, *args: Arg, env: dict[str, str] | None = None, cwd: Path | None = None) -> Result:
         """Run with no terminal. Any exit code is allowed, but never a traceback."""
-        whole_env = self.env | (env or {})
-        if self.may_fork(whole_env):
-            return Result(*shared_nursery().run([self.program, *map(str, args)], whole_env, cwd or self.cwd))
+        if self._may_fork(self.env | (env or {})):
+            return self.fork(*args, env=env, cwd=cwd)
         with self.start(*args, env=env, cwd=cwd) as process:
             try:
                 stdout, stderr = process.communicate(timeout=PATIENCE)

@@ -15,5 +15,4 @@ class ForkingCli(Cli):
     def __init__(self, root: Path, host: GitHost | None, nursery: Nursery) -> None:
         super().__init__(root, host)
 
-    def may_fork(self, env: dict[str, str]) -> bool:
-        return True
+    run = Cli.fork
