@@ -71,14 +71,26 @@ def test_quoted_words_are_read_back_with_and_without_the_parser() -> None:
         assert list(shell.simple_commands(f"{shlex.join(words)}; true")) == [words, ["true"]]
 
 
-@pytest.mark.parametrize(
+malformed = pytest.mark.parametrize(
     "piece",
     ["$(", '"$(', "${a:-", "cat <<a\n$(", f"cat <<{'a' * 1013}\n$(", "\0", "\ud800", "sh -c "],
     ids=lambda piece: ascii(piece[:9]),
 )
+
+
+@malformed
 def test_a_huge_malformed_script_hides_no_command_and_gets_no_value(piece: str) -> None:
     script = piece * (100_000 // len(piece))
 
     assert fits("bash", "Bash(reboot)", command=f"{script}\nreboot")
-    assert not fits("bash", "Bash(reboot)", command=script.replace("$", "%$ "))
     assert could_become_code(script, "plain words")
+
+
+@malformed
+def test_a_malformed_script_past_the_parsers_limit_fits_only_the_commands_in_it(piece: str) -> None:
+    """A much longer one would be too intricate, and so fit every rule."""
+    script = piece.replace("$", "%$ ")
+    script *= shell.MAX_SCRIPT // len(script) + 1
+
+    assert fits("bash", "Bash(reboot)", command=f"{script}\nreboot")
+    assert not fits("bash", "Bash(reboot)", command=script)
