@@ -13,8 +13,10 @@ from kit import Cli, GitHost, Registry, Server  # noqa: E402
 from kit.daemons import Daemon, GitDaemon, Nginx, Sshd, Verdaccio  # noqa: E402
 from kit.gitea import Gitea  # noqa: E402
 from kit.messages import hide_folders_in  # noqa: E402
-from kit.nursery import Nursery, shared_nursery  # noqa: E402
 from kit.tls import Authority  # noqa: E402
+
+# Fixtures that are slow to make, and that the tests of a file share.
+SHARED = {"shared_cli", "gitea", "verdaccio", "planted", "report", "reports"}
 
 
 def pytest_configure() -> None:
@@ -43,20 +45,15 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    """Keep the tests that share a machine or a slow server on one worker, which then starts it once."""
+    """Keep the tests that share a slow fixture on one worker, which then makes it once."""
     for item in items:
-        if {"shared_cli", "gitea", "verdaccio"} & set(item.fixturenames):
+        if SHARED & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _stable_scratch_paths(tmp_path_factory: pytest.TempPathFactory) -> None:
     hide_folders_in(tmp_path_factory.getbasetemp())
-
-
-@pytest.fixture(scope="session")
-def nursery() -> Nursery:
-    return shared_nursery()
 
 
 @pytest.fixture(scope="module")

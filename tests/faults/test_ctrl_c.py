@@ -18,15 +18,12 @@ import pytest
 from kit import Cli, GitHost, Marketplace, Plugin, Registry, Reply, Result, zipped
 from kit.cli import PIPLUG
 
-# Without this, piplug would inherit the ignored SIGINT of a test run that was started in the background.
-LISTEN = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
 PATIENT = {"PIPLUG_STALL_SECONDS": "600", "PIPLUG_LOCK_SECONDS": "600"}
 
 
 @pytest.fixture(autouse=True)
 def installed(cli: Cli) -> None:
     cli.ok("add", Plugin("kept").skill().write(cli.cwd / "kept"))
-    cli.inject(LISTEN)
 
 
 def interrupt(cli: Cli, start: Callable[[], subprocess.Popen], ready: Callable[[], object]) -> None:
@@ -71,7 +68,7 @@ def test_during_a_large_write(cli: Cli, shape: str, beside: list[str]) -> None:
             plugin.file(f"a/{number}")
         (source := cli.cwd / "large.zip").write_bytes(zipped(plugin.file("m").file("n", bytes(1 << 20))))
     # Writing goes on at a crawl from `m`, so that the command cannot finish before the signal arrives.
-    cli.inject(f"""{LISTEN}
+    cli.inject("""
 import os, sys, time
 def crawl(descriptor, data, write=os.write):
     time.sleep(0.005)
@@ -118,7 +115,7 @@ def test_during_a_question(cli: Cli) -> None:
 
 def test_while_waiting_for_the_lock(cli: Cli) -> None:
     tried = cli.root / "tried"
-    cli.inject(f"{LISTEN}import os, sys\nsys.addaudithook(lambda e, a: e == 'fcntl.flock' and open('{tried}', 'w'))")
+    cli.inject(f"import os, sys\nsys.addaudithook(lambda e, a: e == 'fcntl.flock' and open('{tried}', 'w'))")
     with (cli.store.parent / "index.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         interrupt(cli, lambda: cli.start("disable", "kept", env=PATIENT), tried.exists)
@@ -141,7 +138,7 @@ def test_during_a_command_source_whose_children_end_too(cli: Cli, beside: list[s
 def test_that_does_not_wake_the_main_thread(cli: Cli, host: GitHost) -> None:
     """The system may hand the signal to any thread, or deliver it just before the main one begins to wait."""
     host.fail(Reply(stall=True))
-    cli.inject(f"""{LISTEN}
+    cli.inject("""
 import threading
 threading.Thread(target=threading.Event().wait, daemon=True).start()
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
@@ -153,7 +150,7 @@ signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 @pytest.mark.parametrize("module", ["piplug.cli.console", "piplug.cli.run", "piplug.store.locking"])
 def test_while_starting(cli: Cli, module: str) -> None:
     folder = Plugin("notes").write(cli.cwd / "notes")
-    cli.inject(f"""{LISTEN}
+    cli.inject(f"""
 import os, sys
 sys.addaudithook(lambda event, args: event == "import" and args[0] == {module!r} and os.kill(os.getpid(), 2))
 """)
