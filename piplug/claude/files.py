@@ -18,6 +18,7 @@ from piplug.project.root import PROJECT_FILE, find_project
 from piplug.store.files import write_atomic
 from piplug.store.layout import Layout
 from piplug.util.documents import Json, fingerprint, parse_object, read_file
+from piplug.util.paths import walk_through_links
 from piplug.version import __version__
 
 T = TypeVar("T")
@@ -98,12 +99,7 @@ def cached(
 
 def file_statuses(root: str) -> Iterator[tuple[str, list[int] | None]]:
     """Links are followed, since what runs is their target."""
-    seen = set()
-    for folder, folders, files in os.walk(root, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
+    for folder, folders, files in walk_through_links(root):
         folders[:] = sorted(set(folders) - UNWATCHED)
         prefix = os.path.join(folder, "").removeprefix(os.path.join(root, "")).replace(os.sep, "/")
         for name in sorted(set(files) - UNWATCHED):

@@ -11,7 +11,7 @@ from piplug.claude.configuration import FolderScope
 from piplug.claude.instruction_text import imports_in, mentions_in, patterns_in
 from piplug.plugin.frontmatter import parse_markdown
 from piplug.util import text
-from piplug.util.paths import is_inside
+from piplug.util.paths import is_inside, walk_through_links
 
 MAX_FILE = 512 << 10
 MAX_FILES, MAX_TOTAL = 1000, 4 << 20  # for one folder, which is read before it is trusted
@@ -101,13 +101,7 @@ class Reader:
 
 
 def _entries(top: str) -> Iterator[str]:
-    """Every path below `top`, through links, and in each folder once."""
-    visited = set()
-    for folder, folders, files in os.walk(top, followlinks=True):
-        if (real := os.path.realpath(folder)) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
+    for folder, folders, files in walk_through_links(top):
         folders.sort()
         yield from (os.path.join(folder, name) for name in (*sorted(files), *folders))
 

@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections.abc import Iterator
 
 from piplug.errors import PiplugError
 
@@ -93,6 +94,17 @@ def is_inside(path: str, folder: str) -> bool:
 def within(path: str, folder: str) -> bool:
     """The same for two paths in a plugin or repository, whose top is the empty path."""
     return not folder or path == folder or path.startswith(folder + "/")
+
+
+def walk_through_links(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """`os.walk`, following links, and in each folder once."""
+    visited = set()
+    for folder, folders, files in os.walk(top, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        yield folder, folders, files
 
 
 def join(folder: str, name: str) -> str:
