@@ -1,6 +1,7 @@
 """Examining one entry: staging it, checking it, and comparing it with its version at the base."""
 
 import json
+import re
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -140,7 +141,13 @@ def _refusal(entry: AuditedEntry, error: PiplugError) -> Fault:
     if entry.raw and not fault.file:
         fault = fault._replace(substance=presentable(json.dumps(entry.raw.get("source"), sort_keys=True)))
     in_folder = isinstance(entry.job, Job) and working_folder(entry.job.request.source)
-    return fault._replace(rule="missing-path") if in_folder and fault.rule == "dead-source" else fault
+    if in_folder and fault.rule == "dead-source":
+        fault = fault._replace(rule="missing-path")
+    written = entry.raw.get("source") if entry.raw else None
+    if fault.rule == "missing-path" and isinstance(written, str) and re.fullmatch(r"[\w-]+/[\w.-]+", written):
+        repository = json.dumps({"source": "github", "repo": written})
+        fault = fault._replace(fix=fault.fix or f"Correct the path, or for a repository write `{repository}`")
+    return fault
 
 
 def difference(name: str, old: EntryVersion | None, new: EntryVersion | None) -> EntryChange:

@@ -122,4 +122,6 @@ def import_(run: Invocation, /, names: tuple[str, ...], config: bool, name: str 
         return run.finish(run.piplug.import_config(names, name=name, **arguments), render.changes)
     if name:
         raise click.UsageError("`--name` goes with `--config`")
-    return run.finish(run.piplug.import_installs(names, **arguments), render.changes)
+    result = run.piplug.import_installs(names, **arguments)
+    # With no plugin to copy there may still be marketplaces, so "Nothing to do" would be untrue.
+    return run.finish(result, render.changes if result["plugins"] else lambda *_: render.dry_run_note(result))

@@ -33,12 +33,15 @@ from piplug.sources.requests import SourceRequest
 from piplug.sources.view import collect
 from piplug.store.tree import Tree
 from piplug.store.workspace import Workspace
+from piplug.util import text
 
 
 def import_installs(context: Context, requests: Sequence[str]) -> Result:
     config = ClaudeConfig(context.warn)
     if context.options.project and (specs := declared_plugins(context, requests)):
         return additions.install(context, lambda fresh: declared_jobs(fresh, config, specs, named=bool(requests)))
+
+    added: list[str] = []
 
     def plan(context: Context) -> Plan:
         installs = [_named(context, request) for request in requests] or context.claude_installs
@@ -48,11 +51,14 @@ def import_installs(context: Context, requests: Sequence[str]) -> Result:
         context.catalog_cache.fetched |= catalogs
         changes = _changes(context, installs, catalogs, named=bool(requests))
         new = [catalog for name, catalog in catalogs.items() if name not in context.scope.marketplaces]
+        added[:] = sorted(catalogs.keys() - context.scope.marketplaces.keys())
         return Plan(with_dependencies(context, changes), new)
 
     result = transact(context, plan)
     if not result["plugins"]:
         context.warn(f"Claude Code has no plugins in `{config.folder}`")
+        if added and not context.options.dry_run:
+            context.ui.notice(f"Added its marketplaces: {text.listing(added)}")
     if not context.options.project:
         warn_of_declared(context.refreshed())
     return result

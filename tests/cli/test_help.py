@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from kit import Cli, Plugin, Tree
+from kit import Cli, Marketplace, Plugin, Tree, stable
 
 from piplug.cli.main import EVERYDAY, MODULES, TOPICS
 
@@ -51,3 +51,24 @@ def test_a_folder_in_place_of_a_name_gets_the_name(cli: Cli) -> None:
     (warning,) = json.loads(cli.ok("remove", ".", "--json", cwd=folder).stdout)["warnings"]
 
     assert warning == "`.` is not installed. The plugin from that folder is called `notes`"
+
+
+def test_import_says_so_when_it_finds_only_marketplaces(cli: Cli) -> None:
+    folder = str(Marketplace("shop", Plugin("notes").skill()).write(cli.root / "shop"))
+    known = {"shop": {"source": {"source": "directory", "path": folder}, "installLocation": folder}}
+    Tree().json("plugins/known_marketplaces.json", known).write(cli.claude)
+
+    assert stable(cli.ok("import").output).splitlines() == [
+        "warning: Claude Code has no plugins in `<tmp>/machine/home/claude`",
+        "Added its marketplaces: `shop`",
+    ]
+
+
+def test_a_repository_written_as_a_path_gets_its_spelling_from_the_audit(cli: Cli) -> None:
+    catalog = {"name": "shop", "owner": {"name": "Acme"}, "plugins": [{"name": "notes", "source": "acme/notes"}]}
+    Tree().json(".claude-plugin/marketplace.json", catalog).write(cli.cwd)
+
+    findings = json.loads(cli.run("validate", "--json").stdout)["findings"]
+
+    fix = 'Correct the path, or for a repository write `{"source": "github", "repo": "acme/notes"}`'
+    assert [finding["fix"] for finding in findings if finding["rule"] == "missing-path"] == [fix]
