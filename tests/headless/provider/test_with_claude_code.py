@@ -1,5 +1,6 @@
 """Claude Code runs only where loopback is the whole network, so its checks get a pytest of their own in there."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +19,8 @@ def test_the_provider_with_claude_code_from_npm(tmp_path: Path) -> None:
     pi_package(), claude_code()  # fetched while there is a network
     checks = Path(__file__).with_name("with_claude_code.py")
     command = [sys.executable, "-m", "pytest", "-n0", "-q", "--no-skips", f"--basetemp={tmp_path / 'inner'}", checks]
+    env = os.environ | {"PYTEST_ADDOPTS": ""}  # It may name this file, which would then run itself without end.
 
-    done = subprocess.run([*ISOLATED, *command], capture_output=True, text=True)
+    done = subprocess.run([*ISOLATED, *command], env=env, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stdout + done.stderr
