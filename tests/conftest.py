@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 import signal
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
@@ -23,6 +24,11 @@ def pytest_configure() -> None:
     # A shell starts a background job with Ctrl-C ignored, and every command of the tests would inherit that.
     if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_xdist_auto_num_workers() -> int:
+    """Some tests wait for a process or the disk, so one worker to a core would leave the cores idle at times."""
+    return int(os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS", (os.cpu_count() or 1) + 2))
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
