@@ -120,6 +120,9 @@ def commands(tools: Tools) -> list[Job]:
         "marketplace update": catalog.name,
         "verify": "40 of 40",
         "gc": "Nothing to clean up",
+        "init draft": "created",
+        "hooks": name,
+        "doctor --notes": "tokens to every prompt",
         "audit --installed --offline --fail-on never": "40",
     }
 
