@@ -62,4 +62,14 @@ def at_most(times: float, label: str, measure: str = "seconds") -> Goal:
     return Goal(f"at most {times:g}x the {noun} of {label}", ratio, lambda value: value <= times)
 
 
+def adds_under(limit_ms: float, steps: int, step: str, rows: int = 1) -> Goal:
+    """The first row less the `rows` others, for each step. Any difference in starting counts against the steps."""
+
+    def extra_ms(first: Row, others: list[Row]) -> float | None:
+        seconds = first.median("seconds") - sum(row.median("seconds") for row in others)
+        return seconds * 1000 / steps if len(others) == rows else None
+
+    return Goal(f"under {limit_ms:g} ms more for each {step}", extra_ms, lambda value: value < limit_ms)
+
+
 NO_REQUESTS = Goal("no requests", lambda first, _: max(s.requests for s in first.samples), lambda value: value == 0)

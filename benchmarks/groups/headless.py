@@ -9,13 +9,14 @@ from kit import Tree
 from kit.pi_model import streamed, write_models
 from kit.pi_program import pi_command
 
-from benchmarks.goals import Goal, at_most
+from benchmarks.goals import adds_under, at_most
 from benchmarks.machine import Machine, Run, expect
-from benchmarks.scenario import Group, Job, Row, Start
+from benchmarks.scenario import Group, Job, Start
 from benchmarks.tools import Tools
 
 GROUP = Group("headless", "Claude Code's headless command line")
-TURNS, GOAL_MS = 200, 5
+TURNS = 200
+TURN_GOAL = adds_under(5, TURNS, "turn")
 OURS, PI = "piplug-claude", "pi"
 ANSWER = "ANSWERED"
 
@@ -59,15 +60,10 @@ def print_with_plugins(tools: Tools) -> list[Job]:
     return print_jobs(tools, with_plugins=True)
 
 
-def extra_ms(first: Row, others: list[Row]) -> float | None:
-    """The difference in starting is counted against the turns."""
-    return (first.median("seconds") - others[0].median("seconds")) * 1000 / TURNS if others else None
-
-
 @GROUP.scenario(
     "headless-turns",
     f"{TURNS} turns of one saved conversation, over stream-json and over pi's RPC",
-    Goal(f"under {GOAL_MS} ms more for each turn", extra_ms, lambda value: value < GOAL_MS),
+    TURN_GOAL,
     network=False,
 )
 def turns(tools: Tools) -> list[Job]:

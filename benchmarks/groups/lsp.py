@@ -7,10 +7,10 @@ from kit.lsp import diagnostics, edit, toy_plugin
 from kit.pi_model import Seen, call, streamed, write_models
 from kit.pi_program import pi_command
 
-from benchmarks.goals import Goal
+from benchmarks.goals import adds_under
 from benchmarks.groups.pi import OPTIONS, start_command
 from benchmarks.machine import Machine, Run, expect
-from benchmarks.scenario import Group, Job, Row, Start
+from benchmarks.scenario import Group, Job, Start
 from benchmarks.tools import Tools
 
 GROUP = Group("lsp", "Language servers")
@@ -19,15 +19,11 @@ ON, OFF = "with diagnostics", "the server turned off"
 MODEL = "/lsp/v1/chat/completions"
 
 
-def extra_ms(first: Row, others: list[Row]) -> float | None:
-    """The server's start and its own work, and the import of pygls, are counted against the edits."""
-    return (first.median("seconds") - others[0].median("seconds")) * 1000 / EDITS if others else None
-
-
 @GROUP.scenario(
     "lsp-edits",
     f"{EDITS} edits of a file of {LINES} lines, each with a new error",
-    Goal(f"under {GOAL_MS} ms more for each edit", extra_ms, lambda value: value < GOAL_MS),
+    # The server's start and its own work, and the import of pygls, are counted against the edits.
+    adds_under(GOAL_MS, EDITS, "edit"),
     network=False,
 )
 def edits(tools: Tools) -> list[Job]:

@@ -7,9 +7,9 @@ from kit import Plugin
 from kit.pi_model import call, streamed, write_models
 from kit.pi_program import pi_command
 
-from benchmarks.goals import Goal, at_most
+from benchmarks.goals import adds_under, at_most
 from benchmarks.machine import Command, Machine, Run, expect
-from benchmarks.scenario import Group, Job, Row, Start
+from benchmarks.scenario import Group, Job, Start
 from benchmarks.tools import Tools
 
 GROUP = Group("pi", "Inside pi, with 40 plugins enabled")
@@ -66,16 +66,6 @@ def expect_hook_runs(machine: Machine, times: int) -> None:
     expect((log.stat().st_size if log.exists() else 0) == times, f"the hook did not run {times} times")
 
 
-def each_call_under(milliseconds: float, rows: int) -> Goal:
-    """The first row less the others, for each call. That counts the bridge's start against the calls."""
-
-    def extra(first: Row, others: list[Row]) -> float | None:
-        seconds = first.median("seconds") - sum(row.median("seconds") for row in others)
-        return seconds * 1000 / CALLS if len(others) == rows else None
-
-    return Goal(f"under {milliseconds:g} ms more for each call", extra, lambda value: value < milliseconds)
-
-
 @GROUP.scenario("pi-start", "Start, list the commands and exit", at_most(1.2, WITHOUT), network=False)
 def start(tools: Tools) -> list[Job]:
     def job(label: str, start: Start) -> Job:
@@ -89,12 +79,16 @@ def start(tools: Tools) -> list[Job]:
     return [job(label, start) for label, start in starts(tools).items()]
 
 
-@GROUP.scenario("pi-unhooked", f"{CALLS:,} tool calls that match no hook", each_call_under(2, 1), network=False)
+@GROUP.scenario(
+    "pi-unhooked", f"{CALLS:,} tool calls that match no hook", adds_under(2, CALLS, "call", 1), network=False
+)
 def unhooked(tools: Tools) -> list[Job]:
     return call_jobs(tools, "unhooked")
 
 
-@GROUP.scenario("pi-hooked", f"{CALLS:,} tool calls that match one hook", each_call_under(5, 2), network=False)
+@GROUP.scenario(
+    "pi-hooked", f"{CALLS:,} tool calls that match one hook", adds_under(5, CALLS, "call", 2), network=False
+)
 def hooked(tools: Tools) -> list[Job]:
     jobs = call_jobs(tools, "hooked")
     loop = ["sh", "-c", f'for _ in $(seq {CALLS}); do /bin/sh -c "{HOOK}"; done']

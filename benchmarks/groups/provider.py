@@ -8,8 +8,7 @@ from headless.provider.sessions import MODEL, write_toy
 from headless.provider.toy_claude import EVENTS
 from kit.pi_program import pi_command
 
-from benchmarks.goals import Goal
-from benchmarks.groups.headless import GOAL_MS, TURNS, extra_ms
+from benchmarks.groups.headless import TURN_GOAL, TURNS
 from benchmarks.machine import Machine, Run, expect
 from benchmarks.scenario import Group, Job, Start
 from benchmarks.tools import Tools
@@ -20,7 +19,7 @@ GROUP = Group("provider", "Claude Code as pi's provider")
 @GROUP.scenario(
     "provider-turns",
     f"{TURNS} turns of one conversation, through `claude-provider` and answered inside pi",
-    Goal(f"under {GOAL_MS} ms more for each turn", extra_ms, lambda value: value < GOAL_MS),
+    TURN_GOAL,
     network=False,
 )
 def turns(tools: Tools) -> list[Job]:
