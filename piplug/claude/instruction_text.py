@@ -20,10 +20,10 @@ _PATTERN = r"(?:\{[^{}]*\}|[^,])+"  # A comma within braces does not end it.
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def _parser(*, blocks_only: bool = False) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt()
+    return MarkdownIt().disable(["inline"] if blocks_only else [])
 
 
 def mentions_in(text: str) -> list[str]:
@@ -54,7 +54,7 @@ def without_comments(body: str) -> str:
     if "<!--" not in body:
         return body
     lines = body.split("\n")
-    for block in reversed(_parser().parse(body)):
+    for block in reversed(_parser(blocks_only=True).parse(body)):
         if block.type == "html_block" and block.map and block.content.lstrip().startswith("<!--"):
             first, end = block.map
             if "-->" in block.content:

@@ -15,6 +15,7 @@ from piplug.util.paths import is_inside, walk_through_links
 
 MAX_FILE = 512 << 10
 MAX_FILES, MAX_TOTAL = 1000, 4 << 20  # for one folder, which is read before it is trusted
+MAX_PARSED = 256 << 10  # of the files that import; awkward Markdown takes 10 µs a character
 MAX_HOPS = 4  # of imports, as in Claude Code
 MAX_RULE_ENTRIES = 5000  # A link in `rules/` may lead to a folder of any size.
 _SENTENCE_ENDS = ".,;:!?)_"
@@ -41,7 +42,7 @@ class Reader:
     def __init__(self, admits: Callable[[str], bool], warn: Callable[[str], None]) -> None:
         self._admits, self._warn = admits, warn
         self._seen: set[str] = set()
-        self._size = 0
+        self._size = self._parsed = 0
 
     def folder(self, folder: str, scope: FolderScope, name: str = "CLAUDE.md") -> list[Instruction]:
         """Its files in the order that the model gets them, each followed by its imports."""
@@ -76,9 +77,17 @@ class Reader:
         patterns = patterns_in(fields.get("paths")) if is_rule else ()
         yield Instruction(path, body, scope, patterns, parents[-1] if parents else None)
         beside = os.path.dirname(os.path.realpath(path))
-        if len(parents) < MAX_HOPS and any(_targets(beside, mentions_in(body))):
+        if len(parents) < MAX_HOPS and any(_targets(beside, mentions_in(body))) and self._may_parse(path, body):
             for target in _targets(beside, imports_in(body)):
                 yield from self._with_imports(target, scope, is_rule=is_rule, parents=(*parents, path))
+
+    def _may_parse(self, path: str, body: str) -> bool:
+        if self._parsed + len(body) > MAX_PARSED:
+            limit = f"a folder's files that import may have {text.size(MAX_PARSED)} together"
+            self._warn(f"The imports of `{path}` are left out, since {limit}")
+            return False
+        self._parsed += len(body)
+        return True
 
     def _read(self, path: str) -> bytes | None:
         if not os.path.isfile(path) or (real := os.path.realpath(path)) in self._seen or not self._admits(path):

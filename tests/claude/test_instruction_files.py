@@ -78,6 +78,20 @@ def test_what_is_read_is_bounded(tmp_path, size, count):
     assert warnings == ["Only the first 1,000 instruction files, or 4.0 MiB, are read"]
 
 
+def test_what_is_searched_for_imports_is_bounded(tmp_path):
+    project, warnings = Tree(), []
+    for name, size in {"a": 200_000, "b": 200_000, "c": 1}.items():
+        project.file(f".claude/rules/{name}.md", f"@../../{name}.txt {'x' * size}").file(f"{name}.txt")
+
+    found = [os.path.basename(file.path) for file in read(project.write(tmp_path), warnings)]
+
+    assert found == ["a.md", "a.txt", "b.md", "c.md", "c.txt"]
+    assert warnings == [
+        f"The imports of `{tmp_path}/.claude/rules/b.md` are left out, "
+        "since a folder's files that import may have 256 KiB together"
+    ]
+
+
 def test_braces_multiply_only_so_far():
     assert len(patterns_in("{a,b}" * 60)) == 1000
 
