@@ -28,6 +28,7 @@ _REDIRECTING = (
 
 class Environment(NamedTuple):
     values: dict[str, str]
+    of_user: dict[str, str]  # those of the user's own folder, whether or not a project overrides them
     warnings: list[str]  # they name a variable, and never its value
 
 
@@ -45,15 +46,18 @@ def redirects(name: str) -> bool:
 def settings_environment(configurations: Sequence[Configuration]) -> Environment:
     """`configurations` are strongest first."""
     values: dict[str, str] = {}
+    of_user: dict[str, str] = {}
     warnings = []
     for configuration in configurations:
         for file in configuration["settings"]:
             for name, value in file["env"].items():
                 if not (fault := _fault(name, value)):
                     values.setdefault(name, value)
+                    if configuration["scope"] == "user":
+                        of_user[name] = value
                 elif not name.startswith(_CLAUDE_SWITCH):  # Those are meant for Claude Code, which shares the file.
                     warnings.append(f"`{name}` in `{file['path']}` is not set, since {fault}")
-    return Environment(values, warnings)
+    return Environment(values, of_user, warnings)
 
 
 def _fault(name: str, value: str) -> str | None:

@@ -153,7 +153,7 @@ class Bridge:
 
     def _activate(self, plugins: PluginSet) -> None:
         self.active = plugins
-        self.session.settings_env = plugins.settings_env
+        self.session.settings_env, self.session.user_env = plugins.settings_env, plugins.user_env
         for plugin in plugins.plugins:
             if plugin.linked and not plugin.withheld:
                 from piplug.install.links import remember_guards

@@ -29,7 +29,7 @@ def _answer(inquiry: Inquiry, scratch: str) -> object:
     loaded = load_plugins(piplug, read_only=not (trial and trial["run"] and not trial["inventory"]))
     session = PiSession(piplug.layout, {"id": "hooks-test", "cwd": inquiry["cwd"], "mode": "print"})
     session.lease = Lease(Layout(scratch))
-    session.settings_env, variable_faults = settings_environment(configurations(loaded.plugins))
+    session.settings_env, session.user_env, variable_faults = settings_environment(configurations(loaded.plugins))
     if not trial:
         return _survey(session, loaded, variable_faults)
     if inventory := trial["inventory"]:

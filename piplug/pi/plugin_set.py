@@ -62,6 +62,7 @@ class PluginSet:
         self.language_servers = LanguageServers(self.calls, self.plugins, self.replaced)
         self.skills = Skills(self.calls, self.plugins)
         self.settings_env: dict[str, str] = {}
+        self.user_env: dict[str, str] = {}
         self.instructions: Instructions | None = None
         if configurations(self.plugins):
             self._configure(host)
@@ -78,7 +79,7 @@ class PluginSet:
         from piplug.claude.environment import settings_environment
         from piplug.pi.components.instructions import Instructions
 
-        self.settings_env, warnings = settings_environment(configurations(self.plugins))
+        self.settings_env, self.user_env, warnings = settings_environment(configurations(self.plugins))
         for warning in warnings:
             self.session.warn(host, warning)
         self.instructions = Instructions(self.calls, configurations(self.plugins))

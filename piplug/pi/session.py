@@ -53,6 +53,7 @@ class PiSession:
         self.connecting: list[threading.Thread] = []  # one for each MCP server
         self.command = "/plugin"
         self.settings_env: dict[str, str] = {}  # for the plugins' processes and bash, and never for pi or piplug
+        self.user_env: dict[str, str] = {}  # what it would be without any project
         self._start = StartNotices()
         self._memory = facts.get("memory") or {}
         self._lock = threading.RLock()

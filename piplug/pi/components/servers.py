@@ -43,13 +43,21 @@ def literal(values: Mapping[str, object]) -> dict[str, str]:
     return {key: re.sub("^!", "$!", str(value).replace("$", "$$")) for key, value in values.items()}
 
 
+def _entry_variables(session: PiSession, plugin: Plugin) -> dict[str, str]:
+    """Claude Code fills a folder's entries before it applies a project's `env`, which so cannot redirect the user's."""
+    if not plugin.configuration:
+        return {**os.environ, **session.settings_env}
+    fallbacks = session.settings_env if plugin.configuration["project"] else {}
+    return {**fallbacks, **os.environ, **session.user_env}
+
+
 def config_for_pi(host: Host, session: PiSession, label: str, plugin: Plugin, server: Server) -> dict[str, object]:
     declared = {key: value for key, value in server["config"].items() if key != "headersHelper"}
     written, own = json.dumps(declared), session.folders(plugin)
     for key in OPTION.findall(written):
         if key not in plugin.options and plugin.inventory["options"].get(key, {}).get("required"):
             raise Refused(f"its option `{key}` is not set")
-    variables = {**os.environ, **session.settings_env, **own}
+    variables = _entry_variables(session, plugin) | own
     unset = {m["name"] for m in VARIABLE.finditer(written) if m["name"] and m["default"] is None} - variables.keys()
     if unset:
         session.warn(host, f"{label} uses {text.listing(sorted(unset))}, which the environment does not set")
