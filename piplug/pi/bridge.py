@@ -28,6 +28,7 @@ from piplug.pi.messages import (
     Typed,
 )
 from piplug.pi.plugin_set import PluginSet
+from piplug.pi.prepared import prepare_next_start
 from piplug.pi.session import PiSession
 from piplug.pi.startup import LoadedPlugins, as_text, load_plugins, take_over
 from piplug.pi.tools.on_demand import show_tasks
@@ -139,6 +140,7 @@ class Bridge:
         self._hook_state = HookState(self.session)
         self._replacing = threading.Lock()
         self._loaded = loaded
+        self._start_key = facts.get("startKey")
         is_starting = facts.get("keepsPluginsLater", False) and "plugins" not in facts
         self._handover = Handover(lambda: self.active.plugins, is_deferred=is_starting)
         self._activate(PluginSet(host, self.session, self._hook_state, loaded))
@@ -194,6 +196,8 @@ class Bridge:
     def _end_start(self, host: Host) -> None:
         """A server that is still being set up may have more to say, and pi does not wait for it."""
         self._handover.send_soon(host.detached())
+        if self._start_key:
+            prepare_next_start(self.active, self._start_key, is_exact=self._loaded.is_of_index_alone)
         if any(thread.is_alive() for thread in self.session.connecting):
             background(self.session.await_start, host.detached())
         else:

@@ -32,7 +32,9 @@ def start(active: PluginSet, host: Host, params: SessionStart) -> None:
     if active.styles.are_offered:
         active.styles.check_settings(host)
         name = free_name(session, host, "output-style", "plugin-output-style", set(host.ask("names")["commands"]))
-        host.tell("registerCommand", name=name, description="Choose how the model writes", method="style")
+        command = {"name": name, "description": "Choose how the model writes", "method": "style"}
+        host.tell("registerCommand", **command)
+        active.commands.append(command)
     register_tools(active, host)
     active.main_agent.start_session(host)
     if reason == "startup" and (trigger := params.get("setup")):
@@ -58,7 +60,9 @@ def start_plugins(active: PluginSet, host: Host, reason: str, model: str | None)
 def discover_resources(active: PluginSet, host: Host, _: object) -> dict[str, list[str]]:
     session, menus = active.session, []
     try:
-        if session.has_ui and (rows := menu_rows(active.skills.typeable(host))) and not set_menu(host, rows):
+        active.menu = rows = menu_rows(active.skills.typeable(host)) if session.has_ui else []
+        if rows and not set_menu(host, rows):
+            active.menu = None
             menus.append(write_menu(session, rows))
     except OSError as error:
         session.warn(host, f"The plugins' commands work, but are missing from the menu: {explain(error)}")

@@ -49,6 +49,7 @@ class Facts(TypedDict):
     memory: NotRequired[dict[str, list[str]]]
     plugins: NotRequired[str]  # those of the child that this one replaces
     keepsPluginsLater: NotRequired[bool]  # pi has the action `keepPlugins`
+    startKey: NotRequired[str]  # the name under which to prepare the next start like this one
 
 
 class Loaded(TypedDict):

@@ -12,6 +12,7 @@ from piplug.pi.channel import Host
 from piplug.pi.claude_launcher import calls_claude
 from piplug.pi.components.agents import Agents
 from piplug.pi.components.main_agent import MainAgent
+from piplug.pi.components.menu import Row
 from piplug.pi.components.skills import Skills
 from piplug.pi.components.styles import Styles
 from piplug.pi.hooks.calls import Calls
@@ -55,6 +56,8 @@ class PluginSet:
         if self.plugins:
             session.lease.claim([plugin.folder for plugin in self.plugins if plugin.folder])
         self.replaced = threading.Event()  # ends this set's background work
+        self.commands: list[dict[str, str]] = []  # those that were registered with pi as the session started
+        self.menu: list[Row] | None = []  # likewise; `None` if this pi took it only as files
         self.wanted_tools = wanted_tools(self.plugins)
         self.servers = named_servers(self.plugins)
         self.hooks = Hooks(session, hook_state, self.plugins)

@@ -7,13 +7,14 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from piplug.api import Piplug
+from piplug.claude.config import CLAUDE_CONSENT, PROJECT_ROW, USER_ROW
 from piplug.errors import PiplugError
 from piplug.install.context import Context, Options, open_context
 from piplug.pi.channel import explain
 from piplug.pi.loading import active_plugins, with_accepted_files
 from piplug.pi.plugins import News, Plugin
 from piplug.project.state import sync_notice
-from piplug.store.index import REPAIR, read_index_or_copy
+from piplug.store.index import REPAIR, Index, read_index_or_copy
 from piplug.store.migrations import migrate_record
 
 
@@ -23,6 +24,7 @@ class LoadedPlugins(NamedTuple):
     failure: str | None = None  # why some plugins that should be active may be unknown
     urgent: Collection[str] = ()  # the warnings that tell of a lost or restored guard
     news: Sequence[News] = ()
+    is_of_index_alone: bool = False  # no edit in a project or in Claude Code's folder can change which there are
 
 
 def load_plugins(piplug: Piplug, *, read_only: bool = False) -> LoadedPlugins:
@@ -41,7 +43,15 @@ def _load(context: Context, read_only: bool) -> LoadedPlugins:
         context.warn(notice)
     lost = [name for scope in context.visible_scopes() for name in scope.damaged["plugins"].keys() - scope.plugins]
     failure = f"The record of `{lost[0]}` is damaged. {REPAIR}" if lost else None
-    return LoadedPlugins(plugins, context.state.warnings, failure, [*of_index, *urgent] if failure else urgent, news)
+    urgent = [*of_index, *urgent] if failure else urgent
+    return LoadedPlugins(plugins, context.state.warnings, failure, urgent, news, _stands_alone(context.index))
+
+
+def _stands_alone(index: Index) -> bool:
+    has_projects = any(scope.plugins for scope in index.projects.values())
+    return not has_projects and not any(
+        key.startswith((CLAUDE_CONSENT, USER_ROW, PROJECT_ROW)) for key in index.settings
+    )
 
 
 def take_over(piplug: Piplug, handed: str) -> LoadedPlugins:

@@ -120,6 +120,11 @@ def children(folder: str) -> list[str]:
         return []
 
 
+def keep_newest(folder: str, count: int) -> None:
+    for old in sorted((os.path.join(folder, name) for name in children(folder)), key=os.path.getmtime)[:-count]:
+        delete(old)
+
+
 def put_back(root: str, fresh: str, paths: Iterable[str], aside: str) -> None:
     """Move `paths` from the folder `fresh` to `root`, and whatever is in their way to `aside`."""
     for path in paths:

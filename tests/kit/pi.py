@@ -12,6 +12,7 @@ from __future__ import annotations
 import json
 import os
 import queue
+import shutil
 import subprocess
 import sys
 import threading
@@ -87,7 +88,10 @@ class Turn:
 
 
 class Pi:
-    """Starts on entering a `with` block. `notices` has every notice, those from the start included."""
+    """Starts on entering a `with` block. `notices` has every notice, those from the start included.
+
+    The start is over by then, unless `prepared` lets pi use what an earlier start left, and go on without waiting.
+    """
 
     def __init__(
         self,
@@ -96,7 +100,10 @@ class Pi:
         cwd: Path | None = None,
         env: dict[str, str] | None = None,
         launcher: Sequence[str] = (),
+        prepared: bool = False,
     ) -> None:
+        if not prepared:
+            shutil.rmtree(cli.agent / "pi-claude" / "cache" / "starts", ignore_errors=True)
         self.cli = cli
         self.launcher = launcher
         self.cwd = cwd or cli.cwd

@@ -7,7 +7,7 @@ from contextlib import suppress
 from piplug.pi.channel import Host, Refused
 from piplug.pi.plugins import Component
 from piplug.pi.session import PiSession
-from piplug.store.files import children, delete
+from piplug.store.files import keep_newest
 from piplug.util import text
 from piplug.util.documents import fingerprint
 
@@ -35,10 +35,14 @@ def _hint(component: Component) -> str:
     return text.visible(text.shorten(str(hint), 200)) if hint else ""
 
 
+def menu_for_pi(rows: list[Row]) -> dict[str, object]:
+    return {"rows": rows, "content": _CONTENT}
+
+
 def set_menu(host: Host, rows: list[Row]) -> bool:
     """False if this pi takes a menu only as files: it runs older JavaScript, or a program has embedded it."""
     try:
-        host.ask("setMenu", rows=rows, content=_CONTENT)
+        host.ask("setMenu", **menu_for_pi(rows))
     except Refused:
         return False
     return True
@@ -50,8 +54,7 @@ def write_menu(session: PiSession, rows: list[Row]) -> str:
     if not os.path.isdir(folder := os.path.join(menus, fingerprint(rows)[:32])):
         with suppress(OSError):
             os.makedirs(menus, mode=0o700, exist_ok=True)
-            for old in sorted((os.path.join(menus, name) for name in children(menus)), key=os.path.getmtime)[:-_KEPT]:
-                delete(old)
+            keep_newest(menus, _KEPT)
         readme = session.lease.write("menu/README", "piplug writes these again when they are missing.\n")
         draft = os.path.dirname(readme)
         for name, description, hint in rows:

@@ -1,11 +1,15 @@
 // Forwards pi's events to the Python child and applies its answers. Every rule lives in the child.
 
 import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { createActions } from "./actions.mjs";
 import { Child } from "./child.mjs";
 import { createLabelReader } from "./labels.mjs";
 import { createMenuSetter, watchLoader } from "./loader.mjs";
 import { createPackages } from "./packages.mjs";
+import { BackgroundStart, readPrepared } from "./prepared.mjs";
+
+const END_SECONDS = 5; // for which the end of a session waits for its start
 
 // These tools repeat their whole output in their details.
 const UNREAD_DETAILS = ["bash", "read", "edit", "grep", "find", "ls"];
@@ -33,6 +37,8 @@ export default function bridge(host) {
   let session; // the context of `session_start`
   let loaded; // the answer to `load`
   let ready; // resolves to a child that has loaded the plugins
+  let startKey;
+  let starting; // a `BackgroundStart`, where pi has not waited
   let closed = false;
   const startedAt = new Map(); // for each tool call that is running, by id
   const inheritedId = process.env.CLAUDE_CODE_SESSION_ID;
@@ -78,7 +84,7 @@ export default function bridge(host) {
   async function load() {
     const id = session.sessionManager.getSessionId();
     const params = { id, cwd: session.cwd, mode: session.mode, memory: memories.get(id), plugins: loaded?.plugins };
-    const answer = await child.request("load", { ...params, keepsPluginsLater: true }, session);
+    const answer = await child.request("load", { ...params, keepsPluginsLater: true, startKey }, session);
     // A child that cannot read the store has no plugins to hand on, and must not take the place of guards.
     if (answer.failure && loaded && !loaded.failure) throw new Error(answer.failure);
     adopt(answer);
@@ -136,11 +142,24 @@ export default function bridge(host) {
     Object.assign(input, answer.input);
   }
 
+  /** Nothing gets past a start that is under way, or a guard could miss it. Resolves to any stand-ins for guards. */
+  const awaitStart = () => (starting?.isOver === false ? starting.finish() : undefined);
+
+  function onceStarted(name, handle) {
+    pi.on(name, async (event, ctx) => {
+      // The start may itself be waiting for one of these, and has loaded the guards by then.
+      const mayBeOfStart = loaded && (name === "model_select" || event.parentToolCallId);
+      const standIns = mayBeOfStart ? undefined : await awaitStart();
+      return (await standIns?.[name]?.(event, ctx)) ?? handle(event, ctx);
+    });
+  }
+
   function command(name, description, method = "command") {
     pi.registerCommand(name, {
       description,
       getArgumentCompletions: (typed) => request("complete", { command: method, typed }).catch(() => null),
       async handler(typed, ctx) {
+        await awaitStart();
         const answer = await request(method, { typed, busy: !ctx.isIdle() }, ctx).catch((error) => {
           actions.print({ text: `piplug cannot run \`/${name}\`: ${error.message}`, failed: true }, ctx);
           return { code: 1 };
@@ -158,11 +177,8 @@ export default function bridge(host) {
   pi.registerFlag("plugin-setup", { type: "string", description: "Run the plugins' Setup hooks: init or maintenance" });
   pi.registerFlag("plugin-channels", { type: "string", description: "Plugins whose channels may prompt the model" });
 
-  pi.on("session_start", async (event, ctx) => {
-    session = ctx;
-    // Registered late and only if free: pi renames both of two commands that share a name.
-    const taken = pi.getCommands().some(({ name }) => name === "plugin");
-    if (!taken) command("plugin", about);
+  /** Resolves to the stand-ins for the guards, if those could not be loaded. */
+  async function startSession(event, taken, ctx) {
     let failure;
     try {
       const flags = { setup: pi.getFlag("plugin-setup"), channels: pi.getFlag("plugin-channels") };
@@ -173,10 +189,31 @@ export default function bridge(host) {
       complain(`piplug ${state}: ${error.message}. If Python or piplug has moved, run \`piplug setup\``, ctx);
       failure = loaded ? undefined : error.message;
     }
-    if (failure) host.standInForGuards?.(failure);
+    return failure && !closed ? host.standInForGuards?.(failure) : undefined;
+  }
+
+  pi.on("session_start", async (event, ctx) => {
+    session = ctx;
+    // Registered late and only if free: pi renames both of two commands that share a name.
+    const taken = pi.getCommands().some(({ name }) => name === "plugin");
+    if (!taken) command("plugin", about);
+    const { key, prepared } = readPrepared(host, event, ctx);
+    startKey = key;
+    if (!prepared) return void (await startSession(event, taken, ctx));
+    starting = new BackgroundStart(actions, ctx, prepared, async () => {
+      const standIns = await startSession(event, taken, ctx);
+      await forward("resources_discover", {}, ctx);
+      return standIns;
+    });
   });
 
+  // A start in the background begins only here, so that its question cannot displace another extension's.
+  pi.on("resources_discover", (_event, ctx) => (starting ? void awaitStart() : forward("resources_discover", {}, ctx)));
+
   pi.on("session_shutdown", async ({ reason }, ctx) => {
+    if (starting && (reason !== "quit" || starting.hasSessionHooks)) {
+      await Promise.race([awaitStart(), sleep(END_SECONDS * 1000, undefined, { ref: false })]);
+    }
     await forward("session_shutdown", { reason }, ctx);
     closed = true;
     if (inheritedId === undefined) delete process.env.CLAUDE_CODE_SESSION_ID;
@@ -184,13 +221,12 @@ export default function bridge(host) {
     child.close();
   });
 
-  pi.on("resources_discover", (_event, ctx) => forward("resources_discover", {}, ctx));
-  pi.on("tool_call", guard);
+  onceStarted("tool_call", guard);
   for (const [name, fields] of Object.entries(FORWARDED)) {
-    pi.on(name, (event, ctx) => forward(name, fields(event), ctx));
+    onceStarted(name, (event, ctx) => forward(name, fields(event), ctx));
   }
 
-  pi.on("input", async ({ text, streamingBehavior }, ctx) => {
+  onceStarted("input", async ({ text, streamingBehavior }, ctx) => {
     const params = { text, queued: Boolean(streamingBehavior) };
     if (!loaded?.guarded.includes("input")) return forward("input", params, ctx);
     return request("input", params, ctx).catch((error) => {
@@ -200,7 +236,7 @@ export default function bridge(host) {
     });
   });
 
-  pi.on("before_agent_start", async ({ systemPromptOptions: options }, ctx) => {
+  onceStarted("before_agent_start", async ({ systemPromptOptions: options }, ctx) => {
     const files = options.contextFiles.map(({ path }) => path);
     const withoutFiles = process.argv.some((word) => word === "--no-context-files" || word === "-nc");
     const answer = await forward("before_agent_start", { files, withoutFiles }, ctx);
@@ -208,7 +244,7 @@ export default function bridge(host) {
     if (answer?.customPrompt) options.customPrompt = answer.customPrompt;
   });
 
-  pi.on("agent_before_settle", async ({ outcome, entries }, ctx) => {
+  onceStarted("agent_before_settle", async ({ outcome, entries }, ctx) => {
     const content = await forward("agent_before_settle", { outcome }, ctx);
     const entry = { type: "custom_message", customType: "piplug", content, display: false };
     return content ? { continue: true, entries: [...entries, entry] } : undefined;

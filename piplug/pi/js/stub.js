@@ -22,7 +22,10 @@ export default async function (pi) {
 
 const say = (text, ctx) => (ctx.hasUI ? ctx.ui.notify(text, "warning") : console.error(text));
 
-/** Guards that cannot be loaded have allowed nothing. This is in the stub, since all the rest of piplug may be gone. */
+/**
+ * Guards that cannot be loaded have allowed nothing. This is in the stub, since all the rest of piplug may be gone.
+ * Returns the handlers by event, since pi does not give them one that is already on its way.
+ */
 function standIn(pi, cause) {
   const [BLOCK, GO_ON] = ["No, block what they cannot check", "Yes, go on without them"];
   const problem = `piplug cannot run your plugins' guards: ${cause}`;
@@ -35,16 +38,19 @@ function standIn(pi, cause) {
     return choice !== GO_ON;
   }
 
+  const handlers = {};
   if (hasGuard("PreToolUse")) {
-    pi.on("tool_call", async (_event, ctx) => ((await blocks(ctx)) ? { block: true, reason } : undefined));
+    handlers.tool_call = async (_event, ctx) => ((await blocks(ctx)) ? { block: true, reason } : undefined);
   }
   if (hasGuard("UserPromptSubmit")) {
-    pi.on("input", async (_event, ctx) => {
+    handlers.input = async (_event, ctx) => {
       if (!(await blocks(ctx))) return undefined;
       say(reason, ctx);
       return { action: "handled" };
-    });
+    };
   }
+  for (const [name, handler] of Object.entries(handlers)) pi.on(name, handler);
+  return handlers;
 }
 
 /** The index has one row to a line, so it can be searched even when it is damaged. */
