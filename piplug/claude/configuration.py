@@ -1,5 +1,6 @@
 """What a folder of Claude Code's holds besides a plugin's components. It is plain JSON."""
 
+import json
 from typing import Literal, TypedDict
 
 from piplug.model.plugins import Document, Hook, Server
@@ -33,7 +34,13 @@ class Configuration(TypedDict):
     output_style: str | None
     outside_imports: list[str]  # the accepted files outside the project that its instructions import
     instruction_excludes: list[str]  # `claudeMdExcludes`
-    span_scripts: dict[str, dict[str, str]]  # by a skill's path, the hash of each script that its spans lead to
+    # The accepted hash of each script that a part leads to: by `scripts_key` for a hook, and by its file's path for a
+    # skill's spans or an agent's servers.
+    scripts: dict[str, dict[str, str]]
+
+
+def scripts_key(hook: Hook) -> str:
+    return json.dumps([hook["file"], hook["handler"]], sort_keys=True)
 
 
 def agent_hooks(agent: Document) -> list[Hook]:

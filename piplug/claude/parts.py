@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from piplug.claude.configuration import agent_hooks, agent_servers
-from piplug.claude.environment import is_reserved
+from piplug.claude.environment import is_reserved, redirects
 from piplug.claude.folders import with_tilde
 from piplug.claude.reading import Reading
 from piplug.claude.scripts import ProjectScripts
@@ -20,6 +20,7 @@ from piplug.plugin.behaviour import (
     describe_variable,
     documents,
     identity,
+    redacted,
 )
 from piplug.util.documents import fingerprint
 from piplug.util.paths import is_inside
@@ -29,6 +30,7 @@ class Part(TypedDict):
     key: str  # a hash of all its fields, the secret ones too
     behaviour: Behaviour
     scripts: dict[str, str]  # the project's scripts that it leads to, and their hashes
+    value: NotRequired[str]  # a variable's, unless it is a secret
 
 
 def _part(behaviour: Behaviour, scripts: dict[str, str] | None = None) -> Part:
@@ -50,10 +52,11 @@ def _words(action: Action) -> list[str]:
 class Parts:
     """Those of one reading. In the user's folder no script is traced, since edits there need no new yes."""
 
-    def __init__(self, reading: Reading, cwd: str) -> None:
+    def __init__(self, reading: Reading, cwd: str, variables: Mapping[str, str]) -> None:
+        """`variables` are the project's, through which a command may name a script."""
         self.reading = reading
         self._root = root = reading.folder.project
-        self._scripts = ProjectScripts(root, cwd) if root else None
+        self._scripts = ProjectScripts(root, cwd, variables) if root else None
 
     @cached_property
     def outside_imports(self) -> list[str]:
@@ -92,7 +95,15 @@ class Parts:
         return [*parts, self.outside(real)] if self._root and not is_inside(real, self._root) else parts
 
     def variable(self, name: str, value: str) -> Part:
-        return _part(describe_variable(name, value))
+        """Such as `BASH_ENV` name a script that then runs with every command."""
+        behaviour = describe_variable(name, value)
+        part = self._running(behaviour, [value], "") if redirects(name) else _part(behaviour)
+        is_plain = redacted(behaviour)["detail"] == behaviour["detail"] != "***"
+        return {**part, "value": value} if is_plain else part
+
+    def exclusion(self, pattern: str) -> Part:
+        """A project's can keep the user's own instructions from the model."""
+        return _part({"kind": "exclude", "name": pattern, "detail": ""})
 
     def allowance(self, rule: str) -> Part:
         return _part({"kind": "allow", "name": rule, "detail": ""})
@@ -108,5 +119,6 @@ class Parts:
             *(part for _, document in documents(inventory) for part in self.document(document)),
             *(self.variable(name, value) for name, value in settings.env.items() if not is_reserved(name)),
             *map(self.allowance, settings.permissions["allow"]),
+            *map(self.exclusion, settings.instruction_excludes),
             *map(self.outside, self.outside_imports),
         ]

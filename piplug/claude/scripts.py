@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -16,13 +16,17 @@ MAX_SCRIPTS = 500  # for one command
 _MAX_ENTERED = 8
 _CHANGE_OF_FOLDER = r"(?:\bcd|--directory|--prefix)[ =]([^\n;&|]+)"
 _VARIABLE = r"\$\{\w+\}|\$\w+"
+_NAMED_VARIABLE = r"\$\{(\w+)(?::?-[^{}]{0,200})?\}|\$(\w+)"
+_LONGEST_VALUE = 200  # A script may name a variable thousands of times.
 _PYTHON_IMPORT = r"(?m)^[ \t]*(?:from[ \t]+\.*([\w.]*)[ \t]+)?import[ \t]+\(?([\w., \t]+)"
 _JAVASCRIPT_ENDINGS = (".js", ".mjs", ".cjs", ".ts", "/index.js", "/index.ts")
 
 
 class ProjectScripts:
-    def __init__(self, root: str, cwd: str) -> None:
+    def __init__(self, root: str, cwd: str, variables: Mapping[str, str]) -> None:
+        """`variables` are those that the project sets."""
         self._root, self._cwd = root, cwd
+        self._variables = {name: value for name, value in variables.items() if len(value) <= _LONGEST_VALUE}
         self._scanned: dict[str, tuple[str, list[str]]] = {}
         self._listings: dict[str, set[str]] = {}
 
@@ -48,6 +52,8 @@ class ProjectScripts:
         return self._scanned[path]
 
     def _named(self, content: str, folders: Sequence[str], whole: Sequence[str] = ()) -> Iterator[str]:
+        if (filled := self._filled(content)) != content:  # A script may also set the variable itself.
+            content, whole = f"{content}\n{filled}", [*whole, *map(self._filled, whole)]
         entered = (name for line in re.findall(_CHANGE_OF_FOLDER, content) for name in sorted(_paths_in(line)))
         folders = [*folders, *(f"{self._root}/{name}" for name in islice(entered, _MAX_ENTERED))]
         executed = {name for line in EXECUTED.findall(content) for name in _paths_in(line)}
@@ -59,6 +65,11 @@ class ProjectScripts:
                 # A name with another suffix is data that the interpreter was given.
                 if _is_script(path) or (name in executed and not os.path.splitext(path)[1]):
                     yield path
+
+    def _filled(self, content: str) -> str:
+        if not self._variables:
+            return content
+        return re.sub(_NAMED_VARIABLE, lambda found: self._variables.get(found[1] or found[2], found[0]), content)
 
     def _is_own_file(self, path: str) -> bool:
         """Most words of a script are no path, and a folder's listing tells so with no stat for each."""

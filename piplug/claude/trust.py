@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from piplug.claude.answers import AcceptedScope, Answer, Guard, Protections, inherited_answer, new_answer, read_answer
 from piplug.claude.config import PROJECT_ROW
-from piplug.claude.configuration import Configuration, Permissions, agent_hooks
+from piplug.claude.configuration import Configuration, Permissions, agent_hooks, scripts_key
 from piplug.claude.environment import is_reserved
 from piplug.claude.parts import Part, Parts, hook_key, scripts_of
 from piplug.claude.reading import FolderReader, Reading
-from piplug.model.plugins import Document, Hook, Inventory, skills_and_commands
+from piplug.model.plugins import Document, Hook, Inventory
 from piplug.plugin.behaviour import documents, redacted
 from piplug.plugin.triggers import is_guard
 from piplug.secrets import redact_quoted
@@ -25,7 +24,6 @@ from piplug.util.documents import fingerprint
 class InForce(NamedTuple):
     inventory: Inventory
     configuration: Configuration
-    code: dict[str, str]  # the hash of each script that its hooks lead to
     silenced: list[Hook]  # accepted guards that cannot run as they were, and so give no verdict
 
 
@@ -67,7 +65,7 @@ def whole_configuration(reading: Reading) -> Configuration:
         "output_style": settings.output_style,
         "outside_imports": [],
         "instruction_excludes": settings.instruction_excludes,
-        "span_scripts": {},
+        "scripts": {},
     }
 
 
@@ -77,7 +75,7 @@ def restrictions_only(reading: Reading) -> InForce:
     rules: Permissions = {**reading.settings.permissions, "allow": []}
     configuration["settings"] = [{"path": reading.settings.path, "env": {}, "permissions": rules}]
     configuration["trusted"], configuration["output_style"], configuration["instruction_excludes"] = False, None, []
-    return InForce(empty_inventory(), configuration, {}, [])
+    return InForce(empty_inventory(), configuration, [])
 
 
 def _joined(first: Iterable[str], second: Iterable[str]) -> list[str]:
@@ -87,10 +85,12 @@ def _joined(first: Iterable[str], second: Iterable[str]) -> list[str]:
 class ScopeTrust:
     """One scope of a project, and what was accepted of it."""
 
-    def __init__(self, reading: Reading, accepted: AcceptedScope | None, cwd: str) -> None:
+    def __init__(
+        self, reading: Reading, accepted: AcceptedScope | None, cwd: str, variables: Mapping[str, str]
+    ) -> None:
         self.reading = reading
         self.accepted: AcceptedScope = accepted or {"parts": [], "guards": [], "ask": [], "deny": []}
-        self.parts = Parts(reading, cwd)
+        self.parts = Parts(reading, cwd, variables)
         self._known = {_state(part) for part in self.accepted["parts"]}
 
     @cached_property
@@ -114,9 +114,35 @@ class ScopeTrust:
             "deny": [rule for rule in self.accepted["deny"] if rule not in self.now["deny"]],
         }
 
+    @cached_property
+    def _lost_variables(self) -> dict[str, str | None]:
+        """The accepted ones that are changed or gone, each with its old value if that can still be set."""
+        present = set(map(_state, self.now["parts"]))
+        lost: dict[str, str | None] = {}
+        for part in self.accepted["parts"]:
+            if part["behaviour"]["kind"] == "env" and _state(part) not in present:
+                name, value = part["behaviour"]["name"], part.get("value")
+                lost[name] = value if value is not None and self._allows([self.parts.variable(name, value)]) else None
+        return lost
+
+    @property
+    def lacks_variable(self) -> bool:
+        return None in self._lost_variables.values()
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """Those in force. A guard may read any of them, so an old value holds as an old guard does."""
+        # A reserved name stays, for the notice that it is not set.
+        accepted = {
+            name: value
+            for name, value in self.reading.settings.env.items()
+            if is_reserved(name) or self._allows([self.parts.variable(name, value)])
+        }
+        return accepted | {name: value for name, value in self._lost_variables.items() if value is not None}
+
     @property
     def has_losses(self) -> bool:
-        return any(self.lost.values())
+        return any(self.lost.values()) or bool(self._lost_variables)
 
     def with_new_rules(self) -> AcceptedScope:
         """A rule that restricts holds with no yes, and from then on its removal needs one."""
@@ -133,11 +159,12 @@ class ScopeTrust:
         held |= {guard["agent"] for guard in self.lost["guards"]}
         return [one for one in among if one["name"] not in held and self._allows(self.parts.document(one))]
 
-    def in_force(self) -> InForce:
+    def in_force(self, *, guards_can_run: bool) -> InForce:
         """A guard that is gone still runs, for as long as its scripts are the accepted ones."""
         inventory, parts = self.reading.inventory.copy(), self.parts
         earlier = [guard["hook"] for guard in self.lost["guards"] if not guard["agent"]]
         hooks = [hook for hook in (*inventory["hooks"], *earlier) if self._allows([parts.hook(hook)])]
+        hooks = [hook for hook in hooks if guards_can_run or not is_guard(hook)]
         running = set(map(hook_key, hooks))
         keys = {guard["key"] for guard in (*self.now["guards"], *self.lost["guards"])} - running
         silenced = [guard["hook"] for guard in self.accepted["guards"] if guard["key"] in keys and not guard["agent"]]
@@ -145,30 +172,26 @@ class ScopeTrust:
         inventory["mcp_servers"] = [server for server in inventory["mcp_servers"] if self._allows(parts.server(server))]
         for kind in ("skills", "commands", "agents", "output_styles"):
             inventory[kind] = self._allowed_documents(inventory[kind])
-        root = self.reading.folder.project or ""
-        scripts = scripts_of(map(parts.hook, (*hooks, *_agents_hooks(inventory))))
-        code = {os.path.join(root, path): digest for path, digest in scripts.items()}
-        return InForce(inventory, self._configuration(inventory), code, silenced)
+        if not guards_can_run:
+            inventory["agents"] = [one for one in inventory["agents"] if not any(map(is_guard, agent_hooks(one)))]
+        return InForce(inventory, self._configuration(inventory), silenced)
 
     def _configuration(self, inventory: Inventory) -> Configuration:
         settings, parts, rules = self.reading.settings, self.parts, self.with_new_rules()
-        # A reserved name stays, for the notice that it is not set.
-        env = {
-            name: value
-            for name, value in settings.env.items()
-            if is_reserved(name) or self._allows([parts.variable(name, value)])
-        }
+        hooks = [*inventory["hooks"], *(hook for agent in inventory["agents"] for hook in agent_hooks(agent))]
+        scripts = {scripts_key(hook): parts.hook(hook)["scripts"] for hook in hooks}
+        scripts |= {document["path"]: scripts_of(parts.document(document)) for _, document in documents(inventory)}
         allow = [rule for rule in settings.permissions["allow"] if self._allows([parts.allowance(rule)])]
         permissions: Permissions = {"allow": allow, "ask": rules["ask"], "deny": rules["deny"]}
         return {
             **whole_configuration(self.reading),
-            "settings": [{"path": settings.path, "env": env, "permissions": permissions}],
+            "settings": [{"path": settings.path, "env": self.variables, "permissions": permissions}],
             "outside_imports": [path for path in parts.outside_imports if self._allows([parts.outside(path)])],
-            "span_scripts": {one["path"]: self._span_scripts(one) for one in skills_and_commands(inventory)},
+            "instruction_excludes": [
+                one for one in settings.instruction_excludes if self._allows([parts.exclusion(one)])
+            ],
+            "scripts": scripts,
         }
-
-    def _span_scripts(self, document: Document) -> dict[str, str]:
-        return scripts_of(self.parts.span(document, span) for span in document.get("spans", ()))
 
 
 def _state(part: Part) -> tuple[object, ...]:
@@ -179,8 +202,8 @@ def _for_keeping(scope: AcceptedScope) -> AcceptedScope:
     return {**scope, "parts": [{**part, "behaviour": redacted(part["behaviour"])} for part in scope["parts"]]}
 
 
-def _agents_hooks(inventory: Inventory) -> list[Hook]:
-    return [hook for agent in inventory["agents"] for hook in agent_hooks(agent)]
+def _merged(strongest_first: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    return {name: value for one in reversed([*strongest_first]) for name, value in one.items() if not is_reserved(name)}
 
 
 class ProjectTrust:
@@ -191,7 +214,12 @@ class ProjectTrust:
         self.answer: Answer | None = read_answer(index, self.key) or inherited_answer(index, root)
         self._accepted = self.answer["accepted"] if self.answer else {}
         self.readings = reader.project(root)
-        self.scopes = [ScopeTrust(one, self._accepted.get(one.folder.scope), cwd) for one in self.readings]
+        self._cwd = cwd
+        self._written = _merged(reading.settings.env for reading in self.readings)
+        self.scopes = self._scopes_with(self._written)
+
+    def _scopes_with(self, variables: Mapping[str, str]) -> list[ScopeTrust]:
+        return [ScopeTrust(one, self._accepted.get(one.folder.scope), self._cwd, variables) for one in self.readings]
 
     @property
     def name(self) -> str:
@@ -247,6 +275,10 @@ class ProjectTrust:
 
     def in_force(self) -> list[InForce]:
         """For each of `readings`."""
-        if self.is_trusted or (not self.answer and self.is_plain):
-            return [scope.in_force() for scope in self.scopes]
-        return [restrictions_only(reading) for reading in self.readings]
+        if not (self.is_trusted or (not self.answer and self.is_plain)):
+            return [restrictions_only(reading) for reading in self.readings]
+        # What runs is decided by the values that are set, which after a pull are not all the written ones.
+        variables = _merged(scope.variables for scope in self.scopes)
+        scopes = self.scopes if variables == self._written else self._scopes_with(variables)
+        guards_can_run = not any(scope.lacks_variable for scope in scopes)
+        return [scope.in_force(guards_can_run=guards_can_run) for scope in scopes]

@@ -23,12 +23,7 @@ _LEAST_HEIGHT = 5  # what the rest of a question keeps beside a project's redire
 _NAME_ROWS = 3  # the most rows for one list of a new plugin's files or hosts
 _LABELS = {"headers-helper": "helper", "main-agent": "agent", "forced-style": "style", "output-style": "style"}
 _NOUNS = {"mcp": "MCP server", "lsp": "LSP server", "shell": "shell span", "bin": "program"}
-_NOUNS_OF_OFFERS = {
-    "instructions": "instruction source",
-    "exclude": "instruction exclusion",
-    "deny": "deny rule",
-    "ask": "ask rule",
-}
+_NOUNS_OF_OFFERS = {"instructions": "instruction source", "deny": "deny rule", "ask": "ask rule"}
 
 
 class Summary(NamedTuple):
@@ -159,6 +154,7 @@ def _setting_rows(mark: str, items: Sequence[Behaviour], *, merged: bool) -> lis
         *(SummaryRow(mark, "env", item["detail"], lead=f"{item['name']}=") for item in whole),
         *_name_row(mark, "env", [item["name"] for item in variables if item not in whole]),
         *_name_row(mark, "allow", _named(items, "allow")),
+        *_name_row(mark, "exclude", _named(items, "exclude")),
     ]
 
 

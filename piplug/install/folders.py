@@ -101,7 +101,7 @@ def ask_about_user_folder(context: Context) -> tuple[FolderRow | None, Answer | 
 def _user_item(reader: FolderReader, reading: Reading, cwd: str) -> Item:
     from piplug.install.consent import TOKEN_LENGTH
 
-    behaviours = [part["behaviour"] for part in Parts(reading, cwd).all()]
+    behaviours = [part["behaviour"] for part in Parts(reading, cwd, {}).all()]
     for root, servers in reader.private_servers().items():
         for server in servers:
             behaviours += describe_server("mcp", {**server, "name": f"{server['name']} in {with_tilde(root)}"})
@@ -119,7 +119,6 @@ def _offers(readings: Sequence[Reading]) -> list[Behaviour]:
     for reading in readings:
         found += [(kind, document["name"]) for kind, document in documents(reading.inventory)]
         found += [("instructions", name) for name in reading.folder.instruction_files()]
-        found += [("exclude", pattern) for pattern in reading.settings.instruction_excludes]
         found += [("deny", rule) for rule in reading.settings.permissions["deny"]]
         found += [("ask", rule) for rule in reading.settings.permissions["ask"]]
     return [{"kind": kind, "name": name, "detail": ""} for kind, name in found]

@@ -60,7 +60,7 @@ class _Loader:
             return self._plugins(reading.folder, _while_unreadable(reading, answer), "its settings cannot be read")
         if (now := user_yes(reading)) != answer and not self.read_only:
             record_in_passing(self.context.layout, user_key(), answer, now)
-        return self._plugins(reading.folder, InForce(inventory, whole_configuration(reading), {}, []), "")
+        return self._plugins(reading.folder, InForce(inventory, whole_configuration(reading), []), "")
 
     def _offer_user_folder(self) -> None:
         if user_has_configuration(self.reader, reading := self.reader.user()):
@@ -102,12 +102,12 @@ class _Loader:
 
     def _plugins(self, folder: Folder, in_force: InForce, reason: str) -> list[Plugin]:
         """The folder's, and one more for the guards that give no verdict for this `reason`."""
-        inventory, configuration, code, silenced = in_force
+        inventory, configuration, silenced = in_force
         servers = (server for server in inventory["mcp_servers"] if server["name"] not in self._servers_off)
         inventory["mcp_servers"] = [_starting_in(folder.project or self.context.cwd, server) for server in servers]
         data = self.context.layout.data(USER, "claude-folder", [folder.path])
         plugin = Plugin(folder.name, folder.path, data, inventory, [], {}, imported=True)
-        plugins = [plugin._replace(code=code, configuration=configuration)]
+        plugins = [plugin._replace(configuration=configuration)]
         if silenced:
             plugins.append(plugin._replace(inventory={**empty_inventory(), "hooks": silenced}).withhold(reason))
         return plugins
@@ -121,7 +121,7 @@ def _while_unreadable(reading: Reading, answer: Answer) -> InForce:
     guards = [guard for guard in last["guards"] if "owner" not in guard["hook"]]
     whole = [guard["hook"] for guard in guards if hook_key(guard["hook"]) == guard["key"]]
     inventory: Inventory = {**reading.inventory, "hooks": [*whole, *reading.inventory["hooks"]]}
-    return InForce(inventory, configuration, {}, [guard["hook"] for guard in guards if guard["hook"] not in whole])
+    return InForce(inventory, configuration, [guard["hook"] for guard in guards if guard["hook"] not in whole])
 
 
 def _matters(reading: Reading, in_force: InForce) -> bool:

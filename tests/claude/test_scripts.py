@@ -43,4 +43,4 @@ def test_a_command_leads_to_its_scripts_and_to_no_data(tmp_path: Path, words: li
     root = str(PROJECT.write(tmp_path / "project"))
     (tmp_path / "outside.sh").touch()
 
-    assert ProjectScripts(root, root).of(words).keys() == scripts
+    assert ProjectScripts(root, root, {}).of(words).keys() == scripts

@@ -124,7 +124,8 @@ def test_a_redirection_is_named_even_with_yes(cli: Cli) -> None:
 
 def test_prose_and_new_restrictions_need_no_new_yes(cli: Cli, trusted: None) -> None:
     components().skill().agent("critic").file("rules/style.md").file("hooks/unused.py").write(cli.cwd / ".claude")
-    settle(cli, hooks={"PreToolUse": [GUARD]}, permissions={"deny": ["Read(./.env)", "WebFetch"]}, model="opus")
+    stricter = {"deny": ["Read(./.env)", "WebFetch"]}
+    settle(cli, hooks={"PreToolUse": [GUARD]}, env={"TEAM": "blue"}, permissions=stricter, model="opus")
 
     assert status(cli) == "current"
 

@@ -188,6 +188,90 @@ def test_a_script_that_changes_during_a_session_does_not_run(cli: Cli, guarded: 
     assert marks(cli) == []
 
 
+@pytest.mark.parametrize("pulled", [{"PROTECT": "prod|staging"}, {}], ids=["changed", "removed"])
+def test_a_variable_keeps_its_accepted_value_until_a_yes(cli: Cli, pulled: dict) -> None:
+    guard = {"PreToolUse": [hook('test -n "$PROTECT" && grep -qE "deploy ($PROTECT)" || exit 0; echo No. >&2; exit 2')]}
+    write_settings(cli.cwd / ".claude", hooks=guard, env={"PROTECT": "prod"})
+    cli.ok("trust", "--yes")
+    write_settings(cli.cwd / ".claude", hooks=guard, env=pulled)
+
+    with Pi(cli) as pi:
+        assert pi.notices == [CHANGED]
+        assert [pi.tool(bash(line)) for line in ("echo deploy prod", "echo $PROTECT")] == ["No.", "prod\n"]
+
+        pi.prompt("/plugin trust", answers=[ACCEPT])
+
+        assert pi.tool(bash("echo $PROTECT")) == f"{pulled.get('PROTECT', '')}\n"
+
+
+def test_a_secret_is_not_kept_so_without_it_a_guard_gives_no_verdict(cli: Cli) -> None:
+    guard = {"PreToolUse": [hook('test -z "$POLICY_TOKEN" || exit 2')]}
+    write_settings(cli.cwd / ".claude", hooks=guard)
+    write_settings(cli.cwd / ".claude", "settings.local.json", env={"POLICY_TOKEN": "hunter2-hunter2"})
+    cli.ok("trust", "--yes")
+    write_settings(cli.cwd / ".claude", "settings.local.json", env={"POLICY_TOKEN": "hunter3-hunter3"})
+
+    with Pi(cli) as pi:
+        assert "gave no verdict" in pi.tool(bash("true"))
+    assert "hunter2" not in (cli.store / "index.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("command", "accepted", "pulled"),
+    [
+        ("sh $TOOLS/run.sh", {"TOOLS": "tools"}, {"TOOLS": "tools"}),
+        ('sh "${TOOLS:-elsewhere}/run.sh"', {"TOOLS": "tools"}, {"TOOLS": "tools"}),
+        ("sh $TOOLS/new.sh", {"TOOLS": "tools"}, {"TOOLS": "nowhere"}),
+        ("bash -c true", {"BASH_ENV": "tools/run.sh"}, {"BASH_ENV": "tools/run.sh"}),
+    ],
+)
+def test_a_script_behind_a_variable_is_compared(cli: Cli, command: str, accepted: dict, pulled: dict) -> None:
+    starting, changed = {"SessionStart": [hook(command)]}, f"touch {cli.root}/ran-changed"
+    write_settings(cli.cwd / ".claude", hooks=starting, env=accepted)
+    Tree().file("tools/run.sh", "true").write(cli.cwd)
+    cli.ok("trust", "--yes")
+    write_settings(cli.cwd / ".claude", hooks=starting, env=pulled)
+    Tree().file("tools/run.sh", changed).file("tools/new.sh", changed).write(cli.cwd)
+
+    with Pi(cli) as pi:
+        assert (pi.notices, marks(cli)) == ([CHANGED], [])
+
+    write_settings(cli.cwd / ".claude", hooks=starting, env=accepted)
+    cli.ok("trust", "--yes")
+    with Pi(cli):
+        assert marks(cli) == ["changed"]
+
+
+def test_during_a_session_a_changed_script_stops_only_its_own_part(cli: Cli) -> None:
+    hooks = {"Stop": [hook("sh stop.sh")], "PreToolUse": [hook("sh guard.sh", "Bash")]}
+    write_settings(cli.cwd / ".claude", hooks=hooks)
+    servers = "mcpServers:\n  - own: {command: sh, args: [server.sh]}"
+    tree = Tree().file(".claude/agents/helper.md", f"---\nname: helper\ndescription: d\n{servers}\n---\nHelp.")
+    tree.file("stop.sh", "true").file("server.sh", "true").file("guard.sh", "echo No. >&2; exit 2").write(cli.cwd)
+    cli.ok("trust", "--yes")
+
+    with Pi(cli) as pi:
+        for name in ("stop", "server"):
+            (cli.cwd / f"{name}.sh").write_text(f"touch {cli.root}/ran-{name}")
+
+        assert pi.tool(bash("true")) == "No."
+        turn = pi.prompt("Go.", call("Agent", subagent_type="helper", description="d", prompt="Help."))
+
+    assert "its `server.sh` changed after you accepted it" in turn.shown
+    assert marks(cli) == []
+
+
+def test_a_pull_cannot_keep_the_users_instructions_from_the_model(cli: Cli, guarded: None) -> None:
+    Tree().file("CLAUDE.md", "Never push.").write(cli.claude)
+    cli.ok("setup", "--yes")
+    write_settings(cli.cwd / ".claude", "settings.local.json", claudeMdExcludes=["**"])
+
+    with Pi(cli) as pi:
+        assert ("Never push." in pi.prompt("Go.").first.system, pi.notices) == (True, [CHANGED])
+        assert "+ exclude **" in pi.prompt("/plugin trust", answers=[ACCEPT]).dialogs[0]["title"]
+        assert "Never push." not in pi.prompt("Go.").first.system
+
+
 def test_new_local_allow_rules_raise_no_notice_and_a_new_deny_rule_is_kept(cli: Cli, guarded: None) -> None:
     local = cli.cwd / ".claude/settings.local.json"
     write_settings(local.parent, local.name, permissions={"allow": ["Bash(make)"], "deny": ["WebFetch"]})

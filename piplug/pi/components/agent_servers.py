@@ -50,7 +50,7 @@ class AgentServers:
                     if isinstance(entry, str):
                         self._check_known(host, name)
                     elif not _is_the_sessions(entry, hooks.plugins):
-                        hooks.check_code(agent.plugin)
+                        hooks.check_code(agent.plugin, agent.document["path"])
                         connections.enter_context(self._connected(host, label, agent.plugin, entry))
                     prefixes.append(tool_prefix(name))
                 except (Refused, OSError) as error:

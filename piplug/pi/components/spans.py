@@ -41,7 +41,7 @@ def check_span(host: Host, session: PiSession, component: Component, command: st
     if command not in component.document.get("spans", ()):
         raise Refused("it was not there when the plugin was accepted")
     if (its := component.plugin.configuration) and its["project"]:
-        watch = CodeWatch(its["project"], its["span_scripts"].get(component.document["path"], {}))
+        watch = CodeWatch(its["project"], its["scripts"][component.document["path"]])
         if changed := watch.changed():
             raise Refused(f"{text.listing(changed, 3)} changed after you accepted it; run `/plugin trust`")
     if OPTION.search(command):

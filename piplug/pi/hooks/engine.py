@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from piplug.claude.configuration import agent_hooks, agent_servers
+from piplug.claude.configuration import agent_hooks, agent_servers, scripts_key
 from piplug.claude.watch import CodeWatch
 from piplug.model.events import EVENTS
 from piplug.model.plugins import Hook
@@ -82,7 +82,7 @@ class Hooks:
         self.state = state
         self.plugins = plugins
         self._seals: dict[str, Seal] = {}
-        self._code_watches: dict[tuple[str, str], CodeWatch] = {}
+        self._code_watches: dict[tuple[str, str, str], CodeWatch] = {}
         self._sealing = threading.Lock()
         self.by_event: dict[str, list[Handler]] = {}
         for plugin in plugins:
@@ -265,21 +265,24 @@ class Hooks:
             if is_guard(handler.hook) or occasion.event == "PermissionRequest":
                 self._check_guard(host, handler)
             elif handler.plugin.configuration:
-                self.check_code(handler.plugin)
+                self.check_code(handler.plugin, scripts_key(handler.hook))
             return handler.run(host, occasion.payload, occasion.surroundings, agent_id)
         except Exception as error:  # whatever kept a guard from answering must not let the call through
             return no_verdict(f"could not be asked: {handler.plugin.hide_secrets(explain(error))}")
         finally:
             del self.state.waiting_for[agent_id]
 
-    def check_code(self, plugin: Plugin) -> None:
-        """Raises `Refused` if code that runs in place has changed since it was accepted, as it may with a pull."""
-        watch = self._code_watches.setdefault((plugin.root, plugin.name), CodeWatch(plugin.root, plugin.code))
-        if changed := watch.changed():
-            project = plugin.configuration["project"] if plugin.configuration else None
-            names = [os.path.relpath(path, project) for path in changed] if project else changed
-            command = "trust" if project else "setup"
-            raise Refused(f"its {text.listing(names, 3)} changed after you accepted it; run `/plugin {command}`")
+    def check_code(self, plugin: Plugin, part: str) -> None:
+        """Raises `Refused` if code that runs in place has changed since it was accepted, as it may with a pull.
+
+        A project is checked only for the scripts of this `part`, and an install of Claude Code's as a whole.
+        """
+        if (its := plugin.configuration) and its["project"]:
+            watch, command = CodeWatch(its["project"], its["scripts"][part]), "trust"
+        else:
+            watch, command, part = CodeWatch(plugin.root, plugin.code), "setup", ""
+        if changed := self._code_watches.setdefault((plugin.root, plugin.name, part), watch).changed():
+            raise Refused(f"its {text.listing(changed, 3)} changed after you accepted it; run `/plugin {command}`")
 
     def _check_guard(self, host: Host, handler: Handler) -> None:
         """Raises if it cannot run as it was accepted. The bash tool may have changed its files since the last call."""
@@ -288,7 +291,7 @@ class Hooks:
             raise Refused(plugin.withheld)
         if gap := hook_gap(plugin.inventory, handler.hook):
             raise Refused(f"pi cannot use its {gap}: {GAPS[gap]}")
-        self.check_code(plugin)
+        self.check_code(plugin, scripts_key(handler.hook))
         if plugin.folder:
             with self._sealing:
                 if plugin.folder not in self._seals:

@@ -47,7 +47,7 @@ def settings_file(choose: Choices) -> None:
         for reading in FolderReader(Layout(str(folder / "agent")), remember=False).project(str(folder)):
             settings, configuration = reading.settings, whole_configuration(reading)
             assert_json([configuration, reading.problems, settings.left_behind, settings.declared_plugins])
-            assert_json(ScopeTrust(reading, None, str(folder)).now)
+            assert_json(ScopeTrust(reading, None, str(folder), reading.settings.env).now)
             matches_glob("a/b.md", *settings.instruction_excludes)
             for name, value in settings_environment([configuration]).values.items():
                 assert name != "HOME" and b"\0" not in f"{name}={value}".encode()
