@@ -33,6 +33,7 @@ from piplug.pi.session import PiSession
 from piplug.pi.startup import LoadedPlugins, as_text, load_plugins, take_over
 from piplug.pi.tools.on_demand import show_tasks
 from piplug.pi.tools.registry import TOOLS, answer_call, method_of, register_tools
+from piplug.pi.warmup import import_ahead, import_when_idle
 
 
 def _complete(active: PluginSet, host: Host, params: Typed) -> object:
@@ -43,19 +44,8 @@ def _complete(active: PluginSet, host: Host, params: Typed) -> object:
     if params["command"] == "style":
         return complete_style(params["typed"], active.styles.names)
     rows = complete_command(params["typed"])
-    background(_import_ahead)
+    background(import_ahead)
     return rows
-
-
-def _import_ahead() -> None:
-    """Imports are most of a session's first `/plugin add`, so they run while the person is still typing."""
-    import dulwich.ignore  # noqa: F401
-    import yaml  # noqa: F401
-
-    import piplug.catalog.entries
-    import piplug.commands.add
-    import piplug.pi.ui.console
-    import piplug.plugin.inventory  # noqa: F401
 
 
 def _channel(active: PluginSet, host: Host, pushed: Any) -> str | None:
@@ -140,6 +130,7 @@ class Bridge:
         self._hook_state = HookState(self.session)
         self._replacing = threading.Lock()
         self._loaded = loaded
+        self._idle_imports: threading.Timer | None = None
         self._start_key = facts.get("startKey")
         is_starting = facts.get("keepsPluginsLater", False) and "plugins" not in facts
         self._handover = Handover(lambda: self.active.plugins, is_deferred=is_starting)
@@ -164,6 +155,8 @@ class Bridge:
 
     def answer(self, host: Host, method: str, params: Any) -> object:
         """A request keeps the set of plugins that it began with."""
+        if self._idle_imports:
+            self._idle_imports.cancel()
         if method == "session_start" and params["taken"]:
             self.session.command = "/piplug"
         if method == "session_start" and self._loaded.news:
@@ -196,6 +189,8 @@ class Bridge:
     def _end_start(self, host: Host) -> None:
         """A server that is still being set up may have more to say, and pi does not wait for it."""
         self._handover.send_soon(host.detached())
+        if self.session.mode == "rpc":
+            self._idle_imports = import_when_idle()
         if self._start_key:
             prepare_next_start(self.active, self._start_key, is_exact=self._loaded.is_of_index_alone)
         if any(thread.is_alive() for thread in self.session.connecting):

@@ -10,10 +10,16 @@ _LATER = (
     "piplug.catalog.entries",
     "piplug.plugin.inventory",
     "yaml",
+    "ahocorasick_rs",
     "piplug.store.publish",
     "piplug.plugin.obstacles",
     "shutil",
 )
+
+
+def import_pipeline() -> None:
+    for name in _LATER:
+        importlib.import_module(name)
 
 
 class Warmup:
@@ -22,4 +28,4 @@ class Warmup:
 
     def start(self) -> None:
         if self._started.acquire(blocking=False):
-            threading.Thread(target=lambda: [importlib.import_module(name) for name in _LATER], daemon=True).start()
+            threading.Thread(target=import_pipeline, daemon=True).start()

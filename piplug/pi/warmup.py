@@ -1,0 +1,24 @@
+"""Imports are most of a session's first `/plugin add`, so they run while the person is still typing."""
+
+import threading
+from importlib import import_module
+
+_OF_COMMAND = ("piplug.pi.ui.console", "piplug.cli.plugins", "piplug.install.dialling", "piplug.project.policy")
+_OF_ADD = ("piplug.commands.add", "piplug.sources.folder", "dulwich.ignore")
+_IDLE_SECONDS = 0.5
+
+
+def import_ahead() -> None:
+    from piplug.resolve.warmup import import_pipeline
+
+    for name in (*_OF_COMMAND, *_OF_ADD):
+        import_module(name)
+    import_pipeline()
+
+
+def import_when_idle() -> threading.Timer:
+    """An RPC client tells nothing of the typing. A script cancels this with its first prompt, and so pays nothing."""
+    timer = threading.Timer(_IDLE_SECONDS, import_ahead)
+    timer.daemon = True
+    timer.start()
+    return timer
