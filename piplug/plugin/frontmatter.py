@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ class Markdown(NamedTuple):
     unread: dict[str, str]  # each field that is written but not surely in `fields`, by `plain_key`, and why
 
 
+@lru_cache(256)
 def plain_key(key: str) -> str:
     """The same for `maxTurns`, `max-turns` and `Max_Turns`."""
     return "".join(filter(str.isalnum, key)).lower()

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from piplug.util.words import words_in
+
 CHANNEL = "channel"  # no gap: it marks a plugin whose servers are listened to
 CLAUDE_PROVIDER = "Claude Code as a provider"  # no gap: it marks an extension that has piplug start Claude Code
 CLAUDE_COMMAND = "call of the claude command"  # no gap: it marks a plugin for which the bash tool gets `claude`
@@ -90,9 +92,10 @@ def runs_claude(command: str) -> bool:
 
 
 def _reliances(content: bytes, signs: Sequence[Sign], unless: str) -> Iterator[str]:
+    present = words_in(content, tuple(word for sign in signs for word in sign.words))
     for sign in signs:
         for word in sign.words:
-            if word in content:
+            if word in present:
                 pattern, excuse = (rule.replace("WORD", re.escape(word.decode())) for rule in (sign.pattern, unless))
                 if any(re.search(pattern, line) and not re.search(excuse, line) for line in _lines(content, word)):
                     yield sign.gap

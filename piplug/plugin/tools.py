@@ -4,11 +4,13 @@ import re
 from collections.abc import Collection
 
 from piplug.model.plugins import Inventory, skills_and_commands
+from piplug.util.words import words_in
 
 TOOLS = (
     *("AskUserQuestion", "TodoWrite", "TaskCreate", "TaskGet", "TaskUpdate", "TaskList", "TaskStop", "WebFetch"),
     *("WebSearch", "Grep", "Glob", "LSP", "ToolSearch", "Monitor", "run_in_background"),
 )
+_WORDS = tuple(map(str.encode, TOOLS))
 # These are everyday words too, so they count only where they are written as a tool's name.
 _EVERYDAY = ("LSP", "Monitor")
 
@@ -22,7 +24,8 @@ def granted_tools(inventory: Inventory) -> set[str]:
 
 def named_tools(page: bytes, known: Collection[str]) -> set[str]:
     """Those that are `known` are not looked for again."""
-    return {tool for tool in TOOLS if tool not in known and _is_named(tool, page)}
+    present = map(bytes.decode, words_in(page, _WORDS))
+    return {tool for tool in present if tool not in known and _is_named(tool, page)}
 
 
 def _is_named(tool: str, page: bytes) -> bool:
