@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import zstandard
@@ -151,16 +151,19 @@ def marketplace_remove(cli: Cli, scope: list[str]) -> str:
     return "marketplace remove shop --plugins"
 
 
-def installed_by_claude_code(cli: Cli) -> None:
-    plugin = Plugin("theirs").hook()
-    commit = cli.host.publish(market := Marketplace("shop", plugin)).head
-    path, catalog = "plugins/cache/shop/theirs/1.0.0", "plugins/marketplaces/shop"
-    record = {"scope": "user", "installPath": str(cli.claude / path), "version": "1.0.0", "gitCommitSha": commit}
+def installed_by_claude_code(cli: Cli, names: Sequence[str] = ("theirs",)) -> None:
+    plugins = [Plugin(name).hook() for name in names]
+    commit = cli.host.publish(market := Marketplace("shop", *plugins)).head
+    catalog = "plugins/marketplaces/shop"
+    tree, records = Tree().include(catalog, market), {}
+    for plugin in plugins:
+        tree.include(path := f"plugins/cache/shop/{plugin.name}/1.0.0", plugin)
+        record = {"scope": "user", "installPath": str(cli.claude / path), "version": "1.0.0", "gitCommitSha": commit}
+        records[f"{plugin.name}@shop"] = [record]
     known = {"source": {"source": "github", "repo": "acme/shop"}, "installLocation": str(cli.claude / catalog)}
-    tree = Tree().include(path, plugin).include(catalog, market)
-    tree.json("plugins/installed_plugins.json", {"version": 2, "plugins": {"theirs@shop": [record]}})
+    tree.json("plugins/installed_plugins.json", {"version": 2, "plugins": records})
     tree.json("plugins/known_marketplaces.json", {"shop": known})
-    tree.json("settings.json", {"enabledPlugins": {"theirs@shop": True}}).write(cli.claude)
+    tree.json("settings.json", {"enabledPlugins": dict.fromkeys(records, True)}).write(cli.claude)
 
 
 @command
