@@ -6,6 +6,7 @@ import argparse
 import json
 import sys
 import tempfile
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def select(patterns: list[str]) -> list[Group]:
     def wanted(*names: str) -> bool:
         return any(fnmatch(name, pattern) for name in names for pattern in patterns)
 
-    groups = [Group(g.name, g.title, [s for s in g.scenarios if wanted(g.name, s.name)]) for g in GROUPS]
+    groups = [replace(g, scenarios=[s for s in g.scenarios if wanted(g.name, s.name)]) for g in GROUPS]
     return [group for group in groups if group.scenarios]
 
 

@@ -31,12 +31,8 @@ def markdown(facts: dict[str, str], groups: list[tuple[Group, list[Result]]], no
     lines += _goals([result for _, results in groups for result in results])
     failures = []
     for group, results in groups:
-        lines += ["", f"## {group.title}", "", _line(COLUMNS), _line(["---"] * len(COLUMNS))]
+        lines += ["", f"## {group.title}", "", *(_compact_table if group.compact else _full_table)(results)]
         for result in results:
-            first, *others = result.rows
-            work = [f"{result.scenario.title} (`{result.scenario.name}`)", f"{result.delay_ms:g} ms"]
-            lines.append(_line([*work, *_figures(first, first), "; ".join(map(_verdict, verdicts(result)))]))
-            lines += [_line(["", "", *_figures(row, first), ""]) for row in others]
             failures += [f"- `{result.scenario.name}`, {r.label}: {r.failure}" for r in result.rows if r.failure]
     if notes:
         lines += ["", *notes]
@@ -61,6 +57,30 @@ def document(facts: dict[str, str], groups: list[tuple[Group, list[Result]]], no
     return {"facts": facts, "notes": notes, "results": rows}
 
 
+def _full_table(results: list[Result]) -> list[str]:
+    lines = [_line(COLUMNS), _line(["---"] * len(COLUMNS))]
+    for result in results:
+        first, *others = result.rows
+        work = [f"{result.scenario.title} (`{result.scenario.name}`)", f"{result.delay_ms:g} ms"]
+        lines.append(_line([*work, *_figures(first, first), "; ".join(map(_verdict, verdicts(result)))]))
+        lines += [_line(["", "", *_figures(row, first), ""]) for row in others]
+    return lines
+
+
+def _compact_table(results: list[Result]) -> list[str]:
+    labels = list(dict.fromkeys(row.label for result in results for row in result.rows))
+    lines = [_line(["Work", "Delay", *labels]), _line(["---"] * (len(labels) + 2))]
+    for result in results:
+        medians = {row.label: _median(row) for row in result.rows}
+        cells = [medians.get(label, "") for label in labels]
+        lines.append(_line([result.scenario.title, f"{result.delay_ms:g} ms", *cells]))
+    return lines
+
+
+def _median(row: Row) -> str:
+    return "**failed**" if row.failure else f"{row.median('seconds') * 1000:,.0f} ms"
+
+
 def _goals(results: list[Result]) -> list[str]:
     """One row for each goal that was judged, with the medians behind it."""
     lines = []
@@ -76,11 +96,11 @@ def _line(cells: list[str]) -> str:
 
 def _figures(row: Row, first: Row) -> list[str]:
     if row.failure:
-        return [row.label, "**failed**", "", "", "", "", ""]
+        return [row.label, _median(row), "", "", "", "", ""]
     times = [sample.seconds * 1000 for sample in row.samples]
     return [
         row.label,
-        f"{row.median('seconds') * 1000:,.0f} ms",
+        _median(row),
         f"{min(times):,.0f} to {max(times):,.0f}",
         "" if row is first or first.failure else f"{row.median('seconds') / first.median('seconds'):.2f}",
         _size(row.median("peak_bytes")),

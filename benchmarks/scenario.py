@@ -57,6 +57,7 @@ class Group:
     name: str
     title: str
     scenarios: list[Scenario] = field(default_factory=list)
+    compact: bool = False  # Its scenarios' jobs have the same labels, which the report makes into columns.
 
     def scenario(
         self, name: str, title: str, *goals: Goal, network: bool = True, repeat: int = 1

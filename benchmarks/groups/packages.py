@@ -32,18 +32,29 @@ def locked_plugin(version: str, rows: dict[str, dict[str, str]]) -> Plugin:
     manifest = {"name": NAME, "dependencies": dict.fromkeys(rows, "^1.0.0")}
     lock = {"lockfileVersion": 3, "packages": {"": manifest} | {f"node_modules/{name}": rows[name] for name in rows}}
     plugin = typical_plugin(NAME, version).json("package.json", manifest).json("package-lock.json", lock)
-    return plugin.file("run.js", 'require("package-0");\n').hook('node "${CLAUDE_PLUGIN_ROOT}/run.js"', "Stop")
+    return plugin.file("run.js", f'require("{min(rows)}");\n').hook('node "${CLAUDE_PLUGIN_ROOT}/run.js"', "Stop")
+
+
+def module(name: str, **fields: object) -> Plugin:
+    package = library(name, **fields)
+    for number in range(FILES_EACH - len(package.entries)):
+        package.file(f"lib/{number % 4}/{number}.js", f"// {prose(f'{name} {number}', 4000)}\n")
+    return package
+
+
+def serve(inputs: Inputs, modules: dict[str, Plugin]) -> dict[str, dict[str, str]]:
+    """Put their tarballs on the host, and return their rows for a lockfile."""
+    rows = {}
+    for name, package in modules.items():
+        address = inputs.host.put(f"npm/{name}/-/{name}-1.0.0.tgz", data := tarball(package))
+        rows[name] = {"version": "1.0.0", "resolved": address, "integrity": digests(data)["integrity"]}
+    return rows
 
 
 @functools.cache
 def published(inputs: Inputs) -> Published:
-    modules, rows = {}, {}
-    for name in (f"package-{number}" for number in range(PACKAGES)):
-        package = modules[name] = library(name)
-        for number in range(FILES_EACH - len(package.entries)):
-            package.file(f"lib/{number % 4}/{number}.js", f"// {prose(f'{name} {number}', 4000)}\n")
-        address = inputs.host.put(f"npm/{name}/-/{name}-1.0.0.tgz", data := tarball(package))
-        rows[name] = {"version": "1.0.0", "resolved": address, "integrity": digests(data)["integrity"]}
+    modules = {name: module(name) for name in (f"package-{number}" for number in range(PACKAGES))}
+    rows = serve(inputs, modules)
     releases: dict[str, Tree] = {tag: locked_plugin(tag[1:], rows) for tag in (OLD_TAG, TAG)}
     inputs.publish(f"acme/{NAME}", releases)
 
