@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -42,7 +43,7 @@ class DirectTransport:
         self._on_wait = on_wait
         self._idle: dict[object, list[http.client.HTTPConnection]] = {}
         self._dialled: dict[object, list[Task[socket.socket]]] = {}
-        self._unclaimed: set[object] = set()  # where a connection was dialled before its request was known
+        self._unclaimed: Counter[object] = Counter()  # connections that were dialled before their requests were known
         self._guard = threading.Lock()
         self._contexts = Memo()
 
@@ -53,12 +54,11 @@ class DirectTransport:
         """
         with self._guard:
             key = address.origin, route
-            if key not in self._unclaimed and not self._idle.get(key):
+            if self._unclaimed[key] and not ahead:
+                self._unclaimed[key] -= 1
+            elif not self._idle.get(key):
                 self._dialled.setdefault(key, []).append(Task(partial(self._open, address, route)))
-            if ahead:
-                self._unclaimed.add(key)
-            else:
-                self._unclaimed.discard(key)
+                self._unclaimed[key] += ahead
 
     def _loading_context(self, route: Route) -> Task[ssl.SSLContext]:
         """Loading the authorities takes as long as a round trip, so it is done during the first one."""
