@@ -10,11 +10,11 @@ from piplug.audit.examine import EntryResult
 from piplug.audit.merging import merge_aliases, merge_lines
 from piplug.audit.report import Finding, Report
 from piplug.audit.request import AuditRequest
-from piplug.audit.rewriting import rewriting
 from piplug.audit.rules import SEVERITIES, Severity
 from piplug.audit.secrets import all_presentable
 from piplug.errors import PiplugError
 from piplug.install.context import Context
+from piplug.store.rewriting import rewriting
 from piplug.util import text
 
 

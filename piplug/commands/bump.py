@@ -10,7 +10,6 @@ from piplug.audit.context import AuditContext, onward_scope
 from piplug.audit.policies import project_policies
 from piplug.audit.report import BumpResult, BumpRow, Finding
 from piplug.audit.request import AuditRequest
-from piplug.audit.rewriting import rewriting
 from piplug.audit.secrets import all_presentable
 from piplug.audit.targets import open_target
 from piplug.catalog.catalog import FILE, Catalog
@@ -22,6 +21,7 @@ from piplug.resolve.pipeline import job_of
 from piplug.resolve.policy import Policy, check_policy
 from piplug.sources.registry import kind_of, reader
 from piplug.sources.requests import Direct
+from piplug.store.rewriting import rewriting
 from piplug.util import text
 from piplug.util.documents import read_file
 from piplug.util.threads import attempt_each

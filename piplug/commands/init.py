@@ -13,8 +13,9 @@ from piplug.install.context import Context
 from piplug.model.names import check_name
 from piplug.plugin.locations import CATALOG, HOOKS, MANIFEST, MCP
 from piplug.results import InitResult
-from piplug.store.files import children, replacing
+from piplug.store.files import children
 from piplug.store.layout import is_home_or_above
+from piplug.store.rewriting import rewriting
 from piplug.util import text
 from piplug.util.documents import parse_object, read_file
 from piplug.util.paths import join
@@ -46,7 +47,7 @@ def init(context: Context, folder: str, kinds: Sequence[str], *, marketplace: bo
         raise _in_the_way(taken)
     if not context.options.dry_run:
         for path, content in new.items():
-            with replacing(f"{root}/{path}", exclusive=True) as file:
+            with rewriting(f"{root}/{path}") as file:
                 file.write(content)
                 if obstacle := _obstacle(root, path):
                     raise _in_the_way([obstacle])

@@ -38,19 +38,28 @@ def tag(context: Context, path: str | None) -> TagResult:
     listing = [file for file, catalog in catalogs.items() if _lists(catalog, file, folder, name, version)]
     commit = _committed(checkout, listing)
     release = f"{name}--v{version}"
-    if tagged := checkout.object_id(f"refs/tags/{release}^{{commit}}"):
-        if checkout.object_id(f"{tagged}:./") != checkout.object_id(f"{commit}:./"):
-            message = f"The tag `{release}` exists, and the plugin has changed since"
-            raise PiplugError("conflict", message, f"Raise `version` in `{MANIFEST}`, and commit that")
-    else:
+    if not (tagged := _tagged(checkout, release, commit)):
         _warn_of_problems(context, folder, name)
         series = [other for other in checkout.tags() if other.startswith(f"{name}--v")]
         if (latest := latest_tag([*series, release], lambda: [name], whole_repository=True)) != release:
             context.warn(f"`add` and `update` will still choose `{latest}`")
         if not context.options.dry_run:
-            checkout.create_tag(release, commit, f"{name} {version}")
+            try:
+                checkout.create_tag(release, commit, f"{name} {version}")
+            except PiplugError:
+                if not (tagged := _tagged(checkout, release, commit)):  # else another process was first
+                    raise
     status = "current" if tagged else "added"
     return {**context.result(), "plugins": [], "tag": release, "commit": tagged or commit, "status": status}
+
+
+def _tagged(checkout: Checkout, release: str, commit: str) -> str | None:
+    """The commit that has the tag already. Raises if the plugin is another there than at `commit`."""
+    tagged = checkout.object_id(f"refs/tags/{release}^{{commit}}")
+    if tagged and checkout.object_id(f"{tagged}:./") != checkout.object_id(f"{commit}:./"):
+        message = f"The tag `{release}` exists, and the plugin has changed since"
+        raise PiplugError("conflict", message, f"Raise `version` in `{MANIFEST}`, and commit that")
+    return tagged
 
 
 def _release(folder: str) -> tuple[str, str]:

@@ -19,8 +19,8 @@ from piplug.sources.base import Fetcher
 from piplug.sources.download import download, spool
 from piplug.sources.tarball import tar_entries, unreadable_tar
 from piplug.store.entries import CHUNK, MAX_BYTES, Entry, check_caps, read_chunks
-from piplug.store.files import replacing
 from piplug.store.layout import snapshot_name
+from piplug.store.rewriting import rewriting
 from piplug.store.snapshot import unpacked
 from piplug.store.tree import Tree
 from piplug.store.workspace import Workspace
@@ -46,7 +46,7 @@ def write_bundle(path: str, lock: bytes, snapshots: dict[str, str], tarballs: di
         archive.addfile(member, file)
 
     with (
-        replacing(path, exclusive=True) as target,
+        rewriting(path) as target,
         zstandard.ZstdCompressor(write_checksum=True).stream_writer(target, closefd=False) as packed,
         tarfile.open(fileobj=packed, mode="w|", format=tarfile.USTAR_FORMAT) as archive,
     ):

@@ -133,7 +133,7 @@ def test_no_import_or_change_of_a_marketplace_is_lost(cli: Cli) -> None:
     assert marketplaces() == before | {"kept": 1, "shop": len(WRITERS)} | dict.fromkeys(each("added-{}"), 1)
 
 
-def test_a_project_keeps_every_import_and_syncs_from_each_bundle(cli: Cli) -> None:
+def test_a_project_keeps_every_import_and_its_bundle_stays_whole(cli: Cli) -> None:
     names = sorted(each("team-{}"))
     cli.host.publish(Marketplace("shop", *map(Plugin, names)))
     known = {"shop": {"source": {"source": "github", "repo": "acme/shop"}}}
@@ -143,10 +143,10 @@ def test_a_project_keeps_every_import_and_syncs_from_each_bundle(cli: Cli) -> No
     succeed_at_once(cli, each("import --project team-{} --yes"))
     assert sorted(tomllib.loads((cli.cwd / "piplug.toml").read_text())["plugins"]) == sorted(cli.listed()) == names
 
-    succeed_at_once(cli, each("bundle {}.tar.zst"))
+    succeed_at_once(cli, each("bundle all.tar.zst"))
     colleague = cli.another()
     colleague.cwd = cli.cwd
-    succeed_at_once(colleague, each("sync --frozen --offline --from {}.tar.zst --yes"))
+    succeed_at_once(colleague, each("sync --frozen --offline --from all.tar.zst --yes"))
     assert sorted(colleague.listed()) == names
     assert not colleague.json("verify")["warnings"]
 
@@ -190,5 +190,4 @@ def test_each_release_in_a_checkout_is_tagged_once(cli: Cli) -> None:
     assert sorted(result["tag"] for result in results if result.get("status") == "added") == releases
     tags = repo.git("for-each-ref", "--format=%(refname:strip=2) %(*objectname)", "refs/tags")
     assert sorted(tags.splitlines()) == [f"{release} {repo.head}" for release in releases]
-    # One that lost the race may have failed, and then a retry must find the work done.
-    assert cli.json("tag", "shop/plugins/common")["status"] == "current"
+    assert [result.get("status") for result in results].count("current") == len(WRITERS) - 1

@@ -1,4 +1,4 @@
-"""Rewriting a file in a maintainer's checkout, where no `gc` clears up."""
+"""Rewriting a file outside the store, where no lock of the store's holds and no `gc` clears up."""
 
 import fcntl
 import os
