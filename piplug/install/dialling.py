@@ -10,36 +10,24 @@ from contextlib import suppress
 from piplug.catalog.marketplaces import marketplace_source
 from piplug.errors import PiplugError
 from piplug.install.context import Context
-from piplug.model.records import Marketplace
 from piplug.model.sources import Source
 from piplug.sources.registry import kind_of
 from piplug.sources.requests import Direct, SourceRequest
 from piplug.sources.spec import parse_spec
-from piplug.util.threads import WORKERS
 
 
 def dial_for_add(context: Context, specs: Sequence[str]) -> None:
     """An entry's files are nearly always on the host of its marketplace."""
 
     def sources() -> Iterable[Source]:
-        dialled: set[str] = set()  # Entries that lie in their marketplace's repository share its connection.
-        for spec in specs[:WORKERS]:
+        for spec in specs[:1]:  # One connection is no great loss if the guess is wrong.
             parsed = parse_spec(spec, context.cwd)
             if isinstance(parsed, Direct):
                 yield from _unless_login(parsed)
             elif parsed.marketplace and not context.scope.find(parsed.name):
-                marketplace = context.catalog_cache.find(parsed.marketplace)
-                if marketplace["name"] not in dialled or _has_own_source(context, marketplace, parsed.name):
-                    yield marketplace["source"]
-                dialled.add(marketplace["name"])
+                yield context.catalog_cache.find(parsed.marketplace)["source"]
 
     _dial(context, sources())
-
-
-def _has_own_source(context: Context, marketplace: Marketplace, name: str) -> bool:
-    catalog = context.catalog_cache.stored(marketplace)
-    entry = catalog.find(name) if catalog else None
-    return entry is not None and isinstance(entry.get("source"), dict)
 
 
 def dial_for_update(context: Context, names: Sequence[str]) -> None:

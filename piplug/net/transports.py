@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -43,7 +42,7 @@ class DirectTransport:
         self._on_wait = on_wait
         self._idle: dict[object, list[http.client.HTTPConnection]] = {}
         self._dialled: dict[object, list[Task[socket.socket]]] = {}
-        self._unclaimed: Counter[object] = Counter()  # connections that were dialled before their requests were known
+        self._unclaimed: set[object] = set()  # where a connection was dialled before its request was known
         self._guard = threading.Lock()
         self._contexts = Memo()
 
@@ -54,11 +53,12 @@ class DirectTransport:
         """
         with self._guard:
             key = address.origin, route
-            if self._unclaimed[key] and not ahead:
-                self._unclaimed[key] -= 1
-            elif not self._idle.get(key):
+            if key not in self._unclaimed and not self._idle.get(key):
                 self._dialled.setdefault(key, []).append(Task(partial(self._open, address, route)))
-                self._unclaimed[key] += ahead
+            if ahead:
+                self._unclaimed.add(key)
+            else:
+                self._unclaimed.discard(key)
 
     def _loading_context(self, route: Route) -> Task[ssl.SSLContext]:
         """Loading the authorities takes as long as a round trip, so it is done during the first one."""
