@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from kit.pi_model import write_models
+from kit.pi_model import streamed, write_models
 from kit.pi_program import pi_command
 
 from benchmarks.goals import at_most, faster
@@ -19,12 +19,13 @@ from benchmarks.tools import Piplug, Tools
 GROUP = Group("real-pi", "Real plugins inside pi")
 RIVAL = "pi-claude-marketplace"
 ADDED, ITS_COMMAND = "feature-dev", "feature-dev:feature-dev"  # all Markdown
+ANSWER = "Done."
 HERE = Path(__file__).parent
 
 
-def warm_up(tools: Tools, machine: Machine) -> None:
+def warm_up(tools: Tools, machine: Machine, model: str = "idle") -> None:
     """Give pi a model, and fill its caches of compiled code, as any earlier run has."""
-    write_models(machine.agent, f"{tools.inputs.host.url}/idle")
+    write_models(machine.agent, f"{tools.inputs.host.url}/{model}")
     machine.env["TMPDIR"] = str(machine.home.parent)
     machine.run(start_command(), start_command())
 
@@ -86,12 +87,36 @@ def turn_off_code(piplug: Piplug, machine: Machine) -> None:
         machine.run(piplug("disable", *parts))
 
 
-def start_jobs(tools: Tools, catalog: Catalog) -> list[Job]:
+def homes(tools: Tools, catalog: Catalog) -> tuple[Start, Start]:
+    """One with the plugins, and one without piplug. In each, the model answers at once."""
+    tools.inputs.host.fail(streamed(ANSWER), "/answering/v1/chat/completions")
+
     def loaded(machine: Machine) -> None:
         tools.piplug.installed(catalog).prepare(machine)
         turn_off_code(tools.piplug, machine)
-        warm_up(tools, machine)
+        bare(machine)
 
+    def bare(machine: Machine) -> None:
+        warm_up(tools, machine, "answering")
+
+    return Start(f"pi with {len(catalog.plugins)} of {catalog.name}", loaded), Start("pi with nothing", bare)
+
+
+def prompt_jobs(tools: Tools, catalog: Catalog) -> list[Job]:
+    """pi's start need not wait for the plugins, but its first prompt does."""
+
+    def job(label: str, start: Start) -> Job:
+        def check(_: Machine, run: Run) -> None:
+            expect(run.stdout.strip() == ANSWER, "the model's answer is not printed")
+            has_skills = b"one of these skills" in tools.inputs.host.log[-1].body
+            expect(has_skills == (label == WITH), "the prompt does not fit the plugins")
+
+        return Job(label, start, [pi_command("-p", "Go.", *OPTIONS)], check, read_only=True)
+
+    return list(map(job, (WITH, WITHOUT), homes(tools, catalog)))
+
+
+def start_jobs(tools: Tools, catalog: Catalog) -> list[Job]:
     def job(label: str, start: Start, expected: set[str]) -> Job:
         def check(_: Machine, run: Run) -> None:
             [menu] = [
@@ -107,10 +132,8 @@ def start_jobs(tools: Tools, catalog: Catalog) -> list[Job]:
         for plugin in catalog.plugins
         if any(path.startswith("commands/") and path.endswith(".md") for path in plugin.files.entries)
     }
-    return [
-        job(WITH, Start(f"pi with {len(catalog.plugins)} of {catalog.name}", loaded), with_commands),
-        job(WITHOUT, Start("pi with nothing", lambda machine: warm_up(tools, machine)), set()),
-    ]
+    loaded, bare = homes(tools, catalog)
+    return [job(WITH, loaded, with_commands), job(WITHOUT, bare, set())]
 
 
 def first_twenty(catalog: Catalog) -> Catalog:
@@ -132,3 +155,13 @@ def start_held_out(tools: Tools) -> list[Job]:
 @GROUP.scenario("real-pi-start-600", "pi's start with 600 plugins", at_most(1.3, WITHOUT), network=False, repeat=4)
 def start_with_many(tools: Tools) -> list[Job]:
     return start_jobs(tools, tools.real.six_hundred)
+
+
+@GROUP.scenario("real-pi-prompt", "`pi -p` with 20 plugins", network=False, repeat=4)
+def prompt(tools: Tools) -> list[Job]:
+    return prompt_jobs(tools, first_twenty(tools.real.profiled))
+
+
+@GROUP.scenario("real-pi-prompt-600", "`pi -p` with 600 plugins", network=False, repeat=4)
+def prompt_with_many(tools: Tools) -> list[Job]:
+    return prompt_jobs(tools, tools.real.six_hundred)

@@ -9,7 +9,7 @@ from pathlib import Path
 from kit import Tree
 
 from benchmarks.goals import at_most
-from benchmarks.groups import everyday, folders, sync
+from benchmarks.groups import everyday, sync
 from benchmarks.inputs import OLD_TAG, TAG, Hosted, Inputs, typical_plugin
 from benchmarks.machine import Machine, Run, expect
 from benchmarks.scenario import Group, Job, Start
@@ -196,42 +196,6 @@ def setup(piplug: Piplug, inputs: Inputs, size: int) -> Job:
     )
 
 
-@scaled("plugins", "doctor", "`doctor`")
-def doctor(piplug: Piplug, inputs: Inputs, size: int) -> Job:
-    command = piplug("doctor", "--notes")
-    return Job("", piplug.installed(inputs.pinned(size)), [command], prints("tokens to every prompt"), read_only=True)
-
-
-@scaled("plugins", "hooks", "`hooks`")
-def hooks(piplug: Piplug, inputs: Inputs, size: int) -> Job:
-    catalog = inputs.pinned(size)
-    return Job("", piplug.installed(catalog), [piplug("hooks")], prints(catalog.plugins[-1].name), read_only=True)
-
-
-@scaled("plugins", "hooks-test", "`hooks test` of one, as a dry run")
-def hooks_test(piplug: Piplug, inputs: Inputs, size: int) -> Job:
-    catalog = inputs.pinned(size)
-    command = piplug("hooks", "test", catalog.plugins[0].name, "PreToolUse", "--dry-run")
-    return Job("", piplug.installed(catalog), [command], prints("check.sh"), read_only=True)
-
-
-@scaled("plugins", "link", "`link` of a new plugin")
-def link(piplug: Piplug, inputs: Inputs, size: int) -> Job:
-    return Job(
-        "",
-        piplug.installed(inputs.pinned(size)),
-        [piplug("link", "draft", "--yes")],
-        lambda machine, _: expect("draft" in piplug.listed(machine), "the folder is not linked"),
-        before=lambda machine: machine.run(piplug("init", "draft", "--with", "hook")),
-    )
-
-
-@scaled("plugins", "trust", "`trust`")
-def trust(piplug: Piplug, inputs: Inputs, size: int) -> Job:
-    command = piplug("trust", "--yes")
-    return Job("", piplug.installed(inputs.pinned(size)), [command], prints("now uses"), before=folders.configure)
-
-
 @scaled("plugins", "import", "`import` of Claude Code's installs", network=True)
 def import_installs(piplug: Piplug, inputs: Inputs, size: int) -> Job:
     catalog = inputs.pinned(size)
@@ -317,13 +281,6 @@ def marketplace_list(piplug: Piplug, inputs: Inputs, size: int) -> Job:
 @scaled("entries", "marketplace-remove", "`marketplace remove`")
 def marketplace_remove(piplug: Piplug, inputs: Inputs, size: int) -> Job:
     return marketplace_job(piplug, inputs, size, "remove", inputs.long_catalog(size).name, listed=False)
-
-
-@scaled("entries", "search", "`search`")
-def search(piplug: Piplug, inputs: Inputs, size: int) -> Job:
-    catalog = inputs.long_catalog(size)
-    name = catalog.plugins[0].name
-    return Job("", piplug.ready(catalog), [piplug("search", name)], prints(name), read_only=True)
 
 
 @scaled("entries", "show", "`show` of an entry, before installing", network=True)

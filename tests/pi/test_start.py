@@ -14,18 +14,19 @@ SLOW = {
 }
 
 
-def imported_at_start(cli: Cli) -> set[str]:
-    record = cli.root / "modules"
+def record_imports(cli: Cli) -> tuple[Path, Path]:
+    """The files that list the child's imports: those that pi waits for, and those that a timer makes."""
+    awaited, idle = cli.root / "modules", cli.root / "idle-modules"
     cli.inject(f"""
-        import sys
+        import sys, threading
         class Witness:
             def find_spec(name, *_):
-                with open({str(record)!r}, "a") as file:
+                is_idle = isinstance(threading.current_thread(), threading.Timer)
+                with open({str(idle)!r} if is_idle else {str(awaited)!r}, "a") as file:
                     print(name, file=file)
         sys.meta_path.insert(0, Witness)
     """)
-    with Pi(cli):
-        return set(record.read_text().split())
+    return awaited, idle
 
 
 def test_a_plain_start_imports_only_the_listed_modules(cli: Cli) -> None:
@@ -34,10 +35,24 @@ def test_a_plain_start_imports_only_the_listed_modules(cli: Cli) -> None:
     with Pi(cli):  # The first start after an install also checks the files.
         pass
 
-    modules = imported_at_start(cli)
+    awaited, _ = record_imports(cli)
+    with Pi(cli):
+        modules = set(awaited.read_text().split())
 
     assert {name for name in modules if name.startswith("piplug")} == set(LISTED.read_text().split())
     assert not modules & SLOW
+
+
+def test_an_idle_rpc_session_imports_the_slow_part_of_its_first_add(cli: Cli) -> None:
+    cli.ok("setup")
+    awaited, idle = record_imports(cli)
+
+    with Pi(cli) as pi:
+        eventually(lambda: idle.exists() and "piplug.plugin.obstacles" in idle.read_text().split())
+        pi.prompt(f"/plugin add {Plugin('kit').command('ship').write(cli.root / 'kit')} --yes")
+        assert "kit:ship" in pi.commands()
+
+    assert not {"click", "pydantic_core", "yaml", "dulwich"} & set(awaited.read_text().split())
 
 
 def test_the_menu_needs_no_files(cli: Cli) -> None:
