@@ -42,6 +42,10 @@ class RunState:
         self.tools_off: list[str] = []  # what the main agent has switched off for the run
         self.tools_on: list[str] = []
 
+    def agents_above(self, call_id: str) -> dict[str, RunningAgent]:
+        """Outermost first. pi gives an agent's calls the id of the call that started it, and a number."""
+        return {started: one for started, one in list(self.agents.items()) if call_id.startswith(f"{started}/")}
+
 
 class PiSession:
     def __init__(self, layout: Layout, facts: Facts) -> None:

@@ -116,8 +116,7 @@ class Agents:
     ) -> Reply:
         """The agent's report. With no `name` it is the general one. `skill` is the one that runs in it, if any."""
         agent, document = self._find(GENERAL if name is None else name, skill.plugin if skill else None)
-        # pi gives an agent's calls the id of the call that started it, and a number.
-        above = [one for started, one in list(self.session.run.agents.items()) if call_id.startswith(f"{started}/")]
+        above = list(self.session.run.agents_above(call_id).values())
         if len(above) >= MAX_DEPTH:
             raise Refused(f"Agents can start agents only {MAX_DEPTH} deep")
         check_delegation(self.session, self.components, above, document["name"])

@@ -108,12 +108,8 @@ class ToolContext(Protocol):
 
 
 def calling_agent(context: ToolContext, call: ToolRequest) -> str | None:
-    """The id of the agent that made this call. pi gives its calls the id of the call that started it, and a number."""
-    caller = call["id"]
-    while caller := caller.rpartition("/")[0]:
-        if caller in context.session.run.agents:
-            return caller
-    return None
+    """The id of the agent that made this call."""
+    return next(reversed(context.session.run.agents_above(call["id"])), None)
 
 
 class Tool(Protocol):
