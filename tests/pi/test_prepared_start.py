@@ -9,6 +9,8 @@ from kit.pi import DECLINE, Pi, bash, eventually, install, lend_python
 from kit.pi_terminal import ENTER, Terminal
 
 GUARD = "echo No. >&2; exit 2"
+EAGER = """export default (pi) => pi.registerCommand("run", {
+    handler: async () => pi.sendMessage({ customType: "x", content: "Go." }, { triggerTurn: true }) })"""
 
 
 def prepare(cli: Cli, *plugins: Plugin) -> dict:
@@ -65,9 +67,7 @@ def test_the_first_prompt_waits_for_hooks_tools_and_guards(cli: Cli) -> None:
 
 
 def test_a_run_that_another_extension_starts_meets_the_guards(cli: Cli) -> None:
-    eager = """export default (pi) => pi.registerCommand("run", {
-        handler: async () => pi.sendMessage({ customType: "x", content: "Go." }, { triggerTurn: true }) })"""
-    Tree().file("extensions/eager.js", eager).write(cli.agent)
+    Tree().file("extensions/eager.js", EAGER).write(cli.agent)
     prepare(cli, Plugin("kit").hook(GUARD))
     gate = hold_python(cli)
 
@@ -115,6 +115,33 @@ def test_a_session_that_ends_at_once_still_runs_its_hooks(cli: Cli) -> None:
     assert (cli.cwd / "log").read_text().split() == ["start", "end"] * 2
 
 
+def test_nothing_passes_the_guards_of_a_session_that_ends_before_it_has_them(cli: Cli) -> None:
+    slow = 'export default (pi) => pi.on("session_shutdown", () => new Promise((done) => setTimeout(done, 2000)))'
+    Tree().file("extensions/slow.js", slow).write(cli.agent)
+    prepare(cli, Plugin("kit").hook(GUARD).hook(GUARD, "UserPromptSubmit"))
+    gate = hold_python(cli)
+
+    with Pi(cli, prepared=True) as pi:
+        pi.model.script = [bash("touch made")]
+        pi.send(type="prompt", message="Go.")
+        open_soon(gate)
+
+    assert (pi.model.seen, (cli.cwd / "made").exists()) == ([], False)
+
+
+def test_prompts_that_waited_keep_their_order(cli: Cli) -> None:
+    prepare(cli, Plugin("kit").hook("grep -q SAID-one && sleep 0.3; true", "UserPromptSubmit"))
+    gate = hold_python(cli)
+
+    with Pi(cli, prepared=True) as pi:
+        pi.send(type="prompt", message="SAID-one")
+        pi.send(type="prompt", message="SAID-two", streamingBehavior="followUp")
+        open_soon(gate)
+        eventually(lambda: any("SAID-two" in seen.text for seen in pi.model.seen))
+
+    assert "SAID-one" in pi.model.seen[0].text
+
+
 def test_a_change_to_the_plugins_shows_in_the_first_menu(cli: Cli) -> None:
     prepare(cli, Plugin("kit").command("ship"))
     install(cli, Plugin("more").command("sail"))
@@ -141,7 +168,7 @@ def test_the_terminal_does_not_wait_and_then_asks_about_a_new_project(cli: Cli) 
     Tree().file(".claude/commands/ours.md", "Ours.").write(cli.cwd)
     gate = hold_python(cli)
 
-    with Terminal(Pi(cli, prepared=True), first="m1") as terminal:
+    with Terminal(Pi(cli, prepared=True), first="Waiting for the plugins to start") as terminal:
         gate.touch()
         terminal.press("", until="Yes, allow")
         terminal.press(ENTER, until="Ready.")

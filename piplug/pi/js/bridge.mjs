@@ -127,10 +127,13 @@ export default function bridge(host) {
     }
   }
 
+  /** A session that ends before it knows its guards gets no stand-ins for them, and pi may still run for a while. */
+  const isGuarded = (name) => loaded?.guarded.includes(name) || (closed && (!loaded || Boolean(loaded.failure)));
+
   async function guard({ toolName, toolCallId, parentToolCallId, input }, ctx) {
     const isBounded = Boolean(actions.boundsOf(parentToolCallId));
     const params = { toolName, toolCallId, parentToolCallId, input, isBounded };
-    const answer = isBounded || loaded?.guarded.includes("tool_call") || loaded?.guardedTools.includes(toolName)
+    const answer = isBounded || isGuarded("tool_call") || loaded?.guardedTools.includes(toolName)
       ? await request("tool_call", params, ctx, signalFor(params, ctx)).catch((error) => ({
           block: true,
           reason: `piplug blocked this call, since it could not ask the plugins' hooks about it: ${error.message}`,
@@ -142,15 +145,14 @@ export default function bridge(host) {
     Object.assign(input, answer.input);
   }
 
-  /** Nothing gets past a start that is under way, or a guard could miss it. Resolves to any stand-ins for guards. */
-  const awaitStart = () => (starting?.isOver === false ? starting.finish() : undefined);
-
+  /** Nothing gets past a start that is under way, or a guard could miss it. */
   function onceStarted(name, handle) {
     pi.on(name, async (event, ctx) => {
+      const answer = async (standIns) => (await standIns?.[name]?.(event, ctx)) ?? handle(event, ctx);
       // The start may itself be waiting for one of these, and has loaded the guards by then.
       const mayBeOfStart = loaded && (name === "model_select" || event.parentToolCallId);
-      const standIns = mayBeOfStart ? undefined : await awaitStart();
-      return (await standIns?.[name]?.(event, ctx)) ?? handle(event, ctx);
+      if (!starting || mayBeOfStart) return answer();
+      return name === "input" ? starting.inTurn(answer, ctx) : answer(await starting.finish());
     });
   }
 
@@ -159,7 +161,7 @@ export default function bridge(host) {
       description,
       getArgumentCompletions: (typed) => request("complete", { command: method, typed }).catch(() => null),
       async handler(typed, ctx) {
-        await awaitStart();
+        await starting?.inTurn(() => {}, ctx);
         const answer = await request(method, { typed, busy: !ctx.isIdle() }, ctx).catch((error) => {
           actions.print({ text: `piplug cannot run \`/${name}\`: ${error.message}`, failed: true }, ctx);
           return { code: 1 };
@@ -208,11 +210,13 @@ export default function bridge(host) {
   });
 
   // A start in the background begins only here, so that its question cannot displace another extension's.
-  pi.on("resources_discover", (_event, ctx) => (starting ? void awaitStart() : forward("resources_discover", {}, ctx)));
+  pi.on("resources_discover", (_event, ctx) =>
+    starting ? void starting.finish() : forward("resources_discover", {}, ctx),
+  );
 
   pi.on("session_shutdown", async ({ reason }, ctx) => {
     if (starting && (reason !== "quit" || starting.hasSessionHooks)) {
-      await Promise.race([awaitStart(), sleep(END_SECONDS * 1000, undefined, { ref: false })]);
+      await Promise.race([starting.finish(), sleep(END_SECONDS * 1000, undefined, { ref: false })]);
     }
     await forward("session_shutdown", { reason }, ctx);
     closed = true;
@@ -228,7 +232,7 @@ export default function bridge(host) {
 
   onceStarted("input", async ({ text, streamingBehavior }, ctx) => {
     const params = { text, queued: Boolean(streamingBehavior) };
-    if (!loaded?.guarded.includes("input")) return forward("input", params, ctx);
+    if (!isGuarded("input")) return forward("input", params, ctx);
     return request("input", params, ctx).catch((error) => {
       const text = `piplug held this prompt back, since it could not ask the plugins' hooks about it: ${error.message}`;
       actions.print({ text, failed: true }, ctx);

@@ -39,7 +39,9 @@ export class BackgroundStart {
   #prepared;
   #start;
   #done;
-  isOver = false;
+  #isOver = false;
+  #lastPrompt;
+  #prompts = 0; // that are waiting
 
   constructor(actions, ctx, prepared, start) {
     [this.#actions, this.#ctx, this.#prepared, this.#start] = [actions, ctx, prepared, start];
@@ -49,9 +51,20 @@ export class BackgroundStart {
     return this.#prepared.hasSessionHooks;
   }
 
-  /** Begins it, if nothing has yet, and resolves to what `start` gave. */
-  finish() {
-    return (this.#done ??= this.#run());
+  /** Begins it, if nothing has yet. Those that had to wait get what `start` gave. */
+  async finish() {
+    return this.#isOver ? undefined : (this.#done ??= this.#run());
+  }
+
+  /** `work(given)` is for something that the person has typed. They are told that it waits, and its order is kept. */
+  async inTurn(work, ctx) {
+    if (this.#isOver && !this.#prompts) return work();
+    const show = (text) => ctx.mode === "tui" && ctx.ui.setStatus("piplug-start", text);
+    show("Waiting for the plugins to start…");
+    this.#prompts += 1;
+    const turn = Promise.all([this.finish(), this.#lastPrompt]).then(([given]) => (show(undefined), work(given)));
+    this.#lastPrompt = turn.catch(() => {}).then(() => (this.#prompts -= 1));
+    return turn;
   }
 
   async #run() {
@@ -77,7 +90,7 @@ export class BackgroundStart {
       return await this.#start();
     } finally {
       Object.assign(actions, { names, setMenu });
-      this.isOver = true;
+      this.#isOver = true;
       if (isStale) setMenu({ rows: [] }, this.#ctx);
     }
   }
