@@ -57,6 +57,8 @@ class Parts:
         self.reading = reading
         self._root = root = reading.folder.project
         self._scripts = ProjectScripts(root, cwd, variables) if root else None
+        # A variable's own scripts do not depend on the other variables, so that a change to one holds up no other.
+        self._own_scripts = ProjectScripts(root, cwd, {}) if root else None
 
     @cached_property
     def outside_imports(self) -> list[str]:
@@ -97,7 +99,7 @@ class Parts:
     def variable(self, name: str, value: str) -> Part:
         """Such as `BASH_ENV` name a script that then runs with every command."""
         behaviour = describe_variable(name, value)
-        part = self._running(behaviour, [value], "") if redirects(name) else _part(behaviour)
+        part = _part(behaviour, self._own_scripts.of([value]) if self._own_scripts and redirects(name) else None)
         is_plain = redacted(behaviour)["detail"] == behaviour["detail"] != "***"
         return {**part, "value": value} if is_plain else part
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 
+from piplug.claude.environment import redirects
 from piplug.claude.files import EXECUTED, SCANNED_BYTES, UNWATCHED
 from piplug.claude.watch import file_hash
 from piplug.plugin.roles import SCRIPT_SUFFIXES
@@ -27,12 +28,15 @@ class ProjectScripts:
         """`variables` are those that the project sets."""
         self._root, self._cwd = root, cwd
         self._variables = {name: value for name, value in variables.items() if len(value) <= _LONGEST_VALUE}
+        # Such as `BASH_ENV` and `PYTHONPATH` act on a command that does not name them.
+        self._ambient = [value for name, value in self._variables.items() if redirects(name)]
         self._scanned: dict[str, tuple[str, list[str]]] = {}
         self._listings: dict[str, set[str]] = {}
 
     def of(self, words: Sequence[str], beside: str = "") -> dict[str, str]:
         """Each one's path in the project, and its hash. `beside` is a further folder that a path may start from."""
         folders = [self._root, self._cwd, os.path.join(self._root, ".claude"), *([beside] if beside else [])]
+        words = [*words, *self._ambient]
         pending = list(self._named(" ".join(words), folders, whole=words))
         found: dict[str, str] = {}
         while pending and len(found) < MAX_SCRIPTS:
@@ -52,8 +56,13 @@ class ProjectScripts:
         return self._scanned[path]
 
     def _named(self, content: str, folders: Sequence[str], whole: Sequence[str] = ()) -> Iterator[str]:
-        if (filled := self._filled(content)) != content:  # A script may also set the variable itself.
-            content, whole = f"{content}\n{filled}", [*whole, *map(self._filled, whole)]
+        if self._variables:
+            # The text as written stays, since a script may set a variable itself.
+            read = [self._variables[name] for name in sorted(self._variables.keys() & re.findall(r"\w+", content))]
+            content, whole = "\n".join([content, self._filled(content), *read]), [*whole, *map(self._filled, whole)]
+            values = (name for value in (*read, *self._ambient) for name in value.split(os.pathsep))
+            own = filter(os.path.isdir, (os.path.join(self._root, name) for name in values))
+            folders = [*folders, *islice(own, _MAX_ENTERED)]
         entered = (name for line in re.findall(_CHANGE_OF_FOLDER, content) for name in sorted(_paths_in(line)))
         folders = [*folders, *(f"{self._root}/{name}" for name in islice(entered, _MAX_ENTERED))]
         executed = {name for line in EXECUTED.findall(content) for name in _paths_in(line)}
@@ -67,8 +76,6 @@ class ProjectScripts:
                     yield path
 
     def _filled(self, content: str) -> str:
-        if not self._variables:
-            return content
         return re.sub(_NAMED_VARIABLE, lambda found: self._variables.get(found[1] or found[2], found[0]), content)
 
     def _is_own_file(self, path: str) -> bool:

@@ -44,3 +44,21 @@ def test_a_command_leads_to_its_scripts_and_to_no_data(tmp_path: Path, words: li
     (tmp_path / "outside.sh").touch()
 
     assert ProjectScripts(root, root, {}).of(words).keys() == scripts
+
+
+@pytest.mark.parametrize(
+    ("guard", "variables"),
+    [
+        ("import lib", {"PYTHONPATH": "/elsewhere:tools"}),
+        ("run(os.environ['CHECK'])", {"CHECK": "tools/lib.py"}),
+        ("run(os.path.join(os.environ['TOOLS'], 'lib.py'))", {"TOOLS": "tools"}),
+        ("os.system('python3 tools/$NAME.py')", {"NAME": "lib"}),
+    ],
+)
+def test_a_variable_leads_to_a_script(tmp_path, guard, variables):
+    root = str(Tree().file("guard.py", guard).file("tools/lib.py").file("other/app.py").write(tmp_path))
+
+    def found(variables):
+        return ProjectScripts(root, root, {**variables, "ENTRY": "other/app.py"}).of(["python3 guard.py"]).keys()
+
+    assert (found(variables), found({})) == ({"guard.py", "tools/lib.py"}, {"guard.py"})

@@ -222,6 +222,7 @@ def test_a_secret_is_not_kept_so_without_it_a_guard_gives_no_verdict(cli: Cli) -
         ("sh $TOOLS/run.sh", {"TOOLS": "tools"}, {"TOOLS": "tools"}),
         ('sh "${TOOLS:-elsewhere}/run.sh"', {"TOOLS": "tools"}, {"TOOLS": "tools"}),
         ("sh $TOOLS/new.sh", {"TOOLS": "tools"}, {"TOOLS": "nowhere"}),
+        ("sh -c 'sh \"$(printenv RUN)\"'", {"RUN": "tools/run.sh"}, {"RUN": "tools/run.sh"}),
         ("bash -c true", {"BASH_ENV": "tools/run.sh"}, {"BASH_ENV": "tools/run.sh"}),
     ],
 )
@@ -240,6 +241,19 @@ def test_a_script_behind_a_variable_is_compared(cli: Cli, command: str, accepted
     cli.ok("trust", "--yes")
     with Pi(cli):
         assert marks(cli) == ["changed"]
+
+
+def test_a_script_that_every_shell_loads_is_checked_before_each_hook(cli: Cli) -> None:
+    write_settings(cli.cwd / ".claude", hooks={"Stop": [hook("bash -c true")]})
+    write_settings(cli.cwd / ".claude", "settings.local.json", env={"BASH_ENV": "./env.sh"})
+    (cli.cwd / "env.sh").write_text("true")
+    cli.ok("trust", "--yes")
+
+    with Pi(cli) as pi:
+        (cli.cwd / "env.sh").write_text(f"touch {cli.root}/ran-changed")
+
+        assert "its `env.sh` changed after you accepted it" in pi.prompt("Go.").shown
+    assert marks(cli) == []
 
 
 def test_during_a_session_a_changed_script_stops_only_its_own_part(cli: Cli) -> None:
