@@ -129,6 +129,19 @@ def test_nothing_passes_the_guards_of_a_session_that_ends_before_it_has_them(cli
     assert (pi.model.seen, (cli.cwd / "made").exists()) == ([], False)
 
 
+def test_a_prompt_that_waits_in_a_replaced_session_is_dropped(cli: Cli) -> None:
+    prepare(cli, Plugin("kit").hook(GUARD, "UserPromptSubmit"))
+    gate = hold_python(cli)
+
+    with Pi(cli, prepared=True) as pi:
+        pi.send(type="prompt", message="Go.")
+        pi.send(type="new_session")
+        threading.Timer(5.5, gate.touch).start()  # The end of a session waits for 5 s.
+        pi.until(lambda event: event.get("command") == "prompt")
+
+    assert pi.model.seen == []
+
+
 def test_prompts_that_waited_keep_their_order(cli: Cli) -> None:
     prepare(cli, Plugin("kit").hook("grep -q SAID-one && sleep 0.3; true", "UserPromptSubmit"))
     gate = hold_python(cli)

@@ -11,6 +11,15 @@ const TOOL_ACTIONS = [
 ];
 const JOB_ACTIONS = ["startJob", "stopJob", "runBash"]; // the same for `jobs.mjs`
 
+/** pi's context throws once its session is replaced, and pi lets a prompt through if a handler throws. */
+export function draw(work) {
+  try {
+    work();
+  } catch {
+    // There is nobody left to show it to.
+  }
+}
+
 export function createActions(host, { request, command, guard, forward }) {
   const { pi, tui } = host;
   pi.registerEntryRenderer(OUTPUT, ({ data }) => new tui.Text(data.text, 1, 0));

@@ -2,7 +2,7 @@
 
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createActions } from "./actions.mjs";
+import { createActions, draw } from "./actions.mjs";
 import { Child } from "./child.mjs";
 import { createLabelReader } from "./labels.mjs";
 import { createMenuSetter, watchLoader } from "./loader.mjs";
@@ -148,11 +148,11 @@ export default function bridge(host) {
   /** Nothing gets past a start that is under way, or a guard could miss it. */
   function onceStarted(name, handle) {
     pi.on(name, async (event, ctx) => {
-      const answer = async (standIns) => (await standIns?.[name]?.(event, ctx)) ?? handle(event, ctx);
       // The start may itself be waiting for one of these, and has loaded the guards by then.
       const mayBeOfStart = loaded && (name === "model_select" || event.parentToolCallId);
-      if (!starting || mayBeOfStart) return answer();
-      return name === "input" ? starting.inTurn(answer, ctx) : answer(await starting.finish());
+      const awaited = mayBeOfStart ? undefined : starting;
+      const standIns = await (name === "input" ? awaited?.finishInSight() : awaited?.finish());
+      return (await standIns?.[name]?.(event, ctx)) ?? handle(event, ctx);
     });
   }
 
@@ -161,7 +161,7 @@ export default function bridge(host) {
       description,
       getArgumentCompletions: (typed) => request("complete", { command: method, typed }).catch(() => null),
       async handler(typed, ctx) {
-        await starting?.inTurn(() => {}, ctx);
+        await starting?.finishInSight();
         const answer = await request(method, { typed, busy: !ctx.isIdle() }, ctx).catch((error) => {
           actions.print({ text: `piplug cannot run \`/${name}\`: ${error.message}`, failed: true }, ctx);
           return { code: 1 };
@@ -230,14 +230,22 @@ export default function bridge(host) {
     onceStarted(name, (event, ctx) => forward(name, fields(event), ctx));
   }
 
-  onceStarted("input", async ({ text, streamingBehavior }, ctx) => {
+  async function submit({ text, streamingBehavior }, ctx) {
     const params = { text, queued: Boolean(streamingBehavior) };
     if (!isGuarded("input")) return forward("input", params, ctx);
     return request("input", params, ctx).catch((error) => {
       const text = `piplug held this prompt back, since it could not ask the plugins' hooks about it: ${error.message}`;
-      actions.print({ text, failed: true }, ctx);
+      draw(() => actions.print({ text, failed: true }, ctx));
       return { action: "handled" };
     });
+  }
+
+  // One at a time, or a prompt with quicker hooks would overtake an earlier one.
+  let lastPrompt;
+  onceStarted("input", (event, ctx) => {
+    const answer = Promise.allSettled([lastPrompt]).then(() => submit(event, ctx));
+    lastPrompt = answer;
+    return answer;
   });
 
   onceStarted("before_agent_start", async ({ systemPromptOptions: options }, ctx) => {

@@ -3,6 +3,7 @@
 
 import { createHash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
+import { draw } from "./actions.mjs";
 
 function stamp(file) {
   const { ino, size, ctimeMs } = statSync(file, { throwIfNoEntry: false }) ?? {};
@@ -40,8 +41,6 @@ export class BackgroundStart {
   #start;
   #done;
   #isOver = false;
-  #lastPrompt;
-  #prompts = 0; // that are waiting
 
   constructor(actions, ctx, prepared, start) {
     [this.#actions, this.#ctx, this.#prepared, this.#start] = [actions, ctx, prepared, start];
@@ -56,15 +55,12 @@ export class BackgroundStart {
     return this.#isOver ? undefined : (this.#done ??= this.#run());
   }
 
-  /** `work(given)` is for something that the person has typed. They are told that it waits, and its order is kept. */
-  async inTurn(work, ctx) {
-    if (this.#isOver && !this.#prompts) return work();
-    const show = (text) => ctx.mode === "tui" && ctx.ui.setStatus("piplug-start", text);
+  /** The same, for something that the person has typed. The terminal looks ready, so it says why nothing happens. */
+  async finishInSight() {
+    if (this.#isOver) return undefined;
+    const show = (text) => draw(() => this.#ctx.mode === "tui" && this.#ctx.ui.setStatus("piplug-start", text));
     show("Waiting for the plugins to start…");
-    this.#prompts += 1;
-    const turn = Promise.all([this.finish(), this.#lastPrompt]).then(([given]) => (show(undefined), work(given)));
-    this.#lastPrompt = turn.catch(() => {}).then(() => (this.#prompts -= 1));
-    return turn;
+    return this.finish().finally(() => show(undefined));
   }
 
   async #run() {
@@ -91,7 +87,7 @@ export class BackgroundStart {
     } finally {
       Object.assign(actions, { names, setMenu });
       this.#isOver = true;
-      if (isStale) setMenu({ rows: [] }, this.#ctx);
+      if (isStale) draw(() => setMenu({ rows: [] }, this.#ctx));
     }
   }
 }
