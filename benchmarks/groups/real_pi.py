@@ -93,6 +93,7 @@ def homes(tools: Tools, catalog: Catalog) -> tuple[Start, Start]:
 
     def loaded(machine: Machine) -> None:
         tools.piplug.installed(catalog).prepare(machine)
+        machine.run(tools.piplug("setup"))
         turn_off_code(tools.piplug, machine)
         bare(machine)
 
