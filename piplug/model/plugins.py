@@ -169,6 +169,10 @@ def all_servers(inventory: Inventory) -> list[Server]:
     return [*inventory["mcp_servers"], *inventory["lsp_servers"], *inventory["monitors"]]
 
 
+def option_defaults(inventory: Inventory) -> dict[str, object]:
+    return {key: option["default"] for key, option in inventory["options"].items() if "default" in option}
+
+
 def tools_ruled(server: Server, rules: tuple[str, ...]) -> list[str]:
     """The tools to which a remote server's entry gives one of these rules, in either of its two spellings."""
     config = server["config"]

@@ -5,6 +5,7 @@ import os
 from piplug.api import Piplug
 from piplug.errors import PiplugError, as_error
 from piplug.install.context import Options, open_context
+from piplug.model.plugins import option_defaults
 from piplug.model.sources import Source
 from piplug.pi.plugins import Plugin
 from piplug.plugin.behaviour import provides
@@ -30,5 +31,5 @@ def plugin_in(piplug: Piplug, root: str) -> Plugin:
     inventory["extensions"], inventory["pi_themes"] = [], []
     if not any(provides(inventory).values()):
         raise PiplugError("not-found", f"`{root}` holds no plugin", _HINT)
-    defaults = {key: option["default"] for key, option in inventory["options"].items() if "default" in option}
-    return Plugin(name, root, piplug.layout.data(USER, name, identity(source)), inventory, [], defaults)
+    data = piplug.layout.data(USER, name, identity(source))
+    return Plugin(name, root, data, inventory, [], option_defaults(inventory))

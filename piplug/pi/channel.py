@@ -107,6 +107,13 @@ class Channel:
             del self._requests[number]
 
 
+def later(seconds: float, work: Callable[..., object], *arguments: object) -> threading.Timer:
+    timer = threading.Timer(seconds, work, arguments)
+    timer.daemon = True
+    timer.start()
+    return timer
+
+
 def background(work: Callable[..., object], *arguments: object) -> threading.Thread:
     thread = threading.Thread(target=work, args=arguments, daemon=True)
     thread.start()

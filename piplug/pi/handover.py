@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 
-from piplug.pi.channel import Host
+from piplug.pi.channel import Host, later
 from piplug.pi.plugins import Plugin
 from piplug.pi.startup import as_text
 
@@ -32,6 +32,4 @@ class Handover:
                 self._is_due = False
 
     def send_soon(self, host: Host) -> None:
-        timer = threading.Timer(_AFTER_START_SECONDS, self.send, [host])
-        timer.daemon = True
-        timer.start()
+        later(_AFTER_START_SECONDS, self.send, host)

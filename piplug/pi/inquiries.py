@@ -10,6 +10,7 @@ from piplug.api import Piplug
 from piplug.claude.environment import settings_environment
 from piplug.errors import PiplugError, as_error
 from piplug.install.engine import ActivePlugin, Inquiry, Reply, Survey
+from piplug.model.plugins import option_defaults
 from piplug.pi.channel import background
 from piplug.pi.hooks.engine import Hooks, HookState
 from piplug.pi.hooks.permissions import Permissions
@@ -33,7 +34,7 @@ def _answer(inquiry: Inquiry, scratch: str) -> object:
     if not trial:
         return _survey(session, loaded, variable_faults)
     if inventory := trial["inventory"]:
-        defaults = {key: option["default"] for key, option in inventory["options"].items() if "default" in option}
+        defaults = option_defaults(inventory)
         plugins = [Plugin(trial["names"][0], trial["root"], os.path.join(scratch, "data"), inventory, [], defaults)]
     else:
         plugins = [

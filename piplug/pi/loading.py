@@ -10,7 +10,7 @@ from piplug.install.context import Context
 from piplug.install.option_values import missing_options, option_values, withheld_notes
 from piplug.install.precedence import by_precedence, installed
 from piplug.install.rereading import reread
-from piplug.model.plugins import Inventory
+from piplug.model.plugins import Inventory, option_defaults
 from piplug.model.records import Record
 from piplug.model.sources import Source
 from piplug.pi.channel import explain
@@ -172,7 +172,7 @@ def _from_claude(context: Context, urgent: list[str], read_only: bool) -> list[P
         stored: object = settings
         for key in ("pluginConfigs", install.spec, "options"):
             stored = stored.get(key) if isinstance(stored, dict) else None
-        defaults = {key: option["default"] for key, option in inventory["options"].items() if "default" in option}
+        defaults = option_defaults(inventory)
         options = defaults | (stored if isinstance(stored, dict) else {})
         for key, option in inventory["options"].items():
             if option["sensitive"] and key in options and key not in defaults and not can_hide(options[key]):

@@ -17,7 +17,7 @@ def prepare_next_start(active: PluginSet, key: str, *, is_exact: bool) -> None:
     folder = active.session.layout.path("cache", "starts")
     path = os.path.join(folder, f"{key}.json")
     with suppress(OSError):
-        if active.failure or active.menu is None or active.main_agent.agent or any(map(_holds_start, active.plugins)):
+        if active.failure or active.menu is None or active.main_agent.agent or any(map(_makes_pi_wait, active.plugins)):
             delete(path)
             return
         prepared = {
@@ -30,6 +30,6 @@ def prepare_next_start(active: PluginSet, key: str, *, is_exact: bool) -> None:
         keep_newest(folder, _KEPT)
 
 
-def _holds_start(plugin: Plugin) -> bool:
+def _makes_pi_wait(plugin: Plugin) -> bool:
     """Whether pi needs more of it than its commands as it starts, or it can change at any time."""
     return bool(plugin.inventory["extensions"] or plugin.inventory["pi_themes"] or plugin.withheld or plugin.linked)

@@ -44,10 +44,10 @@ def _load(context: Context, read_only: bool) -> LoadedPlugins:
     lost = [name for scope in context.visible_scopes() for name in scope.damaged["plugins"].keys() - scope.plugins]
     failure = f"The record of `{lost[0]}` is damaged. {REPAIR}" if lost else None
     urgent = [*of_index, *urgent] if failure else urgent
-    return LoadedPlugins(plugins, context.state.warnings, failure, urgent, news, _stands_alone(context.index))
+    return LoadedPlugins(plugins, context.state.warnings, failure, urgent, news, _is_of_index_alone(context.index))
 
 
-def _stands_alone(index: Index) -> bool:
+def _is_of_index_alone(index: Index) -> bool:
     has_projects = any(scope.plugins for scope in index.projects.values())
     return not has_projects and not any(
         key.startswith((CLAUDE_CONSENT, USER_ROW, PROJECT_ROW)) for key in index.settings

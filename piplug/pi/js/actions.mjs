@@ -12,7 +12,7 @@ const TOOL_ACTIONS = [
 const JOB_ACTIONS = ["startJob", "stopJob", "runBash"]; // the same for `jobs.mjs`
 
 /** pi's context throws once its session is replaced, and pi lets a prompt through if a handler throws. */
-export function draw(work) {
+export function drawIfPossible(work) {
   try {
     work();
   } catch {

@@ -2,7 +2,7 @@
 
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createActions, draw } from "./actions.mjs";
+import { createActions, drawIfPossible } from "./actions.mjs";
 import { Child } from "./child.mjs";
 import { createLabelReader } from "./labels.mjs";
 import { createMenuSetter, watchLoader } from "./loader.mjs";
@@ -151,7 +151,7 @@ export default function bridge(host) {
       // The start may itself be waiting for one of these, and has loaded the guards by then.
       const mayBeOfStart = loaded && (name === "model_select" || event.parentToolCallId);
       const awaited = mayBeOfStart ? undefined : starting;
-      const standIns = await (name === "input" ? awaited?.finishInSight() : awaited?.finish());
+      const standIns = await (name === "input" ? awaited?.finishWithStatusLine() : awaited?.finish());
       return (await standIns?.[name]?.(event, ctx)) ?? handle(event, ctx);
     });
   }
@@ -161,7 +161,7 @@ export default function bridge(host) {
       description,
       getArgumentCompletions: (typed) => request("complete", { command: method, typed }).catch(() => null),
       async handler(typed, ctx) {
-        await starting?.finishInSight();
+        await starting?.finishWithStatusLine();
         const answer = await request(method, { typed, busy: !ctx.isIdle() }, ctx).catch((error) => {
           actions.print({ text: `piplug cannot run \`/${name}\`: ${error.message}`, failed: true }, ctx);
           return { code: 1 };
@@ -235,7 +235,7 @@ export default function bridge(host) {
     if (!isGuarded("input")) return forward("input", params, ctx);
     return request("input", params, ctx).catch((error) => {
       const text = `piplug held this prompt back, since it could not ask the plugins' hooks about it: ${error.message}`;
-      draw(() => actions.print({ text, failed: true }, ctx));
+      drawIfPossible(() => actions.print({ text, failed: true }, ctx));
       return { action: "handled" };
     });
   }

@@ -7,7 +7,8 @@ import { dirname } from "node:path";
 const START_SECONDS = 30;
 const CANCEL_SECONDS = 5;
 
-const installation = () => statSync(new URL(import.meta.url), { throwIfNoEntry: false })?.ctimeMs;
+/** Changes when piplug is upgraded. */
+export const installation = () => statSync(new URL(import.meta.url), { throwIfNoEntry: false })?.ctimeMs;
 
 export class Child {
   #process;

@@ -3,12 +3,8 @@
 
 import { createHash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
-import { draw } from "./actions.mjs";
-
-function stamp(file) {
-  const { ino, size, ctimeMs } = statSync(file, { throwIfNoEntry: false }) ?? {};
-  return [ino, size, ctimeMs];
-}
+import { drawIfPossible } from "./actions.mjs";
+import { installation } from "./child.mjs";
 
 /**
  * `key` stands for this folder, pi's other commands, the index and this copy of piplug. It must be taken before the
@@ -21,7 +17,8 @@ export function readPrepared({ pi, sdk }, event, ctx) {
   const store = `${sdk.getAgentDir()}/pi-claude`;
   let key;
   try {
-    const stamps = [`${store}/plugins/index.json`, new URL(import.meta.url)].map(stamp);
+    const { ino, size, ctimeMs } = statSync(`${store}/plugins/index.json`, { throwIfNoEntry: false }) ?? {};
+    const stamps = [ino, size, ctimeMs, installation()];
     const commands = pi.getCommands().map(({ name }) => name);
     key = createHash("sha256").update(JSON.stringify([ctx.cwd, commands, stamps])).digest("hex").slice(0, 32);
     const prepared = JSON.parse(readFileSync(`${store}/cache/starts/${key}.json`, "utf8"));
@@ -56,9 +53,10 @@ export class BackgroundStart {
   }
 
   /** The same, for something that the person has typed. The terminal looks ready, so it says why nothing happens. */
-  async finishInSight() {
+  async finishWithStatusLine() {
     if (this.#isOver) return undefined;
-    const show = (text) => draw(() => this.#ctx.mode === "tui" && this.#ctx.ui.setStatus("piplug-start", text));
+    const ctx = this.#ctx;
+    const show = (text) => drawIfPossible(() => ctx.mode === "tui" && ctx.ui.setStatus("piplug-start", text));
     show("Waiting for the plugins to start…");
     return this.finish().finally(() => show(undefined));
   }
@@ -87,7 +85,7 @@ export class BackgroundStart {
     } finally {
       Object.assign(actions, { names, setMenu });
       this.#isOver = true;
-      if (isStale) draw(() => setMenu({ rows: [] }, this.#ctx));
+      if (isStale) drawIfPossible(() => setMenu({ rows: [] }, this.#ctx));
     }
   }
 }
