@@ -22,11 +22,11 @@ export default async function (pi) {
   }
 
   async function askWithTools(topic, ctx) {
-    const active = pi.getActiveTools();
-    const answer = await ask(topic, { tools: active }, ctx);
+    const answer = await ask(topic, { tools: pi.getActiveTools() }, ctx);
     if (answer.off.length) {
       pi.appendEntry(TOOLS_OFF, answer.off);
-      pi.setActiveTools(active.filter((name) => !answer.off.includes(name)));
+      // Read again, since an MCP server may have added its tools meanwhile.
+      pi.setActiveTools(pi.getActiveTools().filter((name) => !answer.off.includes(name)));
     }
     return answer;
   }

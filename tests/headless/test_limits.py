@@ -7,6 +7,7 @@ import signal
 import pytest
 from conformance.model import SUBTASK
 from kit import Plugin, Tree
+from kit.late_tools import LateTools
 from kit.marks import searches
 from kit.pi import install
 from kit.pi_model import call
@@ -85,6 +86,17 @@ def test_tools_that_are_ruled_out_are_neither_offered_nor_run_even_without_permi
 
     assert either.model.seen[0].tools == ["read"]
     assert files(either) == []
+
+
+def test_a_tool_that_arrives_while_others_are_ruled_out_stays_on(machine):
+    late = LateTools(machine.cli)
+    with machine.stream("--disallowedTools", "Write") as stream:
+        stream.turn("Go.")
+        stream.turn("Go on.")
+
+    offered = set(machine.model.seen[-1].tools)
+    assert late.names() <= offered
+    assert "write" not in offered
 
 
 @searches

@@ -75,7 +75,7 @@ class MainAgent:
         if active != own:
             self.session.run.tools_off += [name for name in own if name not in active]
             self.session.run.tools_on += [name for name in active if name not in own]
-            host.tell("setTools", names=active)
+            host.tell("setTools", names=active, seen=own)
         if self.agent:
             with self._reading(host, self.agent):
                 preamble.append(self.agents.system_prompt(host, self.agent))
@@ -98,8 +98,9 @@ class MainAgent:
         """pi keeps its tools and model across a reload, so neither may be left as a plugin set it."""
         run = self.session.run
         if run.tools_off or run.tools_on:
-            kept = [name for name in host.ask("names")["active"] if name not in run.tools_on]
-            host.tell("setTools", names=list(dict.fromkeys([*kept, *run.tools_off])))
+            active = host.ask("names")["active"]
+            kept = [name for name in active if name not in run.tools_on]
+            host.tell("setTools", names=list(dict.fromkeys([*kept, *run.tools_off])), seen=active)
         model, run.own_model, run.tools_off, run.tools_on = run.own_model, None, [], []
         if model:
             host.ask("setModel", model=model)

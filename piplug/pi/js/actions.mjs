@@ -71,7 +71,11 @@ export function createActions(host, { request, command, guard, forward }) {
       namespaces: namespacesOf(pi.getAllTools()),
     }),
     shell: () => ({ path: pi.getSettings().shellPath, prefix: pi.getSettings().shellCommandPrefix }),
-    setTools: ({ names }) => pi.setActiveTools(names),
+    /** `names` replace the tools that the child has `seen`. An MCP server may have added others since. */
+    setTools({ names, seen = pi.getActiveTools() }) {
+      const arrived = pi.getActiveTools().filter((name) => !seen.includes(name));
+      pi.setActiveTools([...new Set([...names, ...arrived])]);
+    },
 
     models: (_params, ctx) => ({
       current: ctx.model && [ctx.model.provider, ctx.model.id],

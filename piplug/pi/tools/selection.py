@@ -53,5 +53,5 @@ def switch_search_tools(host: Host, wanted: dict[str, str], before: list[str]) -
             if is_needed and tool in names["tools"] and selection.allows(tool):
                 added.append(tool)
     if added != before:
-        host.ask("setTools", names=[*own, *added])
+        host.ask("setTools", names=[*own, *added], seen=names["active"])
     return added

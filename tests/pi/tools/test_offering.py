@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 
 import pytest
-from kit import Cli, Plugin
+from kit import Cli, Plugin, Tree
 from kit.hooks import RECORD, recorded
+from kit.late_tools import LateTools
 from kit.marks import searches
 from kit.pi import Pi, call, eventually, install
 
@@ -111,3 +112,14 @@ def test_an_agent_finds_only_its_own_tools(pi: Pi) -> None:
     task = call("Agent", subagent_type="kit:seeker", prompt="Look.")
     turn = pi.prompt("Go.", task, call("ToolSearch", query="select:Read,Bash,tides"))
     assert turn.requests[2].said("tool") == ["You can now call `read`"]
+
+
+def test_a_tool_that_arrives_while_piplug_switches_others_stays_on(cli: Cli) -> None:
+    install(cli, naming("Grep"))
+    Tree().json("settings.json", {"permissions": {"deny": ["Write"]}}).write(cli.claude)
+    cli.ok("setup", "--yes")
+    late = LateTools(cli)
+    with Pi(cli) as pi:
+        pi.prompt("Go.")
+
+        assert offered(pi) == (OWN - {"write"}) | {"grep"} | late.names()
